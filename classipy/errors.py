@@ -1,0 +1,91 @@
+"""The error and warning types, and the phrases that messages share."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import islice
+from numbers import Integral, Real
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class ClassipyError(ValueError):
+    """Input that classipy refuses. The message names the cause and the way out."""
+
+
+class ClassipyWarning(UserWarning):
+    """The base of every warning that classipy raises."""
+
+
+class SeparationWarning(ClassipyWarning):
+    """The predictors separate the classes, so maximum-likelihood estimates do not exist."""
+
+
+class ConvergenceWarning(ClassipyWarning):
+    """An iteration stopped before it converged."""
+
+
+class CollinearityWarning(ClassipyWarning):
+    """Some predictors are linear combinations of others."""
+
+
+def warn(message: str, category: type[Warning] = ClassipyWarning) -> None:
+    """Warn, pointing at the user's own line however deep the call is."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(items: Collection[object], most: int = 6) -> str:
+    """Name a few items for a message: `'a', 'b' and 3 more`."""
+    shown = [repr(str(i)) if isinstance(i, str) else str(i) for i in islice(items, most)]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """Return " Did you mean ...?" for the nearest known name, or "" if none is near."""
+    by_key = {str(candidate).strip().casefold(): str(candidate) for candidate in known}
+    nearest = difflib.get_close_matches(str(name).strip().casefold(), by_key, n=1)
+    return f" Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse an option that is not one of its choices."""
+    if not (isinstance(value, str) and value in choices):
+        options = ", ".join(map(repr, choices))
+        raise ClassipyError(
+            f"{name} must be one of {options}, not {value!r}.{suggestion(value, choices)}"
+        )
+
+
+def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> int:
+    """Return an option as an int, refusing anything but a whole number in range."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        count: int = int(value)  # type: ignore[call-overload]
+        if least <= count and (most is None or count <= most):
+            return count
+    span = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+    raise ClassipyError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def check_number(
+    name: str, value: object, low: float, high: float = float("inf"), *, strict: bool = False
+) -> float:
+    """Return an option as a float, refusing anything outside [low, high], or (low, high)."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if low < number < high or (not strict and number in (low, high) and abs(number) < 1e308):
+            return number
+    if high == float("inf"):
+        span = f"above {low:g}" if strict else f"of at least {low:g}"
+    else:
+        span = f"{'strictly ' if strict else ''}between {low:g} and {high:g}"
+    raise ClassipyError(f"{name} must be a number {span}, not {value!r}.")

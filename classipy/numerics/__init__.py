@@ -1,0 +1,1 @@
+"""Mathematics on plain arrays. Nothing here sees pandas or a formula."""

@@ -1,0 +1,89 @@
+"""The training data as arrays: what every method learns from."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats, Ints, take_rows
+from classipy.numerics.blocks import in_threads, row_blocks
+
+
+class Addable(Protocol):
+    def __add__(self, other: Any, /) -> Self: ...
+
+
+Statistic = TypeVar("Statistic", bound=Addable)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns and class codes stand for, so that messages can name them."""
+
+    names: tuple[str, ...]
+    """The columns of `x`. The intercept is never one of them."""
+    classes: tuple[str, ...]
+    intercept: bool = True
+    factor_levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """The levels of each column that holds a factor's codes in place of its contrasts."""
+
+
+class Source(Protocol):
+    """Rows that can be totalled, in memory or not. A method that needs no more scales out."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
+        """Add up `statistic(block)` over row blocks. A block may be empty or lack a class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Finite float64 predictors (column-major) and class codes, with positive weights."""
+
+    layout: Layout
+    x: Floats
+    y: Ints
+    weights: Floats | None = None
+    offset: Floats | None = None
+    proportion: Floats | None = None
+    """The event's share of a row's trials, for grouped binomial data; `y` is then its rounding."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.layout.classes)
+
+    @property
+    def counts(self) -> Ints:
+        """The number of rows in each class."""
+        return np.bincount(self.y, minlength=self.n_classes)
+
+    def take(self, rows: Ints | slice) -> "Sample":
+        """Some rows: a view for a slice, a copy for positions."""
+        return Sample(
+            self.layout,
+            self.x[rows] if isinstance(rows, slice) else take_rows(self.x, rows),
+            self.y[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.offset is None else self.offset[rows],
+            None if self.proportion is None else self.proportion[rows],
+        )
+
+    def select(self, columns: Ints) -> "Sample":
+        """Some columns of a design coded by contrasts."""
+        names = tuple(self.layout.names[j] for j in columns)
+        return replace(self, layout=replace(self.layout, names=names), x=self.x.T[columns].T)
+
+    def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
+        """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
+        blocks = row_blocks(*self.x.shape)
+        if len(blocks) == 1:
+            return statistic(self)
+        return reduce(operator.add, in_threads(lambda rows: statistic(self.take(rows)), blocks))
