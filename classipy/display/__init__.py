@@ -1,0 +1,46 @@
+"""Results as R prints them, and as HTML, Markdown and LaTeX."""
+
+from classipy.display.numbers import (
+    format_label,
+    format_number,
+    format_numbers,
+    format_pvalues,
+    round_decimals,
+    signif,
+    zapsmall,
+)
+from classipy.display.report import Block, Printable, Report, render_text
+from classipy.display.tables import (
+    Table,
+    Vector,
+    anova_table,
+    coefficient_table,
+    count_table,
+    frame_table,
+    matrix_table,
+    named_vector,
+    text_table,
+)
+
+__all__ = [
+    "Block",
+    "Printable",
+    "Report",
+    "Table",
+    "Vector",
+    "anova_table",
+    "coefficient_table",
+    "count_table",
+    "format_label",
+    "format_number",
+    "format_numbers",
+    "format_pvalues",
+    "frame_table",
+    "matrix_table",
+    "named_vector",
+    "render_text",
+    "round_decimals",
+    "signif",
+    "text_table",
+    "zapsmall",
+]

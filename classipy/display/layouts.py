@@ -1,0 +1,96 @@
+"""How the cells of a matrix or a data frame are written."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from classipy.display.grid import Column, Grid
+from classipy.display.numbers import format_label, format_numbers
+
+
+def labelled_grid(
+    frame: pd.DataFrame,
+    columns: Sequence[Sequence[str]],
+    *,
+    right: bool = True,
+    gap: int = 1,
+    axis_names: bool = False,
+) -> Grid:
+    """Put a frame's labels around its written cells, which come column by column."""
+    index = frame.index
+    named = axis_names and (frame.columns.name is not None or index.name is not None)
+    stubs = []
+    for level, name in enumerate(index.names):
+        labels = [format_label(label) for label in index.get_level_values(level)]
+        if level < index.nlevels - 1:  # an outer label shows once for its run of rows
+            keys = [key[: level + 1] for key in index]
+            labels = ["" if i and keys[i] == keys[i - 1] else x for i, x in enumerate(labels)]
+        stubs.append(Column(_name(name) if named or index.nlevels > 1 else "", labels, False))
+    body = [
+        Column(format_label(label), cells, right)
+        for label, cells in zip(frame.columns, columns, strict=True)
+    ]
+    return Grid(stubs, body, _name(frame.columns.name) if named else None, gap)
+
+
+def _name(name: object) -> str:
+    return "" if name is None else format_label(name)
+
+
+def column_cells(column: pd.Series, digits: int, na: str = "NA") -> list[str]:
+    """Write one column of any type."""
+    missing = column.isna().to_numpy()
+    present = column[~missing].infer_objects() if missing.any() else column.infer_objects()
+    kind = present.dtype.kind
+    if kind in "iu":
+        written = format_numbers(present.to_numpy())
+    elif kind == "f":
+        written = format_numbers(present.to_numpy(dtype=float), digits)
+    elif kind == "M":
+        written = present.astype(str).tolist()
+    else:
+        written = [format_label(value) for value in present]
+    cells = np.full(len(column), na if kind in "iufb" else "<NA>", dtype=object)
+    cells[~missing] = written
+    return cells.tolist()
+
+
+def matrix_grid(
+    frame: pd.DataFrame, digits: int, gap: int = 1, zero: str | None = None, na: str = "NA"
+) -> Grid:
+    columns = []
+    for _, column in frame.items():
+        cells = column_cells(column, digits, na)
+        if zero is not None:
+            for row in np.flatnonzero((column == 0).fillna(False)):
+                cells[row] = _on_the_point(zero, cells[row])
+        columns.append(cells)
+    return labelled_grid(frame, columns, gap=gap, axis_names=True)
+
+
+def _on_the_point(mark: str, written_zero: str) -> str:
+    """Stand a mark where a written zero has its decimal point, or else its only digit."""
+    point = re.search(r"0\.?", written_zero)
+    return mark.rjust(point.end() if point else 0).ljust(len(written_zero))
+
+
+def frame_grid(frame: pd.DataFrame, digits: int = 7, row_names: bool = True) -> Grid:
+    grid = labelled_grid(frame, [column_cells(column, digits) for _, column in frame.items()])
+    notes = () if len(frame) else ("<0 rows>",)
+    return Grid(grid.stubs if row_names else (), grid.columns, notes=notes)
+
+
+def text_grid(frame: pd.DataFrame, values: pd.DataFrame, cells: np.ndarray, right: bool) -> Grid:
+    """Use ready-made cells, unless the table was edited and no longer holds their values."""
+    corner = np.s_[: frame.shape[0], : frame.shape[1]]
+    if not frame.equals(values.iloc[corner]):
+        return frame_grid(frame)
+    return labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
+
+
+def count_grid(frame: pd.DataFrame, digits: int = 7) -> Grid:
+    """Write all cells in one format, as R does for a `table()`."""
+    cells = np.reshape(np.array(format_numbers(frame.to_numpy(), digits), object), frame.shape)
+    return labelled_grid(frame, cells.T.tolist(), axis_names=True)

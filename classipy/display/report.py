@@ -1,0 +1,67 @@
+"""Printouts made of lines, tables and vectors, in every output format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from classipy.display import markup
+from classipy.display.tables import Table, Vector
+from classipy.errors import ClassipyError
+
+Block: TypeAlias = str | Table | Vector
+
+
+def render_text(blocks: Sequence[Block]) -> str:
+    """The blocks' text, one under another. A string is verbatim, so "" is a blank line."""
+    return "\n".join(map(str, blocks))
+
+
+class Printable(ABC):
+    """A result that lists its blocks, and so prints as text, HTML, Markdown and LaTeX."""
+
+    @abstractmethod
+    def _blocks(self) -> Sequence[Block]: ...
+
+    def _markup_parts(self, *, whole: bool) -> list[markup.Part]:
+        return [b if isinstance(b, str) else b._grid(whole=whole) for b in self._blocks()]
+
+    def __repr__(self) -> str:
+        return render_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return markup.to_html(self._markup_parts(whole=False))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The first table of the printout, as a plain DataFrame."""
+        blocks = self._blocks()
+        for kind in (Table, Vector):
+            for block in blocks:
+                if isinstance(block, kind):
+                    return block.to_frame()
+        raise ClassipyError(f"This {type(self).__name__} has no table. Use str() for its text.")
+
+    def to_markdown(self) -> str:
+        """The whole printout in Markdown."""
+        return markup.to_markdown(self._markup_parts(whole=True))
+
+    def to_latex(self) -> str:
+        """The whole printout in LaTeX, which needs no extra package."""
+        return markup.to_latex(self._markup_parts(whole=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Printable):
+    """A printout with nothing behind it but its blocks.
+
+    >>> Report(["Call:", "lda(y ~ x)"])
+    Call:
+    lda(y ~ x)
+    """
+
+    blocks: Sequence[Block]
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.blocks

@@ -1,0 +1,186 @@
+"""R's default random stream: Mersenne Twister, rejection sampling and normals by inversion."""
+
+import random
+import secrets
+from collections.abc import Mapping, Set
+from numbers import Real
+from operator import length_hint
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+from classipy.errors import ClassipyError, check_count
+from classipy.numerics.arrays import Floats, Ints
+
+MAX_INTEGER = 2**31 - 1
+MAX_DRAWS = 10**9
+
+_STATE_WORDS = 624
+_BATCH = 2**15
+_SPARSE_FROM = 10**7
+
+# R fills the state from steps 52 to 675 of s -> 69069 s + 1. Step k is s a^k + (1 + ... + a^(k-1)).
+_POWERS = np.cumprod(np.array([1] + [69069] * 675, dtype=np.uint32), dtype=np.uint32)
+_MULTIPLIERS = _POWERS[-_STATE_WORDS:]
+_INCREMENTS = np.cumsum(_POWERS[:-1], dtype=np.uint32)[-_STATE_WORDS:]
+
+
+class RRandom:
+    """The random numbers that R gives after `set.seed(seed)`.
+
+    Each object is its own stream, and `seed=None` starts an unpredictable one.
+
+    >>> import classipy as cp
+    >>> stream = cp.RRandom(42)
+    >>> stream.sample(10).tolist()
+    [1, 5, 10, 8, 2, 4, 6, 9, 7, 3]
+    >>> cp.RRandom(1).rnorm(2).round(7).tolist()
+    [-0.6264538, 0.1836433]
+    """
+
+    def __init__(self, seed: int | None = None) -> None:
+        if seed is None:
+            seed = secrets.randbelow(MAX_INTEGER)
+        self.seed = check_count("seed", seed, -MAX_INTEGER, MAX_INTEGER)
+        state = _MULTIPLIERS * np.uint32(self.seed % 2**32) + _INCREMENTS
+        # The standard library's twister is the same one as numpy's, and far quicker to set up.
+        self._twister = random.Random(0)
+        self._twister.setstate((3, (*state.tolist(), _STATE_WORDS), None))
+        self._unused: NDArray[np.uint32] = np.empty(0, dtype=np.uint32)
+
+    def __repr__(self) -> str:
+        return f"RRandom(seed={self.seed})"
+
+    def sample(self, sequence: Any, size: int | None = None, replace: bool = False) -> Any:
+        """R's `sample()`. A whole number n stands for 1 to n; a list of one is just its item.
+
+        The result is an array, or for a pandas object the drawn rows with their labels.
+        """
+        if not isinstance(replace, bool | np.bool_):
+            raise ClassipyError(f"replace must be True or False, not {replace!r}.")
+        draw = self._with_replacement if replace else self.permutation
+        if isinstance(sequence, Real):
+            return draw(check_count("A number to sample from", sequence, 0, MAX_INTEGER), size) + 1
+        if isinstance(sequence, str | Set | Mapping) or not hasattr(sequence, "__len__"):
+            raise ClassipyError(
+                "sample() draws from a whole number or from a sequence such as a list, "
+                f"not from a {type(sequence).__name__}."
+            )
+        positions = draw(len(sequence), size)
+        if hasattr(sequence, "iloc"):
+            return sequence.iloc[positions]
+        if isinstance(sequence, range):
+            return sequence.start + sequence.step * positions
+        if isinstance(sequence, list | tuple) and not _of_one_kind(sequence):
+            sequence = np.fromiter(sequence, dtype=object)
+        return np.asarray(sequence)[positions]
+
+    def permutation(self, n: int, size: int | None = None) -> Ints:
+        """The positions, counted from 0, that R's `sample(n, size)` picks."""
+        n = check_count("n", n, 0, MAX_INTEGER)
+        size = check_count("size", n if size is None else size, 0, MAX_DRAWS)
+        if size > n:
+            raise ClassipyError(
+                f"Cannot draw {size:,} from {n:,} without replacement. "
+                "Lower size, or pass replace=True."
+            )
+        if n > _SPARSE_FROM and size <= n / 2:
+            return self._without_repeats(n, size)
+        # Each pick trades places with the last item still in play, so picks pile up at the end.
+        items = np.arange(n, dtype=np.int32)
+        pool = items.data
+        left = n
+        while left > n - size:
+            bits = (left - 1).bit_length()
+            stop = max(n - size, 2**bits // 2)
+            batch = self._candidates(min(2 * (left - stop) + 8, _BATCH), bits).tolist()
+            candidates = iter(batch)
+            for pick in candidates:
+                if pick < left:
+                    left -= 1
+                    pool[pick], pool[left] = pool[left], pool[pick]
+                    if left == stop:
+                        break
+            self._spend(len(batch) - length_hint(candidates), bits)
+        return items[left:][::-1].astype(np.intp)
+
+    def runif(self, n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
+        """R's `runif()`. The bounds may be sequences, which are recycled."""
+        values, high = _recycled(n, min=min, max=max)
+        if (high < values).any():
+            raise ClassipyError("min must not be above max.")
+        varies = high > values
+        values[varies] += (high - values)[varies] * self._uniforms(int(varies.sum()))
+        return values
+
+    def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
+        """R's `rnorm()`, to rounding error. Sequences for `mean` and `sd` are recycled."""
+        values, spread = _recycled(n, mean=mean, sd=sd)
+        if (spread < 0).any():
+            raise ClassipyError("sd must not be negative.")
+        varies = spread > 0
+        coarse, fine = self._uniforms(2 * int(varies.sum())).reshape(-1, 2).T
+        values[varies] += spread[varies] * ndtri((np.floor(coarse * 2**27) + fine) / 2**27)
+        return values
+
+    def _with_replacement(self, n: int, size: int | None) -> Ints:
+        size = check_count("size", n if size is None else size, 0, MAX_DRAWS)
+        if size and not n:
+            raise ClassipyError("There is nothing to sample from: the sequence is empty.")
+        bits = (n - 1).bit_length()
+        picks = np.empty(size, dtype=np.intp)
+        filled = 0
+        while filled < size:
+            batch = self._candidates(min(size - filled, _BATCH), bits)
+            self._spend(len(batch), bits)
+            accepted = batch[batch < n]
+            picks[filled : filled + len(accepted)] = accepted
+            filled += len(accepted)
+        return picks
+
+    def _without_repeats(self, n: int, size: int) -> Ints:
+        """From a very large range R draws with replacement, and skips what it has seen."""
+        picks: dict[int, None] = {}
+        while len(picks) < size:
+            picks |= dict.fromkeys(self._with_replacement(n, size - len(picks)).tolist())
+        return np.fromiter(picks, dtype=np.intp)
+
+    def _candidates(self, count: int, bits: int) -> NDArray[np.uint32]:
+        """Look ahead at numbers of `bits` bits, each made of the top halves of one or two words."""
+        halves = self._peek(count * (bits // 16 + 1)) >> 16
+        joined = halves if bits < 16 else (halves[::2] << 16) | halves[1::2]
+        return joined & (2**bits - 1)
+
+    def _spend(self, candidates: int, bits: int) -> None:
+        self._unused = self._unused[candidates * (bits // 16 + 1) :]
+
+    def _uniforms(self, count: int) -> Floats:
+        words = self._peek(count)
+        self._unused = self._unused[count:].copy()
+        return np.where(words == 0, 0.5 / (2**32 - 1), words / 2**32)
+
+    def _peek(self, count: int) -> NDArray[np.uint32]:
+        """The stream's next words, which stay unused until they are spent."""
+        if count > len(self._unused):
+            wanted = range(len(self._unused), count + _STATE_WORDS, _BATCH)
+            fresh = [self._twister.randbytes(4 * min(wanted.stop - at, _BATCH)) for at in wanted]
+            self._unused = np.concatenate([self._unused, np.frombuffer(b"".join(fresh), "<u4")])
+        return self._unused[:count]
+
+
+def _of_one_kind(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether an array can hold the items as they are, without turning numbers into text."""
+    return all(isinstance(i, Real) for i in items) or all(isinstance(i, str) for i in items)
+
+
+def _recycled(n: int, **parameters: ArrayLike) -> list[Floats]:
+    n = check_count("n", n, 0, MAX_DRAWS)
+    arrays = []
+    for name, value in parameters.items():
+        array = np.ravel(value)
+        if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
+            raise ClassipyError(f"{name} must be one or more finite numbers, not {value!r}.")
+        arrays.append(np.tile(array.astype(float), -(-n // array.size))[:n])
+    return arrays
