@@ -1,14 +1,14 @@
 """What a classifier is: settings (a method) that train into parameters (a rule)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, Protocol, Self, TypeVar, cast
-
-import numpy as np
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeVar
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each, row_blocks
 from classipy.numerics.sample import Sample
+
+if TYPE_CHECKING:
+    from classipy.numerics.rows import Rows
 
 
 class Rule(Protocol):
@@ -40,6 +40,11 @@ class Method(ABC, Generic[RuleT]):
     def train(self, sample: Sample) -> RuleT:
         """Learn a rule from a sample in which every class has a row."""
 
+    def learn(self, rows: "Rows") -> RuleT:
+        """Train on `rows.sample`. A method that tunes itself overrides this, and cuts its inner
+        folds with `rows.fold`, so that terms which learn from data are relearnt there too."""
+        return self.train(rows.sample)
+
     def streams(self) -> bool:
         """Whether `train` uses only `sample.layout` and `sample.total`."""
         return False
@@ -65,40 +70,3 @@ class Method(ABC, Generic[RuleT]):
     ) -> Sequence[Floats] | None:
         """Scores of `test` under many settings from one training, or None to train each."""
         return None
-
-
-def softmax(scores: Floats) -> Floats:
-    """Turn rows of unnormalised log posteriors into probabilities."""
-    # Reductions over a few classes are far quicker down columns than along rows.
-    by_class = np.array(scores.T, order="C")
-    by_class -= by_class.max(axis=0)
-    np.exp(by_class, out=by_class)
-    by_class /= by_class.sum(axis=0)
-    return by_class.T
-
-
-def by_rows(compute: Callable[[slice], Floats], shape: tuple[int, ...], width: int) -> Floats:
-    """Fill a column-major array of `shape` block by block, from input `width` columns wide."""
-    blocks = row_blocks(shape[0], max((width, *shape[1:])))
-    if len(blocks) == 1:
-        return compute(blocks[0])
-    out = np.empty(shape, order="F")
-
-    def fill(rows: slice) -> None:
-        out[rows] = compute(rows)
-
-    for_each(fill, blocks)
-    return out
-
-
-def posteriors(rule: Rule, x: Floats, offset: Floats | None, n_classes: int) -> Floats:
-    """Class probabilities for any number of finite rows."""
-    if len(x) == 0:
-        return np.empty((0, n_classes))
-
-    def compute(rows: slice) -> Floats:
-        if offset is None:
-            return softmax(rule.scores(x[rows]))
-        return softmax(cast(OffsetRule, rule).scores(x[rows], offset[rows]))
-
-    return by_rows(compute, (len(x), n_classes), x.shape[1])

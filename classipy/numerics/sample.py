@@ -52,6 +52,8 @@ class Sample:
     offset: Floats | None = None
     proportion: Floats | None = None
     """The event's share of a row's trials, for grouped binomial data; `y` is then its rounding."""
+    trials: Floats | None = None
+    """Successes plus failures, for a `cbind` response; `weights` includes them as a factor."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -74,6 +76,7 @@ class Sample:
             None if self.weights is None else self.weights[rows],
             None if self.offset is None else self.offset[rows],
             None if self.proportion is None else self.proportion[rows],
+            None if self.trials is None else self.trials[rows],
         )
 
     def select(self, columns: Ints) -> "Sample":

@@ -1,0 +1,172 @@
+"""Binomial regression: R's iteration while that descends, and a guarded one where it does not."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats
+from classipy.numerics.basis import Basis
+from classipy.numerics.links import LINKS
+from classipy.numerics.newton import (
+    NO_INFORMATION,
+    Derivatives,
+    Descent,
+    Estimate,
+    Totals,
+    choose_basis,
+    descend,
+    inverse_root,
+    newton_step,
+)
+from classipy.numerics.roots import cholesky_root
+from classipy.numerics.sample import Sample, Source
+
+# A restart is not R's iteration, so R's limit of 25 would only cut it short.
+RESTART_MAXIT = 100
+
+
+def event_shares(block: Sample) -> Floats:
+    """The response as numbers: 0 or 1, or a grouped row's proportion."""
+    return block.y.astype(float) if block.proportion is None else block.proportion
+
+
+def _block_derivatives(
+    block: Sample,
+    basis: Basis,
+    link_name: str,
+    coefficients: Floats | None,
+    information: bool,
+    observed: bool,
+) -> Derivatives:
+    """With no coefficients, the derivatives whose Newton step from zero is R's first step."""
+    link, z = LINKS[link_name], basis.columns(block.x)
+    events = event_shares(block)
+    others = 1 - events
+    offset = 0 if block.offset is None else block.offset
+    if coefficients is None:
+        trials = next((n for n in (block.trials, block.weights) if n is not None), 1)
+        eta = link.quantile((trials * events + 0.5) / (trials + 1))
+    else:
+        eta = coefficients @ z
+        eta += offset
+    if block.weights is not None:
+        events, others = events * block.weights, others * block.weights
+    log_mu, log_rest = link.log_tails(eta)
+    deviance = -2 * float(events @ log_mu + others @ log_rest)
+    up, down = link.hazards(eta, log_mu, log_rest)
+    pull, push = events * up, others * down
+    slopes = pull - push
+    if not information:
+        return Derivatives(deviance, z @ slopes, NO_INFORMATION)
+    if observed and link.bend is not None:
+        weights = np.maximum(pull * up + push * down - slopes * link.bend(eta), 0)
+    else:
+        weights = up * down if block.weights is None else up * down * block.weights
+    if coefficients is None:
+        slopes += weights * (eta - offset)
+    gradient = z @ slopes
+    z *= np.sqrt(weights)
+    return Derivatives(deviance, gradient, z @ z.T)
+
+
+@dataclass(frozen=True, eq=False)
+class BinomialDeviance:
+    """The objective, as a function of the working coefficients."""
+
+    source: Source
+    totals: Totals
+    link: str
+    basis: Basis
+    observed: bool = False
+
+    def __call__(self, coefficients: Floats | None, /, information: bool = True) -> Derivatives:
+        total = self.source.total(
+            partial(
+                _block_derivatives,
+                basis=self.basis,
+                link_name=self.link,
+                coefficients=coefficients,
+                information=information,
+                observed=self.observed,
+            )
+        )
+        deviance = max(total.deviance - self.totals.entropy, 0.0)
+        return Derivatives(deviance, total.gradient, total.information)
+
+    def descend(self, start: Floats, maxit: int = RESTART_MAXIT) -> Descent:
+        """Minimise from `start`, with steps that never raise the deviance."""
+        return descend(replace(self, observed=True), start, maxit, self.totals.deviance_floor)
+
+
+def _null_model(objective: BinomialDeviance) -> tuple[Floats, float]:
+    """The working coefficients and deviance of the model with only the intercept and offset."""
+    basis, totals = objective.basis, objective.totals
+    level = LINKS[objective.link].quantile(totals.shares[1:])
+    if basis.intercept and not totals.has_offset:
+        return basis.constant(level)[0], totals.constant_deviance
+    size = int(basis.intercept)
+    bare = Basis(
+        basis.intercept, basis.centre, np.arange(size), np.eye(size + len(basis.centre), size)
+    )
+    null = replace(objective, basis=bare).descend(level[:size])
+    return basis.constant(null.coefficients if size else level)[0], null.last.deviance
+
+
+def _iterate_as_r(
+    objective: BinomialDeviance, at: Derivatives, maxit: int, epsilon: float
+) -> tuple[Descent, Floats | None] | None:
+    """R's reweighted least squares, and where its last information was taken; None on a rise."""
+    floor = objective.totals.deviance_floor
+    coefficients, previous = np.zeros(objective.basis.rank), None
+    deviances = [at.deviance]
+    while True:
+        step = newton_step(at)
+        first, last = len(deviances) == 1, len(deviances) == maxit
+        previous, coefficients = None if first else coefficients, coefficients + step
+        # R reports the information from before its last step, so that step needs no new one.
+        ending = last or (not first and step @ at.gradient < epsilon * (at.deviance + floor))
+        reached = objective(coefficients, information=not ending)
+        deviances.append(reached.deviance)
+        change = (reached.deviance - at.deviance) / (reached.deviance + floor)
+        converged = abs(change) < epsilon
+        if not (converged or change < 1e-13 or (first and np.isfinite(change))):
+            return None
+        if converged or last:
+            at = Derivatives(reached.deviance, reached.gradient, at.information)
+            return Descent(coefficients, at, tuple(deviances), converged), previous
+        at = objective(coefficients) if ending else reached
+
+
+def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estimate:
+    """Maximise the binomial likelihood. The result is never worse than the null model."""
+    totals = source.total(Totals.of)
+    basis, first = choose_basis(
+        source, totals, lambda basis: BinomialDeviance(source, totals, link, basis)(None)
+    )
+    objective = BinomialDeviance(source, totals, link, basis)
+    null_coefficients, null_deviance = _null_model(objective)
+    followed = _iterate_as_r(objective, first, maxit, epsilon)
+    if followed and followed[0].last.deviance <= null_deviance * (1 + epsilon) + epsilon:
+        descent, weighted_at = followed
+        information = descent.last.information
+    else:
+        descent = objective.descend(null_coefficients, maxit * RESTART_MAXIT // 25)
+        weighted_at = descent.coefficients
+        information = objective(weighted_at).information
+    working = descent.coefficients
+    if weighted_at is not None and cholesky_root(information, 1e9) is None:
+        # Very uneven weights spoilt the basis: whiten it, and total the information again.
+        triangle = np.linalg.qr(np.linalg.inv(inverse_root(information)), mode="r")
+        basis, working = basis.followed_by(np.linalg.inv(triangle)), triangle @ working
+        information = replace(objective, basis=basis)(triangle @ weighted_at).information
+    return Estimate(
+        basis,
+        working[None],
+        information,
+        descent.last.deviance,
+        null_deviance,
+        totals,
+        len(descent.deviances) - 1,
+        descent.converged,
+    )

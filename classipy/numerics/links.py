@@ -1,0 +1,84 @@
+"""The binomial links, in logs so that no probability is ever clamped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from classipy.numerics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Link:
+    quantile: Callable[[Floats], Floats]
+    """From a probability to the linear predictor."""
+    log_tails: Callable[[Floats], tuple[Floats, Floats]]
+    """log(mu) and log(1 - mu)."""
+    log_density: Callable[[Floats], Floats]
+    """log(d mu / d eta)."""
+    bend: Callable[[Floats], Floats] | None = None
+    """The slope of `log_density`, where observed information differs from expected and is
+    always positive."""
+
+    def probability(self, eta: Floats) -> Floats:
+        return np.exp(self.log_tails(eta)[0])
+
+    def hazards(self, eta: Floats, log_mu: Floats, log_rest: Floats) -> tuple[Floats, Floats]:
+        """The density over mu, and over 1 - mu: the slopes of the two log tails."""
+        if self.log_density is _logistic_log_density:
+            return np.exp(log_rest), np.exp(log_mu)
+        log_density = self.log_density(eta)
+        return np.exp(log_density - log_mu), np.exp(log_density - log_rest)
+
+
+def _logistic_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    below = np.minimum(eta, 0)
+    above = below - eta
+    shared = np.log1p(np.exp(below + above))
+    below -= shared
+    above -= shared
+    return below, above
+
+
+def _logistic_log_density(eta: Floats) -> Floats:
+    return np.add(*_logistic_log_tails(eta))
+
+
+def _normal_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    small = special.log_ndtr(-np.abs(eta))
+    large = np.log1p(-np.exp(small))
+    return np.where(eta < 0, small, large), np.where(eta < 0, large, small)
+
+
+def _gumbel_rate(eta: Floats) -> Floats:
+    return np.exp(np.minimum(eta, 300))
+
+
+def _gumbel_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    # Far down, 1 - exp(-exp(eta)) is exp(eta), which would underflow.
+    log_mu = np.log(-np.expm1(-_gumbel_rate(np.maximum(eta, -40))))
+    return np.where(eta < -40, eta, log_mu), -_gumbel_rate(eta)
+
+
+def _cauchy_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    return np.log(np.arctan2(1, -eta) / np.pi), np.log(np.arctan2(1, eta) / np.pi)
+
+
+LINKS = {
+    "logit": Link(special.logit, _logistic_log_tails, _logistic_log_density),
+    "probit": Link(
+        special.ndtri, _normal_log_tails, lambda eta: -(eta**2 + np.log(2 * np.pi)) / 2, np.negative
+    ),
+    "cloglog": Link(
+        lambda mu: np.log(-np.log1p(-mu)),
+        _gumbel_log_tails,
+        lambda eta: np.minimum(eta, 300) - _gumbel_rate(eta),
+        lambda eta: 1 - _gumbel_rate(eta),
+    ),
+    "cauchit": Link(
+        lambda mu: np.tan(np.pi * (mu - 0.5)),
+        _cauchy_log_tails,
+        lambda eta: -np.log(np.pi) - 2 * np.log(np.hypot(1, eta)),
+    ),
+}

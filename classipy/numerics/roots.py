@@ -1,0 +1,86 @@
+"""Triangular square roots of cross-products: by Cholesky where that is accurate, else by QR."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.moments import Moments, columns_by_class
+from classipy.numerics.sample import Sample, Source
+
+# Cross-products conditioned worse than this would leave fewer than about ten digits.
+WORST_CONDITION = 1e7
+
+
+def cholesky_root(products: Floats, worst_condition: float = WORST_CONDITION) -> Floats | None:
+    """The upper triangle R with R'R = products, or None if they are too close to singular.
+
+    The judgement is made on unit diagonals, so the columns' units play no part.
+    """
+    if len(products) == 0:
+        return products
+    squares = products.diagonal()
+    if not squares.min() > 0:
+        return None
+    norms = np.sqrt(squares)
+    unit = products / norms / norms[:, None]
+    root, failed = lapack.dpotrf(unit)
+    if failed or not lapack.dpocon(root, lapack.dlange("1", unit))[0] * worst_condition > 1:
+        return None
+    return root * norms
+
+
+def invert_root(root: Floats) -> Floats:
+    """The inverse of an upper triangle."""
+    return lapack.dtrtri(root)[0] if len(root) else root
+
+
+@dataclass(frozen=True, eq=False)
+class Triangles:
+    """The R factors of some tall matrices. Stacking rows is adding."""
+
+    roots: tuple[Floats, ...]
+
+    @classmethod
+    def of(cls, *matrices: Floats) -> "Triangles":
+        return cls(tuple(np.linalg.qr(matrix, mode="r") for matrix in matrices))
+
+    def __add__(self, other: "Triangles") -> "Triangles":
+        return Triangles.of(*map(np.vstack, zip(self.roots, other.roots, strict=True)))
+
+
+def _residual_triangles(block: Sample, means: Floats, pooled: bool) -> Triangles:
+    residuals = [part.T - mean for part, mean in zip(columns_by_class(block), means, strict=True)]
+    return Triangles.of(np.vstack(residuals)) if pooled else Triangles.of(*residuals)
+
+
+def residual_roots(source: Source, means: Floats, *, pooled: bool) -> tuple[Floats, ...]:
+    """Roots of the within-class scatter by QR of the rows; p x p only if there are p rows."""
+    return source.total(partial(_residual_triangles, means=means, pooled=pooled)).roots
+
+
+def scatter_roots(source: Source, moments: Moments) -> tuple[Floats, ...]:
+    """A root of each scatter matrix, from a second pass only where Cholesky would lose digits."""
+    roots = tuple(root for root in map(cholesky_root, moments.scatter) if root is not None)
+    if len(roots) == len(moments.scatter):
+        return roots
+    return residual_roots(source, moments.means, pooled=moments.shape == "pooled")
+
+
+def independent_columns(root: Floats, noise: Floats) -> Ints:
+    """The columns that the earlier ones do not explain to within each one's `noise`."""
+    spanned = np.empty((len(root), min(root.shape)), order="F")
+    kept: list[int] = []
+    for j, column in enumerate(root.T):
+        if len(kept) == len(root):
+            break
+        known = spanned[:, : len(kept)]
+        for _ in range(2):  # Gram-Schmidt needs a second sweep to stay orthogonal
+            column = column - known @ (column @ known)
+        length = np.linalg.norm(column)
+        if length > noise[j]:
+            spanned[:, len(kept)] = column / length
+            kept.append(j)
+    return np.array(kept, dtype=np.intp)
