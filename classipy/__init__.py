@@ -1,5 +1,9 @@
 """R-style classification: a formula and a data frame in, R's numbers and printouts out."""
 
+from classipy.assessment.comparison import compare
+from classipy.assessment.confusion import confusion_matrix
+from classipy.assessment.roc import roc
+from classipy.assessment.splitting import train_test_split
 from classipy.datasets import list_datasets, load_dataset
 from classipy.errors import (
     ClassipyError,
@@ -8,13 +12,27 @@ from classipy.errors import (
     ConvergenceWarning,
     SeparationWarning,
 )
+from classipy.models.glm_binomial import glm_binomial
+from classipy.models.lda import lda
+from classipy.models.multinom import multinom
+from classipy.models.qda import qda
+from classipy.numerics.rrandom import RRandom
 
 __all__ = [
     "ClassipyError",
     "ClassipyWarning",
     "CollinearityWarning",
     "ConvergenceWarning",
+    "RRandom",
     "SeparationWarning",
+    "compare",
+    "confusion_matrix",
+    "glm_binomial",
+    "lda",
     "list_datasets",
     "load_dataset",
+    "multinom",
+    "qda",
+    "roc",
+    "train_test_split",
 ]

@@ -30,4 +30,4 @@ def load_dataset(name: str) -> pd.DataFrame:
     name = name.lower() if isinstance(name, str) else name
     check_choice("name", name, list_datasets())
     # The copy gathers columns into one block; pandas warns on adding to thousands of blocks.
-    return pd.read_csv(_FOLDER / f"{name}.csv", float_precision="round_trip").copy()
+    return pd.read_csv(_FOLDER / f"{name}.csv").copy()

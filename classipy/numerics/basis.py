@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.roots import Triangles, independent_columns, invert_root
+from classipy.numerics.roots import Triangles, independent_columns, invert_root, qr_root
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import Affine
 
@@ -75,5 +75,5 @@ class Basis:
         # What is left of an aliased column is the rounding of its values, offset included.
         kept = independent_columns(root, 1e-10 * spread + 1e-14 * size)
         transform = np.zeros((root.shape[1], len(kept)))
-        transform[kept] = invert_root(np.linalg.qr(root[:, kept], mode="r"))
+        transform[kept] = invert_root(qr_root(root[:, kept]))
         return replace(self, kept=kept, transform=transform)

@@ -19,7 +19,7 @@ from classipy.numerics.newton import (
     inverse_root,
     newton_step,
 )
-from classipy.numerics.roots import cholesky_root
+from classipy.numerics.roots import cholesky_root, qr_root
 from classipy.numerics.sample import Sample, Source
 
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
@@ -157,7 +157,7 @@ def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estim
     working = descent.coefficients
     if weighted_at is not None and cholesky_root(information, 1e9) is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
-        triangle = np.linalg.qr(np.linalg.inv(inverse_root(information)), mode="r")
+        triangle = qr_root(np.linalg.inv(inverse_root(information)))
         basis, working = basis.followed_by(np.linalg.inv(triangle)), triangle @ working
         information = replace(objective, basis=basis)(triangle @ weighted_at).information
     return Estimate(

@@ -32,6 +32,11 @@ def cholesky_root(products: Floats, worst_condition: float = WORST_CONDITION) ->
     return root * norms
 
 
+def qr_root(matrix: Floats) -> Floats:
+    """The upper triangle R of a QR decomposition, so that R'R is the matrix's cross-product."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def invert_root(root: Floats) -> Floats:
     """The inverse of an upper triangle."""
     return lapack.dtrtri(root)[0] if len(root) else root
@@ -45,7 +50,7 @@ class Triangles:
 
     @classmethod
     def of(cls, *matrices: Floats) -> "Triangles":
-        return cls(tuple(np.linalg.qr(matrix, mode="r") for matrix in matrices))
+        return cls(tuple(map(qr_root, matrices)))
 
     def __add__(self, other: "Triangles") -> "Triangles":
         return Triangles.of(*map(np.vstack, zip(self.roots, other.roots, strict=True)))

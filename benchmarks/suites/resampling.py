@@ -1,0 +1,40 @@
+"""Ten-fold cross-validation and tuning, with the first fit counted in classipy's time."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+
+import classipy as cp
+from benchmarks.harness import Row, made_up
+
+LOGISTIC = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+PEERS = {
+    cp.lda: LinearDiscriminantAnalysis(solver="lsqr"),
+    cp.qda: QuadraticDiscriminantAnalysis(solver="eigen"),
+    cp.glm_binomial: LOGISTIC,
+    cp.multinom: LOGISTIC,
+}
+
+
+def cross_validate(model, frame):
+    return model("y ~ .", frame).cv(folds=10, seed=1)
+
+
+def rows():
+    wines = cp.load_dataset("wines")[["Class", "Alcohol", "Proline"]].rename(columns={"Class": "y"})
+    for model, peer in PEERS.items():
+        n_classes = 2 if model is cp.glm_binomial else 3
+        for name, frame, target in [
+            ("wines", wines[wines["y"] <= n_classes], 5),
+            ("200,000 x 30", made_up(200_000, 30, n_classes)[0], 2),
+        ]:
+            x, y = np.ascontiguousarray(frame.drop(columns="y")), frame["y"].to_numpy()
+            yield Row(
+                f"{model.__name__} cv, {name}",
+                partial(cross_validate, model, frame),
+                {"cross_val_score": partial(cross_val_score, peer, x, y, cv=10)},
+                target,
+            )

@@ -1,0 +1,1 @@
+"""How good a classifier is: predictions, confusion, ROC, resampling and tuning."""

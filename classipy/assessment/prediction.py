@@ -1,0 +1,139 @@
+"""Predicted classes and posteriors, with the truth where it is known."""
+
+import textwrap
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.confusion import ConfusionMatrix
+from classipy.display import Block, Printable, matrix_table
+from classipy.errors import ClassipyError
+from classipy.formula import Classes
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.scoring import most_probable
+
+ROWS_PRINTED_IN_FULL = 60
+ROWS_PRINTED_WHEN_CUT = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Printable):
+    """What `predict` and `loocv` return. A row that could not be scored is missing throughout.
+
+    >>> import classipy as cp
+    >>> fit = cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+    >>> fit.predict({"Alcohol": 13, "Proline": 600})
+    $class
+    [1] 3
+    Levels: 1 2 3
+    <BLANKLINE>
+    $posterior
+             1         2         3
+    0 0.027429 0.2898352 0.6827358
+    """
+
+    _posterior: Floats
+    _classes: Classes
+    _index: pd.Index
+    _truth: Ints | None = None
+    _threshold: float | None = None
+    _scores: pd.DataFrame | None = None
+
+    @cached_property
+    def _codes(self) -> Ints:
+        if self._threshold is None:
+            return most_probable(self._posterior)
+        event = self._posterior[:, 1]
+        return np.where(np.isnan(event), -1, event > self._threshold)
+
+    @property
+    def levels(self) -> list[Any]:
+        """The class labels, in the model's order."""
+        return self._classes.labels.tolist()
+
+    @property
+    def class_(self) -> pd.Series:
+        """The predicted class of each row."""
+        return tagged(self._classes.decode(self._codes, self._index).rename("class"), self.levels)
+
+    @property
+    def posterior(self) -> pd.DataFrame:
+        """The probability of each class, a row for each row predicted."""
+        return pd.DataFrame(self._posterior, self._index, self._classes.labels, copy=True)
+
+    @property
+    def x(self) -> pd.DataFrame | None:
+        """The discriminant scores, from a model that has them."""
+        return None if self._scores is None else self._scores.copy()
+
+    @property
+    def unscored(self) -> pd.Index:
+        """The labels of the rows that have no prediction."""
+        return self._index[self._codes < 0]
+
+    def _known_truth(self) -> Ints:
+        if self._truth is None or not ((self._truth >= 0) & (self._codes >= 0)).any():
+            raise ClassipyError(
+                "The true classes of these rows are not known. Predict on data whose response "
+                "column holds one of the model's classes in each row, or call "
+                "confusion_matrix(predicted, truth)."
+            )
+        return self._truth
+
+    @property
+    def error_rate(self) -> float:
+        """The share of wrong classes, among the rows with a prediction and a true class."""
+        truth = self._known_truth()
+        return float((truth != self._codes)[(truth >= 0) & (self._codes >= 0)].mean())
+
+    def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
+        """caret's confusion report. The positive class is the model's event unless given."""
+        return ConfusionMatrix.from_codes(
+            self._codes, self._known_truth(), self._classes.labels, positive
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The predicted class beside the posteriors and any discriminant scores."""
+        return pd.concat([self.class_, self.posterior, self._scores], axis=1)
+
+    def _blocks(self) -> Sequence[Block]:
+        total = len(self._index)
+        shown = total if total <= ROWS_PRINTED_IN_FULL else ROWS_PRINTED_WHEN_CUT
+        names = [*map(str, self.levels), "<NA>"]
+        blocks: list[Block] = [
+            "$class",
+            *_vector_lines([names[code] for code in self._codes[:shown]]),
+            textwrap.shorten("Levels: " + " ".join(names[:-1]), 80, placeholder=" ..."),
+            "",
+            "$posterior",
+            matrix_table(
+                pd.DataFrame(self._posterior[:shown], self._index[:shown], self._classes.labels)
+            ),
+        ]
+        if self._scores is not None:
+            blocks += ["", "$x", matrix_table(self._scores.iloc[:shown])]
+        if shown < total:
+            blocks += ["", f"[{total - shown:,} more rows: .to_frame() has them all]"]
+        return blocks
+
+
+def tagged(series: pd.Series, levels: list[Any]) -> pd.Series:
+    """Note the model's level order on a result, so that a metric finds the model's event."""
+    series.attrs["levels"] = levels
+    return series
+
+
+def _vector_lines(items: Sequence[str]) -> list[str]:
+    """An unnamed vector as R prints it, each line led by the position of its first item."""
+    if not items:
+        return ["factor(0)"]
+    width, margin = max(map(len, items)), len(f"[{len(items)}]")
+    per_line = max((80 - margin) // (width + 1), 1)
+    return [
+        " ".join([f"[{i + 1}]".rjust(margin), *(s.ljust(width) for s in items[i : i + per_line])])
+        for i in range(0, len(items), per_line)
+    ]

@@ -1,0 +1,120 @@
+"""Choosing a model's settings by cross-validation."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.refits import held_out_posteriors
+from classipy.assessment.resampling import (
+    MEASURES,
+    check_one_class_a_row,
+    fold_frame,
+    heading,
+    measure,
+    summarise,
+)
+from classipy.assessment.schemes import Scheme
+from classipy.display import Block, Printable, Table, frame_table
+from classipy.errors import ClassipyError, listing, suggestion
+from classipy.formula import ModelData
+from classipy.numerics.rules import Method, Rule
+from classipy.numerics.scoring import TIE
+
+FitT = TypeVar("FitT")
+
+MAX_SETTINGS = 10_000
+
+
+def expand_grid(grid: Mapping[str, Any], name: str, known: Collection[str]) -> list[dict[str, Any]]:
+    """Every combination of the grid's values, with the last setting changing fastest."""
+    if not isinstance(grid, Mapping) or not grid:
+        raise ClassipyError('grid must map settings to values, such as {"k": range(1, 30)}.')
+    axes = {}
+    for setting, values in grid.items():
+        if setting not in known:
+            raise ClassipyError(
+                f"{name} has no setting {setting!r} to tune; it has {listing(known, 12)}."
+                f"{suggestion(setting, known)}"
+            )
+        several = isinstance(values, Iterable) and not isinstance(values, str)
+        taken = itertools.islice(values, MAX_SETTINGS + 1) if several else [values]
+        axes[setting] = [v.item() if isinstance(v, np.generic) else v for v in taken]
+    if not 0 < math.prod(map(len, axes.values())) <= MAX_SETTINGS:
+        raise ClassipyError(f"The grid must hold from 1 to {MAX_SETTINGS:,} combinations.")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning(Printable, Generic[FitT]):
+    """What `tune` returns: every setting's results, the best setting, and the fit that uses it.
+
+    >>> import classipy as cp
+    >>> fit = cp.glm_binomial("inlf ~ kids + educ + age", cp.load_dataset("mroz"))
+    >>> fit.tune({"link": ["logit", "probit"]}, seed=1).results.shape
+    (2, 5)
+    """
+
+    fit: FitT
+    _heading: Sequence[str]
+    _results: pd.DataFrame
+    _best: Mapping[str, Any]
+    _scheme: Scheme
+    _index: pd.Index
+
+    @property
+    def results(self) -> Table:
+        """A row for each setting, with its accuracy and kappa over the folds."""
+        return frame_table(self._results.copy(), row_names=False)
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The most accurate setting; the first in the grid, of any that tie."""
+        return dict(self._best)
+
+    @property
+    def fold_ids(self) -> pd.Series | pd.DataFrame:
+        """The fold that held out each row."""
+        return fold_frame(self._scheme, self._index)
+
+    def _blocks(self) -> Sequence[Block]:
+        chosen = ", ".join(f"{name} = {value!r}" for name, value in self._best.items())
+        return [
+            *self._heading,
+            "Resampling results across tuning parameters:",
+            "",
+            self.results,
+            "",
+            f"The most accurate setting is {chosen}; .fit uses it.",
+        ]
+
+
+def tune(
+    title: str,
+    settings: Sequence[dict[str, Any]],
+    methods: Sequence[Method[Rule]],
+    data: ModelData,
+    scheme: Scheme,
+    refit: Callable[..., FitT],
+) -> Tuning[FitT]:
+    """Score each setting's method on the same folds, and refit with the most accurate."""
+    check_one_class_a_row(data)
+    tests = [rows for _, _, rows in scheme.tests()]
+    refits = held_out_posteriors(methods, data, tests)
+    measures = np.array(
+        [
+            [measure(posterior, data.sample.y[rows]) for posterior in posteriors]
+            for rows, posteriors in zip(tests, refits, strict=True)
+        ]
+    )
+    scores = pd.DataFrame(map(summarise, measures.swapaxes(0, 1)), columns=MEASURES)
+    # A setting that fails on some folds must not win by being judged on the easier ones.
+    scored = np.isfinite(measures[..., 0]).sum(axis=0)
+    accuracy = np.where(scored == scored.max(), scores["Accuracy"].fillna(0), -1)
+    best = settings[int(np.argmax(accuracy >= accuracy.max() - TIE))]
+    results = pd.concat([pd.DataFrame(settings), scores], axis=1)
+    return Tuning(refit(**best), heading(title, data, scheme), results, best, scheme, data.index)

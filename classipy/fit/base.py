@@ -1,0 +1,320 @@
+"""A fit: a design, a sample, a method and the rule that it learnt."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.prediction import Prediction, tagged
+from classipy.assessment.refits import leave_one_out_posteriors
+from classipy.assessment.resampling import Resampling, resample
+from classipy.assessment.schemes import cv_scheme, holdout_scheme
+from classipy.assessment.tuning import Tuning, expand_grid, tune
+from classipy.display import Block, Printable
+from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.fit.call import Call
+from classipy.formula import Encoded, ModelData, prepare, update_formula
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.rows import Rows
+from classipy.numerics.rules import Method, Rule
+from classipy.numerics.scoring import block_scores, by_rows, posteriors
+
+MethodT = TypeVar("MethodT", bound=Method[Any])
+RuleT = TypeVar("RuleT", bound=Rule)
+
+PredictionType = Literal["class", "probs", "link", "response"]
+
+
+def over_all_rows(values: Floats, rows: Encoded) -> Floats:
+    """Results for the complete rows, with NaN put back for the others."""
+    if len(values) == len(rows.index):
+        return values
+    full = np.full((len(rows.index), *values.shape[1:]), np.nan)
+    full[rows.complete] = values
+    return full
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Printable, Generic[MethodT, RuleT]):
+    """What every fitter returns. It is immutable, and keeps its own copy of the data.
+
+    >>> import classipy as cp
+    >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
+    >>> fit.levels, fit.nobs
+    (['setosa', 'versicolor', 'virginica'], 150)
+    """
+
+    _title: ClassVar[str]
+
+    _call: Call[MethodT]
+    _method: MethodT
+    _data: ModelData
+    _rule: RuleT
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # A frozen dataclass guards only its own fields in a subclass; this guards every name.
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    @classmethod
+    def _build(cls, method: MethodT, formula: str, data: Any, **options: Any) -> Self:
+        """Fit a method. `options` are subset, na_action, ref and, if it takes them, weights."""
+        prepared = prepare(
+            formula,
+            data,
+            factors_as_codes=method.factors_as_codes,
+            proportions=method.takes_proportions,
+            **options,
+        )
+        if prepared.design.has_offset and not method.takes_offset:
+            raise ClassipyError(
+                f"{method.name} has no use for an offset. Remove offset() from the formula, "
+                "or use glm_binomial."
+            )
+        call = Call.of(method, options)
+        settled = cls._settle(call.method, prepared)
+        return cls(call, settled, prepared, settled.learn(Rows(prepared.sample, prepared.split)))
+
+    @classmethod
+    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
+        """Check the settings against the data, and turn any given by label into arrays."""
+        return method
+
+    @property
+    def levels(self) -> list[Any]:
+        """The class labels in order. With two classes the second is the event."""
+        return self._labels.tolist()
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows that the model was fitted to."""
+        return len(self._data.sample)
+
+    @property
+    def formula(self) -> str:
+        """The formula, as R would print it."""
+        return self._data.design.formula
+
+    @property
+    def fitted(self) -> pd.Series | pd.DataFrame:
+        """What `predict(type="response")` gives on the training rows."""
+        return self.predict(type="response")
+
+    @property
+    def _labels(self) -> pd.Index:
+        return self._data.classes.labels
+
+    @property
+    def _names(self) -> list[str]:
+        return list(self._data.sample.layout.names)
+
+    @property
+    def _truth(self) -> Ints | None:
+        return self._data.sample.y if self._data.sample.proportion is None else None
+
+    @overload
+    def predict(
+        self, newdata: Any = None, type: None = None, threshold: float | None = None
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self, newdata: Any = None, type: PredictionType = ..., threshold: float | None = None
+    ) -> pd.Series | pd.DataFrame: ...
+    def predict(
+        self,
+        newdata: Any = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+    ) -> Any:
+        """Classify new rows, or with no `newdata` the training rows.
+
+        `newdata` is a frame or a dict of values. `type` asks for just one pandas object:
+        "class"; "probs", every class's probability; "response", the event's probability with two
+        classes and else all of them; or "link", the log odds against the first level (for
+        `glm_binomial`, the linear predictor). With two classes, a row is given to the event
+        when its probability is above `threshold`.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.predict({"balance": [1000, 1800]}, type="class", threshold=0.2).tolist()
+        ['No', 'Yes']
+        """
+        return self._predict(self._rule, newdata, type, threshold)
+
+    def _encode(self, newdata: Any) -> Encoded:
+        if newdata is not None:
+            return self._data.design.encode(newdata)
+        sample = self._data.sample
+        complete = np.ones(len(sample), dtype=bool)
+        return Encoded(sample.x, sample.offset, self._data.index, complete, self._truth)
+
+    def _predict(self, rule: RuleT, newdata: Any, kind: str | None, threshold: float | None) -> Any:
+        if kind is not None:
+            check_choice("type", kind, ("class", "probs", "link", "response"))
+        threshold = self._check_threshold(threshold)
+        rows = self._encode(newdata)
+        if kind == "link":
+            return self._against_first_level(over_all_rows(self._link(rule, rows), rows), rows)
+        posterior = over_all_rows(posteriors(rule, rows.x, rows.offset, len(self._labels)), rows)
+        if kind == "response" and len(self._labels) == 2:
+            return self._against_first_level(posterior[:, 1:], rows)
+        if kind in ("probs", "response"):
+            return pd.DataFrame(posterior, rows.index, self._labels, copy=False)
+        prediction = Prediction(posterior, self._data.classes, rows.index, rows.truth, threshold)
+        if kind == "class":
+            return prediction.class_
+        return replace(prediction, _scores=self._discriminant_scores(rule, rows))
+
+    def _check_threshold(self, threshold: float | None) -> float | None:
+        if threshold is not None and len(self._labels) > 2:
+            raise ClassipyError(
+                f"threshold applies to two classes, and this fit has {len(self._labels)}. "
+                'Compare a column of predict(type="probs") with it instead.'
+            )
+        return None if threshold is None else check_number("threshold", threshold, 0, 1)
+
+    def _against_first_level(self, values: Floats, rows: Encoded) -> pd.Series | pd.DataFrame:
+        if len(self._labels) > 2:
+            return pd.DataFrame(values, rows.index, self._labels[1:], copy=False)
+        return tagged(pd.Series(values[:, 0], rows.index, name=self.levels[1]), self.levels)
+
+    def _link(self, rule: RuleT, rows: Encoded) -> Floats:
+        """Each later class against the first, on the model's own scale."""
+
+        def log_odds(part: slice) -> Floats:
+            offset = None if rows.offset is None else rows.offset[part]
+            scores = block_scores(rule, rows.x[part], offset)
+            with np.errstate(invalid="ignore"):  # two classes of probability zero have no odds
+                return scores[:, 1:] - scores[:, :1]
+
+        return by_rows(log_odds, (len(rows.x), len(self._labels) - 1), rows.x.shape[1])
+
+    def _discriminant_scores(self, rule: RuleT, rows: Encoded) -> pd.DataFrame | None:
+        """A prediction's `.x`, from a model that projects the rows."""
+        return None
+
+    def loocv(self, threshold: float | None = None) -> Prediction:
+        """Predict each row from a fit to all the others. Generative models keep their prior.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
+        0.02
+        """
+        threshold = self._check_threshold(threshold)
+        posterior = leave_one_out_posteriors(self._method, self._rule, self._data)
+        return Prediction(posterior, self._data.classes, self._data.index, self._truth, threshold)
+
+    def cv(self, folds: Any = 10, repeats: int = 1, seed: int | None = None) -> Resampling:
+        """Cross-validate, on the stratified folds that caret draws after `set.seed(seed)`.
+
+        `folds` is a number of folds, or a fold id for each row.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+        >>> round(fit.cv(folds=10, seed=1001).accuracy, 7)
+        0.8291667
+        """
+        scheme = cv_scheme(self._data, folds, repeats, seed)
+        return resample(self._title, self._method, self._data, scheme)
+
+    def holdout(self, p: float = 0.75, repeats: int = 1, seed: int | None = None) -> Resampling:
+        """Train on a stratified share `p` of the rows, and score the rest.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
+        >>> len(fit.holdout(p=0.8, seed=1).prediction.class_)
+        30
+        """
+        scheme = holdout_scheme(self._data, p, repeats, seed)
+        return resample(self._title, self._method, self._data, scheme)
+
+    def tune(
+        self, grid: Mapping[str, Any], folds: Any = 10, seed: int | None = None, *, repeats: int = 1
+    ) -> Tuning[Self]:
+        """Cross-validate every combination in `grid` on the same folds, and refit the best.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.tune({"prior": [[0.5, 0.5], [0.95, 0.05]]}, seed=1).best
+        {'prior': [0.95, 0.05]}
+        """
+        settings = expand_grid(grid, self._method.name, self._call.settings)
+        methods = [self._settle(self._call.changed(each).method, self._data) for each in settings]
+        scheme = cv_scheme(self._data, folds, repeats, seed)
+        return tune(self._title, settings, methods, self._data, scheme, self.update)
+
+    def update(self, formula: str | None = None, **changes: Any) -> Self:
+        """Fit again with another formula, other arguments or other `data`.
+
+        A dot stands for what the formula had on that side.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+        >>> fit.update(". ~ . - Proline + Hue").formula
+        'Class ~ Alcohol + Hue'
+        """
+        data = changes.pop("data", self._data.data)
+        call = self._call.changed(changes)
+        formula = self.formula if formula is None else update_formula(self._data.design, formula)
+        return self._build(call.method, formula, data, **call.options)
+
+    @abstractmethod
+    def summary(self) -> Printable:
+        """A fuller report than the fit's own printout."""
+
+    @abstractmethod
+    def tidy(self) -> pd.DataFrame:
+        """The model's estimates, one to a row, under broom's names with underscores for dots."""
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).glance()
+           n_classes  n_predictors  training_error  nobs
+        0          3             4            0.02   150
+        """
+        row = {
+            "n_classes": len(self._labels),
+            "n_predictors": len(self._names),
+            "training_error": self.predict().error_rate,
+            "nobs": self.nobs,
+        }
+        return pd.DataFrame([row])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as `tidy()`."""
+        return self.tidy()
+
+    @property
+    def _call_text(self) -> str:
+        return self._call.text(self.formula)
+
+    def _event_lines(self) -> list[Block]:
+        if len(self._labels) > 2:
+            return []
+        first, event = self._data.sample.layout.classes
+        return [f"Event: {self._data.design.response_name} = {event} (against {first})"]
+
+    def _dropped_lines(self) -> list[Block]:
+        count = self._data.n_dropped
+        plural = "" if count == 1 else "s"
+        return [f"  ({count} observation{plural} deleted due to missingness)"] if count else []
+
+    def _header(self) -> list[Block]:
+        """The call, the event and the count of dropped rows, which open most printouts."""
+        return ["Call:", self._call_text, *self._event_lines(), *self._dropped_lines(), ""]
+
+    def _training_blocks(self) -> list[Block]:
+        """How the fit classifies its own rows, which closes most summaries."""
+        prediction = self.predict()
+        return [
+            "Classes of the training rows:",
+            prediction.confusion().table,
+            "",
+            f"Training error rate: {prediction.error_rate:.4g} "
+            "(optimistic: loocv() and cv() estimate the test error)",
+        ]

@@ -1,0 +1,84 @@
+"""Fits whose classes are normal, with means that carry t intervals."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import Block, Table, matrix_table
+from classipy.fit.generative import GenerativeFit
+from classipy.fit.intervals import chosen_terms, interval_tails
+from classipy.numerics.arrays import Floats
+from classipy.numerics.generative import GaussianRule, GenerativeMethod
+
+MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
+RuleT = TypeVar("RuleT", bound=GaussianRule)
+
+
+class GaussianFit(GenerativeFit[MethodT, RuleT]):
+    """A generative fit with a mean for each class and predictor."""
+
+    @abstractmethod
+    def _variances(self) -> tuple[Floats, Floats]:
+        """Unbiased variances within classes, and their degrees of freedom.
+
+        Both broadcast to classes by predictors.
+        """
+
+    @property
+    def means(self) -> Table:
+        """The mean of each predictor in each class."""
+        return self._by_class(self._rule.means)
+
+    @property
+    def counts(self) -> pd.Series:
+        """The number of training rows in each class."""
+        return pd.Series(self._rule.counts, self._labels, name="count", copy=True)
+
+    def _mean_errors(self) -> Floats:
+        return np.sqrt(self._variances()[0] / self._rule.counts[:, None])
+
+    def confint(self, parm: str | Sequence[str] | None = None, *, level: float = 0.95) -> Table:
+        """t intervals for the group means, from the model's own variances (pooled or by class).
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+        >>> fit.confint("Alcohol").loc[(1, "Alcohol")].round(3).tolist()
+        [13.624, 13.865]
+        """
+        point, ends = interval_tails(level)
+        margins = special.stdtrit(self._variances()[1], point) * self._mean_errors()
+        means = self._rule.means
+        table = self._tidy_by_class(**{ends[0]: means - margins, ends[1]: means + margins})
+        table = table[table["term"].isin(chosen_terms(parm, self._names))]
+        return matrix_table(table.set_index(["class", "term"]))
+
+    def tidy(self) -> pd.DataFrame:
+        """Each group mean with its standard error.
+
+        >>> import classipy as cp
+        >>> list(cp.lda("Species ~ .", cp.load_dataset("iris")).tidy())
+        ['class', 'term', 'estimate', 'std_error']
+        """
+        return self._tidy_by_class(estimate=self._rule.means, std_error=self._mean_errors())
+
+    def _square(self, matrix: Floats) -> Table:
+        return matrix_table(pd.DataFrame(matrix, self._names, self._names))
+
+    def _blocks(self) -> Sequence[Block]:
+        return [*super()._blocks(), "", "Group means:", self.means]
+
+    def _summary_opening(self) -> list[Block]:
+        groups = pd.DataFrame({"count": self.counts, "prior": self.prior})
+        return [
+            *self._header(),
+            "Groups:",
+            matrix_table(groups),
+            "",
+            "Group means:",
+            self.means,
+            "",
+        ]

@@ -1,0 +1,106 @@
+"""Fits that model each class's density and apply Bayes' rule."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Table, matrix_table, named_vector
+from classipy.errors import ClassipyError, listing
+from classipy.fit.base import Fit
+from classipy.formula import Classes, ModelData
+from classipy.numerics.arrays import Floats
+from classipy.numerics.generative import GenerativeMethod, GenerativeRule
+from classipy.numerics.scoring import block_posteriors
+
+MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
+RuleT = TypeVar("RuleT", bound=GenerativeRule)
+
+
+def in_level_order(name: str, values: Any, classes: Classes) -> list[Any]:
+    """One value for each class, from a sequence in level order or a mapping by label."""
+    labels = classes.labels.tolist()
+    if isinstance(values, Mapping | pd.Series):
+        by_code = {classes.code(label): value for label, value in values.items()}
+        lacking = [label for code, label in enumerate(labels) if code not in by_code]
+        if lacking:
+            raise ClassipyError(f"{name} has no value for the class {listing(lacking)}.")
+        return [by_code[code] for code in range(len(labels))]
+    if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != len(labels):
+        raise ClassipyError(
+            f"{name} needs one value for each of the {len(labels)} classes, {listing(labels)}: "
+            "a sequence in that order, or a mapping by label."
+        )
+    return list(values)
+
+
+def aligned_prior(prior: Any, classes: Classes) -> tuple[float, ...]:
+    """A prior in level order, refused unless it is probabilities that sum to one."""
+    values = pd.to_numeric(in_level_order("prior", prior, classes), errors="coerce").astype(float)
+    if not (values >= 0).all():
+        raise ClassipyError(f"prior must hold probabilities between 0 and 1, not {prior!r}.")
+    if abs(values.sum() - 1) > 1e-5:
+        raise ClassipyError(
+            f"prior must sum to one, but it sums to {values.sum():.7g}. Divide it by its sum."
+        )
+    return tuple(values.tolist())
+
+
+class GenerativeFit(Fit[MethodT, RuleT]):
+    """A fit with a prior and a density for each class."""
+
+    @classmethod
+    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
+        if not data.sample.layout.names:
+            raise ClassipyError(f"{method.name} needs at least one predictor in the formula.")
+        if method.prior is None:
+            return method
+        return replace(method, prior=aligned_prior(method.prior, data.classes))
+
+    @property
+    def prior(self) -> pd.Series:
+        """The prior probability of each class."""
+        return pd.Series(self._rule.prior, self._labels, name="prior", copy=True)
+
+    def explain(self, newx: Any) -> Table:
+        """Show how a row is classified: prior times density, scaled to sum to one.
+
+        Several rows give a table indexed by row and class.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol", cp.load_dataset("wines"))
+        >>> fit.explain({"Alcohol": 13})["posterior"].round(3).tolist()
+        [0.199, 0.306, 0.495]
+        """
+        rows, rule = self._encode(newx), self._rule
+        if len(rows.index) == 0 or not rows.complete.all():
+            raise ClassipyError("explain needs at least one row, with a value for every predictor.")
+        with np.errstate(over="ignore"):
+            log_densities = rule.log_densities(rows.x)
+            columns = {
+                "prior": np.broadcast_to(rule.prior, log_densities.shape),
+                "density": np.exp(log_densities),
+                "prior_x_density": np.exp(log_densities + rule.log_prior),
+                "discriminant": rule.discriminants(rows.x),
+                "posterior": block_posteriors(rule, rows.x, None),
+            }
+        index = self._labels
+        if len(rows.index) > 1:
+            index = pd.MultiIndex.from_product(
+                [rows.index.to_flat_index(), index], names=["row", "class"]
+            )
+        return matrix_table(pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index))
+
+    def _by_class(self, values: Floats) -> Table:
+        """A classes-by-predictors array, labelled."""
+        return matrix_table(pd.DataFrame(values, self._labels, self._names, copy=True))
+
+    def _tidy_by_class(self, **columns: Floats) -> pd.DataFrame:
+        """Classes-by-predictors arrays as columns, with a row for each class and term."""
+        index = pd.MultiIndex.from_product([self._labels, self._names], names=["class", "term"])
+        return pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index).reset_index()
+
+    def _blocks(self) -> Sequence[Block]:
+        return [*self._header(), "Prior probabilities of groups:", named_vector(self.prior)]

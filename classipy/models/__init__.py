@@ -1,0 +1,1 @@
+"""One file for each model: its method, its rule, its fit and its public function."""

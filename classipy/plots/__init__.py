@@ -1,0 +1,1 @@
+"""Figures, drawn from plain values. matplotlib is imported on first use."""
