@@ -1,6 +1,5 @@
 """How the cells of a matrix or a data frame are written."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,15 +64,10 @@ def matrix_grid(
         cells = column_cells(column, digits, na)
         if zero is not None:
             for row in np.flatnonzero((column == 0).fillna(False)):
-                cells[row] = _on_the_point(zero, cells[row])
+                indent = len(cells[row]) - len(cells[row].lstrip())
+                cells[row] = (" " * indent + zero).ljust(len(cells[row]))
         columns.append(cells)
     return labelled_grid(frame, columns, gap=gap, axis_names=True)
-
-
-def _on_the_point(mark: str, written_zero: str) -> str:
-    """Stand a mark where a written zero has its decimal point, or else its only digit."""
-    point = re.search(r"0\.?", written_zero)
-    return mark.rjust(point.end() if point else 0).ljust(len(written_zero))
 
 
 def frame_grid(frame: pd.DataFrame, digits: int = 7, row_names: bool = True) -> Grid:

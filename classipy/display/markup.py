@@ -51,9 +51,12 @@ def _render(
 
 
 def _escaped(grid: Grid, escape: Callable[[str], str]) -> list[list[str]]:
-    """The header and then each row, without the console's padding."""
+    """The header and then each row, without the console's padding and empty rows."""
     columns = [(column.header, *column.cells) for column in _all_columns(grid)]
-    return [[escape(visible(cell).strip()) for cell in row] for row in zip(*columns, strict=True)]
+    header, *rows = [
+        [escape(visible(cell).strip()) for cell in row] for row in zip(*columns, strict=True)
+    ]
+    return [header, *filter(any, rows)]
 
 
 def _all_columns(grid: Grid) -> list[Column]:
@@ -96,7 +99,7 @@ def _html_table(grid: Grid) -> str:
         title = _html_text(visible(grid.title))
         spanning = f'<th colspan="{len(grid.columns)}" style="{_CELL}center">{title}</th>'
         lines.append(f"<tr>{'<th></th>' * len(grid.stubs)}{spanning}</tr>")
-    lines += [row(header, len(header)), "</thead>", "<tbody>"]
+    lines += [row(header, len(header)) if any(header) else "", "</thead>", "<tbody>"]
     lines += [row(cells, len(grid.stubs)) for cells in rows]
     return "\n".join([*lines, "</tbody>", "</table></div>"])
 
@@ -144,11 +147,14 @@ def _latex_paragraph(lines: list[str]) -> str:
 
 
 def _latex_table(grid: Grid) -> str:
-    header, *rows = [" & ".join(cells) + r" \\" for cells in _escaped(grid, _latex_text)]
+    escaped = _escaped(grid, _latex_text)
+    header, *rows = [" & ".join(cells) + r" \\" for cells in escaped]
     sides = "".join("r" if column.right else "l" for column in _all_columns(grid))
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline"]
     if grid.title:
         title = _latex_text(visible(grid.title))
         spanning = rf"\multicolumn{{{len(grid.columns)}}}{{c}}{{{title}}} \\"
         lines.append(" & " * len(grid.stubs) + spanning)
-    return "\n".join([*lines, header, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+    if any(escaped[0]):
+        lines += [header, r"\hline"]
+    return "\n".join([*lines, *rows, r"\hline", r"\end{tabular}"])

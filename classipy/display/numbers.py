@@ -42,6 +42,8 @@ def format_number(value: float, digits: int = 7, nsmall: int = 0) -> str:
 
 def _notation(finite: list[float], digits: int, nsmall: int) -> tuple[str, int]:
     """The format and width that show each number to `digits`: fixed, unless that is wider."""
+    if not finite:
+        return "", 0
     whole, decimals, figures, exponent_width = 1, 0, 1, 4
     for x in finite:
         mantissa, _, exponent = f"{abs(x):.{max(digits, 1) - 1}e}".partition("e")

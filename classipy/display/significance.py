@@ -70,11 +70,6 @@ def _finish(
 ) -> Grid:
     """Write the p-values and missing cells, and add stars if any p-value earns one."""
     has_p = _ends_with_pvalues(frame)
-    # A number that rounding turned into zero is written again, with fewer digits.
-    lost = np.isfinite(values) & (values != 0)
-    lost[:, -1] &= not has_p
-    lost[lost] = [float(cell) == 0 for cell in cells[lost]]
-    cells.T[lost.T] = format_numbers(values.T[lost.T], max(digits - 1, 1))
     p = values[:, -1]
     if has_p:
         cells[:, -1] = format_pvalues(p, _test_digits(digits))

@@ -62,7 +62,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return markup.to_html([self._grid()])
 
     def __copy__(self) -> "Table":
-        return _table(self.copy(), self._layout, self._laid_out_columns)
+        return _table(self, self._layout, self._laid_out_columns)
 
     def __deepcopy__(self, memo: object = None) -> "Table":
         return self.__copy__()
@@ -85,7 +85,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
 
 
 def _table(frame: pd.DataFrame, layout: Layout | None, columns: pd.Index | None = None) -> Table:
-    table = Table(frame)
+    table = Table(frame, copy=True)
     object.__setattr__(table, "_layout", layout)
     object.__setattr__(table, "_laid_out_columns", frame.columns if columns is None else columns)
     return table

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Ints
+from classipy.numerics.collation import collation_key
 from classipy.numerics.rrandom import MAX_INTEGER, RRandom
 
 
@@ -21,9 +22,7 @@ def stratified_folds(
     if folds >= len(y):
         return np.tile(np.arange(1, len(y) + 1), (repeats, 1))
     # caret visits the classes in the order of their names as text, whatever the levels' order.
-    by_name = sorted(
-        range(len(classes)), key=lambda k: (classes[k].casefold(), classes[k].swapcase())
-    )
+    by_name = sorted(range(len(classes)), key=lambda k: collation_key(classes[k]))
     members = [np.flatnonzero(y == k) for k in by_name]
     fold_ids = np.empty((repeats, len(y)), dtype=np.intp)
     for ids in fold_ids:

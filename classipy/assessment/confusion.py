@@ -1,0 +1,293 @@
+"""The confusion matrix, with caret's statistics and klaR's table of errors."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.assessment import pairing
+from classipy.display import (
+    Block,
+    Printable,
+    Table,
+    count_table,
+    format_label,
+    format_number,
+    format_numbers,
+    format_pvalues,
+    matrix_table,
+    round_decimals,
+    text_table,
+)
+from classipy.errors import ClassipyError, listing
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.collation import collation_key
+
+MAX_CLASSES = 2_000
+_DIGITS = 4
+_NAME_WIDTH = 25
+
+
+def accuracy_and_kappa(counts: Ints | Floats) -> tuple[float, float]:
+    """The accuracy and Cohen's kappa of a square table. Either is NaN where undefined."""
+    total, hits = float(counts.sum()), float(counts.trace())
+    by_chance = float(counts.sum(axis=0, dtype=float) @ counts.sum(axis=1))
+    room = total * total - by_chance
+    accuracy = hits / total if total else math.nan
+    return accuracy, (total * hits - by_chance) / room if room else math.nan
+
+
+def confusion_matrix(predicted: Any, truth: Any, positive: object = None) -> "ConfusionMatrix":
+    """Compare predicted classes with true ones, as caret's `confusionMatrix` does.
+
+    `predicted` is a column of labels, or what a fit's `predict()` returns. With two classes,
+    `positive` defaults to the model's event, or else to the second label. Rows with a missing
+    value are left out and counted. There may be up to 2,000 classes.
+
+    >>> import classipy as cp
+    >>> result = cp.confusion_matrix(["No", "Yes", "Yes", "No"], ["No", "Yes", "No", "No"])
+    >>> result.table
+              Reference
+    Prediction No Yes
+           No   2   0
+           Yes  1   1
+    >>> result.accuracy, result.sensitivity
+    (0.75, 1.0)
+    """
+    levels = pairing.model_levels(predicted)
+    if pairing.is_prediction(predicted):
+        predicted = predicted.class_
+    predicted, truth = pairing.paired_columns(predicted, truth, "predicted")
+    if predicted.dtype.kind == "f":
+        fractions = predicted[predicted > np.floor(predicted)]
+        if not fractions.isin(truth if levels is None else levels).all():
+            raise ClassipyError(
+                "predicted holds fractions, which look like probabilities and not classes. "
+                'Use predict(type="class"), or pass the probabilities to roc().'
+            )
+    return ConfusionMatrix.from_codes(*pairing.shared_classes(predicted, truth, levels), positive)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfusionMatrix(Printable):
+    """Counts of predicted against true classes, and what follows from them.
+
+    `sensitivity`, `specificity`, `precision`, `recall` and `f1` are numbers when there is a
+    positive class, and otherwise Series with a value for each class.
+    """
+
+    counts: Ints
+    """Rows are predicted classes, and columns true ones."""
+    levels: pd.Index
+    positive: Any
+    n_missing: int
+
+    @classmethod
+    def from_codes(
+        cls, predicted: Ints, truth: Ints, labels: pd.Index, positive: object = None
+    ) -> Self:
+        """Count pairs of positions in `labels`, leaving out rows with -1 on either side."""
+        size = len(labels)
+        known = (predicted >= 0) & (truth >= 0)
+        if not known.any():
+            raise ClassipyError("No row has both a predicted and a true class to compare.")
+        if not 2 <= size <= MAX_CLASSES:
+            raise ClassipyError(
+                f"A confusion matrix needs from 2 to {MAX_CLASSES:,} classes, not {size:,} "
+                f"({listing(labels)}). Pass class labels; to name classes that no row has, "
+                "make both columns Categoricals with the same categories."
+            )
+        if positive is not None:
+            positive = labels.tolist()[pairing.position_of(positive, labels)]
+        elif size == 2:
+            positive = labels.tolist()[1]
+        pairs = predicted[known].astype(np.intp) * size + truth[known]
+        counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
+        counts.flags.writeable = False
+        return cls(counts, labels.rename(None), positive, len(known) - len(pairs))
+
+    @property
+    def nobs(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def table(self) -> Table:
+        """The counts, with a row for each predicted class and a column for each true one."""
+        rows, columns = self.levels.rename("Prediction"), self.levels.rename("Reference")
+        return count_table(pd.DataFrame(self.counts, rows, columns, copy=True))
+
+    @property
+    def accuracy(self) -> float:
+        return accuracy_and_kappa(self.counts)[0]
+
+    @property
+    def error_rate(self) -> float:
+        return (self.nobs - int(self.counts.trace())) / self.nobs
+
+    @property
+    def kappa(self) -> float:
+        return accuracy_and_kappa(self.counts)[1]
+
+    @property
+    def accuracy_ci(self) -> tuple[float, float]:
+        """The exact (Clopper-Pearson) 95% interval."""
+        hits = int(self.counts.trace())
+        misses = self.nobs - hits
+        low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0
+        high = special.betaincinv(hits + 1, misses, 0.975) if misses else 1
+        return float(low), float(high)
+
+    @property
+    def no_information_rate(self) -> float:
+        """The accuracy of always predicting the most common true class."""
+        return int(self.counts.sum(axis=0).max()) / self.nobs
+
+    @property
+    def accuracy_p_value(self) -> float:
+        """The one-sided binomial test that accuracy exceeds the no-information rate."""
+        hits = int(self.counts.trace())
+        if hits == 0:
+            return 1.0
+        return float(special.betainc(hits, self.nobs - hits + 1, self.no_information_rate))
+
+    @property
+    def mcnemar_p_value(self) -> float:
+        """The test that errors run equally both ways. NaN if some pair is never confused."""
+        pairs = np.triu_indices(len(self.levels), 1)
+        one_way, other_way = self.counts[pairs], self.counts.T[pairs]
+        confused = one_way + other_way
+        if not confused.all():
+            return math.nan
+        excess = np.abs(one_way - other_way).astype(float)
+        if len(self.levels) == 2:  # the continuity correction
+            excess = np.maximum(excess - 1, 0)
+        return float(special.chdtrc(len(confused), (excess**2 / confused).sum()))
+
+    @property
+    def by_class(self) -> Table:
+        """Each class's statistics against all the others. NaN marks an undefined one."""
+        rates = self._rates()
+        frame = pd.DataFrame(list(rates.values()), list(rates), self.levels)
+        return matrix_table(frame, _DIGITS)
+
+    @property
+    def sensitivity(self) -> Any:
+        return self._for_positive(self._rates()["Sensitivity"])
+
+    @property
+    def specificity(self) -> Any:
+        return self._for_positive(self._rates()["Specificity"])
+
+    @property
+    def precision(self) -> Any:
+        return self._for_positive(_ratio(self.counts.diagonal(), self.counts.sum(axis=1)))
+
+    recall = sensitivity
+
+    @property
+    def f1(self) -> Any:
+        margins = self.counts.sum(axis=0) + self.counts.sum(axis=1)
+        return self._for_positive(_ratio(2 * self.counts.diagonal(), margins))
+
+    def error_matrix(self, relative: bool = False) -> Table:
+        """klaR's `errormatrix`: rows are true classes, and the margins add up the errors.
+
+        With `relative`, each row is divided by its class's size, the last row says where the
+        errors went, and the corner is the error rate. As in klaR, classes are sorted by name.
+        """
+        names = [format_label(label) for label in self.levels]
+        order = sorted(range(len(names)), key=lambda k: collation_key(names[k]))
+        counts = self.counts.T[np.ix_(order, order)]
+        errors = counts - np.diag(counts.diagonal())
+        body = np.column_stack([counts, errors.sum(axis=1)])
+        margin = np.append(errors.sum(axis=0), errors.sum())
+        if relative:
+            body = body / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+            margin = np.append(margin[:-1] / max(margin[-1], 1), self.error_rate)
+        labels = pd.Index([*self.levels[order], "-SUM-"], dtype=object)
+        rows, columns = labels.rename("true"), labels.rename("predicted")
+        return matrix_table(pd.DataFrame(np.vstack([body, margin]), rows, columns))
+
+    def _for_positive(self, values: Floats) -> Any:
+        if self.positive is None:
+            return pd.Series(values, self.levels)
+        return float(values[pairing.position_of(self.positive, self.levels)])
+
+    def _rates(self) -> dict[str, Floats]:
+        total, hits = self.nobs, self.counts.diagonal()
+        said, actual = self.counts.sum(axis=1), self.counts.sum(axis=0)
+        rejections = total - said - actual + hits
+        sensitivity, specificity = _ratio(hits, actual), _ratio(rejections, total - actual)
+        # caret derives predictive values from these two, so it has none unless both exist.
+        defined = (actual > 0) & (actual < total)
+        return {
+            "Sensitivity": sensitivity,
+            "Specificity": specificity,
+            "Pos Pred Value": _ratio(hits, said * defined),
+            "Neg Pred Value": _ratio(rejections, (total - said) * defined),
+            "Prevalence": actual / total,
+            "Detection Rate": hits / total,
+            "Detection Prevalence": said / total,
+            "Balanced Accuracy": (sensitivity + specificity) / 2,
+        }
+
+    def _blocks(self) -> Sequence[Block]:
+        opening: list[Block] = ["Confusion Matrix and Statistics", "", self.table]
+        opening += pairing.left_out_note(self.n_missing)
+        rates = self.by_class.to_frame()
+        if len(self.levels) == 2:
+            event = rates.iloc[:, pairing.position_of(self.positive, self.levels)]
+            lines = [*self._overall(), None, *zip(event.index, _written(event), strict=True)]
+            lines += [None, ("'Positive' Class", format_label(self.positive)), None]
+            return [*opening, _field_table(lines)]
+        rates.columns = [f"Class: {format_label(label)}" for label in self.levels]
+        cells = np.transpose([_written(column) for _, column in rates.items()])
+        return [
+            *opening,
+            "\nOverall Statistics",
+            _field_table(self._overall()),
+            "\nStatistics by Class:\n",
+            text_table(rates, cells),
+        ]
+
+    def _overall(self) -> list[tuple[str, str] | None]:
+        """The overall statistics by name, with None for an empty line."""
+        low, high = self.accuracy_ci
+        better, symmetric = format_pvalues([self.accuracy_p_value, self.mcnemar_p_value], _DIGITS)
+        return [
+            ("Accuracy", _rounded(self.accuracy)),
+            ("95% CI", f"({_rounded(low)}, {_rounded(high)})"),
+            ("No Information Rate", _rounded(self.no_information_rate)),
+            ("P-Value [Acc > NIR]", better),
+            None,
+            ("Kappa", _rounded(self.kappa)),
+            None,
+            ("Mcnemar's Test P-Value", symmetric),
+        ]
+
+
+def _ratio(part: Ints, whole: Ints) -> Floats:
+    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+
+
+def _rounded(value: float) -> str:
+    return "NaN" if math.isnan(value) else format_number(float(round_decimals(value, _DIGITS)))
+
+
+def _written(rates: pd.Series) -> list[str]:
+    """One class's rates. R writes NA if the truth lacks a side, and NaN if the predictions do."""
+    cells = format_numbers(rates, _DIGITS)
+    if math.isnan(rates["Balanced Accuracy"]):
+        return cells
+    cells = [cell.strip().replace("NA", "NaN") for cell in cells]
+    return [cell.rjust(max(map(len, cells))) for cell in cells]
+
+
+def _field_table(lines: Sequence[tuple[str, str] | None]) -> Table:
+    names = [f"{line[0]} :".rjust(_NAME_WIDTH) if line else "" for line in lines]
+    values = pd.DataFrame({"": [line[1] if line else "" for line in lines]}, names)
+    return text_table(values, values, right=False)

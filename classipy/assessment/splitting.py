@@ -1,0 +1,46 @@
+"""A random split into training and test rows."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError
+from classipy.formula import as_frame
+from classipy.numerics.rrandom import RRandom
+
+
+def train_test_split(
+    data: Any, size: float, seed: int | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that R's `set.seed(seed); sample(nrow(data), size)` picks, and the rest.
+
+    `size` is the number of training rows, or their share, which is rounded down as in R.
+    The training rows come in the order drawn, and the test rows in the data's order.
+
+    >>> import classipy as cp
+    >>> train, test = cp.train_test_split(cp.load_dataset("iris"), 0.8, seed=1)
+    >>> len(train), len(test), train.index[:3].tolist()
+    (120, 30, [67, 128, 42])
+    """
+    frame = as_frame(data)
+    drawn = RRandom(seed).permutation(len(frame), _training_rows(size, len(frame)))
+    rest = np.ones(len(frame), dtype=bool)
+    rest[drawn] = False
+    return frame.take(drawn), frame.take(np.flatnonzero(rest))
+
+
+def _training_rows(size: object, n_rows: int) -> int:
+    if n_rows < 2:
+        raise ClassipyError(f"A split needs at least 2 rows, but data has {n_rows}.")
+    if isinstance(size, Real) and not isinstance(size, bool):
+        # 1.0 is a share, and 0.7 * len(data) a count that R would round down.
+        is_share = not isinstance(size, Integral) and size <= 1
+        count = float(size) * n_rows if is_share else float(size)
+        if 1 <= count < n_rows:
+            return int(count)
+    raise ClassipyError(
+        f"size must leave rows on both sides: a count from 1 to {n_rows - 1:,}, "
+        f"or a share between 0 and 1 that comes to at least one row, not {size!r}."
+    )
