@@ -1,0 +1,66 @@
+"""The package as a whole: its data, its tour, its imports and its threads."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import classipy as cp
+from classipy.__main__ import main
+from tests.catalogue import made_up
+
+SHAPES = {
+    "default": (10_000, 4),
+    "iris": (150, 5),
+    "khan": (63, 2309),
+    "khan_test": (20, 2309),
+    "mroz": (753, 23),
+    "smarket": (1250, 9),
+    "weekly": (1089, 9),
+    "wines": (178, 14),
+}
+
+
+def test_datasets():
+    assert {name: cp.load_dataset(name).shape for name in cp.list_datasets()} == SHAPES
+    with pytest.raises(cp.ClassipyError, match="Did you mean 'wines'"):
+        cp.load_dataset("wine")
+
+
+def test_tour(capsys):
+    main()
+    printed = capsys.readouterr().out
+    for call in ("lda(", "qda(", "glm_binomial(", "multinom("):
+        assert f"\n{call}" in printed
+
+
+def test_a_plain_fit_imports_nothing_heavy():
+    code = (
+        "import sys, classipy as cp;"
+        "str(cp.glm_binomial('inlf ~ educ', cp.load_dataset('mroz')).summary());"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    heavy = {"matplotlib", "dask", "sklearn", "statsmodels", "scipy.stats", "scipy.optimize"}
+    assert heavy.isdisjoint(loaded.stdout.split())
+
+
+@pytest.mark.parametrize("model", [cp.lda, cp.qda, cp.multinom])
+def test_threads_change_neither_answers_nor_blas_settings(model):
+    data = made_up(0, 150_000, 3)
+
+    def fitted(_=None):
+        return model("y ~ x + z + g", data).fitted.to_numpy()
+
+    with threadpool_limits(1):
+        alone = fitted()
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with ThreadPoolExecutor(3) as callers:
+            assert all(np.array_equal(result, alone) for result in callers.map(fitted, range(3)))
+        assert threadpool_info() == before
