@@ -1,0 +1,81 @@
+"""Normal densities with independent columns, for several classes at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats
+from classipy.numerics.generative import LOG_2PI
+
+# Multiplying a square out about a point this many variances away costs about four digits.
+NEAR = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class _Expansion:
+    """Some classes' squared distances, multiplied out about a centre that is near them all."""
+
+    classes: list[int]
+    centre: Floats
+    precisions: Floats
+    slopes: Floats
+    constants: Floats
+
+    @classmethod
+    def about(
+        cls, centre: Floats, classes: list[int], means: Floats, precisions: Floats
+    ) -> "_Expansion":
+        gaps, precisions = means[classes] - centre, precisions[classes]
+        pulls = gaps * precisions
+        return cls(classes, centre, precisions, -2 * pulls, np.vecdot(gaps, pulls))
+
+    def distances(self, x: Floats) -> Floats:
+        centred = x.T - self.centre[:, None]
+        distances = self.slopes @ centred
+        distances += self.precisions @ np.square(centred, out=centred)
+        distances += self.constants[:, None]
+        return distances
+
+
+@dataclass(frozen=True, eq=False)
+class DiagonalNormal:
+    """A normal density for each class, with a diagonal covariance.
+
+    >>> normal = DiagonalNormal(np.array([[0.0], [1.0]]), np.array([[1.0], [4.0]]))
+    >>> np.exp(normal.log_densities(np.array([[0.0]]))).round(4).tolist()
+    [[0.3989, 0.176]]
+    """
+
+    means: Floats
+    """Classes by columns."""
+    variances: Floats
+    """Classes by columns, positive. An infinite variance leaves that column out."""
+
+    @cached_property
+    def _expansions(self) -> list[_Expansion]:
+        """Classes share two matrix products; one that lies far off gets a centre of its own."""
+        precisions, expansions = 1 / self.variances, []
+        left = np.arange(len(self.means))
+        while len(left):
+            centre = self.means[left[0]]
+            reach = np.vecdot((self.means[left] - centre) ** 2, precisions[left])
+            far = reach > NEAR + 10 * len(centre)
+            expansions.append(_Expansion.about(centre, left[~far].tolist(), self.means, precisions))
+            left = left[far]
+        return expansions
+
+    @cached_property
+    def log_normalisers(self) -> Floats:
+        """Each class's log density at its own mean."""
+        used = np.isfinite(self.variances)
+        return -np.sum(np.log(self.variances) + LOG_2PI, axis=1, where=used) / 2
+
+    def log_densities(self, x: Floats) -> Floats:
+        """Rows by classes, for one column-major block."""
+        by_class = np.empty((len(self.means), len(x)))
+        for expansion in self._expansions:
+            by_class[expansion.classes] = expansion.distances(x)
+        by_class *= -0.5
+        by_class += self.log_normalisers[:, None]
+        return by_class.T
