@@ -61,6 +61,8 @@ class RRandom:
         if not isinstance(replace, bool | np.bool_):
             raise ClassipyError(f"replace must be True or False, not {replace!r}.")
         draw = self._with_replacement if replace else self.permutation
+        if isinstance(sequence, np.ndarray) and sequence.ndim == 0:
+            sequence = sequence.item()
         if isinstance(sequence, Real):
             return draw(check_count("A number to sample from", sequence, 0, MAX_INTEGER), size) + 1
         if isinstance(sequence, str | Set | Mapping) or not hasattr(sequence, "__len__"):

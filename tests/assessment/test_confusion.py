@@ -57,6 +57,14 @@ def test_any_column_type_gives_the_same_table(column):
     assert (result.precision, result.recall, result.f1) == (1, 2 / 3, 0.8)
 
 
+def test_a_rate_on_a_rounding_tie_is_exact():
+    """caret's arithmetic lands just beside -3/32, and prints -0.0937."""
+    counts = np.array([[1, 0, 2], [1, 0, 0], [0, 2, 1]]).ravel()
+    result = cp.confusion_matrix(*np.indices((3, 3)).reshape(2, -1).repeat(counts, axis=1))
+    assert result.kappa == -3 / 32
+    assert "Kappa : -0.0938" in repr(result)
+
+
 def test_the_positive_class_is_the_second_unless_the_model_or_caller_says():
     predicted, truth = pd.Series(["a", "b", "b"]), ["a", "b", "a"]
     assert cp.confusion_matrix(predicted, truth).positive == "b"

@@ -65,6 +65,7 @@ def test_any_sequence_is_drawn_by_the_same_positions():
     series = pd.Series([5, 6, 7, 8], index=[3, 2, 1, 0])
     pd.testing.assert_series_equal(RRandom(3).sample(series), series.iloc[positions])
     assert RRandom(3).sample([7]).tolist() == [7]
+    assert RRandom(3).sample(np.array(4)).tolist() == (positions + 1).tolist()
 
 
 def test_no_seed_is_fresh_and_leaves_global_state_alone():
