@@ -12,7 +12,10 @@ from classipy.errors import (
     ConvergenceWarning,
     SeparationWarning,
 )
+from classipy.formula import model_matrix
+from classipy.models.cv_glmnet import cv_glmnet
 from classipy.models.glm_binomial import glm_binomial
+from classipy.models.glmnet import glmnet
 from classipy.models.lda import lda
 from classipy.models.multinom import multinom
 from classipy.models.qda import qda
@@ -27,10 +30,13 @@ __all__ = [
     "SeparationWarning",
     "compare",
     "confusion_matrix",
+    "cv_glmnet",
     "glm_binomial",
+    "glmnet",
     "lda",
     "list_datasets",
     "load_dataset",
+    "model_matrix",
     "multinom",
     "qda",
     "roc",

@@ -1,0 +1,21 @@
+"""From a formula and data to arrays, as R would make them, and the same again for new rows."""
+
+from classipy.formula.classes import Classes, as_factor
+from classipy.formula.design import Design, Encoded, update_formula
+from classipy.formula.model_data import ModelData, Split
+from classipy.formula.preparation import model_matrix, numeric_matrix, prepare
+from classipy.formula.table import as_frame
+
+__all__ = [
+    "Classes",
+    "Design",
+    "Encoded",
+    "ModelData",
+    "Split",
+    "as_factor",
+    "as_frame",
+    "model_matrix",
+    "numeric_matrix",
+    "prepare",
+    "update_formula",
+]

@@ -1,0 +1,224 @@
+"""The functions that make, reorder and unmake factors."""
+
+from collections.abc import Callable
+from itertools import pairwise, product
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import listing, suggestion
+from classipy.formula.columns import factorise, text_factor
+from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
+from classipy.formula.operators import constants, flag, rowwise, whole_number
+from classipy.formula.scope import Scope
+from classipy.formula.syntax import deparse
+from classipy.formula.values import (
+    ArgumentError,
+    Factor,
+    Kind,
+    Value,
+    is_categorical,
+    level_key,
+    level_name,
+    numbers,
+)
+from classipy.numerics.arrays import Floats
+
+
+def _on_training_levels(scope: Scope, factor: Factor, *, from_rows: bool) -> Factor:
+    levels = scope.learn(lambda: factor.levels_in(scope.teachers), from_rows=from_rows)
+    return scope.onto(factor, levels, scope.call)
+
+
+def _labelled(factor: Factor, labels: Value) -> Factor:
+    names = constants(labels, "labels")
+    if len(names) == 1 < len(factor.levels):
+        names = tuple(f"{level_name(names[0])}{i + 1}" for i in range(len(factor.levels)))
+    if len(names) != len(factor.levels):
+        raise ArgumentError(f"there are {len(factor.levels)} levels but {len(names)} labels.")
+    merged = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    return factor.recoded([merged[name] for name in names], tuple(merged))
+
+
+def _factor(
+    scope: Scope,
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    *,
+    ordered: Value | None = None,
+) -> Value:
+    factor = factorise(rowwise(x))
+    in_order = factor.kind == "ordered" if ordered is None else flag(ordered, "ordered")
+    if levels is None:
+        factor = _on_training_levels(scope, factor, from_rows=False)
+    else:
+        given = tuple(level for level in constants(levels, "levels") if level is not None)
+        if len(set(map(level_key, given))) < len(given):
+            raise ArgumentError("a level is given twice.")
+        own = {level_key(level): level for level in factor.levels}
+        factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
+    if labels is not None:
+        if levels is None and scope.quiet and not scope.replaying:
+            # A fold may lack a level, and the labels must still fall on the right ones.
+            del scope.memory.learnt[scope.call]
+            factor = factorise(rowwise(x))
+            factor = factor.onto(factor.levels_in())
+        factor = _labelled(factor, labels)
+    return Factor(factor.codes, factor.levels, "ordered" if in_order else "factor")
+
+
+def _ordered(
+    scope: Scope, x: Value, levels: Value | None = None, labels: Value | None = None
+) -> Value:
+    return _factor(scope, x, levels, labels, ordered=(True,))
+
+
+def _as_factor(scope: Scope, x: Value) -> Value:
+    return x if isinstance(x, Factor) and x.kind in ("factor", "ordered") else _factor(scope, x)
+
+
+def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
+    if not (isinstance(x, Factor) and x.kind in ("factor", "text")):
+        raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
+
+    def first_level() -> object:
+        if not is_categorical(constants(ref, "ref")):
+            return x.levels[whole_number(ref, "ref, as a position,", 1, len(x.levels)) - 1]
+        wanted = constants(ref, "ref")[0]
+        for level in x.levels:
+            if wanted in (level_name(level), level_key(level)):
+                return level
+        hint = suggestion(wanted, map(level_name, x.levels))
+        raise ArgumentError(f"{wanted!r} is not among the levels, {listing(x.levels)}.{hint}")
+
+    first = scope.learn(first_level, from_rows=False)
+    levels = (first, *(level for level in x.levels if level_key(level) != level_key(first)))
+    return Factor(x.onto(levels).codes, levels)
+
+
+def _as_numeric(scope: Scope, x: Value) -> Value:
+    """Text that spells numbers gives those numbers; any other factor gives its codes from 1."""
+    if not (isinstance(x, Factor) and is_categorical(x)):
+        return tuple(numbers(x).tolist()) if isinstance(x, tuple) else numbers(x)
+    spelt = pd.to_numeric([level_name(level).strip() for level in x.levels], errors="coerce")
+    parsed = np.asarray(spelt, dtype=np.float64)
+    is_spelt = x.kind == "text" and not np.isnan(parsed).all()
+    levels = scope.learn(
+        lambda: None if is_spelt else x.levels_in(scope.teachers) if x.kind == "text" else x.levels,
+        from_rows=not is_spelt,
+    )
+    if levels is not None:
+        return scope.onto(x, levels, scope.call).spread(np.arange(1.0, len(levels) + 1), np.nan)
+    held = set(x.levels_in(scope.teachers))
+    if strays := [t for t, v in zip(x.levels, parsed, strict=True) if v != v and t in held]:
+        scope.warn(f"{deparse(scope.call)} treats {listing(strays)} as missing.")
+    return x.spread(parsed, np.nan)
+
+
+def _as_integer(scope: Scope, x: Value) -> Value:
+    return np.trunc(numbers(_as_numeric(scope, rowwise(x))))
+
+
+def _as_character(scope: Scope, x: Value) -> Value:
+    factor = factorise(rowwise(x))
+    return text_factor(factor.codes, list(map(level_name, factor.levels)))
+
+
+def _interaction(
+    scope: Scope, x: Value, /, *others: Value, drop: Value = (False,), sep: Value = (".",)
+) -> Value:
+    factors = [factorise(rowwise(value)) for value in (x, *others)]
+    if prod(len(factor.levels) for factor in factors) > MAX_COLUMNS:
+        raise ArgumentError(f"there would be more than {MAX_COLUMNS:,} levels, the limit.")
+    codes = np.zeros(len(scope.table), dtype=np.int64)
+    for factor in reversed(factors):
+        codes = np.where(
+            (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
+        )
+    joiner = "".join(map(level_name, constants(sep, "sep")))
+    cells = product(*(map(level_name, factor.levels) for factor in reversed(factors)))
+    names = tuple(joiner.join(reversed(cell)) for cell in cells)
+    if len(set(names)) < len(names):
+        raise ArgumentError('two combinations get the same name. Choose another sep, such as "_".')
+    return Factor(codes, names)
+
+
+def _equal_breaks(x: Floats, count: int) -> Floats:
+    """Equal intervals over the range, whose ends move out by a thousandth of it."""
+    x = x[~np.isnan(x)]
+    if len(x) == 0 or not np.isfinite(x).all():
+        raise ArgumentError("the values must be finite, and not all missing.")
+    low, high = x.min(), x.max()
+    margin = (high - low or abs(low) or 1.0) / 1000
+    if low == high:
+        return np.linspace(low - margin, high + margin, count + 1)
+    breaks = low + np.arange(count + 1) * ((high - low) / count)
+    breaks[[0, -1]] = low - margin, high + margin
+    return breaks
+
+
+def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
+    for shown in range(digits, max(digits, 12) + 1):
+        ends = [
+            f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", " Inf")
+            for end in breaks
+        ]
+        if len(set(ends)) == len(ends):
+            break
+    else:
+        return tuple(f"Range_{i}" for i in range(1, len(breaks)))
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
+    if closed:
+        edge = 0 if right else -1
+        names[edge] = f"[{names[edge][1:-1]}]"
+    return tuple(names)
+
+
+def _cut(
+    scope: Scope,
+    x: Value,
+    breaks: Value,
+    labels: Value | None = None,
+    include_lowest: Value = (False,),
+    right: Value = (True,),
+    dig_lab: Value = (3.0,),
+    ordered_result: Value = (False,),
+) -> Value:
+    values = numbers(rowwise(x))
+    ends = np.sort(numbers(constants(breaks, "breaks")))
+    if len(ends) == 1:
+        count = whole_number(breaks, "the number of intervals", 2, MAX_SEQUENCE)
+        ends = scope.learn(lambda: _equal_breaks(scope.lesson(values), count))
+    if len(ends) < 2 or not (np.diff(ends) > 0).all():
+        raise ArgumentError("the breaks must be two or more different numbers.")
+    on_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    codes = np.searchsorted(ends, values, side="left" if on_right else "right") - 1
+    codes[codes == len(ends) - 1] = -1
+    if closed:
+        codes[values == ends[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
+    names = _interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
+    kind: Kind = "ordered" if flag(ordered_result, "ordered_result") else "factor"
+    factor = Factor(codes, names, kind)
+    if labels == (False,):
+        return factor.spread(np.arange(1.0, len(ends)), np.nan)
+    return factor if labels is None else _labelled(factor, labels)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "factor": _factor,
+    "C": _factor,
+    "as.factor": _as_factor,
+    "ordered": _ordered,
+    "as.ordered": _ordered,
+    "relevel": _relevel,
+    "interaction": _interaction,
+    "cut": _cut,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.character": _as_character,
+}
+LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction"}
+"""The functions that make a level of each distinct number."""

@@ -1,0 +1,90 @@
+"""A formula read against a table's columns, and R's way of updating one."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from classipy.errors import ClassipyError
+from classipy.formula.evaluate import NAMED_CONSTANTS, function_name
+from classipy.formula.parser import GeneratedFormula, parse_formula
+from classipy.formula.screening import check_swept_numbers, dot_columns
+from classipy.formula.syntax import Call, Constant, Expression, Sum, deparse, names_in, walk
+from classipy.formula.table import Table, unknown_column
+from classipy.formula.terms import Terms, expand
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Expression | None
+    right: Expression
+    terms: Terms
+    dot: tuple[str, ...]
+    """The columns that `.` stands for."""
+    columns: tuple[str, ...]
+    """All of the data's columns."""
+
+    def __str__(self) -> str:
+        left = "" if self.response is None else f"{deparse(self.response)} "
+        return f"{left}~{' ' * bool(left)}{deparse(self.right)}"
+
+    def swept(self) -> set[str]:
+        """The columns that are in the model through `.` alone."""
+        if not self.dot:
+            return set()
+        return set(self.dot).difference(names_in(self.right))
+
+    def updated(self, new: str) -> str:
+        """The formula `new`, in which `.` stands for the same side of this one, simplified."""
+        response, right = parse_formula(new)
+        _check_names(filter(None, (response, right)), set(self.columns), self.columns)
+        if response is None:
+            response = self.response
+        elif self.response is not None:
+            response = _substitute(response, self.response)
+        terms = expand(response, _substitute(right, self.right), self.dot)
+        parts = [*terms.labels(as_typed=True), *map(deparse, terms.offsets)]
+        text = " + ".join(parts) or "1"
+        left = "" if response is None else f"{deparse(response)} "
+        return GeneratedFormula(f"{left}~ {text}{'' if terms.intercept else ' - 1'}")
+
+
+def read_formula(text: str, table: Table) -> Formula:
+    response, right = parse_formula(text)
+    columns = tuple(table.arrays)
+    left = () if response is None else (response,)
+    has_dot = _check_names((right,), table.arrays, columns)
+    if _check_names(left, table.arrays, columns):
+        raise ClassipyError("The response cannot be '.'. Name its column.")
+    dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
+    formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)
+    if dot:
+        check_swept_numbers(table, dot, right, formula.terms.variables)
+    return formula
+
+
+def _check_names(
+    expressions: Iterable[Expression], known: Collection[str], columns: tuple[str, ...]
+) -> bool:
+    """Refuse unknown columns and functions, even in removed terms. Tell if there is a `.`."""
+    has_dot = False
+    for expression in expressions:
+        for part in walk(expression):
+            if isinstance(part, Call):
+                function_name(part)
+            elif part == ".":
+                has_dot = True
+            elif isinstance(part, str) and part not in known and part not in NAMED_CONSTANTS:
+                raise unknown_column(part, columns)
+    return has_dot
+
+
+def _substitute(expression: Expression, old: Expression) -> Expression:
+    """Put `old` for each `.`, in brackets where an operator could split it."""
+    if isinstance(expression, str | Constant):
+        return old if expression == "." else expression
+    in_operator = isinstance(expression, Sum) or (
+        not expression.keywords and expression.function != "("
+    )
+    is_compound = isinstance(old, Sum) or (isinstance(old, Call) and not old.keywords)
+    inner = Call("(", (old,)) if in_operator and is_compound else old
+    arguments = [inner if a == "." else _substitute(a, old) for a in expression.arguments]
+    return expression._replace(arguments=tuple(arguments))

@@ -1,0 +1,151 @@
+"""A model's training data, and its division for resampling."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from classipy.formula.classes import Classes
+from classipy.formula.columns import factorise
+from classipy.formula.design import Design
+from classipy.formula.evaluate import evaluate_variables, function_name
+from classipy.formula.factors import LEVEL_PER_VALUE
+from classipy.formula.model_frame import ModelFrame, without
+from classipy.formula.scope import Replay, Scope
+from classipy.formula.syntax import Call, walk
+from classipy.formula.table import Table
+from classipy.formula.values import ALL, Column, Factor
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Sample
+    test: Sample
+    """The held-out rows that can be scored."""
+    scorable: Bools
+    """Which of the held-out rows those are."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """The arrays that a formula makes of its data, with all that is needed to make them again."""
+
+    sample: Sample
+    design: Design
+    data: Table
+    """A snapshot of all the caller's rows and columns, which `prepare` accepts as data."""
+    rows: Ints | None
+    """The kept rows' positions in `data`, or None if they are all of them."""
+    n_dropped: int
+    """The number of rows dropped for missing values."""
+    trials: Floats | None
+    factors_as_codes: bool
+
+    @property
+    def classes(self) -> Classes:
+        return self.design.classes
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The caller's labels of the kept rows."""
+        return self.data.index if self.rows is None else self.data.index.take(self.rows)
+
+    @property
+    def relearns(self) -> bool:
+        """Whether the design learns from data, and so must be rebuilt in each fold."""
+        return self.design.memory.from_rows
+
+    def variables(self) -> pd.DataFrame:
+        """The columns that the right side reads, on the kept rows.
+
+        Whatever the model treats as a factor is a Categorical of its training levels, and all
+        else is float64.
+        """
+        as_levels = {
+            argument
+            for variable in self.design.parsed.terms.variables
+            for call in walk(variable)
+            if isinstance(call, Call) and function_name(call) in LEVEL_PER_VALUE
+            for argument in call.arguments
+        }
+        columns = {}
+        for name, column in self._predictors.arrays.items():
+            if isinstance(column, np.ndarray) and name not in as_levels:
+                columns[name] = column.astype(np.float64)
+                continue
+            factor = factorise(column)
+            factor = factor.onto(factor.levels_in())
+            columns[name] = pd.Categorical.from_codes(
+                factor.codes.copy(), Classes(factor.levels).labels, factor.kind == "ordered"
+            )
+        return pd.DataFrame(columns, index=self.index.copy(), copy=False)
+
+    def lone_rows(self) -> Bools:
+        """The rows that are the only one of some factor's level."""
+        lone = np.zeros(len(self.sample), dtype=bool)
+        for factor in self._factors:
+            lone |= (np.bincount(factor.codes) == 1).take(factor.codes)
+        return lone
+
+    def split(self, train: Ints, test: Ints) -> Split:
+        """Training and held-out samples, given as positions among the kept rows.
+
+        Nothing in them is learnt from the held-out rows.
+        """
+        if self.relearns or any(f.levels_in(train) is not f.levels for f in self._factors):
+            return self._relearn(np.asarray(train), np.asarray(test))
+        return Split(self.sample.take(train), self.sample.take(test), np.ones(len(test), bool))
+
+    def _relearn(self, train: Ints, test: Ints) -> Split:
+        frame = ModelFrame(self.design.parsed.terms, Scope(self._predictors, train, quiet=True))
+        train = train[~frame.incomplete()[train]]
+        levels = frame.levels_in(train)
+        frame.conform(levels)
+        unusable = frame.incomplete()
+        coding = frame.code(levels, train, self.factors_as_codes)
+        layout = replace(self.sample.layout, names=coding.names, factor_levels=coding.coded_columns)
+        outcomes = replace(self.sample, x=self.sample.x[:, :0])
+
+        def sample(rows: Ints | None) -> Sample:
+            assert rows is not None
+            x, offset = frame.matrix(coding, rows)
+            return replace(outcomes.take(rows), layout=layout, x=x, offset=offset)
+
+        held_out = without(test, unusable)
+        assert held_out is not None
+        x, offset = frame.matrix(coding, held_out, finite=False)
+        finite = np.isfinite(x).all(axis=1) & (offset is None or np.isfinite(offset))
+        unusable[held_out[~finite]] = True
+        scorable = ~unusable[test]
+        return Split(frame.on_complete_rows(train, sample), sample(test[scorable]), scorable)
+
+    @cached_property
+    def _predictors(self) -> Table:
+        """The right side's columns on the kept rows, read once for all folds."""
+        rows = ALL if self.rows is None else self.rows
+        columns: dict[str, Column] = {}
+        for name in self.design.predictors:
+            column = self.data.read(name)
+            if isinstance(column, Factor):
+                columns[name] = Factor(column.codes[rows], column.levels, column.kind)
+            else:
+                columns[name] = column[rows]
+        return Table(columns, pd.RangeIndex(len(self.sample)))
+
+    @cached_property
+    def _factors(self) -> list[Factor]:
+        """The factors whose levels a fold could lack, on the kept rows."""
+        design = self.design
+        scope = Replay(self.data, design.memory, strict=False)
+        expressions = tuple(design.parsed.terms.variables[i] for i in design.coding.levels)
+        rows = ALL if self.rows is None else self.rows
+        return [
+            Factor(factor.onto(levels).codes[rows], levels)
+            for factor, levels in zip(
+                evaluate_variables(expressions, scope), design.coding.levels.values(), strict=True
+            )
+            if isinstance(factor, Factor) and factor.kind != "logical"
+        ]

@@ -1,0 +1,332 @@
+"""R's arithmetic, comparison and logic, and the functions that work row by row."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.special
+
+from classipy.errors import listing, suggestion
+from classipy.formula.columns import factorise, text_factor
+from classipy.formula.limits import MAX_SEQUENCE
+from classipy.formula.scope import Scope
+from classipy.formula.syntax import Call, deparse
+from classipy.formula.values import (
+    ArgumentError,
+    Constants,
+    Factor,
+    Matrix,
+    Value,
+    is_categorical,
+    is_missing,
+    level_key,
+    level_name,
+    logical,
+    numbers,
+    sort_key,
+)
+from classipy.numerics.arrays import Floats
+
+
+def number(value: Value, name: str) -> float:
+    """An argument that must be one finite number."""
+    only = value[0] if isinstance(value, tuple) and len(value) == 1 else None
+    if isinstance(only, int | float) and np.isfinite(only):
+        return float(only)
+    raise ArgumentError(f"{name} must be a single number.")
+
+
+def whole_number(value: Value, name: str, least: int, most: int) -> int:
+    count = number(value, name)
+    if not (count.is_integer() and least <= count <= most):
+        raise ArgumentError(f"{name} must be a whole number from {least} to {most:,}.")
+    return int(count)
+
+
+def flag(value: Value, name: str) -> bool:
+    if not isinstance(value, tuple) or value not in ((True,), (False,)):
+        raise ArgumentError(f"{name} must be TRUE or FALSE.")
+    return bool(value[0])
+
+
+def constants(value: Value, name: str) -> Constants:
+    if not isinstance(value, tuple):
+        raise ArgumentError(f"{name} must be written out, as in c(1, 2), and not be a column.")
+    return value
+
+
+def rowwise(value: Value) -> np.ndarray[Any, Any] | Factor:
+    if isinstance(value, tuple | Matrix):
+        raise ArgumentError("the first argument must be one column of the data.")
+    return value
+
+
+def _all_constant(*values: Value) -> bool:
+    """Whether no value is a column. R would recycle a list down a column; that is refused."""
+    lengths = [len(value) for value in values if isinstance(value, tuple)]
+    constant = len(lengths) == len(values)
+    if len(set(lengths) - {1}) > constant:
+        raise ArgumentError(
+            "a list of values cannot be paired with the rows. To test for several, use %in%."
+        )
+    return constant
+
+
+def _arithmetic(function: Callable[..., Floats], scope: Scope, *values: Value) -> Value:
+    constant = _all_constant(*values)
+    operands = [numbers(value) for value in values]
+    result = function(*operands)
+    if constant:
+        return tuple(result.tolist())
+    undefined = np.isnan(result)
+    if undefined.any():
+        for operand in operands:
+            undefined &= ~np.isnan(operand)
+        if count := np.count_nonzero(undefined[scope.teachers]):
+            scope.warn(
+                f"{deparse(scope.call)} is not a number in {count:,} of the rows, "
+                "which are treated as missing."
+            )
+    return result
+
+
+def _unary(function: Callable[[Floats], Floats]) -> Callable[..., Value]:
+    return lambda scope, x: _arithmetic(function, scope, x)
+
+
+def _binary(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
+    return lambda scope, x, y: _arithmetic(function, scope, x, y)
+
+
+def _signed(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
+    def apply(scope: Scope, x: Value, y: Value | None = None) -> Value:
+        return _arithmetic(function, scope, *(((0.0,), x) if y is None else (x, y)))
+
+    return apply
+
+
+def _log(scope: Scope, x: Value, base: Value | None = None) -> Value:
+    if base is None:
+        return _arithmetic(np.log, scope, x)
+    return _arithmetic(lambda a, b: np.log(a) / np.log(b), scope, x, base)
+
+
+def _round(scope: Scope, x: Value, digits: Value = (0.0,)) -> Value:
+    places = whole_number(digits, "digits", -20, 20)
+    return _arithmetic(partial(_round_as_r, places=places), scope, x)
+
+
+def _round_as_r(x: Floats, places: int) -> Floats:
+    """Take the nearer of the two candidates as doubles, and the even one on a tie."""
+    scaled = x * 10.0**places
+    down, up = np.floor(scaled) / 10.0**places, np.ceil(scaled) / 10.0**places
+    tie_goes_up = (x - down == up - x) & (np.floor(scaled) % 2 == 1)
+    return np.where((up - x < x - down) | tie_goes_up, up, down)
+
+
+def _integer_division(x: Floats, y: Floats) -> Floats:
+    return np.where(y == 0, x / y, np.floor_divide(x, y))
+
+
+def _extreme(strict: np.ufunc, lenient: np.ufunc) -> Callable[..., Value]:
+    def apply(scope: Scope, x: Value, /, *others: Value, na_rm: Value = (False,)) -> Value:
+        pick = lenient if flag(na_rm, "na.rm") else strict
+        return _arithmetic(lambda *operands: reduce(pick, operands), scope, x, *others)
+
+    return apply
+
+
+def _truth(constant: bool, truth: Any, unknown: Any) -> Value:
+    if constant:
+        return tuple(np.where(unknown, np.array(None), truth).tolist())
+    return logical(truth, unknown)
+
+
+def _and(scope: Scope, x: Value, y: Value) -> Value:
+    constant = _all_constant(x, y)
+    a, b = numbers(x), numbers(y)
+    false = (a == 0) | (b == 0)
+    return _truth(constant, ~false, ~false & (np.isnan(a) | np.isnan(b)))
+
+
+def _not(scope: Scope, x: Value) -> Value:
+    a = numbers(x)
+    return _truth(isinstance(x, tuple), a == 0, np.isnan(a))
+
+
+def _or(scope: Scope, x: Value, y: Value) -> Value:
+    if isinstance(x, tuple) and not isinstance(y, tuple) and not isinstance(x[:1] and x[0], bool):
+        raise ArgumentError('| means "or". Random effects are not supported.')
+    return _not(scope, _and(scope, _not(scope, x), _not(scope, y)))
+
+
+def _as_labels(value: Value) -> Factor:
+    if isinstance(value, tuple):
+        codes, found = pd.factorize(np.array(value, dtype=object))
+        return Factor(codes, tuple(found.tolist()), "text")
+    return factorise(rowwise(value))
+
+
+def _text_as_number(value: Value) -> Value:
+    """Let a numeric column be compared with "2005", and a date with "2005-01-31"."""
+    if not (isinstance(value, tuple) and is_categorical(value)):
+        return value
+    parsed = []
+    for text in value:
+        try:
+            parsed.append(float(text))  # type: ignore[arg-type]
+        except (ValueError, TypeError):
+            try:
+                parsed.append(float(np.datetime64(str(text), "s").astype(float)) / 86400)
+            except ValueError:
+                raise ArgumentError(f"numbers cannot be compared with the text {text!r}.") from None
+    return tuple(parsed)
+
+
+def _check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
+    """Warn of a label that no row has, which is nearly always a slip."""
+    if isinstance(column, Factor) and isinstance(wanted, tuple) and not scope.replaying:
+        known = set(map(level_key, column.levels))
+        strays = [label for label in wanted if label is not None and level_key(label) not in known]
+        if strays and (hint := suggestion(strays[0], known)):
+            scope.warn(f"In {deparse(scope.call)}, no row has {listing(strays)}.{hint}")
+
+
+def _ranks(x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
+    """Two sets of labels as numbers that compare as they do."""
+    a, b = _as_labels(x), _as_labels(y)
+    scale = next((f.levels for f in (a, b) if f.kind == "ordered"), None)
+    if not ordering or scale is None:
+        if ordering and (a.kind != "text" or b.kind != "text"):
+            raise ArgumentError("the levels of an unordered factor have no order. Use == or %in%.")
+        if ordering and any(not isinstance(level, str) for level in a.levels + b.levels):
+            raise ArgumentError("text cannot be ordered against numbers. Use as.numeric().")
+        scale = tuple(sorted(set(map(level_key, a.levels + b.levels)), key=sort_key))
+    elif strays := set(map(level_key, a.levels + b.levels)) - set(map(level_key, scale)):
+        raise ArgumentError(f"{listing(sorted(strays))} is not among {listing(scale)}.")
+    ranks = np.arange(len(scale), dtype=np.float64)
+    return a.onto(scale).spread(ranks, np.nan), b.onto(scale).spread(ranks, np.nan)
+
+
+def _comparison(function: np.ufunc) -> Callable[..., Value]:
+    def compare(scope: Scope, x: Value, y: Value) -> Value:
+        constant = _all_constant(x, y)
+        if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
+            x, y = _text_as_number(x), _text_as_number(y)
+        if is_categorical(x) or is_categorical(y):
+            _check_spelling(scope, x, y)
+            a, b = _ranks(x, y, ordering=function not in (np.equal, np.not_equal))
+        else:
+            a, b = numbers(x), numbers(y)
+        return _truth(constant, function(a, b), np.isnan(a) | np.isnan(b))
+
+    return compare
+
+
+def _is_in(scope: Scope, x: Value, table: Value) -> Value:
+    wanted, column = constants(table, "the right side"), rowwise(x)
+    if isinstance(column, np.ndarray) or not (is_categorical(column) or is_categorical(wanted)):
+        found = np.isin(numbers(column), numbers(_text_as_number(wanted)))
+    else:
+        _check_spelling(scope, column, wanted)
+        keys = {level_key(label) for label in wanted if label is not None}
+        found = column.spread([level_key(level) in keys for level in column.levels], False) > 0
+    return logical(found | is_missing(column) if None in wanted else found)
+
+
+def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:
+    _all_constant(rowwise(test), yes, no)
+    condition = numbers(test)
+    if is_categorical(yes) or is_categorical(no):
+        a, b = _as_labels(yes), _as_labels(no)
+        names = tuple(dict.fromkeys(map(level_name, a.levels + b.levels)))
+        codes = np.where(condition != 0, a.onto(names).codes, b.onto(names).codes)
+        return text_factor(np.where(np.isnan(condition), -1, codes), list(names))
+    chosen = np.where(condition != 0, numbers(yes), numbers(no))
+    chosen[np.isnan(condition)] = np.nan
+    if all(
+        isinstance(v, Factor) or (isinstance(v, tuple) and isinstance(v[0], bool | None))
+        for v in (yes, no)
+    ):
+        return logical(chosen > 0, np.isnan(chosen))
+    return chosen
+
+
+def _combine(scope: Scope, *values: Value) -> Value:
+    return tuple(item for value in values for item in constants(value, "each value"))
+
+
+def _seq(
+    scope: Scope, from_: Value, to: Value, by: Value | None = None, length_out: Value | None = None
+) -> Value:
+    start, stop = number(from_, "from"), number(to, "to")
+    if length_out is not None:
+        count = whole_number(length_out, "length.out", 1, MAX_SEQUENCE)
+        return tuple(np.linspace(start, stop, count).tolist())
+    step = (1.0 if stop >= start else -1.0) if by is None else number(by, "by")
+    if step == 0 or not 0 <= (stop - start) / step < MAX_SEQUENCE:
+        raise ArgumentError(f"a sequence must reach its end within {MAX_SEQUENCE:,} steps.")
+    return tuple((start + step * np.arange(int((stop - start) / step + 1e-10) + 1)).tolist())
+
+
+def _range(scope: Scope, x: Value, y: Value) -> Value:
+    if not (isinstance(x, tuple) and isinstance(y, tuple)):
+        raise ArgumentError("inside a call, : makes a sequence. Use * or interaction() instead.")
+    return _seq(scope, x, y)
+
+
+def _cbind(scope: Scope, *values: Value) -> Value:
+    if _all_constant(*values):
+        raise ArgumentError("give columns of the data.")
+    assert isinstance(scope.call, Call)
+    names = [argument if isinstance(argument, str) else "" for argument in scope.call.arguments]
+    if not any(names):
+        names = [str(j + 1) for j in range(len(names))]
+    columns = np.stack(np.broadcast_arrays(*map(numbers, values)))
+    return columns[0] if len(columns) == 1 else Matrix(columns, tuple(names))
+
+
+_SAME_IN_NUMPY = "abs sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh floor trunc sign"
+_UNARY: dict[str, Callable[[Floats], Floats]] = {
+    **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
+    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "asinh", "atanh")},
+    "ceiling": np.ceil,
+    "plogis": scipy.special.expit,
+    "qlogis": scipy.special.logit,
+    "pnorm": scipy.special.ndtr,
+    "qnorm": scipy.special.ndtri,
+    "offset": np.asarray,
+}
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **{name: _unary(function) for name, function in _UNARY.items()},
+    **dict.fromkeys(("(", "I"), lambda scope, x: x),
+    "+": _signed(np.add),
+    "-": _signed(np.subtract),
+    "*": _binary(np.multiply),
+    "/": _binary(np.divide),
+    "^": _binary(np.power),
+    "%%": _binary(np.mod),
+    "%/%": _binary(_integer_division),
+    "==": _comparison(np.equal),
+    "!=": _comparison(np.not_equal),
+    "<": _comparison(np.less),
+    "<=": _comparison(np.less_equal),
+    ">": _comparison(np.greater),
+    ">=": _comparison(np.greater_equal),
+    "&": _and,
+    "|": _or,
+    "!": _not,
+    "%in%": _is_in,
+    ":": _range,
+    "c": _combine,
+    "seq": _seq,
+    "cbind": _cbind,
+    "log": _log,
+    "round": _round,
+    "ifelse": _ifelse,
+    "is.na": lambda scope, x: logical(is_missing(rowwise(x))),
+    "pmin": _extreme(np.minimum, np.fmin),
+    "pmax": _extreme(np.maximum, np.fmax),
+}

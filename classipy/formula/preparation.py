@@ -1,0 +1,192 @@
+"""From a formula and data to arrays: the entry points."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, check_choice, listing
+from classipy.formula.coding import Coding
+from classipy.formula.design import Design, Outcome
+from classipy.formula.evaluate import evaluate_variables
+from classipy.formula.formula import Formula, read_formula
+from classipy.formula.matrix import build
+from classipy.formula.model_data import ModelData
+from classipy.formula.model_frame import ModelFrame, describe_missing, without
+from classipy.formula.response import Shares, check_whole_successes, learn_classes, read_response
+from classipy.formula.rows import read_subset, read_weights
+from classipy.formula.scope import Scope
+from classipy.formula.syntax import deparse
+from classipy.formula.table import Table, as_table
+from classipy.formula.values import ALL, Factor, Variable, is_categorical, is_missing, numbers
+from classipy.numerics.arrays import Bools, Floats, Ints
+
+
+def prepare(
+    formula: str,
+    data: Any,
+    *,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+    weights: Any = None,
+    factors_as_codes: bool = False,
+    proportions: bool = False,
+) -> ModelData:
+    """Check a formula and its data, and make the arrays that a classifier learns from.
+
+    >>> data = {"y": ["no", "yes", "no"], "x": [1.0, 2.0, None], "g": ["a", "b", "b"]}
+    >>> prepared = prepare("y ~ log(x) + g", data)
+    >>> prepared.sample.layout.names, prepared.n_dropped
+    (('log(x)', 'gb'), 1)
+    """
+    check_choice("na_action", na_action, ("omit", "fail"))
+    table = _table_with_rows(data)
+    parsed = read_formula(formula, table)
+    left = parsed.response
+    if left is None:
+        raise ClassipyError('The formula needs a response before the ~, as in "y ~ x + z".')
+
+    row_weights = read_weights(weights, table)
+    left_scope = Scope(table, None if row_weights is None else row_weights != 0)
+    (variable,) = evaluate_variables((left,), left_scope)
+    response = read_response(variable, left, weighted=weights is not None, proportions=proportions)
+    outcome = Outcome(response, row_weights)
+    weightless = outcome.weightless()
+    chosen, undecided = read_subset(subset, table)
+    wanted = without(chosen, weightless)
+    if wanted is not None and len(wanted) == 0:
+        cause = (
+            "subset chooses none"
+            if chosen is not None and len(chosen) == 0
+            else "every weight or count is 0"
+        )
+        raise ClassipyError(f"No rows are left to fit: {cause}.")
+    frame = ModelFrame(parsed.terms, Scope(table, None if weightless is None else ~weightless))
+
+    def assemble(rows: Ints | None) -> ModelData:
+        n_dropped = frame.count(wanted) - frame.count(rows)
+        if frame.count(rows) == 0 or (n_dropped and na_action == "fail"):
+            raise _missing_values(
+                frame, [(deparse(left), variable)], row_weights, undecided, wanted, rows
+            )
+        kept = ALL if rows is None else rows
+        classes = learn_classes(response, left, kept, ref, numeric=isinstance(variable, np.ndarray))
+        coding = _learn_coding(frame, parsed, rows, factors_as_codes)
+        grouped = isinstance(response, Shares)
+        design = Design(
+            parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
+        )
+        sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
+        trials = None if outcome.trials is None else outcome.trials[kept]
+        if trials is not None:
+            trials.flags.writeable = False
+        copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
+        snapshot = table if table is data else table.snapshot(copies, sample.x.nbytes // 4)
+        return ModelData(sample, design, snapshot, rows, n_dropped, trials, factors_as_codes)
+
+    prepared = frame.on_complete_rows(outcome.known(without(wanted, undecided)), assemble)
+    sample = prepared.sample
+    if sample.proportion is not None and sample.weights is not None:
+        trials = sample.weights if prepared.trials is None else prepared.trials
+        check_whole_successes(sample.proportion, trials, left)
+    return prepared
+
+
+def _table_with_rows(data: Any) -> Table:
+    table = as_table(data)
+    if len(table) == 0:
+        raise ClassipyError("The data has no rows.")
+    return table
+
+
+def _learn_coding(frame: ModelFrame, formula: Formula, rows: Ints | None, as_codes: bool) -> Coding:
+    levels = frame.levels_in(rows)
+    if levels:
+        frame.screen(levels, frame.count(rows), formula.swept())
+    return frame.code(levels, rows, as_codes)
+
+
+def _copied_columns(frame: ModelFrame, coding: Coding, x: Floats) -> dict[str, Floats]:
+    """The data's columns that `x` holds unchanged, which the snapshot need not copy again."""
+    arrays, variables, float64 = frame.scope.table.arrays, frame.terms.variables, x.dtype
+    return {
+        name: column
+        for start, run in coding.copies
+        for i, column in zip(run, x.T[start:], strict=False)
+        if isinstance(name := variables[i], str) and arrays[name].dtype is float64
+    }
+
+
+def _missing_values(
+    frame: ModelFrame,
+    named: list[tuple[str, Variable]],
+    weights: Floats | None,
+    undecided: Bools | None,
+    wanted: Ints | None,
+    complete: Ints | None,
+) -> ClassipyError:
+    named = named + frame.named_variables()
+    if weights is not None:
+        named.append(("weights", weights))
+    if undecided is not None:
+        named.append(("subset", np.where(undecided, np.nan, 0.0)))
+    where = describe_missing(named, wanted)
+    if frame.count(complete):
+        return ClassipyError(
+            f'Values are missing in {where}. Fill them in, or use na_action="omit" to drop '
+            "those rows."
+        )
+    return ClassipyError(
+        f"No rows are left: each of the {frame.count(wanted):,} lacks a value, in {where}. Fill "
+        "them in, or leave those variables out."
+    )
+
+
+def model_matrix(formula: str, data: Any) -> pd.DataFrame:
+    """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
+
+    The response may be of any kind, or absent. Rows with a missing value are dropped.
+
+    >>> import classipy as cp
+    >>> cp.model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
+       (Intercept)    x   gb  x:gb
+    0          1.0  1.0  0.0   0.0
+    1          1.0  2.0  1.0   2.0
+    2          1.0  3.0  1.0   3.0
+    """
+    table = _table_with_rows(data)
+    parsed = read_formula(formula, table)
+    left = () if parsed.response is None else (parsed.response,)
+    named = list(zip(map(deparse, left), evaluate_variables(left, Scope(table)), strict=True))
+    frame = ModelFrame(parsed.terms, Scope(table))
+    rows = without(None, frame.incomplete())
+    for _, variable in named:
+        rows = without(rows, is_missing(variable))
+    if frame.count(rows) == 0:
+        raise _missing_values(frame, named, None, None, None, rows)
+    coding = _learn_coding(frame, parsed, rows, as_codes=False)
+    x, _ = frame.matrix(coding, rows, finite=False)
+    index = table.index if rows is None else table.index.take(rows)
+    matrix = pd.DataFrame(x, index=index.copy(), columns=list(coding.names), copy=False)
+    if parsed.terms.intercept:
+        matrix.insert(0, "(Intercept)", 1.0, allow_duplicates=True)
+    return matrix
+
+
+def numeric_matrix(data: Any) -> tuple[Floats, tuple[str, ...], pd.Index]:
+    """All columns as a new column-major matrix with NaN kept, with their names and the index."""
+    table = as_table(data)
+    names = tuple(table.arrays)
+    columns = [table.read(name) for name in names]
+    if labelled := [name for name, c in zip(names, columns, strict=True) if is_categorical(c)]:
+        raise ClassipyError(
+            f"Every column must be numeric, unlike {listing(labelled)}. Drop or convert "
+            f"{'it' if len(labelled) == 1 else 'them'} first."
+        )
+    columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
+    positions = np.arange(len(names))
+    coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
+    x = build(coding, columns, len(table), None, finite=False)
+    assert x is not None
+    return x, names, table.index

@@ -1,0 +1,128 @@
+"""Refuse columns that would fit without complaint and mean something else than was intended."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing
+from classipy.formula.syntax import Expression, deparse, names_in, quoted
+from classipy.formula.table import Table
+from classipy.formula.values import Levels, is_missing, level_name
+
+MOST_CODES = 12
+"""More whole numbers than this in a text column are measurements, not codes."""
+
+_CURRENCY = "[$\u00a3\u00a5\u20ac]"
+_SIGN = "[-+\u2212]?"
+_is_whole = re.compile(r"[-+]?\d+").fullmatch
+_is_numeral = re.compile(
+    rf"['(]?{_SIGN}{_CURRENCY}?\s?{_SIGN}[.,]?\d+(?:[.,'\u2019\s]\d+)*\.?(?:[eE][-+]?\d+)?"
+    rf"\s?(?:%|{_CURRENCY})?[)-]?"
+).fullmatch
+_is_measure = re.compile(r"[-+]?\d+(?:[.,]\d+)?\s?[^\W\d]{1,3}").fullmatch
+_is_date = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}(?:[ T][\d:.]+.{0,7})?").fullmatch
+_is_gap = re.compile(
+    r"[-?.*_/\u2013\u2014]+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|\\n|-?inf", re.I
+).fullmatch
+_is_id_name = re.compile(r"(?:.*[ _.])?(?:id|ID|Id)|.*[a-z](?:ID|Id)|index").fullmatch
+_is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
+
+
+def check_text(variable: Expression, levels: Levels, *, response: bool = False) -> None:
+    """Refuse text that is really numbers, or that spells one label in several ways."""
+    name = deparse(variable)
+    texts = [level_name(level) for level in levels]
+    bare = [" ".join(text.split()) for text in texts]
+    as_given = f"If they are categories as they stand, write factor({name})."
+    numerals = [text for text in bare if _is_numeral(text)]
+    others = [text for text in bare if not _is_numeral(text)]
+    with_gaps = len(numerals) > 1 and others and all(map(_is_gap, others))
+    measured = len(numerals) > MOST_CODES * (1 + 40 * response) or not all(map(_is_whole, numerals))
+    if with_gaps or (measured and len(numerals) > max(len(others), 1 + response)):
+        strays = others or [text for text in numerals if not _is_plain_number(text)]
+        raise ClassipyError(
+            f"{name} holds numbers as text"
+            + (f", because of {listing(strays)}" if strays else f", such as {listing(bare[:3])}")
+            + ". Read the file again with na_values=, decimal= or thousands=, or convert the "
+            f"column with pd.to_numeric(). {as_given}"
+        )
+    for matches, what, way_out in (
+        (_is_date, "dates", "Convert it with pd.to_datetime()."),
+        (_is_measure, "numbers with units", "Strip the units and convert it to numbers."),
+    ):
+        if (
+            len(bare) > MOST_CODES
+            and not response
+            and sum(map(bool, map(matches, bare))) > 0.9 * len(bare)
+        ):
+            raise ClassipyError(
+                f"{name} holds {what} as text, such as {listing(bare[:2])}. {way_out} {as_given}"
+            )
+    spellings = defaultdict(list)
+    for text, level in zip(bare, levels, strict=True):
+        spellings[text.casefold()].append(level)
+    for group in spellings.values():
+        if len(group) > 1:
+            raise ClassipyError(
+                f"{name} has labels that differ only in case, spaces or type: {listing(group)}. "
+                f"Make them one, for example with .str.strip().str.lower(). {as_given}"
+            )
+
+
+def _is_plain_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?", text))
+
+
+def check_not_identifier(variable: Expression, levels: Levels, n_rows: int, *, swept: bool) -> None:
+    """Refuse a factor with a level for nearly every row."""
+    count = len(levels)
+    if count > max(n_rows / 2, 20) or (swept and count == n_rows > 4):
+        name = deparse(variable)
+        raise ClassipyError(
+            f"{name} has {count:,} different values in {n_rows:,} rows ({listing(levels, 3)}), so "
+            f"it looks like an identifier. Leave it out{f', as in y ~ . - {name}' * swept}. If "
+            f"each value is a category, write factor({name})."
+        )
+
+
+def dot_columns(table: Table, taken: Iterable[str]) -> list[str]:
+    """What `.` stands for: the other columns, less blank ones that a spreadsheet left behind."""
+    left_out = set(taken)
+    for name in _suspects(table.arrays):
+        if _is_unnamed(name) and is_missing(table.read(name)).all():
+            left_out.add(name)
+    return [name for name in table.arrays if name not in left_out]
+
+
+def _suspects(names: Iterable[str]) -> list[str]:
+    endings = ("id", "ID", "Id", "index", " ")
+    return [n for n in names if n.endswith(endings) or n.startswith("Unnamed") or not n]
+
+
+def check_swept_numbers(
+    table: Table, dot: Iterable[str], right: Expression, used: Collection[Expression]
+) -> None:
+    """Refuse row numbers and numeric identifiers that only `.` brought into the model."""
+    for name in _suspects(dot):
+        if (
+            not (_is_unnamed(name) or _is_id_name(name))
+            or name not in used
+            or name in names_in(right)
+        ):
+            continue
+        column = table.read(name)
+        if not isinstance(column, np.ndarray):
+            continue
+        values = np.sort(column[~np.isnan(column)])
+        if (
+            len(values) > 4
+            and (values == np.round(values)).all()
+            and (values[1:] > values[:-1]).all()
+        ):
+            raise ClassipyError(
+                f"The . takes in the column {name!r}, which looks like row numbers or an "
+                f"identifier. Leave it out, as in y ~ . - {quoted(name)}, or make it the index. "
+                "If it is a predictor, name it in the formula."
+            )

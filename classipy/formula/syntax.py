@@ -1,0 +1,109 @@
+"""R's expressions as trees, and their text as R prints it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+Scalar: TypeAlias = float | str | bool | None
+
+
+class Constant(NamedTuple):
+    value: Scalar
+    text: str
+
+
+class Call(NamedTuple):
+    """A function, an operator or a pair of brackets. An unnamed argument has the keyword ""."""
+
+    function: str
+    arguments: tuple["Expression", ...]
+    keywords: tuple[str, ...] = ()
+
+
+class Sum(NamedTuple):
+    """A chain of + and -, kept flat so that thousands of terms need no recursion."""
+
+    arguments: tuple["Expression", ...]
+    signs: str
+
+
+Expression: TypeAlias = str | Constant | Call | Sum
+"""A bare string is the name of a column."""
+
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+PRECEDENCE = {
+    "|": 1,
+    "&": 2,
+    "!": 3,
+    **dict.fromkeys(COMPARISONS, 4),
+    **dict.fromkeys(("+", "-"), 5),
+    **dict.fromkeys(("*", "/"), 6),
+    **dict.fromkeys(("%in%", "%%", "%/%"), 7),
+    ":": 8,
+    "^": 10,
+}
+SIGN_PRECEDENCE = 9
+WORDS = {
+    **dict.fromkeys(("TRUE", "True"), Constant(True, "TRUE")),
+    **dict.fromkeys(("FALSE", "False"), Constant(False, "FALSE")),
+    "NA": Constant(None, "NA"),
+    "Inf": Constant(float("inf"), "Inf"),
+}
+NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
+
+_RESERVED = {*WORDS, "NULL", "NaN", "if", "else", "for", "while", "repeat", "function", "in"}
+_RESERVED |= {"next", "break"}
+_UNSPACED = {"/", "^", ":", "%%", "%/%"}
+_is_name = re.compile(f"(?!_){NAME}").fullmatch
+
+
+def number_text(number: float, digits: int = 15) -> str:
+    """A number as R writes it: fixed notation unless scientific is shorter."""
+    if abs(number) < 1e5 and number == int(number):
+        return str(int(number))
+    if number != number or abs(number) == float("inf"):
+        return str(number).replace("inf", "Inf").replace("nan", "NaN")
+    mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
+    mantissa = mantissa.rstrip("0").rstrip(".")
+    decimals = max(len(mantissa.partition(".")[2]) - int(exponent), 0)
+    return min(f"{number:.{decimals}f}", f"{mantissa}e{exponent}", key=len)
+
+
+def quoted(name: str) -> str:
+    """A column's name as it must be typed in a formula."""
+    if _is_name(name) and name not in _RESERVED:
+        return name
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def deparse(expression: Expression) -> str:
+    """An expression with R's spacing, which is how terms and columns get their names."""
+    if isinstance(expression, str):
+        return quoted(expression)
+    if isinstance(expression, Constant):
+        return expression.text
+    parts = [deparse(argument) for argument in expression.arguments]
+    if isinstance(expression, Sum):
+        rest = zip(expression.signs[1:], parts[1:], strict=True)
+        return parts[0] + "".join(f" {sign} {part}" for sign, part in rest)
+    function = expression.function
+    if function == "(":
+        return f"({parts[0]})"
+    if function not in PRECEDENCE:
+        named = zip(expression.keywords, parts, strict=True)
+        return f"{function}({', '.join(f'{quoted(k)} = {p}' if k else p for k, p in named)})"
+    if len(parts) == 1:
+        return function + parts[0]
+    return (function if function in _UNSPACED else f" {function} ").join(parts)
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """An expression and all that lies within it, from left to right."""
+    yield expression
+    if isinstance(expression, Call | Sum):
+        for argument in expression.arguments:
+            yield from walk(argument)
+
+
+def names_in(expression: Expression) -> list[str]:
+    return [part for part in walk(expression) if isinstance(part, str)]

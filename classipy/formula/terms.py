@@ -1,0 +1,157 @@
+"""R's algebra of model terms: what `+ - * : / ^ %in%` and `.` expand to, and in which order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeAlias
+
+from classipy.errors import ClassipyError
+from classipy.formula.limits import MAX_PRODUCTS
+from classipy.formula.syntax import PRECEDENCE, Call, Constant, Expression, Sum, deparse
+
+Term: TypeAlias = tuple[int, ...]
+"""The positions of a term's variables, in increasing order."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    variables: tuple[Expression, ...]
+    """What the terms are made of, in order of first appearance."""
+    terms: tuple[Term, ...]
+    offsets: tuple[Expression, ...]
+    intercept: bool
+
+    def labels(self, *, as_typed: bool = False) -> list[str]:
+        """The terms' names; `as_typed` brackets those that a formula would misread."""
+        names = [
+            f"({deparse(variable)})" if as_typed and _is_operator(variable) else deparse(variable)
+            for variable in self.variables
+        ]
+        return [":".join([names[i] for i in term]) for term in self.terms]
+
+
+def _is_operator(expression: Expression) -> bool:
+    return isinstance(expression, Call) and expression.function in PRECEDENCE
+
+
+def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -> Terms:
+    """Expand a formula's right side, in which `.` stands for the columns `dot`."""
+    algebra = _Algebra(dot)
+    own = None if response is None else algebra.variable(response)
+    terms = sorted(algebra.terms(right), key=len)
+    variables = list(algebra.positions)
+    offsets = [i for i, v in enumerate(variables) if type(v) is Call and v.function == "offset"]
+    if offsets:
+        if any(len(term) > 1 and not set(term).isdisjoint(offsets) for term in terms):
+            raise ClassipyError("offset() cannot be part of an interaction. Add it with +.")
+        offsets = [i for i in offsets if (i,) in terms]
+    for term in (own, *((i,) for i in offsets)):
+        if term is not None and term in terms:
+            terms.remove(term)
+    used = sorted(set(chain.from_iterable(terms)))
+    if not terms or len(terms[-1]) == 1:
+        # With no interaction the variables' order shows nowhere, so none needs renumbering.
+        used = [term[0] for term in terms]
+        terms = list(zip(range(len(used))))
+    else:
+        renumber = dict(zip(used, range(len(used)), strict=True))
+        terms = [tuple([renumber[i] for i in term]) for term in terms]
+    return Terms(
+        tuple([variables[i] for i in used]),
+        tuple(terms),
+        tuple(variables[i] for i in offsets),
+        algebra.intercept,
+    )
+
+
+def _unique(*groups: Iterable[Term]) -> list[Term]:
+    return list(dict.fromkeys(chain(*groups)))
+
+
+class _Algebra:
+    def __init__(self, dot: Sequence[str]) -> None:
+        self.dot = dot
+        self.positions: dict[Expression, int] = {}
+        self.intercept = True
+        self.adding = True
+        self.work = 0
+
+    def variable(self, expression: Expression) -> Term:
+        return (self.positions.setdefault(expression, len(self.positions)),)
+
+    def terms(self, expression: Expression) -> list[Term]:
+        if expression == ".":
+            positions = self.positions
+            self.spend(len(self.dot) if len(positions) >= len(self.dot) > 100 else 0, of=10)
+            return [(positions.setdefault(name, len(positions)),) for name in self.dot]
+        if isinstance(expression, str):
+            return [self.variable(expression)]
+        if isinstance(expression, Constant):
+            return self.constant(expression)
+        if isinstance(expression, Sum):
+            return self.sum(expression.arguments, expression.signs)
+        function, arguments, _ = expression
+        if function == "(":
+            return self.terms(arguments[0])
+        if function in ("+", "-"):
+            return self.sum(arguments, function)
+        if function == "^":
+            return self.power(*arguments)
+        if function not in (":", "*", "/", "%in%"):
+            return [self.variable(expression)]
+        left, right = self.terms(arguments[0]), self.terms(arguments[1])
+        if function == ":":
+            return self.products(left, right)
+        if function == "*":
+            return _unique(left, right, self.products(left, right))
+        if function == "/":
+            return _unique(left, self.products([tuple(set(chain(*left)))], right))
+        return self.products(left, [tuple(set(chain(*right)))])
+
+    def constant(self, constant: Constant) -> list[Term]:
+        if constant.value not in (0, 1):
+            name = constant.value if isinstance(constant.value, str) else constant.text
+            raise ClassipyError(
+                f"{constant.text} cannot be a term: only 0 and 1 can, to drop or keep the "
+                f"intercept. Put arithmetic inside I(), and a column's name in back-ticks: "
+                f"`{name}`."
+            )
+        self.intercept = (constant.value == 1) == self.adding
+        return []
+
+    def sum(self, arguments: Sequence[Expression], signs: str) -> list[Term]:
+        total: dict[Term, None] = {}
+        for sign, argument in zip(signs, arguments, strict=True):
+            if sign == "+":
+                total.update(dict.fromkeys(self.terms(argument)))
+                continue
+            self.adding = not self.adding
+            for term in self.terms(argument):
+                total.pop(term, None)
+            self.adding = not self.adding
+        return list(total)
+
+    def power(self, base: Expression, exponent: Expression) -> list[Term]:
+        order = exponent.value if isinstance(exponent, Constant) else None
+        if not isinstance(order, float) or order < 1 or not order.is_integer():
+            raise ClassipyError(
+                f"In a formula ^ crosses terms, so its power must be 1, 2, 3 and so on, not "
+                f"{deparse(exponent)}. For arithmetic write "
+                f"I({deparse(Call('^', (base, exponent)))})."
+            )
+        crossed = terms = self.terms(base)
+        for _ in range(min(int(order) - 1, len(terms))):
+            crossed = self.products(terms, crossed)
+        return crossed
+
+    def products(self, left: list[Term], right: list[Term]) -> list[Term]:
+        self.spend(len(left) * len(right))
+        return _unique(tuple(sorted({*a, *b})) for a in left for b in right)
+
+    def spend(self, terms: int, of: int = 1) -> None:
+        self.work += terms // of
+        if self.work > MAX_PRODUCTS:
+            raise ClassipyError(
+                f"Expanding this formula forms more than {MAX_PRODUCTS:,} terms, which is the "
+                "limit. Cross fewer variables, or lower the power."
+            )

@@ -1,0 +1,161 @@
+"""What expressions evaluate to: numbers, factors, matrices and constants."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing
+from classipy.formula.syntax import Scalar, number_text
+from classipy.numerics.arrays import Bools, Floats, Ints
+
+Levels: TypeAlias = tuple[Any, ...]
+Kind: TypeAlias = Literal["text", "logical", "factor", "ordered"]
+Rows: TypeAlias = Ints | slice
+ALL = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Codes into levels, with -1 for missing. Text has the levels that it happens to hold."""
+
+    codes: Ints
+    levels: Levels
+    kind: Kind = "factor"
+
+    def spread(self, by_level: Any, missing: Any) -> Any:
+        """Give every row its level's entry."""
+        return np.append(by_level, missing).take(self.codes)
+
+    def recoded(self, new_codes: Sequence[int], levels: Levels) -> "Factor":
+        """This factor with each level moved to a new code, or to -1."""
+        if list(new_codes) == list(range(len(new_codes))):
+            return Factor(self.codes, levels, self.kind)
+        lookup = np.array([*new_codes, -1], dtype=code_type(len(levels)))
+        return Factor(lookup.take(self.codes), levels, self.kind)
+
+    def onto(self, levels: Levels) -> "Factor":
+        """This factor on other levels, matched by name; rows with any other become missing."""
+        if levels is self.levels:
+            return self
+        position = {level_key(level): code for code, level in enumerate(levels)}
+        return self.recoded([position.get(level_key(level), -1) for level in self.levels], levels)
+
+    def levels_in(self, rows: Rows = ALL) -> Levels:
+        """The levels that some rows hold."""
+        codes = self.codes[rows]
+        seen = np.zeros(len(self.levels) + 1, dtype=bool)
+        seen[codes[:2000]] = True  # which nearly always settles it
+        if len(codes) > 2000 and not seen[:-1].all():
+            seen[codes] = True
+        found = seen.tolist()[:-1]
+        if all(found):
+            return self.levels
+        return tuple(level for level, held in zip(self.levels, found, strict=True) if held)
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Several numeric columns that act as one variable."""
+
+    columns: Floats
+    """Columns by rows."""
+    names: tuple[str, ...]
+
+
+Constants: TypeAlias = tuple[Scalar, ...]
+Column: TypeAlias = np.ndarray[Any, Any] | Factor
+Variable: TypeAlias = Column | Matrix
+Value: TypeAlias = Variable | Constants
+
+
+class ArgumentError(ClassipyError):
+    """A fault in one call. The evaluator adds which call."""
+
+
+def code_type(n_levels: int) -> type[np.signedinteger[Any]]:
+    return np.int8 if n_levels < 128 else np.int32
+
+
+def logical(truth: Bools, unknown: Bools | None = None) -> Factor:
+    codes = truth.view(np.int8)
+    if unknown is not None and unknown.any():
+        codes = np.where(unknown, np.int8(-1), codes)
+    return Factor(codes, (False, True), "logical")
+
+
+def is_categorical(value: Value) -> bool:
+    """Whether a value holds labels, on which arithmetic has no meaning."""
+    if isinstance(value, tuple):
+        return any(isinstance(item, str) for item in value)
+    return isinstance(value, Factor) and value.kind != "logical"
+
+
+def numbers(value: Value) -> Floats:
+    """A value in float64, with TRUE as 1 and NaN for missing."""
+    if isinstance(value, np.ndarray):
+        return value.astype(np.float64, copy=False)
+    if isinstance(value, Matrix):
+        raise ArgumentError("a variable with several columns cannot be used here.")
+    if is_categorical(value):
+        shown = listing(value.levels if isinstance(value, Factor) else value, 3)
+        raise ArgumentError(
+            f"numbers are needed, but this is text or a factor ({shown}). "
+            "Convert the column to numbers, or use as.numeric()."
+        )
+    if isinstance(value, Factor):
+        return value.spread([0.0, 1.0], np.nan)
+    return np.array(value, dtype=np.float64)
+
+
+def is_missing(variable: Variable) -> Bools:
+    if isinstance(variable, Factor):
+        return variable.codes < 0
+    if isinstance(variable, Matrix):
+        return np.logical_or.reduce(np.isnan(variable.columns))
+    return np.isnan(variable)
+
+
+def level_name(level: object) -> str:
+    """A level as R prints it."""
+    if isinstance(level, str):
+        return str(level)
+    if isinstance(level, bool | np.bool_):
+        return "TRUE" if level else "FALSE"
+    if isinstance(level, float | np.floating):
+        return number_text(float(level))
+    return str(level)
+
+
+def level_key(level: object) -> str:
+    """What levels are matched by, so that 100000, 1e5 and "100000" are one level."""
+    if isinstance(level, float) and level.is_integer():
+        return str(int(level))
+    return level_name(level)
+
+
+_SYMBOLS = "\t\n\v\f\r _-\u2013\u2014,;:!?.'\u2018\u2019\"\u201c\u201d()[]{}@*/\\&#%`^\u00b0"
+_SYMBOLS += "+\u00b1<=>|~\u2212\u2264\u2265$\u00a3\u00a5\u20ac"
+_SYMBOL_RANKS = {ord(symbol): rank for rank, symbol in enumerate(_SYMBOLS)}
+_LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338"})
+_ACCENT_RANKS = str.maketrans("\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303", "123456789")
+
+
+def _english_order(text: str) -> tuple[str, str, str]:
+    """Unicode's default collation: symbols, digits, letters; then accents; then small first."""
+    letters, accents = text.casefold(), ""
+    if not text.isascii():
+        marked = unicodedata.normalize("NFKD", letters).translate(_LIGATURES)
+        letters = "".join(c for c in marked if not unicodedata.combining(c))
+        accents = "".join(c if unicodedata.combining(c) else "0" for c in marked)
+    return letters.translate(_SYMBOL_RANKS), accents.translate(_ACCENT_RANKS), text.swapcase()
+
+
+def sort_key(level: object) -> tuple[Any, ...]:
+    """R's order of levels under an English locale."""
+    if isinstance(level, Real):
+        return (0, level)
+    return (1, *_english_order(str(level)))
