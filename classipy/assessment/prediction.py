@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.assessment.confusion import ConfusionMatrix
-from classipy.display import Block, Printable, matrix_table
+from classipy.display import Block, Printable, format_label, matrix_table
 from classipy.errors import ClassipyError
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
@@ -103,7 +103,7 @@ class Prediction(Printable):
     def _blocks(self) -> Sequence[Block]:
         total = len(self._index)
         shown = total if total <= ROWS_PRINTED_IN_FULL else ROWS_PRINTED_WHEN_CUT
-        names = [*map(str, self.levels), "<NA>"]
+        names = [*map(format_label, self.levels), "<NA>"]
         blocks: list[Block] = [
             "$class",
             *_vector_lines([names[code] for code in self._codes[:shown]]),

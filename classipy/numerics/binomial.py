@@ -58,16 +58,16 @@ def _block_derivatives(
     pull, push = events * up, others * down
     slopes = pull - push
     if not information:
-        return Derivatives(deviance, z @ slopes, NO_INFORMATION)
+        return Derivatives(deviance, np.dot(z, slopes), NO_INFORMATION)
     if observed and link.bend is not None:
         weights = np.maximum(pull * up + push * down - slopes * link.bend(eta), 0)
     else:
         weights = up * down if block.weights is None else up * down * block.weights
     if coefficients is None:
         slopes += weights * (eta - offset)
-    gradient = z @ slopes
+    gradient = np.dot(z, slopes)
     z *= np.sqrt(weights)
-    return Derivatives(deviance, gradient, z @ z.T)
+    return Derivatives(deviance, gradient, np.dot(z, z.T))
 
 
 @dataclass(frozen=True, eq=False)

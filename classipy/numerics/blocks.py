@@ -1,4 +1,8 @@
-"""Work on cache-sized row blocks, with the threads over the blocks and BLAS held to one."""
+"""Work on cache-sized row blocks, with the threads over the blocks and BLAS held to one.
+
+Inside a block, a product with a small result is written `np.dot`: `@` keeps the interpreter's
+lock unless its result has 500 cells, and the threads would then take turns.
+"""
 
 import threading
 from collections import deque

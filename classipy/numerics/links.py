@@ -66,7 +66,7 @@ def _cauchy_log_tails(eta: Floats) -> tuple[Floats, Floats]:
 
 
 LINKS = {
-    "logit": Link(special.logit, _logistic_log_tails, _logistic_log_density),
+    "logit": Link(lambda mu: np.log(mu / (1 - mu)), _logistic_log_tails, _logistic_log_density),
     "probit": Link(
         special.ndtri, _normal_log_tails, lambda eta: -(eta**2 + np.log(2 * np.pi)) / 2, np.negative
     ),

@@ -67,9 +67,11 @@ def _block_moments(block: Sample, shape: Shape) -> Moments:
         # Measured from one of its own rows, a class keeps its digits under any offset.
         anchors[k] = columns[:, 0]
         columns -= anchors[k][:, None]
-        drifts[k] = columns @ np.ones(count) / count
-        products = np.vecdot(columns, columns) if shape == "diagonal" else columns @ columns.T
-        scatter[0 if shape == "pooled" else k] += products
+        drifts[k] = np.dot(columns, np.ones(count)) / count
+        if shape == "diagonal":
+            scatter[k] = np.einsum("ji,ji->j", columns, columns)
+        else:
+            scatter[0 if shape == "pooled" else k] += np.dot(columns, columns.T)
     scatter -= _products(drifts, counts, shape)
     return Moments(shape, counts, anchors + drifts, scatter)
 

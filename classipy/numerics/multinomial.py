@@ -30,7 +30,7 @@ def _information(z: Floats, probabilities: Floats, weights: Floats | None) -> Fl
     scaled = np.empty_like(z)
     for j, k in combinations(range(n_classes), 2):
         np.multiply(z, roots[j] * roots[k], out=scaled)
-        product = scaled @ scaled.T
+        product = np.dot(scaled, scaled.T)
         blocks[j, :, k] = blocks[k, :, j] = -product
         blocks[j, :, j] += product
         blocks[k, :, k] += product
@@ -56,7 +56,7 @@ def _block_derivatives(
         residuals *= block.weights
     return Derivatives(
         2 * float(losses.sum()),
-        (residuals @ z.T).ravel(),
+        np.dot(residuals, z.T).ravel(),
         _information(z, probabilities, block.weights) if information else NO_INFORMATION,
     )
 

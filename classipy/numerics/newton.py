@@ -56,7 +56,7 @@ class Totals:
             entropy = 2 * float(special.entr(shares).sum(axis=0) @ weights)
             ways = special.gammaln(trials + 1) - special.gammaln(shares * trials + 1).sum(axis=0)
             log_ways = float(ways @ (weights / trials))
-        sums = np.ones(len(block)) @ block.x
+        sums = np.einsum("ij->j", block.x)
         return cls(len(block), sums, by_class, entropy, log_ways, block.offset is not None)
 
     def __add__(self, other: "Totals") -> "Totals":

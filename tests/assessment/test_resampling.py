@@ -28,7 +28,7 @@ def test_given_folds(wines):
     fit = cp.lda(FORMULA, wines)
     drawn = fit.cv(5, seed=1)
     ids = drawn.fold_ids
-    for given in (ids, ids.to_numpy() - 1, list("abcde"[i - 1] for i in ids), ids[::-1]):
+    for given in (ids, ids.to_numpy() - 1, ["abcde"[i - 1] for i in ids], ids[::-1]):
         assert fit.cv(given).accuracy == drawn.accuracy
     repeated = fit.cv(5, repeats=3, seed=1)
     assert repeated.fold_ids.shape == (178, 3)

@@ -112,8 +112,7 @@ def test_wine_glm_numbers(wine_glm):
     others = wine_glm.predict().posterior[2].iloc[:4]
     assert_prints_as(others, "1.329346e-04 1.577560e-02 3.006042e-03 2.424491e-07")
     errors = wine_glm.predict().confusion().error_matrix(relative=True).to_frame()
-    in_lecture_order = errors.to_numpy()[np.ix_([1, 0, 2], [1, 0, 2])]
-    assert_prints_as(in_lecture_order, "0.949 0.051 0.051 0.042 0.958 0.042 0.500 0.500 0.046")
+    assert_prints_as(errors, "0.949 0.051 0.051 0.042 0.958 0.042 0.500 0.500 0.046")
 
 
 def test_separated_wines_still_fit(wines):
