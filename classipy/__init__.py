@@ -14,11 +14,21 @@ from classipy.errors import (
 )
 from classipy.formula import model_matrix
 from classipy.models.cv_glmnet import cv_glmnet
+from classipy.models.dlda import dlda, dqda
+from classipy.models.fda import fda
 from classipy.models.glm_binomial import glm_binomial
 from classipy.models.glmnet import glmnet
+from classipy.models.hdda import hdda
+from classipy.models.kda import kda
+from classipy.models.knn import knn
 from classipy.models.lda import lda
+from classipy.models.mda import mda
 from classipy.models.multinom import multinom
+from classipy.models.naive_bayes import naive_bayes
+from classipy.models.nsc import nsc
+from classipy.models.prcomp import prcomp
 from classipy.models.qda import qda
+from classipy.models.rda import rda
 from classipy.numerics.rrandom import RRandom
 
 __all__ = [
@@ -31,14 +41,25 @@ __all__ = [
     "compare",
     "confusion_matrix",
     "cv_glmnet",
+    "dlda",
+    "dqda",
+    "fda",
     "glm_binomial",
     "glmnet",
+    "hdda",
+    "kda",
+    "knn",
     "lda",
     "list_datasets",
     "load_dataset",
+    "mda",
     "model_matrix",
     "multinom",
+    "naive_bayes",
+    "nsc",
+    "prcomp",
     "qda",
+    "rda",
     "roc",
     "train_test_split",
 ]

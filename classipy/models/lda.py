@@ -10,76 +10,20 @@ from scipy import special
 
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, anova_table, matrix_table, named_vector
-from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.fit.base import over_all_rows
 from classipy.fit.gaussian import GaussianFit
 from classipy.formula import Encoded
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import LOG_2PI, GaussianRule, GenerativeMethod, constant_columns
-from classipy.numerics.moments import Moments, class_moments
-from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
-from classipy.numerics.sample import Layout, Sample
-from classipy.numerics.scoring import Affine, by_rows
-
-# As in MASS, a direction with less than this share of the predictors' spread is left out.
-TOLERANCE = 1e-4
-
-
-@dataclass(frozen=True, eq=False)
-class LdaRule(GaussianRule):
-    root: Floats
-    """R'R is the pooled covariance."""
-    spreads: Floats
-    """The singular values of the root, with each column scaled to unit length."""
-    whitening: Floats
-    """Columns by rank: maps rows to coordinates in which the covariance is the identity."""
-    linear: Affine
-    projection: Affine
-    """Onto the discriminant directions."""
-    svd: Floats
-
-    def scores(self, x: Floats) -> Floats:
-        return self.linear(x)
-
-    def log_densities(self, x: Floats) -> Floats:
-        distances = [(((x - mean) @ self.whitening) ** 2).sum(axis=1) for mean in self.means]
-        log_volume = -np.log(np.abs(qr_root(self.whitening).diagonal())).sum()
-        return -(np.transpose(distances) + self.whitening.shape[1] * LOG_2PI) / 2 - log_volume
-
-    def discriminants(self, x: Floats) -> Floats:
-        centroids = self.means @ self.whitening
-        return x @ self.whitening @ centroids.T - (centroids**2).sum(axis=1) / 2 + self.log_prior
-
-
-def _check_spread(layout: Layout, moments: Moments) -> None:
-    n_rows = moments.counts.sum()
-    if n_rows == len(moments.counts):
-        raise ClassipyError("lda needs more rows than classes, to see the spread within a class.")
-    sizes = np.abs(moments.means).max(axis=0)
-    constant = constant_columns(moments.squares.sum(axis=0), n_rows, sizes)
-    if len(constant):
-        raise ClassipyError(
-            f"lda cannot use a predictor that is constant within every class: "
-            f"{listing([layout.names[j] for j in constant])}. Remove it from the formula, or use "
-            "rda, which regularises the covariance."
-        )
-
-
-def _warn_of_collinearity(layout: Layout, unit_root: Floats, rank: int, df: int) -> None:
-    width = len(layout.names)
-    if width > df:
-        cause = f"there are {width:,} of them and only {df:,} degrees of freedom within classes"
-        advice = "dlda, nsc, rda and glmnet are made for such data"
-    else:
-        kept = independent_columns(unit_root, np.full(width, TOLERANCE * np.sqrt(width)))
-        explained = [layout.names[j] for j in np.setdiff1d(np.arange(width), kept)]
-        cause = f"earlier ones explain {listing(explained)}"
-        advice = "remove the redundant terms to make the coefficients unique"
-    warn(
-        f"The predictors are collinear: {cause}. lda uses the {rank:,} directions in which they "
-        f"vary; {advice}.",
-        CollinearityWarning,
-    )
+from classipy.numerics.generative import GenerativeMethod
+from classipy.numerics.linear_discriminant import (
+    TOLERANCE,
+    LdaRule,
+    left_out_scores,
+    linear_rule,
+    pooled_covariance,
+)
+from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import by_rows
 
 
 @dataclass(frozen=True)
@@ -90,80 +34,27 @@ class Lda(GenerativeMethod[LdaRule]):
         return True
 
     def train(self, sample: Sample) -> LdaRule:
-        wide = isinstance(sample, Sample) and sample.x.shape[1] >= len(sample)
-        moments = class_moments(sample, "diagonal" if wide else "pooled")
-        _check_spread(sample.layout, moments)
-        counts, means = moments.counts, moments.means
-        (root,) = (
-            residual_roots(sample, means, pooled=True) if wide else scatter_roots(sample, moments)
-        )
-        df = int(counts.sum()) - len(counts)
-        root = root / np.sqrt(df)
-        sds = np.linalg.norm(root, axis=0)
-        _, spreads, axes = np.linalg.svd(root / sds, full_matrices=False)
-        rank = int(np.count_nonzero(spreads > TOLERANCE))
-        if rank < len(sds):
-            _warn_of_collinearity(sample.layout, root / sds, rank, df)
-        whitening = axes[:rank].T / spreads[:rank] / sds[:, None]
-
-        prior = self.prior_for(counts)
-        centre = prior @ means
-        centroids = (means - centre) @ whitening
-        between = np.sqrt(counts.sum() * prior / (len(counts) - 1))[:, None] * centroids
-        _, ratios, directions = np.linalg.svd(between, full_matrices=False)
-        n_directions = np.clip(np.count_nonzero(ratios > TOLERANCE * ratios[0]), 1, len(counts) - 1)
-        with np.errstate(divide="ignore"):
-            constants = np.log(prior) - (centroids**2).sum(axis=1) / 2
-        return LdaRule(
-            prior,
-            counts,
-            means,
-            root,
-            spreads,
-            whitening,
-            Affine.of(centre, whitening @ centroids.T, constants),
-            Affine.of(centre, whitening @ directions[:n_directions].T, np.zeros(n_directions)),
-            ratios[:n_directions],
-        )
+        moments, root, whitening = pooled_covariance(self.name, sample)
+        prior = self.prior_for(moments.counts)
+        return linear_rule(prior, moments.counts, moments.means, root, whitening)
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
-        """Leaving a row out changes one mean, and the pooled scatter by a matrix of rank one."""
         df, rank = len(sample) - sample.n_classes, rule.whitening.shape[1]
         centre = rule.prior @ rule.means
         centroids = (rule.means - centre) @ rule.whitening
+        sds = np.linalg.norm(rule.root, axis=0)
+        spreads = np.linalg.svd(rule.root / sds, compute_uv=False)
         # With collinear columns, the formula holds only if the class means obey the same relation.
         covariance_gap = centroids @ (rule.root @ rule.whitening).T @ rule.root - (
             rule.means - centre
         )
         if rank < rule.root.shape[1] and (
-            rule.spreads[rank:].max(initial=0) > TOLERANCE**2
-            or (np.abs(covariance_gap) > 1e-7 * np.linalg.norm(rule.root, axis=0)).any()
+            spreads[rank:].max(initial=0) > TOLERANCE**2
+            or (np.abs(covariance_gap) > 1e-7 * sds).any()
         ):
             return None
-        whiten = Affine.of(centre, rule.whitening, np.zeros(rank))
-        inflation = rule.counts / np.maximum(rule.counts - 1, 1)
-        gaps = ((centroids[:, None] - centroids) ** 2).sum(axis=2)
-        least_left = max((2 * TOLERANCE / rule.spreads[rank - 1]) ** 2, 1e-6)
-
-        def scores(rows: slice) -> Floats:
-            y = sample.y[rows]
-            residuals = whiten(sample.x[rows]).T
-            residuals -= centroids.T.take(y, axis=1)
-            own, grown, every = (
-                np.einsum("ji,ji->i", residuals, residuals),
-                inflation[y],
-                np.arange(len(y)),
-            )
-            along = centroids @ residuals
-            along = own + (along[y, every] - along)  # the residual times (row - each class mean)
-            distances = 2 * along - own + gaps.take(y, axis=1)
-            along[y, every], distances[y, every] = grown * own, grown**2 * own
-            left = 1 - grown * own / df
-            left[left < least_left] = np.nan
-            distances += along**2 * (grown / (df * left))
-            return (rule.log_prior[:, None] - distances * ((df - 1) / df / 2)).T
-
-        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+        least_left = max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6)
+        return left_out_scores(sample, rule, df, least_left)
 
 
 class LdaFit(GaussianFit[Lda, LdaRule]):

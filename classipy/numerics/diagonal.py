@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import LOG_2PI
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.generative import LOG_2PI, GaussianRule
+from classipy.numerics.scoring import Affine
 
 # Multiplying a square out about a point this many variances away costs about four digits.
 NEAR = 1e4
@@ -79,3 +80,37 @@ class DiagonalNormal:
         by_class *= -0.5
         by_class += self.log_normalisers[:, None]
         return by_class.T
+
+
+def centre_means(counts: Ints, means: Floats) -> tuple[Floats, Floats]:
+    """The overall mean, and each class's gap from it: exactly zero where the means are equal."""
+    gaps = means - means[0]
+    drift = counts @ gaps / counts.sum()
+    return means[0] + drift, gaps - drift
+
+
+@dataclass(frozen=True, eq=False)
+class LinearDiagonalRule(GaussianRule):
+    """Normal classes about the centroids `centre + gaps` that share a diagonal covariance."""
+
+    centre: Floats
+    gaps: Floats
+    variances: Floats
+    """One for each column. An infinite variance leaves that column out."""
+
+    @cached_property
+    def _linear(self) -> Affine:
+        slopes = self.gaps / self.variances
+        return Affine.of(self.centre, slopes.T, self.log_prior - np.vecdot(slopes, self.gaps) / 2)
+
+    def scores(self, x: Floats) -> Floats:
+        return self._linear(x)
+
+    def log_densities(self, x: Floats) -> Floats:
+        variances = np.broadcast_to(self.variances, self.gaps.shape)
+        return DiagonalNormal(self.gaps, variances).log_densities(x - self.centre)
+
+    def discriminants(self, x: Floats) -> Floats:
+        centroids = self.centre + self.gaps
+        slopes = centroids / self.variances
+        return x @ slopes.T - np.vecdot(slopes, centroids) / 2 + self.log_prior

@@ -1,0 +1,234 @@
+"""Principal components, to shrink many predictors to a few before classifying."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.prediction import _vector_lines
+from classipy.display import (
+    Block,
+    Printable,
+    Report,
+    Table,
+    format_numbers,
+    matrix_table,
+    round_decimals,
+)
+from classipy.display.tables import MAX_CELLS
+from classipy.errors import ClassipyError, check_count, listing
+from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
+from classipy.formula import as_frame, numeric_matrix
+from classipy.formula.table import unknown_column
+from classipy.numerics.arrays import Floats
+from classipy.numerics.components import Components, principal_components
+from classipy.numerics.scoring import Affine, by_rows
+
+COMPONENTS_PRINTED_WHEN_CUT = 5
+
+
+def columns_by_name(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
+    """Some numeric columns of new data, with NaN kept. The result may be a view of the frame."""
+    known = list(map(str, frame.columns.tolist()))
+    places = {name: j for j, name in enumerate(known)}
+    for name in names:
+        if name not in places:
+            raise unknown_column(name, known)
+    if len(places) < len(known):
+        repeated = {name for j, name in enumerate(known) if places[name] != j}.intersection(names)
+        if repeated:
+            raise ClassipyError(
+                f"The data has more than one column named {listing(sorted(repeated))}. Drop the "
+                "repeats."
+            )
+    chosen = frame if known == list(names) else frame.iloc[:, [places[name] for name in names]]
+    if set(chosen.dtypes.tolist()) == {np.dtype(float)}:
+        return chosen.to_numpy()
+    return numeric_matrix(chosen)[0]
+
+
+def _component_names(count: int) -> list[str]:
+    return [f"PC{i + 1}" for i in range(count)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PrincipalComponents(Printable):
+    """The result of `prcomp`. It is immutable, and keeps its own copy of the data."""
+
+    _found: Components
+    _centred: bool
+    _scaled: bool
+    _names: tuple[str, ...]
+    _data: Floats
+    _index: pd.Index
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows."""
+        return len(self._data)
+
+    @property
+    def sdev(self) -> pd.Series:
+        """The standard deviation of every component, whatever `rank` is."""
+        sdev = self._found.sdev
+        return pd.Series(sdev, _component_names(len(sdev)), name="sdev", copy=True)
+
+    @property
+    def rotation(self) -> Table:
+        """The loadings, columns by components. Each component's largest loading is positive."""
+        axes = self._found.rotation
+        return matrix_table(pd.DataFrame(axes, self._names, _component_names(axes.shape[1])))
+
+    @property
+    def center(self) -> pd.Series | None:
+        """What was subtracted from each column, or None."""
+        centre = self._found.centre
+        return pd.Series(centre, self._names, name="center", copy=True) if self._centred else None
+
+    @property
+    def scale(self) -> pd.Series | None:
+        """What each column was divided by, or None."""
+        scale = self._found.scale
+        return pd.Series(scale, self._names, name="scale", copy=True) if self._scaled else None
+
+    @property
+    def x(self) -> pd.DataFrame:
+        """The scores of the data's own rows, on its index."""
+        return self._scores(self._data, self._index)
+
+    def predict(self, newdata: Any = None) -> pd.DataFrame:
+        """The scores of new rows. Columns are found by name; a missing value gives a missing row.
+
+        >>> import classipy as cp
+        >>> iris = cp.load_dataset("iris")
+        >>> cp.prcomp(iris.drop(columns="Species"), rank=2).predict(iris.tail(1)).round(3)
+              PC1    PC2
+        149  1.39 -0.283
+        """
+        if newdata is None:
+            return self.x
+        frame = as_frame(newdata)
+        return self._scores(columns_by_name(frame, self._names), frame.index)
+
+    def _scores(self, x: Floats, index: pd.Index) -> pd.DataFrame:
+        found = self._found
+        rank = found.rotation.shape[1]
+        slopes = found.rotation / found.scale[:, None]
+        # Subtracting the centre afterwards saves a pass, unless it swamps a component's spread.
+        swamps = (np.abs(found.centre) @ np.abs(slopes) > 1e3 * found.sdev[:rank]).any()
+        project = Affine(found.centre, slopes, np.zeros(rank))
+        if not swamps:
+            project = Affine(None, slopes, -found.centre @ slopes)
+
+        def scores(rows: slice) -> Floats:
+            with np.errstate(invalid="ignore"):
+                block = project(x[rows])
+            if not np.isfinite(block[:, 0]).all():
+                infinite = np.flatnonzero(np.isinf(x[rows]).any(axis=0))
+                if len(infinite):
+                    names = listing([self._names[j] for j in infinite])
+                    raise ClassipyError(f"The data has infinite values in {names}. Drop them.")
+            return block
+
+        values = by_rows(scores, (len(x), rank), x.shape[1])
+        return pd.DataFrame(values, index.copy(), _component_names(rank), copy=False)
+
+    def tidy(self) -> pd.DataFrame:
+        """Each component's standard deviation and share of the variance, unrounded.
+
+        >>> import classipy as cp
+        >>> list(cp.prcomp(cp.load_dataset("wines")).tidy())
+        ['PC', 'std_dev', 'percent', 'cumulative']
+        """
+        sdev = self._found.sdev
+        with np.errstate(invalid="ignore"):  # constant data has no variance to share out
+            shares = sdev**2 / (sdev**2).sum()
+        columns = {"std_dev": sdev, "percent": shares, "cumulative": shares.cumsum()}
+        return pd.DataFrame({"PC": np.arange(1, len(sdev) + 1), **columns})
+
+    def glance(self) -> pd.DataFrame:
+        """The sizes, and the share of the variance that the kept components hold, in one row."""
+        width, rank = self._found.rotation.shape
+        row = {"n_columns": width, "rank": rank, "cumulative": self.tidy()["cumulative"][rank - 1]}
+        return pd.DataFrame([row | {"nobs": self.nobs}])
+
+    def summary(self) -> "PrcompSummary":
+        """The importance of the components, as R prints it.
+
+        >>> import classipy as cp
+        >>> cp.prcomp(cp.load_dataset("iris").drop(columns="Species")).summary()
+        Importance of components:
+                                  PC1     PC2    PC3     PC4
+        Standard deviation     2.0563 0.49262 0.2797 0.15439
+        Proportion of Variance 0.9246 0.05307 0.0171 0.00521
+        Cumulative Proportion  0.9246 0.97769 0.9948 1.00000
+        """
+        tidy, rank = self.tidy(), self._found.rotation.shape[1]
+        rows = {
+            "Standard deviation": self._found.sdev,
+            "Proportion of Variance": round_decimals(tidy["percent"], 5),
+            "Cumulative Proportion": round_decimals(tidy["cumulative"], 5),
+        }
+        importance = pd.DataFrame(rows, _component_names(len(tidy))).T
+        which = f"first k={rank} (out of {len(tidy)}) " if rank < len(tidy) else ""
+        shown = matrix_table(importance.iloc[:, :rank], digits=4)
+        heading = f"Importance of {which}components:"
+        return PrcompSummary([heading, shown], matrix_table(importance))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The loadings, as a plain DataFrame."""
+        return self.rotation.to_frame()
+
+    def _blocks(self) -> Sequence[Block]:
+        sdev, axes = self._found.sdev, self._found.rotation
+        opening: list[Block] = [
+            f"Standard deviations (1, .., p={len(sdev)}):",
+            *_vector_lines(format_numbers(sdev)),
+            "",
+            f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):",
+        ]
+        if axes.size <= MAX_CELLS:
+            return [*opening, self.rotation]
+        corner = axes[:ROWS_PRINTED_WHEN_CUT, :COMPONENTS_PRINTED_WHEN_CUT]
+        frame = pd.DataFrame(corner, self._names[: len(corner)], _component_names(corner.shape[1]))
+        return [*opening, matrix_table(frame), "[the first few loadings: .rotation has them all]"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PrcompSummary(Report):
+    """The summary of `prcomp`."""
+
+    importance: Table
+    """Every component's standard deviation and shares of the variance, rounded as in R."""
+
+
+def prcomp(
+    data: Any, center: bool = True, scale: bool = False, *, rank: int | None = None
+) -> PrincipalComponents:
+    """Principal components of all the columns of `data`, as R's `prcomp`.
+
+    `scale=True` first gives each column unit variance. `rank` keeps only that many components in
+    `.rotation`, `.x` and `predict`.
+
+    >>> import classipy as cp
+    >>> wines = cp.load_dataset("wines")
+    >>> pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
+    >>> fit = cp.lda("Class ~ PC1 + PC2", pca.x.join(wines["Class"]))
+    >>> round(fit.predict().error_rate, 3)
+    0.028
+    """
+    for name, value in {"center": center, "scale": scale}.items():
+        if not isinstance(value, bool | np.bool_):
+            raise ClassipyError(f"{name} must be True or False, not {value!r}.")
+    if rank is not None:
+        rank = check_count("rank", rank)
+    x, names, index = numeric_matrix(data)
+    if len(x) < 2 or not names:
+        raise ClassipyError(
+            f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
+            f"{len(names)}."
+        )
+    found = principal_components(x, names, center, scale, rank)
+    return PrincipalComponents(found, bool(center), bool(scale), names, x, index.copy())

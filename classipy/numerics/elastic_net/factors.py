@@ -1,0 +1,242 @@
+"""Factored Hessians of the active coefficients, which grow as coefficients enter.
+
+A coefficient's id is `column * width + class`. A factor's rows follow its `members`.
+"""
+
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from scipy.linalg import blas, lapack
+
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.elastic_net.columns import Columns
+
+# Keeps the factor defined when active columns are collinear. The step then runs far along the
+# flat direction, until a coefficient reaches zero and leaves.
+_DAMPING = 1e-9
+# float32 serves while every pivot keeps this share of its diagonal.
+_SINGLE_PIVOT = 1e-3
+_ROUTINES: dict[str, tuple[Any, Any, Any]] = {
+    "d": (lapack.dpotrf, blas.dtrsv, blas.dtrsm),
+    "f": (lapack.spotrf, blas.strsv, blas.strsm),
+}
+
+
+@dataclass(eq=False)
+class Hessian:
+    """The objective's second derivatives at one point, from which blocks are computed."""
+
+    columns: Columns
+    weights: Floats
+    p: Floats
+    ridge: Floats
+    free: Bools
+    """The coefficients with no penalty, by id."""
+
+    def __post_init__(self) -> None:
+        self.width = len(self.p)
+        # The addition outweighs the rounding in 1 - p, which could make the matrix indefinite.
+        self.variances = (self.p * (1.0 - self.p) + 1e-15) * self.weights
+
+    def square(self, ids: Ints, dtype: type[np.floating[Any]]) -> Floats:
+        """The loss's block for ids that are sorted by class."""
+        columns, classes = np.divmod(ids, self.width)
+        cuts = np.searchsorted(classes, np.arange(self.width + 1))
+        runs = [(k, slice(cuts[k], cuts[k + 1])) for k in range(classes[0], classes[-1] + 1)]
+
+        def part(rows: slice) -> Floats:
+            z = self.columns.take(columns, rows).astype(dtype, copy=False)
+            roots = np.sqrt(self.variances[:, rows], dtype=dtype)
+            if len(runs) == 1:
+                z *= roots[classes[0]]
+                return z @ z.T
+            shares = (self.p[:, rows] * np.sqrt(self.weights[rows])).astype(dtype)
+            block = np.empty((len(ids), len(ids)), dtype)
+            for k, run in runs:
+                own = z[run] * roots[k]
+                block[run, run] = own @ own.T
+                z[run] *= shares[k]
+                between = -z[run] @ z[: run.start].T
+                block[run, : run.start], block[: run.start, run] = between, between.T
+            return block
+
+        blocks = row_blocks(len(self.weights), len(ids), min_rows=max(1024, 2 * len(ids)))
+        total = reduce(operator.iadd, in_threads(part, blocks))
+        if len(runs) > 1 and (free := np.flatnonzero(self.free[ids])).size:
+            # Adding a constant to a column in every class changes nothing: pin that direction.
+            same = columns[free, None] == columns[free]
+            total[np.ix_(free, free)] += same * total[free, free].mean() / self.width
+        return total
+
+    def between(self, ids: Ints, new: Ints) -> Floats:
+        """The loss's block with a row for each of `ids` and a column for each of `new`."""
+        columns, classes = np.divmod(ids, self.width)
+        new_columns, new_classes = np.divmod(new, self.width)
+        present, places = np.unique(classes, return_inverse=True)
+        own = np.nonzero(present[:, None] == new_classes)
+
+        def part(rows: slice) -> Floats:
+            second = (
+                -(self.p[present, rows] * self.weights[rows])[:, None] * self.p[new_classes, rows]
+            )
+            second[own] = self.variances[present[own[0]], rows]
+            second *= self.columns.take(new_columns, rows)
+            return self.columns.correlate(second.reshape(-1, second.shape[2]), rows)
+
+        n_columns, n_rows = self.columns.shape
+        blocks = row_blocks(n_rows, max(n_columns, len(present) * len(new)), min_rows=2048)
+        total = reduce(np.add, map(part, blocks))
+        return total.reshape(n_columns, len(present), len(new))[columns, places]
+
+
+class Factor(Protocol):
+    members: Ints
+
+    def solve(self, vector: Floats) -> Floats:
+        """The inverse Hessian times a vector over the members."""
+
+    def extend(self, ids: Ints) -> None:
+        """Add members at the end, or raise LinAlgError."""
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    lower, failed = _ROUTINES[matrix.dtype.char][0](matrix.T, lower=1, clean=0, overwrite_a=1)
+    if failed:
+        raise LinAlgError
+    return lower
+
+
+def _solve(lower: Floats, vector: Floats) -> Floats:
+    trsv = _ROUTINES[lower.dtype.char][1]
+    return trsv(lower, trsv(lower, vector, lower=1), lower=1, trans=1, overwrite_x=1)
+
+
+class DenseFactor:
+    """The Cholesky factor of the members' whole Hessian."""
+
+    def __init__(self, hessian: Hessian, ids: Ints, single: bool) -> None:
+        self._hessian = hessian
+        self.members = ids
+        if hessian.width > 1:
+            self.members = ids[np.argsort(ids % hessian.width, kind="stable")]
+        matrix = hessian.square(self.members, np.float32 if single else np.float64)
+        self._lower = self._factor(matrix, self.members, matrix.diagonal())
+
+    def _factor(self, matrix: Floats, ids: Ints, diagonal: Floats) -> Floats:
+        added = self._hessian.ridge[ids] + _DAMPING * diagonal
+        least = _SINGLE_PIVOT * (diagonal + added) if matrix.dtype == np.float32 else None
+        matrix.ravel()[:: len(ids) + 1] += added
+        lower = _cholesky(matrix)
+        if least is not None and (lower.diagonal() ** 2 < least).any():
+            raise LinAlgError
+        return lower
+
+    def solve(self, vector: Floats) -> Floats:
+        return _solve(self._lower, vector)
+
+    def extend(self, ids: Ints) -> None:
+        size, dtype = len(self.members), self._lower.dtype
+        members = np.concatenate([self.members, ids])
+        border = self._hessian.between(members, ids).astype(dtype, copy=False)
+        width = self._hessian.width
+        if width > 1:
+            # A column that is a member in every class is singular until one class is held.
+            complete = np.bincount(members // width)[ids // width] == width
+            flat = np.flatnonzero(complete & (self._hessian.ridge[ids] == 0))
+            border[size + flat, flat] *= 1 + 2 * _SINGLE_PIVOT
+        side = _ROUTINES[dtype.char][2](1.0, self._lower, border[:size], lower=1)
+        corner = self._factor(border[size:] - side.T @ side, ids, border[size:].diagonal())
+        lower = np.empty((len(members), len(members)), dtype, order="F")
+        lower[:size, :size], lower[size:, :size], lower[size:, size:] = self._lower, side.T, corner
+        self.members, self._lower = members, lower
+
+
+class WideFactor:
+    """The Hessian of members that outnumber the rows, inverted by the Woodbury identity."""
+
+    def __init__(self, hessian: Hessian, ids: Ints, classes: Ints) -> None:
+        self._hessian, self._classes = hessian, classes
+        n_rows = len(hessian.weights)
+        # Each row's second derivatives are roots @ roots.T over the first two axes.
+        self._roots = np.sqrt(hessian.variances[classes])[None]
+        if len(classes) > 1:
+            p = hessian.p
+            self._roots = (np.eye(len(p))[:, :, None] - p[:, None]) * np.sqrt(p * hessian.weights)
+        self._system = np.eye(len(classes) * n_rows)
+        self._z = [np.empty((0, n_rows))] * len(classes)
+        self._scale = np.empty(0)
+        self.members = ids[:0]
+        self.extend(ids)
+
+    def extend(self, ids: Ints) -> None:
+        hessian, count = self._hessian, len(self._classes)
+        # The identity needs a ridge on every member, the intercept too.
+        scale = np.maximum(hessian.ridge[ids], 1e-8 * hessian.variances.sum()) ** -0.5
+        self._scale = np.concatenate([self._scale, scale])
+        self.members = np.concatenate([self.members, ids])
+        self._places = [np.flatnonzero(self.members % hessian.width == k) for k in self._classes]
+        blocks = self._system.reshape(count, -1, count, len(hessian.weights))
+        for i, k in enumerate(self._classes):
+            if (own := ids % hessian.width == k).any():
+                z = hessian.columns.take(ids[own] // hessian.width)
+                z *= scale[own, None]
+                roots = self._roots[i]
+                blocks += (roots[:, :, None] * (z.T @ z))[:, :, None] * roots
+                self._z[i] = np.concatenate([self._z[i], z]) if len(self._z[i]) else z
+        self._lower = _cholesky(self._system.copy())
+
+    def solve(self, vector: Floats) -> Floats:
+        scaled = vector * self._scale
+        eta = np.array([scaled[own] @ z for own, z in zip(self._places, self._z, strict=True)])
+        dual = _solve(self._lower, (self._roots * eta[:, None]).sum(axis=0).ravel())
+        back = (self._roots * dual.reshape(eta.shape)).sum(axis=1)
+        for own, z, by_row in zip(self._places, self._z, back, strict=True):
+            scaled[own] -= z @ by_row
+        return scaled * self._scale
+
+
+def is_wide(n_rows: int, n_members: int, n_classes: int) -> bool:
+    return n_members > 2 * n_rows * n_classes
+
+
+def joint_factor(hessian: Hessian, ids: Ints, single: bool, only: int | None = None) -> Factor:
+    """Factor the Hessian of `ids`, which may be known to belong to `only` one class."""
+    if is_wide(len(hessian.weights), len(ids), hessian.width if only is None else 1):
+        return WideFactor(
+            hessian, ids, np.arange(hessian.width) if only is None else np.array([only])
+        )
+    return DenseFactor(hessian, ids, single)
+
+
+class ClassFactors:
+    """A factor for each class, which leaves out how the classes bear on each other."""
+
+    def __init__(self, hessian: Hessian, ids: Ints, single: bool) -> None:
+        self._hessian, self._single = hessian, single
+        self._parts: dict[int, tuple[Factor, Ints]] = {}
+        self.members = ids[:0]
+        self.extend(ids)
+
+    def extend(self, ids: Ints) -> None:
+        hessian = self._hessian
+        for k in np.unique(ids % hessian.width):
+            positions = np.flatnonzero(ids % hessian.width == k)
+            own, positions = ids[positions], positions + len(self.members)
+            if k in self._parts:
+                factor, earlier = self._parts[k]
+                factor.extend(own)
+                self._parts[k] = factor, np.concatenate([earlier, positions])
+            else:
+                self._parts[k] = joint_factor(hessian, own, self._single, only=k), positions
+        self.members = np.concatenate([self.members, ids])
+
+    def solve(self, vector: Floats) -> Floats:
+        out = np.empty_like(vector)
+        for factor, positions in self._parts.values():
+            out[positions] = factor.solve(vector[positions])
+        return out

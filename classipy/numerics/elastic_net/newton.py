@@ -1,0 +1,288 @@
+"""The solution at one lambda: quasi-Newton steps on the coefficients that are not zero."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import in_threads
+from classipy.numerics.elastic_net.columns import Columns, row_tiles
+from classipy.numerics.elastic_net.curvature import Curvature, Experience
+from classipy.numerics.elastic_net.factors import Hessian
+from classipy.numerics.elastic_net.likelihood import Likelihood
+
+MAX_STEPS = 500
+_PATIENCE = 30
+_FLAT_GRADIENT = 1e-11
+_MEMORY = 10
+_THREADED_CELLS = 2**23
+# Gradients and decreases of the objective below these are rounding error.
+_GRADIENT_NOISE = 1e-13
+_DECREASE_NOISE = 1e-22
+# The share of its error that a step with a recent factor leaves.
+_GOOD_RATE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A likelihood, its columns, and each column's penalties for a lambda of one."""
+
+    likelihood: Likelihood
+    columns: Columns
+    lasso: Floats
+    ridge: Floats
+    usable: Bools
+
+
+class Solution(NamedTuple):
+    coef: Floats
+    """Columns by classes, flattened."""
+    loss: float
+    derivatives: Floats
+    """The loss's derivatives by the linear predictors, before the last, small step."""
+    slack: float
+    """How far that step can have moved any column's gradient."""
+    converged: bool
+
+
+class _Point(NamedTuple):
+    coef: Floats
+    loss: float
+    objective: float
+    gradient: Floats
+    """Of the loss and the ridge penalty."""
+    derivatives: Floats
+
+
+class Solver:
+    """Solves a problem at one lambda after another, carrying its Hessian along."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._experience = Experience()
+        self._rate = 1.0
+        self.load(problem)
+
+    def load(self, problem: Problem) -> None:
+        """Take on a problem, such as the last one with more columns."""
+        self.problem = problem
+        self._width = width = problem.likelihood.width
+        self._unit_lasso = problem.lasso.repeat(width)
+        self._unit_ridge = problem.ridge.repeat(width)
+        self._smooth = (problem.usable & (problem.lasso == 0)).repeat(width)
+        self.kinked = self._unit_lasso > 0
+        self._free = self._smooth & (self._unit_ridge == 0)
+        self._symmetric = width > 1 and not problem.ridge.any()
+        n_columns, n_rows = problem.columns.shape
+        self._blocks = row_tiles(n_rows, n_columns * width)
+        self._threaded = n_rows * n_columns > _THREADED_CELLS
+        self._curvature: Curvature | None = None
+
+    def solve(
+        self,
+        lambda_: float,
+        start: Floats,
+        tolerance: float,
+        *,
+        fallback: tuple[Floats, float] | None = None,
+        negligible: float = _DECREASE_NOISE,
+    ) -> Solution:
+        """Step until the error left in any coefficient is about `tolerance`, or the objective
+        would fall by a `negligible` amount.
+
+        `fallback` is coefficients and their loss, to begin from if `start` proves worse.
+        """
+        self._lasso, self._ridge = lambda_ * self._unit_lasso, lambda_ * self._unit_ridge
+        point = self._evaluate(start)
+        if fallback and point.objective > (fallback[1] + self._penalty(fallback[0])) * 1.000001:
+            point = self._evaluate(fallback[0])
+        self._activate(point.coef)
+        self._pairs: list[tuple[Floats, Floats, float]] = []
+        self._drift = math.inf
+        units = 1.0 + self._ridge  # a heavy ridge makes a small error a large gradient
+        changed, stuck, last_size = True, False, math.inf
+        for count in range(MAX_STEPS):
+            entered, room = self._enter(point.gradient)
+            slope = (point.gradient + self._lasso * self._signs) * self._active
+            if not np.count_nonzero(slope):
+                return Solution(point.coef, point.loss, point.derivatives, 0.0, True)
+            curvature = self._prepare(point, changed or entered)
+            step, left = self._step(curvature, point.coef, slope)
+            sizes = np.abs(step * units)
+            decrease = -float(slope.dot(step))
+            slack = math.sqrt(max(decrease, 0.0))
+            size = max(float(sizes[sizes.argmax()]), slack)
+            steady = not (changed or entered or left)
+            error = self._error_after(curvature, size, last_size if steady else None)
+            settled = error < tolerance and not left and (slack < room or size < tolerance)
+            # Along directions flatter than the factor's damping, only the gradient can tell.
+            stalled = count > _PATIENCE and np.abs(slope).max() < _FLAT_GRADIENT
+            if settled or stalled or (abs(decrease) < negligible and not left):
+                loss = point.loss + (point.gradient - self._ridge * point.coef).dot(step)
+                coef = point.coef + step
+                return Solution(coef, loss + decrease / 2, point.derivatives, slack, True)
+            if not curvature.exact:
+                experience = self._experience
+                experience.most_steps_apart = max(experience.most_steps_apart, count)
+            after, whole = self._search(point, step, decrease)
+            if after is point and stuck:
+                break
+            stuck = after is point
+            self._learn(point, after, slope, keep=whole and not left)
+            if not whole:
+                self._activate(after.coef)
+                self._curvature = None
+            point, changed, last_size = after, False, size
+        return Solution(point.coef, point.loss, point.derivatives, 0.0, False)
+
+    def _activate(self, coef: Floats) -> None:
+        self._signs = np.sign(coef) * self.kinked
+        self._active = self._smooth | (coef != 0)
+
+    def _penalty(self, coef: Floats) -> float:
+        return self._lasso.dot(np.abs(coef)) + (self._ridge * coef).dot(coef) / 2
+
+    def _evaluate(self, coef: Floats) -> _Point:
+        columns, likelihood = self.problem.columns, self.problem.likelihood
+        by_class = coef.reshape(-1, self._width)
+
+        def part(rows: slice) -> tuple[float, Floats, Floats]:
+            eta = columns.combine(by_class, rows)
+            return likelihood.evaluate(eta, rows), columns.correlate(eta, rows), eta
+
+        if len(self._blocks) == 1:
+            loss, gradient, derivatives = part(self._blocks[0])
+        else:
+            parts = (in_threads if self._threaded else map)(part, self._blocks)
+            losses, gradients, pieces = zip(*parts, strict=True)
+            loss, gradient, derivatives = sum(losses), sum(gradients), np.hstack(pieces)
+        gradient = gradient.ravel() + self._ridge * coef
+        return _Point(coef, loss, loss + self._penalty(coef), gradient, derivatives)
+
+    def _enter(self, gradient: Floats) -> tuple[bool, float]:
+        """Activate the zeros that break the optimality conditions.
+
+        Returns whether any did, and by how much the rest meet them.
+        """
+        excess = np.abs(gradient)
+        excess -= self._lasso
+        excess[self._active] = -np.inf
+        if self._symmetric:
+            self._keep_medians(excess, gradient)
+        worst = excess[excess.argmax()]
+        if worst <= _GRADIENT_NOISE:
+            return False, -worst
+        entering: Ints = (excess > _GRADIENT_NOISE).nonzero()[0]
+        if len(entering) > 20:
+            most = max(20, np.count_nonzero(self._active) // 2)
+            entering = entering[np.argsort(-excess[entering], kind="stable")[:most]]
+        if self._symmetric:
+            entering = entering[np.argsort(-excess[entering], kind="stable")]
+            entering = entering[np.unique(entering // self._width, return_index=True)[1]]
+        self._active[entering] = True
+        self._signs[entering] = -np.sign(gradient[entering])
+        return True, 0.0
+
+    def _keep_medians(self, excess: Floats, gradient: Floats) -> None:
+        """Bar entries that would move a column's median over the classes off zero.
+
+        A lasso solution has such a median, and keeping to it keeps the Hessian regular.
+        """
+        width, ones = self._width, np.ones(self._width)
+        signs = self._signs.reshape(-1, width)
+        count, balance = (np.abs(signs) @ ones).repeat(width), (signs @ ones).repeat(width)
+        alike = count - balance * np.sign(gradient)  # twice those with the entrant's sign
+        excess[(count >= width - 1) | (alike >= width - width % 2)] = -np.inf
+
+    def _prepare(self, point: _Point, changed: bool) -> Curvature:
+        """The curvature for this step: a new one once the old has wasted what that costs."""
+        curvature = self._curvature
+        if curvature is not None and self._waste < curvature.cost:
+            if not changed:
+                return curvature
+            if curvature.cost > 2:
+                try:
+                    curvature.cover(self._active)
+                except LinAlgError:
+                    pass
+                else:
+                    self._waste += curvature.n_held / 10
+                    return curvature
+        likelihood = self.problem.likelihood
+        p = likelihood.probabilities(point.derivatives)
+        hessian = Hessian(self.problem.columns, likelihood.weights, p, self._ridge, self._free)
+        self._curvature = curvature = Curvature(hessian, self._active, self._experience)
+        self._waste, self._stretch = 0.0, 1.0
+        self._drift = 0.0 if curvature.exact else math.inf
+        if curvature.exact:
+            self._pairs.clear()
+        return curvature
+
+    def _step(self, curvature: Curvature, coef: Floats, slope: Floats) -> tuple[Floats, bool]:
+        """The best step that changes no sign, and whether it takes any coefficient to zero."""
+        step = self._direction(curvature, slope)
+        margins = (coef + step) * self._signs
+        if margins[margins.argmin()] >= 0:
+            return step, False
+        if self._pairs:
+            self._pairs.clear()
+            step = self._direction(curvature, slope)
+        # Go towards the target until a coefficient reaches zero, hold it there, and aim again.
+        here, target = coef, coef + step
+        while (crossing := (target * self._signs < 0).nonzero()[0]).size:
+            shares = here[crossing] / (here[crossing] - target[crossing])
+            first = shares.argmin()
+            j = int(crossing[first])
+            here = here + shares[first] * (target - here)
+            self._active[j], self._signs[j] = False, 0.0
+            try:
+                target = target - target[j] * curvature.hold(j)
+            except LinAlgError:
+                target, self._curvature = here, None
+                break
+        return target * self._active - coef, True
+
+    def _direction(self, curvature: Curvature, slope: Floats) -> Floats:
+        """The factor's step, corrected by the steps taken at this lambda (L-BFGS)."""
+        vector, shares = -slope, []
+        for moved, turned, product in reversed(self._pairs):
+            shares.append(moved.dot(vector) / product)
+            vector -= shares[-1] * turned
+        if shares:
+            vector *= self._active
+        step = curvature.solve(vector)
+        step *= self._stretch
+        for moved, turned, product in self._pairs:
+            step += (shares.pop() - turned.dot(step) / product) * moved
+        return step
+
+    def _error_after(self, curvature: Curvature, size: float, last_size: float | None) -> float:
+        """Estimate the error that this step leaves, and charge slow progress to the factor."""
+        self._drift += size
+        if last_size:
+            rate = min(max(size / last_size, _GOOD_RATE), 1.0)
+            self._waste += 1 - math.log(rate) / math.log(_GOOD_RATE)
+            self._rate = max(rate, (rate + self._rate) / 2)
+        return size * min(2 * self._rate, 10 * self._drift, 1.0)
+
+    def _search(self, point: _Point, step: Floats, decrease: float) -> tuple[_Point, bool]:
+        """Halve the step until the objective falls, and say whether it was taken whole."""
+        allowed = point.objective * (1 + 1e-13) + 1e-15
+        for halvings in range(60):
+            share = 0.5**halvings
+            after = self._evaluate(point.coef + share * step if halvings else point.coef + step)
+            if after.objective <= allowed - 1e-4 * share * max(decrease, 0.0):
+                return after, halvings == 0
+        return point, False
+
+    def _learn(self, before: _Point, after: _Point, slope: Floats, keep: bool) -> None:
+        moved, turned = after.coef - before.coef, after.gradient - before.gradient
+        product = moved.dot(turned)
+        if not (keep and product > 0):
+            self._pairs.clear()
+            return
+        if not self._pairs:
+            self._stretch *= min(max(-moved.dot(slope) / product, 0.5), 2.0)
+        self._pairs = [*self._pairs[1 - _MEMORY :], (moved, turned, product)]

@@ -1,0 +1,169 @@
+"""A Gaussian kernel density on the line, in logs, in time linear in the rows.
+
+Few distinct values are summed exactly. Many are first merged into narrow bins, and the log density
+is interpolated where it is smooth. Both steps bound the *relative* error, so they hold in the
+tails and in gaps, where a posterior depends on the ratio of two tiny densities.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import BLOCK_CELLS, for_each
+from classipy.numerics.generative import LOG_2PI
+
+MOST_EXACT_VALUES = 500
+# Terms this far below the largest, in logs, change a sum by less than 1e-13.
+NEGLIGIBLE = 30.0
+BINS_PER_BANDWIDTH = 16
+NODES = chebyshev.chebpts1(10)
+FROM_NODES = np.linalg.inv(chebyshev.chebvander(NODES, len(NODES) - 1))
+INTERPOLATION_ERROR = 1e-7
+
+
+def log_sum_exp(terms: Floats) -> Floats:
+    """The log of each row's sum of exponentials. It overwrites `terms`."""
+    largest = terms.max(axis=1)
+    terms -= largest[:, None]
+    np.maximum(terms, -700, out=terms)  # exp is far slower where it underflows
+    return largest + np.log(np.exp(terms, out=terms).sum(axis=1))
+
+
+def _merged(points: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Two weighted points in place of each bin's, with the same first three moments.
+
+    From far away only the edge of a cluster is seen, so bins narrow towards every gap.
+    """
+    opens = np.r_[True, np.diff(points) > 1]
+    cluster = np.cumsum(opens) - 1
+    from_left = points - points[opens][cluster]
+    from_right = points[np.roll(opens, -1)][cluster] - points
+    depth = np.maximum(np.minimum(from_left, from_right), 1e-300)
+    bins = np.floor(BINS_PER_BANDWIDTH * np.where(depth < 2, 2 * np.log(depth / 2), depth - 2))
+    opens[1:] |= (np.diff(bins) != 0) | np.diff(from_left < from_right)
+    starts, member = np.flatnonzero(opens), np.cumsum(opens) - 1
+    totals = np.add.reduceat(counts, starts)
+
+    def average(values: Floats) -> Floats:
+        return np.add.reduceat(values * counts, starts) / totals
+
+    gaps = points - points[starts][member]
+    means = average(gaps)
+    gaps -= means[member]
+    variances = average(gaps * gaps) + 1e-100
+    lean = average(gaps * gaps * gaps) / variances / 2
+    half = np.sqrt(lean**2 + variances)
+    merged = ((points[starts] + means + lean) + np.outer([-1, 1], half)).ravel()
+    weights = (totals / 2 * (1 + np.outer([1, -1], lean / half))).ravel()
+    order = np.argsort(merged)
+    return merged[order], weights[order]
+
+
+@dataclass(frozen=True, eq=False)
+class _Sum:
+    """A weighted sum of unit kernels at sorted points."""
+
+    points: Floats
+    log_weights: Floats
+    is_merged: bool
+
+    def directly(self, at: Floats) -> Floats:
+        """The log of the sum, over just the points that matter to each stretch of `at`."""
+        points, order = self.points, np.argsort(at)
+        at = at[order]
+        above = np.searchsorted(points, at).clip(max=len(points) - 1)
+        below = (above - 1).clip(min=0)
+        nearest = np.minimum(np.abs(at - points[below]), np.abs(at - points[above]))
+        reach = np.hypot(nearest, np.sqrt(2 * (NEGLIGIBLE + np.ptp(self.log_weights))))
+        first = np.minimum(np.searchsorted(points, at - reach), below)
+        last = np.maximum(np.searchsorted(points, at + reach), above + 1)
+        sums = np.empty(len(at))
+        for start in range(0, len(at), 128):
+            part = slice(start, start + 128)
+            window = slice(first[part].min(), last[part].max())
+            terms = at[part, None] - points[window]
+            terms *= terms
+            terms *= -0.5
+            terms += self.log_weights[window]
+            sums[order[part]] = log_sum_exp(terms)
+        return sums
+
+    def interpolated(self, at: Floats) -> Floats:
+        """The same from a polynomial on each unit cell, wherever one fits."""
+        floors = np.floor(at)
+        cells, cell = np.unique(floors, return_inverse=True)
+        on_nodes = self.directly((cells[:, None] + (NODES + 1) / 2).ravel())
+        coefficients = FROM_NODES @ on_nodes.reshape(-1, len(NODES)).T
+        rough = ~(np.abs(coefficients[-2:]).sum(axis=0) < INTERPOLATION_ERROR)[cell]
+        sums = chebyshev.chebval(2 * (at - floors) - 1, coefficients.take(cell, 1), tensor=False)
+        sums[rough] = self.directly(at[rough])
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class LineKernel:
+    """
+    >>> kernel = LineKernel(np.array([0.0, 2.0]), 1.0)
+    >>> np.exp(kernel.log_density(np.array([1.0]))).round(4).tolist()
+    [0.242]
+    """
+
+    values: Floats
+    """Sorted."""
+    bandwidth: float
+
+    def _in_bandwidths(self, values: Floats) -> Floats:
+        return (values - self.values[len(self.values) // 2]) / self.bandwidth
+
+    @cached_property
+    def _sum(self) -> _Sum:
+        starts = np.flatnonzero(np.r_[True, np.diff(self.values) > 0])
+        points = self._in_bandwidths(self.values[starts])
+        counts = np.diff(starts, append=len(self.values)).astype(float)
+        is_merged = len(points) > MOST_EXACT_VALUES
+        if is_merged:
+            points, counts = _merged(points, counts)
+        return _Sum(points, np.log(counts), is_merged)
+
+    def log_density(self, at: Floats) -> Floats:
+        total = self._sum.interpolated if self._sum.is_merged else self._sum.directly
+        scale = np.log(len(self.values) * self.bandwidth) + LOG_2PI / 2
+        return total(self._in_bandwidths(at)) - scale
+
+
+def rule_of_thumb(values: Floats, sd: Floats | float, without: Ints | None = None) -> Floats:
+    """R's `bw.nrd0` of sorted values; or of them `without` each of some positions in turn."""
+    count = len(values) - (without is not None)
+    skipped = count if without is None else without
+
+    def quantile(share: float) -> Floats:
+        whole, fraction = divmod((count - 1) * share, 1)
+        below, above = (values[i + (i >= skipped)] for i in (int(whole), int(whole) + 1))
+        return below + (above - below) * fraction
+
+    robust = (quantile(0.75) - quantile(0.25)) / 1.34
+    return 0.9 * np.where(robust > 0, np.minimum(sd, robust), sd) * count**-0.2
+
+
+def left_out_log_densities(values: Floats, at: Floats, sds: Floats) -> Floats:
+    """The density at some of the sorted values from all the others, whose spreads are `sds`.
+
+    Each has a bandwidth of its own, so the sums are made in full.
+    """
+    positions = np.searchsorted(values, at)
+    bandwidths = rule_of_thumb(values, sds, positions)
+    sums, step = np.empty(len(at)), max(BLOCK_CELLS // 4 // len(values), 1)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + step)
+        terms = at[part, None] - values
+        terms *= terms
+        terms *= -0.5 / bandwidths[part, None] ** 2
+        terms[np.arange(len(terms)), positions[part]] = -np.inf
+        sums[part] = log_sum_exp(terms)
+
+    for_each(fill, range(0, len(at), step))
+    return sums - np.log((len(values) - 1) * bandwidths) - LOG_2PI / 2

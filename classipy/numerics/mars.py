@@ -1,0 +1,256 @@
+"""Multivariate adaptive regression splines (Friedman 1991), as a choice of basis for fda."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log, log2
+from typing import NamedTuple
+
+import numpy as np
+
+from classipy.errors import ClassipyError
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.roots import invert_root
+
+MAX_KNOTS = 100
+"""Knots tried on one predictor."""
+MAX_CELLS = 500_000_000
+"""Numbers that the search may hold: 4 GB."""
+THRESHOLD = 1e-3
+"""The forward pass ends when a step explains less than this share of what is left."""
+REDUNDANT = 1e-8
+"""A column with less than this share of its sum of squares unexplained adds nothing."""
+TIE = 1e-7
+"""Scores this close are tied, and the first wins: rounding must not choose."""
+
+
+class Hinge(NamedTuple):
+    """`max(0, sign * (x[column] - knot))`."""
+
+    column: int
+    knot: float
+    sign: int
+
+    def __call__(self, x: Floats) -> Floats:
+        values = x[:, self.column]
+        return np.maximum(values - self.knot if self.sign > 0 else self.knot - values, 0)
+
+    def label(self, names: Sequence[str]) -> str:
+        name = names[self.column]
+        if self.sign < 0:
+            return f"h({self.knot:.7g}-{name})"
+        return f"h({name}{'-+'[self.knot < 0]}{abs(self.knot):.7g})"
+
+
+Term = tuple[Hinge, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Hinges:
+    """A basis whose columns are products of hinges."""
+
+    terms: tuple[Term, ...]
+    gcv: float
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __call__(self, x: Floats) -> Floats:
+        columns = np.ones((len(self.terms), len(x)))
+        for column, term in zip(columns, self.terms, strict=True):
+            for hinge in term:
+                column *= hinge(x)
+        return columns.T
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        return ["*".join(hinge.label(names) for hinge in term) for term in self.terms]
+
+    def select(self, kept: Ints) -> "Hinges":
+        return Hinges(tuple(self.terms[j] for j in kept), self.gcv)
+
+
+def _knot_ranks(n: int, p: int) -> tuple[Ints, int]:
+    """The ranks of the knots, ends included, and the fewest rows on either side of a knot.
+
+    The spacings are Friedman's (equations 43 and 45), which keep knots from chasing noise.
+    """
+    span = log2(p * n / -log(0.95)) / 2.5
+    end = min(int(3 + log2(p / 0.05)), n // 4)
+    inner = np.linspace(end, n - 1 - end, min(int((n - 2 * end) / span) + 1, MAX_KNOTS))
+    return np.concatenate([[0], inner.round(), [n - 1]]).astype(np.intp), end
+
+
+class _Knots:
+    """Inner products with the hinge `max(0, knot - x)` of every predictor and knot at once.
+
+    Each row is shared between the two knots around it. Two running sums over the knots then give
+    every product exactly: Friedman's updating formulas. Predictors are rescaled to [0, 1], where
+    the first knot's hinge is zero and the last one's is the linear term.
+    """
+
+    def __init__(self, x: Floats) -> None:
+        from scipy.sparse import csc_array
+
+        n, p = x.shape
+        ranks, self.end_rows = _knot_ranks(n, p)
+        self.values = np.sort(x.T, axis=1)[:, ranks]
+        low = self.values[:, :1]
+        self.ranges = self.values[:, -1] - self.values[:, 0]
+        self.places = (self.values - low) / self.ranges[:, None]
+        gaps = np.diff(self.values, axis=1)
+        self.steps = (gaps / self.ranges[:, None])[..., None]
+        shares, knots = np.empty((n, p, 2)), np.empty((n, p, 2), dtype=np.int32)
+        for j, values in enumerate(self.values):
+            below = values[1:].searchsorted(x[:, j])
+            knots[:, j, 0] = below + j * len(ranks)
+            shares[:, j, 1] = (x[:, j] - values[below]) / np.where(gaps[j], gaps[j], 1)[below]
+        knots[..., 1], shares[..., 0] = knots[..., 0] + 1, 1 - shares[..., 1]
+        pattern = knots.ravel(), np.arange(0, 2 * n * p + 1, 2 * p, dtype=np.int32)
+        times_x = shares * ((x - low.T) / self.ranges)[..., None]
+        self._shares = csc_array((shares.ravel(), *pattern), (self.values.size, n))
+        self._times_x = csc_array((times_x.ravel(), *pattern), (self.values.size, n))
+
+    def running(self, vectors: Floats, *, times_x: bool = False) -> Floats:
+        """Sums of some columns over the rows up to each knot: predictors by knots by columns."""
+        totals = (self._times_x if times_x else self._shares) @ vectors
+        return totals.reshape(*self.values.shape, -1).cumsum(axis=1)
+
+    def products(self, vectors: Floats, *, times_x: bool = False) -> Floats:
+        """The hinges' products with some columns: columns by predictors by knots."""
+        running = self.running(vectors, times_x=times_x)
+        products = np.zeros((vectors.shape[1], *self.values.shape))
+        np.cumsum(running[:, :-1] * self.steps, axis=1, out=products.transpose(1, 2, 0)[:, 1:])
+        return products
+
+
+class _Candidates:
+    """Every pair of hinges that could multiply a parent term, less what the model explains.
+
+    The arrays are parents by predictors by knots.
+    """
+
+    def __init__(self, knots: _Knots, n_rows: int, n_responses: int, most_parents: int) -> None:
+        self.knots = knots
+        self.terms: list[Term] = []
+        self.parents = np.empty((most_parents, n_rows))
+        shape = (most_parents, *knots.values.shape)
+        self.squares, self.with_linear, self.floors = np.empty((3, *shape))
+        self.with_response = np.empty((n_responses, *shape))
+
+    def add_parent(self, term: Term, column: Floats, axes: Floats, responses: Floats) -> None:
+        """Offer products with a term, given the model's orthonormal axes and its residuals."""
+        m, knots, squared = len(self.terms), self.knots, (column**2)[:, None]
+        self.terms.append(term)
+        self.parents[m] = column
+        (plain,), (times_x,) = knots.products(squared), knots.products(squared, times_x=True)
+        squares, explained = knots.places * plain - times_x, knots.products((axes * column).T)
+        self.squares[m] = squares - (explained**2).sum(axis=0)
+        self.with_linear[m] = plain - times_x - (explained * explained[..., -1:]).sum(axis=0)
+        self.with_response[:, m] = knots.products((responses * column).T)
+        rows = knots.running((column > 0)[:, None] * 1.0)[..., 0]
+        fewest = np.minimum(rows[:, :-2], rows[:, -1:] - rows[:, 1:-1])
+        floors = self.floors[m]
+        floors[:] = REDUNDANT * squares + 1e-13 * plain
+        floors[:, 1:-1][fewest < knots.end_rows - 1.001] = floors[:, 0] = np.inf
+        floors[[hinge.column for hinge in term]] = np.inf
+
+    def remove(self, axis: Floats, loadings: Floats) -> None:
+        """Take out a new axis of the model, on which the responses have these loadings."""
+        m = len(self.terms)
+        along = self.knots.products((self.parents[:m] * axis).T)
+        self.squares[:m] -= along * along
+        self.with_linear[:m] -= along * along[..., -1:]
+        self.with_response[:, :m] -= np.multiply.outer(loadings, along)
+
+    def best(self) -> tuple[float, int, int, int]:
+        """The greatest fall in the sum of squares, with its parent, predictor and knot."""
+        m = len(self.terms)
+        squares, floors, response = self.squares[:m], self.floors[:m], self.with_response[:, :m]
+        linear = np.where(squares[..., -1:] > floors[..., -1:], squares[..., -1:], np.inf)
+        slopes = self.with_linear[:m] / linear
+        left = squares - slopes * self.with_linear[:m]
+        beyond = response - slopes * response[..., -1:]
+        gains = np.vecdot(beyond, beyond, axis=0) / np.where(left > floors, left, np.inf)
+        gains += (response[..., -1:] ** 2).sum(axis=0) / linear
+        gain = float(gains.max())
+        parent, column, knot = np.unravel_index((gains >= gain * (1 - TIE)).argmax(), gains.shape)
+        return gain, int(parent), int(column), int(knot)
+
+
+def _forward(
+    x: Floats, responses: Floats, degree: int, most_terms: int
+) -> tuple[list[Term], Floats, Floats]:
+    """Add the best pair of hinges until little is gained.
+
+    Gives the terms, the triangle of their QR decomposition, and the responses' loadings on its
+    axes, all without the intercept.
+    """
+    n, knots = len(x), _Knots(x)
+    candidates = _Candidates(knots, n, len(responses), 1 if degree == 1 else most_terms)
+    terms: list[Term] = [()]
+    axes, triangle = np.empty((most_terms, n)), np.zeros((most_terms, most_terms))
+    loadings, residuals = np.zeros((most_terms, len(responses))), responses.copy()
+    axes[0], total = n**-0.5, float(responses.size)
+    candidates.add_parent((), np.ones(n), axes[:1], residuals)
+    # As in R, a pair uses up two places even when one of its hinges is redundant.
+    for step in range(most_terms // 2):
+        gain, parent, j, knot = candidates.best()
+        left = total - float((loadings**2).sum())
+        if step and (gain < THRESHOLD * left or left < THRESHOLD * total):
+            break
+        for sign in (1, -1):
+            m, hinge = len(terms), Hinge(j, float(knots.values[j, knot]), sign)
+            column = candidates.parents[parent] * hinge(x) / knots.ranges[j]
+            along = axes[:m] @ column
+            rest = column - along @ axes[:m]
+            squares = rest @ rest
+            if m == most_terms or squares <= REDUNDANT * (column @ column):
+                continue
+            rest -= (axes[:m] @ rest) @ axes[:m]  # a second sweep keeps the axes orthogonal
+            triangle[:m, m], triangle[m, m] = along, squares**0.5
+            axes[m] = rest / triangle[m, m]
+            loadings[m] = responses @ axes[m]
+            candidates.remove(axes[m], loadings[m])
+            terms.append((*candidates.terms[parent], hinge))
+            if len(terms[m]) < degree:
+                residuals = responses - loadings[: m + 1].T @ axes[: m + 1]
+                candidates.add_parent(terms[m], column, axes[: m + 1], residuals)
+    used = slice(1, len(terms))
+    return terms[used], triangle[used, used], loadings[used]
+
+
+def _backward(triangle: Floats, loadings: Floats) -> tuple[list[int], Floats]:
+    """The terms in the order of their removal, least useful first, and what each removal costs."""
+    duals = invert_root(triangle)  # each row is orthogonal to all the terms but its own
+    order, costs, gone = [], np.empty(len(duals)), np.zeros(len(duals))
+    for step in range(len(duals)):
+        squares, coefficients = np.vecdot(duals, duals), duals @ loadings
+        losses = np.vecdot(coefficients, coefficients) / (squares + 1e-300) + gone
+        j = int((losses <= losses.min() * (1 + TIE) + 1e-10).argmax())
+        order.append(j)
+        costs[step], gone[j] = losses[j], np.inf
+        duals = duals - np.multiply.outer(duals @ duals[j] / squares[j], duals[j])
+    return order, costs
+
+
+def mars(x: Floats, responses: Floats, degree: int, most_terms: int, penalty: float) -> Hinges:
+    """The hinges that best predict some responses (one to a row, each of mean 0 and variance 1).
+
+    No predictor may be constant. `most_terms` counts the intercept, and `penalty` is what a knot
+    costs in degrees of freedom. Pruning always leaves one term.
+    """
+    n, p = x.shape
+    most_terms = min(most_terms, max(n - len(responses), 2))
+    pairs = (1 if degree == 1 else most_terms) * p * len(_knot_ranks(n, p)[0])
+    cells = n * (6 * p + 3 * most_terms) + pairs * (6 + 2 * len(responses))
+    if cells > MAX_CELLS:
+        raise ClassipyError(
+            f"The MARS search would hold {cells:,} numbers, and the limit is {MAX_CELLS:,}. "
+            "Lower nk or degree, or use fewer predictors or rows."
+        )
+    terms, triangle, loadings = _forward(x, responses, degree, most_terms)
+    order, costs = _backward(triangle, loadings)
+    squares = responses.size - (loadings**2).sum() + np.cumsum(costs) - costs
+    free = 1 - (1 + np.arange(len(terms), 0, -1) * (1 + penalty / 2)) / n
+    gcv = np.maximum(squares / n, 1e-10) / np.maximum(free, 1e-100) ** 2
+    n_removed = len(gcv) - 1 - int(gcv[::-1].argmin())
+    return Hinges(tuple(terms[j] for j in sorted(order[n_removed:])), float(gcv[n_removed]))
