@@ -41,6 +41,17 @@ def warn(message: str, category: type[Warning] = ClassipyWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def entry_point() -> str:
+    """The name of the outermost function or property of classipy that is running."""
+    name = ""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_filename.startswith(_PACKAGE):
+            name = frame.f_code.co_name
+        frame = frame.f_back
+    return name
+
+
 def listing(items: Collection[object], most: int = 6) -> str:
     """Name a few items for a message: `'a', 'b' and 3 more`."""
     shown = [repr(str(i)) if isinstance(i, str) else str(i) for i in islice(items, most)]

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
 
 import numpy as np
@@ -16,6 +17,13 @@ from classipy.assessment.tuning import Tuning, expand_grid, tune
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.call import Call
+from classipy.fit.partitions import (
+    DesignOnly,
+    LazyPrediction,
+    is_dask_frame,
+    map_rows,
+    prepare_partitions,
+)
 from classipy.formula import Encoded, ModelData, prepare, update_formula
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.rows import Rows
@@ -62,7 +70,14 @@ class Fit(Printable, Generic[MethodT, RuleT]):
     @classmethod
     def _build(cls, method: MethodT, formula: str, data: Any, **options: Any) -> Self:
         """Fit a method. `options` are subset, na_action, ref and, if it takes them, weights."""
-        prepared = prepare(
+        lazy = is_dask_frame(data)
+        if lazy and not method.streams():
+            raise ClassipyError(
+                f"{Call.of(method, {}).text('...')} needs all the rows in one place, which a Dask "
+                "frame does not give. lda, qda, dlda, dqda, Gaussian naive_bayes, glm_binomial "
+                "and multinom take one; or fit to a part, as data.sample(frac=0.01).compute()."
+            )
+        prepared: Any = (prepare_partitions if lazy else prepare)(
             formula,
             data,
             factors_as_codes=method.factors_as_codes,
@@ -76,7 +91,11 @@ class Fit(Printable, Generic[MethodT, RuleT]):
             )
         call = Call.of(method, options)
         settled = cls._settle(call.method, prepared)
-        return cls(call, settled, prepared, settled.learn(Rows(prepared.sample, prepared.split)))
+        if lazy:
+            rule = settled.train(prepared.sample)
+        else:
+            rule = settled.learn(Rows(prepared.sample, prepared.split))
+        return cls(call, settled, prepared, rule)
 
     @classmethod
     def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
@@ -144,6 +163,22 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         """
         return self._predict(self._rule, newdata, type, threshold)
 
+    @property
+    def _in_memory(self) -> bool:
+        return isinstance(self._data, ModelData)
+
+    def _lazy_rows(self, newdata: Any) -> Any:
+        """The rows to predict, if they are a Dask frame."""
+        if newdata is None and not self._in_memory:
+            return self._data.training_rows()  # type: ignore[attr-defined]
+        return newdata if is_dask_frame(newdata) else None
+
+    @property
+    def _portable(self) -> Self:
+        """This fit without its rows, small enough to send to every worker."""
+        data: Any = DesignOnly(self._data.design)
+        return replace(self, _call=Call(self._call.method, {}), _data=data)
+
     def _encode(self, newdata: Any) -> Encoded:
         if newdata is not None:
             return self._data.design.encode(newdata)
@@ -155,6 +190,9 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         if kind is not None:
             check_choice("type", kind, ("class", "probs", "link", "response"))
         threshold = self._check_threshold(threshold)
+        if (frame := self._lazy_rows(newdata)) is not None:
+            work = partial(self._portable._predict, rule, kind=kind, threshold=threshold)
+            return LazyPrediction(work, frame) if kind is None else map_rows(work, frame)
         rows = self._encode(newdata)
         if kind == "link":
             return self._against_first_level(over_all_rows(self._link(rule, rows), rows), rows)
