@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.columns import factorise
 from classipy.formula.rows import read_vector
-from classipy.formula.values import Levels, level_key, level_name
+from classipy.formula.values import Levels, level_key
 from classipy.numerics.arrays import Ints
 
 
@@ -27,7 +28,7 @@ class Classes:
     @property
     def names(self) -> tuple[str, ...]:
         """The labels as R prints them."""
-        return tuple(map(level_name, self.levels))
+        return tuple(map(format_label, self.levels))
 
     @property
     def labels(self) -> pd.Index:
@@ -40,7 +41,7 @@ class Classes:
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
-        spellings = (str, level_name, level_key, lambda level: level)
+        spellings = (str, format_label, level_key, lambda level: level)
         return {spell(level): code for spell in spellings for code, level in enumerate(self.levels)}
 
     def find(self, label: Any) -> int:

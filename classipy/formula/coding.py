@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.bases import learn_polynomials
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
 from classipy.formula.syntax import deparse
 from classipy.formula.terms import Term, Terms
-from classipy.formula.values import Factor, Levels, Matrix, Variable, level_name
+from classipy.formula.values import Factor, Levels, Matrix, Variable
 from classipy.numerics.arrays import Floats, Ints
 
 MOST_ORDERED_LEVELS = 95
@@ -87,7 +88,7 @@ def code_terms(
             names += columns
             widths.append(len(columns))
     coded = {
-        start + j: tuple(map(level_name, levels[i]))
+        start + j: tuple(map(format_label, levels[i]))
         for start, run in (copies if as_codes else ())
         for j, i in enumerate(run)
         if i in levels
@@ -135,7 +136,7 @@ class _Coder:
         variable = self.variables[i]
         if not isinstance(variable, Factor):
             return Piece(i, variable.names if isinstance(variable, Matrix) else ("",))
-        names = list(map(level_name, self.levels[i]))
+        names = list(map(format_label, self.levels[i]))
         in_full, self.needs_constant = self.needs_constant, False
         if in_full or not self.lies_within_earlier_term(tuple([j for j in term if j != i])):
             return Piece(i, names)

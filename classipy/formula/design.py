@@ -166,19 +166,20 @@ class Outcome:
     def sample(self, design: Design, rows: Ints | None, x: Floats, offset: Floats | None) -> Sample:
         kept = ALL if rows is None else rows
         weights = None if self.weights is None else self.weights[kept]
+        trials = None if self.trials is None else self.trials[kept]
         share = None
         if isinstance(self.response, Shares):
             share = self.response.share[kept]
             share = share.copy() if design.classes.levels[1] else 1 - share
             y = (share > 0.5).astype(np.intp)
-            if self.trials is not None:
-                weights = self.trials[kept] * (1.0 if weights is None else weights)
+            if trials is not None:
+                weights = trials * (1.0 if weights is None else weights)
         else:
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
-        for array in (x, y, weights, offset, share):
+        for array in (x, y, weights, offset, share, trials):
             if array is not None:
                 array.flags.writeable = False
-        return Sample(design.layout, x, y, weights, offset, share)
+        return Sample(design.layout, x, y, weights, offset, share, trials)
 
 
 def update_formula(design: Design, new: str) -> str:

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from classipy.display import format_label
 from classipy.errors import listing, suggestion
 from classipy.formula.columns import factorise, text_factor
 from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
@@ -20,7 +21,6 @@ from classipy.formula.values import (
     Value,
     is_categorical,
     level_key,
-    level_name,
     numbers,
 )
 from classipy.numerics.arrays import Floats
@@ -34,7 +34,7 @@ def _on_training_levels(scope: Scope, factor: Factor, *, from_rows: bool) -> Fac
 def _labelled(factor: Factor, labels: Value) -> Factor:
     names = constants(labels, "labels")
     if len(names) == 1 < len(factor.levels):
-        names = tuple(f"{level_name(names[0])}{i + 1}" for i in range(len(factor.levels)))
+        names = tuple(f"{format_label(names[0])}{i + 1}" for i in range(len(factor.levels)))
     if len(names) != len(factor.levels):
         raise ArgumentError(f"there are {len(factor.levels)} levels but {len(names)} labels.")
     merged = {name: code for code, name in enumerate(dict.fromkeys(names))}
@@ -88,9 +88,9 @@ def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
             return x.levels[whole_number(ref, "ref, as a position,", 1, len(x.levels)) - 1]
         wanted = constants(ref, "ref")[0]
         for level in x.levels:
-            if wanted in (level_name(level), level_key(level)):
+            if wanted in (format_label(level), level_key(level)):
                 return level
-        hint = suggestion(wanted, map(level_name, x.levels))
+        hint = suggestion(wanted, map(format_label, x.levels))
         raise ArgumentError(f"{wanted!r} is not among the levels, {listing(x.levels)}.{hint}")
 
     first = scope.learn(first_level, from_rows=False)
@@ -102,7 +102,7 @@ def _as_numeric(scope: Scope, x: Value) -> Value:
     """Text that spells numbers gives those numbers; any other factor gives its codes from 1."""
     if not (isinstance(x, Factor) and is_categorical(x)):
         return tuple(numbers(x).tolist()) if isinstance(x, tuple) else numbers(x)
-    spelt = pd.to_numeric([level_name(level).strip() for level in x.levels], errors="coerce")
+    spelt = pd.to_numeric([format_label(level).strip() for level in x.levels], errors="coerce")
     parsed = np.asarray(spelt, dtype=np.float64)
     is_spelt = x.kind == "text" and not np.isnan(parsed).all()
     levels = scope.learn(
@@ -123,7 +123,7 @@ def _as_integer(scope: Scope, x: Value) -> Value:
 
 def _as_character(scope: Scope, x: Value) -> Value:
     factor = factorise(rowwise(x))
-    return text_factor(factor.codes, list(map(level_name, factor.levels)))
+    return text_factor(factor.codes, list(map(format_label, factor.levels)))
 
 
 def _interaction(
@@ -137,8 +137,8 @@ def _interaction(
         codes = np.where(
             (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
         )
-    joiner = "".join(map(level_name, constants(sep, "sep")))
-    cells = product(*(map(level_name, factor.levels) for factor in reversed(factors)))
+    joiner = "".join(map(format_label, constants(sep, "sep")))
+    cells = product(*(map(format_label, factor.levels) for factor in reversed(factors)))
     names = tuple(joiner.join(reversed(cell)) for cell in cells)
     if len(set(names)) < len(names):
         raise ArgumentError('two combinations get the same name. Choose another sep, such as "_".')

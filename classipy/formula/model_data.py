@@ -16,7 +16,7 @@ from classipy.formula.scope import Replay, Scope
 from classipy.formula.syntax import Call, walk
 from classipy.formula.table import Table
 from classipy.formula.values import ALL, Column, Factor
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
 
@@ -41,7 +41,6 @@ class ModelData:
     """The kept rows' positions in `data`, or None if they are all of them."""
     n_dropped: int
     """The number of rows dropped for missing values."""
-    trials: Floats | None
     factors_as_codes: bool
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.special
 
+from classipy.display import format_label, round_decimals
 from classipy.errors import listing, suggestion
 from classipy.formula.columns import factorise, text_factor
 from classipy.formula.limits import MAX_SEQUENCE
@@ -22,7 +23,6 @@ from classipy.formula.values import (
     is_categorical,
     is_missing,
     level_key,
-    level_name,
     logical,
     numbers,
     sort_key,
@@ -115,15 +115,7 @@ def _log(scope: Scope, x: Value, base: Value | None = None) -> Value:
 
 def _round(scope: Scope, x: Value, digits: Value = (0.0,)) -> Value:
     places = whole_number(digits, "digits", -20, 20)
-    return _arithmetic(partial(_round_as_r, places=places), scope, x)
-
-
-def _round_as_r(x: Floats, places: int) -> Floats:
-    """Take the nearer of the two candidates as doubles, and the even one on a tie."""
-    scaled = x * 10.0**places
-    down, up = np.floor(scaled) / 10.0**places, np.ceil(scaled) / 10.0**places
-    tie_goes_up = (x - down == up - x) & (np.floor(scaled) % 2 == 1)
-    return np.where((up - x < x - down) | tie_goes_up, up, down)
+    return _arithmetic(partial(round_decimals, decimals=places), scope, x)
 
 
 def _integer_division(x: Floats, y: Floats) -> Floats:
@@ -241,7 +233,7 @@ def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:
     condition = numbers(test)
     if is_categorical(yes) or is_categorical(no):
         a, b = _as_labels(yes), _as_labels(no)
-        names = tuple(dict.fromkeys(map(level_name, a.levels + b.levels)))
+        names = tuple(dict.fromkeys(map(format_label, a.levels + b.levels)))
         codes = np.where(condition != 0, a.onto(names).codes, b.onto(names).codes)
         return text_factor(np.where(np.isnan(condition), -1, codes), list(names))
     chosen = np.where(condition != 0, numbers(yes), numbers(no))

@@ -4,6 +4,7 @@ import json
 import re
 from typing import NoReturn
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.limits import MAX_LENGTH, MAX_NESTING
 from classipy.formula.syntax import (
@@ -16,7 +17,6 @@ from classipy.formula.syntax import (
     Constant,
     Expression,
     Sum,
-    number_text,
 )
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?"
@@ -172,7 +172,7 @@ class _Parser:
             return self.call("c", "]")
         if _is_number(token):
             number = float(self.advance().removesuffix("L"))
-            return Constant(number, token if token.endswith("L") else number_text(number))
+            return Constant(number, token if token.endswith("L") else format_label(number))
         if len(token) > 1 and token[0] in "`\"'":
             text = _unquote(self.advance())
             return text if token[0] == "`" else Constant(text, json.dumps(text, ensure_ascii=False))

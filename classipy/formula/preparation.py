@@ -78,17 +78,14 @@ def prepare(
             parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
         )
         sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
-        trials = None if outcome.trials is None else outcome.trials[kept]
-        if trials is not None:
-            trials.flags.writeable = False
         copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
         snapshot = table if table is data else table.snapshot(copies, sample.x.nbytes // 4)
-        return ModelData(sample, design, snapshot, rows, n_dropped, trials, factors_as_codes)
+        return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
 
     prepared = frame.on_complete_rows(outcome.known(without(wanted, undecided)), assemble)
     sample = prepared.sample
     if sample.proportion is not None and sample.weights is not None:
-        trials = sample.weights if prepared.trials is None else prepared.trials
+        trials = sample.weights if sample.trials is None else sample.trials
         check_whole_successes(sample.proportion, trials, left)
     return prepared
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.columns import factorise
 from classipy.formula.syntax import Expression, deparse
@@ -16,7 +17,6 @@ from classipy.formula.values import (
     Levels,
     is_missing,
     level_key,
-    level_name,
     logical,
 )
 from classipy.numerics.arrays import Bools, Floats
@@ -139,7 +139,7 @@ class Replay(Scope):
             lost: Bools = (moved.codes < 0) & (factor.codes >= 0)
             if lost.any():
                 unseen = factor.levels_in(np.flatnonzero(lost))
-                hint = suggestion(unseen[0], map(level_name, levels))
+                hint = suggestion(unseen[0], map(format_label, levels))
                 raise ClassipyError(
                     f"{deparse(name)} has {'a level' if len(unseen) == 1 else 'levels'} that the "
                     f"model was not fitted on: {listing(unseen)}. It knows {listing(levels, 10)}."

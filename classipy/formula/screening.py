@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
 from classipy.formula.syntax import Expression, deparse, names_in, quoted
 from classipy.formula.table import Table
-from classipy.formula.values import Levels, is_missing, level_name
+from classipy.formula.values import Levels, is_missing
 
 MOST_CODES = 12
 """More whole numbers than this in a text column are measurements, not codes."""
@@ -33,7 +34,7 @@ _is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
 def check_text(variable: Expression, levels: Levels, *, response: bool = False) -> None:
     """Refuse text that is really numbers, or that spells one label in several ways."""
     name = deparse(variable)
-    texts = [level_name(level) for level in levels]
+    texts = [format_label(level) for level in levels]
     bare = [" ".join(text.split()) for text in texts]
     as_given = f"If they are categories as they stand, write factor({name})."
     numerals = [text for text in bare if _is_numeral(text)]

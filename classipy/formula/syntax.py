@@ -57,18 +57,6 @@ _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _is_name = re.compile(f"(?!_){NAME}").fullmatch
 
 
-def number_text(number: float, digits: int = 15) -> str:
-    """A number as R writes it: fixed notation unless scientific is shorter."""
-    if abs(number) < 1e5 and number == int(number):
-        return str(int(number))
-    if number != number or abs(number) == float("inf"):
-        return str(number).replace("inf", "Inf").replace("nan", "NaN")
-    mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
-    mantissa = mantissa.rstrip("0").rstrip(".")
-    decimals = max(len(mantissa.partition(".")[2]) - int(exponent), 0)
-    return min(f"{number:.{decimals}f}", f"{mantissa}e{exponent}", key=len)
-
-
 def quoted(name: str) -> str:
     """A column's name as it must be typed in a formula."""
     if _is_name(name) and name not in _RESERVED:

@@ -1,6 +1,5 @@
 """What expressions evaluate to: numbers, factors, matrices and constants."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -8,9 +7,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
-from classipy.formula.syntax import Scalar, number_text
+from classipy.formula.syntax import Scalar
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.collation import collation_key
 
 Levels: TypeAlias = tuple[Any, ...]
 Kind: TypeAlias = Literal["text", "logical", "factor", "ordered"]
@@ -119,43 +120,15 @@ def is_missing(variable: Variable) -> Bools:
     return np.isnan(variable)
 
 
-def level_name(level: object) -> str:
-    """A level as R prints it."""
-    if isinstance(level, str):
-        return str(level)
-    if isinstance(level, bool | np.bool_):
-        return "TRUE" if level else "FALSE"
-    if isinstance(level, float | np.floating):
-        return number_text(float(level))
-    return str(level)
-
-
 def level_key(level: object) -> str:
     """What levels are matched by, so that 100000, 1e5 and "100000" are one level."""
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
-    return level_name(level)
-
-
-_SYMBOLS = "\t\n\v\f\r _-\u2013\u2014,;:!?.'\u2018\u2019\"\u201c\u201d()[]{}@*/\\&#%`^\u00b0"
-_SYMBOLS += "+\u00b1<=>|~\u2212\u2264\u2265$\u00a3\u00a5\u20ac"
-_SYMBOL_RANKS = {ord(symbol): rank for rank, symbol in enumerate(_SYMBOLS)}
-_LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338"})
-_ACCENT_RANKS = str.maketrans("\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303", "123456789")
-
-
-def _english_order(text: str) -> tuple[str, str, str]:
-    """Unicode's default collation: symbols, digits, letters; then accents; then small first."""
-    letters, accents = text.casefold(), ""
-    if not text.isascii():
-        marked = unicodedata.normalize("NFKD", letters).translate(_LIGATURES)
-        letters = "".join(c for c in marked if not unicodedata.combining(c))
-        accents = "".join(c if unicodedata.combining(c) else "0" for c in marked)
-    return letters.translate(_SYMBOL_RANKS), accents.translate(_ACCENT_RANKS), text.swapcase()
+    return format_label(level)
 
 
 def sort_key(level: object) -> tuple[Any, ...]:
     """R's order of levels under an English locale."""
     if isinstance(level, Real):
         return (0, level)
-    return (1, *_english_order(str(level)))
+    return (1, *collation_key(str(level)))
