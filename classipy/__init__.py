@@ -13,6 +13,7 @@ from classipy.errors import (
     SeparationWarning,
 )
 from classipy.formula import model_matrix
+from classipy.models.bayes_classifier import bayes_classifier
 from classipy.models.cv_glmnet import cv_glmnet
 from classipy.models.dlda import dlda, dqda
 from classipy.models.fda import fda
@@ -30,6 +31,7 @@ from classipy.models.prcomp import prcomp
 from classipy.models.qda import qda
 from classipy.models.rda import rda
 from classipy.numerics.rrandom import RRandom
+from classipy.scenarios import simulate_scenario
 
 __all__ = [
     "ClassipyError",
@@ -38,6 +40,7 @@ __all__ = [
     "ConvergenceWarning",
     "RRandom",
     "SeparationWarning",
+    "bayes_classifier",
     "compare",
     "confusion_matrix",
     "cv_glmnet",
@@ -61,5 +64,6 @@ __all__ = [
     "qda",
     "rda",
     "roc",
+    "simulate_scenario",
     "train_test_split",
 ]
