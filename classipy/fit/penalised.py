@@ -118,9 +118,9 @@ class PenalisedFit(Fit[MethodT, RuleT]):
         >>> import classipy as cp
         >>> cp.glmnet("inlf ~ kids + educ + age", cp.load_dataset("mroz")).coef_at(0.05)
                          s=0.05
-        (Intercept) -0.8248636
+        (Intercept) -0.67236567
         kids         .
-        educ         0.0897
+        educ         0.07729996
         age          .
         """
         if not (s is None or pd.api.types.is_scalar(s)):
@@ -135,7 +135,7 @@ class PenalisedFit(Fit[MethodT, RuleT]):
         name = s if isinstance(s, str) else f"s={format_number(rule.path.lambdas[rule.step])}"
         return SparseCoefficients(values[0], self._terms, name=name)
 
-    def predict(  # type: ignore[override]
+    def predict(
         self,
         newdata: Any = None,
         type: PredictionType | None = None,

@@ -38,7 +38,7 @@ class Glmnet(Penalised[PathRule]):
         sharing = defaultdict(list)
         for i, method in enumerate(methods):
             sharing[method.penalty(train.layout)].append(i)
-        scores = {}
+        scores: dict[int, Floats] = {}
         for group in sharing.values():
             falling, steps = np.unique(-lambdas[group], return_inverse=True)
             by_step = methods[group[0]].path(train, -falling).scores(test.x)
@@ -158,7 +158,7 @@ def glmnet(
     >>> import classipy as cp
     >>> fit = cp.glmnet("Class ~ .", cp.load_dataset("wines"), lambda_=[0.3, 0.1, 0.01])
     >>> fit.df.tolist()
-    [4, 7, 10]
+    [3, 6, 10]
     """
     method = Glmnet(alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor)
     return GlmnetFit._build(

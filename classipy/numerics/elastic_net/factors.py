@@ -168,7 +168,7 @@ class WideFactor:
             p = hessian.p
             self._roots = (np.eye(len(p))[:, :, None] - p[:, None]) * np.sqrt(p * hessian.weights)
         self._system = np.eye(len(classes) * n_rows)
-        self._z = [np.empty((0, n_rows))] * len(classes)
+        self._z: list[Floats] = [np.empty((0, n_rows))] * len(classes)
         self._scale = np.empty(0)
         self.members = ids[:0]
         self.extend(ids)

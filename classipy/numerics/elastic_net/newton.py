@@ -62,7 +62,7 @@ class Solver:
 
     def __init__(self, problem: Problem) -> None:
         self._experience = Experience()
-        self._rate = 1.0
+        self._rate, self._waste = 1.0, 0.0
         self.load(problem)
 
     def load(self, problem: Problem) -> None:
@@ -157,7 +157,7 @@ class Solver:
         else:
             parts = (in_threads if self._threaded else map)(part, self._blocks)
             losses, gradients, pieces = zip(*parts, strict=True)
-            loss, gradient, derivatives = sum(losses), sum(gradients), np.hstack(pieces)
+            loss, gradient, derivatives = sum(losses), np.sum(gradients, 0), np.hstack(pieces)
         gradient = gradient.ravel() + self._ridge * coef
         return _Point(coef, loss, loss + self._penalty(coef), gradient, derivatives)
 

@@ -79,7 +79,7 @@ def validate(
         fold = rows.fold(np.flatnonzero(fold_ids != number), np.flatnonzero(fold_ids == number))
         path = fit(fold.train.sample, whole.lambdas, _FOLD_TOLERANCE)
         errors = _fold_errors(path, fold, measure, len(fold_ids) / n_folds)
-        return errors, np.count_nonzero(~fold.scorable)
+        return errors, int((~fold.scorable).sum())
 
     threaded = len(fold_ids) * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
     with single_threaded_blas():
