@@ -22,6 +22,7 @@ from classipy.numerics.generative import (
     constant_columns,
 )
 from classipy.numerics.kernel_density import KernelDensity
+from classipy.numerics.line_kernel import without_own_kernel
 from classipy.numerics.moments import columns_by_class
 from classipy.numerics.progress import with_progress
 from classipy.numerics.roots import cholesky_root, independent_columns, invert_root, qr_root
@@ -95,19 +96,24 @@ class Kda(GenerativeMethod[KdaRule]):
         return method if isinstance(self.H, str) else replace(method, H=[self.H[k] for k in kept])
 
     def leave_one_out(self, sample: Sample, rule: KdaRule) -> Floats:
-        """Only a row's own class is learnt again, with its bandwidth."""
+        """Only a row's own class changes: it loses a kernel, and a rule is applied again."""
         width = sample.x.shape[1]
         shape = (len(sample), sample.n_classes)
         scores = by_rows(lambda rows: rule.log_densities(sample.x[rows]), shape, width)
-        places = np.zeros(sample.n_classes, dtype=int)
-        for row, k in enumerate(with_progress(sample.y, len(sample), "refitting")):
-            others = np.delete(rule.densities[k].points, places[k], axis=0)
-            places[k] += 1
-            scores[row, k] = np.nan
-            if len(others) >= self._fewest_rows(width):
-                with suppress(ClassipyError):  # the true refit that NaN asks for reports it
-                    density = self._density(others, sample.layout, k)
-                    scores[row, k] = density.log_density(sample.x[row : row + 1])[0]
+        pending = []
+        for k, density in enumerate(rule.densities):
+            rows = np.flatnonzero(sample.y == k)
+            if isinstance(self.H, str):
+                scores[rows, k] = np.nan
+            else:
+                scores[rows, k] = without_own_kernel(scores[rows, k], density.log_peak, len(rows))
+            if len(rows) > self._fewest_rows(width):
+                pending += [(k, i, rows[i]) for i in np.flatnonzero(np.isnan(scores[rows, k]))]
+        for k, place, row in with_progress(pending, len(pending), "refitting"):
+            others = np.delete(rule.densities[k].points, place, axis=0)
+            with suppress(ClassipyError):  # the true refit that NaN asks for reports it
+                density = self._density(others, sample.layout, k)
+                scores[row, k] = density.log_density(sample.x[row : row + 1])[0]
         return scores + rule.log_prior
 
 
@@ -129,7 +135,7 @@ def _bandwidth_matrices(given: Any, data: ModelData) -> list[Floats]:
         given = [whole] * n_classes
     elif whole is not None and whole.shape == (n_classes * width, width):  # as ks stacks them
         given = np.split(whole, n_classes)
-    matrices = []
+    matrices: list[Floats] = []
     for label, each in zip(layout.classes, in_level_order("H", given, data.classes), strict=True):
         matrix = _as_numbers(each, layout.names)
         if matrix is None or np.atleast_2d(matrix).shape != (width, width):

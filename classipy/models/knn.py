@@ -95,7 +95,7 @@ class Knn(Method[KnnRule]):
         """One search for every k, or two if the grid has both settings of `scale`."""
         if max(method.k for method in methods) > len(train):
             return None
-        scores = {}
+        scores: dict[Self, Floats] = {}
         for scale in {method.scale for method in methods}:
             alike = [method for method in methods if method.scale == scale]
             votes = alike[0].train(train).voters.votes(test.x, [method.k for method in alike])

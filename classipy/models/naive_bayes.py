@@ -12,6 +12,7 @@ from classipy.errors import ClassipyError, check_number, listing, suggestion
 from classipy.fit.generative import GenerativeFit
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import in_threads
 from classipy.numerics.diagonal import DiagonalNormal
 from classipy.numerics.generative import (
     LOG_2PI,
@@ -20,7 +21,6 @@ from classipy.numerics.generative import (
     check_class_sizes,
     constant_columns,
 )
-from classipy.numerics.line_kernel import left_out_log_densities
 from classipy.numerics.marginals import Histogram, Kernels, MassFunction, level_counts
 from classipy.numerics.moments import Moments, class_counts, class_moments
 from classipy.numerics.sample import Layout, Sample
@@ -48,26 +48,39 @@ class NaiveBayesRule(GenerativeRule):
             total += marginal.log_densities(x[:, j]).T
         return total
 
-    def left_out(self, x: Floats, y: Ints) -> Floats:
-        """Each training row's log density in its own class, as learnt without the row."""
+    def _without(self, x: Floats, y: Ints, columns: Sequence[int]) -> tuple[Floats, Floats]:
+        """Each row's squared gap from its class's mean, and the variance, both without the row."""
         n = self.counts[y][:, None]
-        squares = ((x - self.means[y]) * (n / np.maximum(n - 1, 1))) ** 2
-        before = self.variances[y] * (n - 1)
+        gaps = _columns(x, columns) - _columns(self.means, columns)[y]
+        squares = (gaps * (n / np.maximum(n - 1, 1))) ** 2
+        before = _columns(self.variances, columns)[y] * (n - 1)
         after = before - squares * ((n - 1) / n)
         # A row that holds nearly all of a spread is left to a true refit.
-        variances = np.where((after > 1e-6 * before) & (n > 2), after / (n - 2).clip(1), np.nan)
-        terms = _columns(squares / variances + np.log(variances) + LOG_2PI, self.gaussian)
-        total = -terms.sum(axis=1) / 2
-        for j, marginal in self.others.items():
+        return squares, np.where((after > 1e-6 * before) & (n > 2), after / (n - 2).clip(1), np.nan)
+
+    def left_out(self, sample: Sample) -> Floats:
+        """Each training row's log densities, as learnt without the row."""
+
+        def normal(rows: slice) -> Floats:
+            x, y = sample.x[rows], sample.y[rows]
+            densities = self.normal.log_densities(_columns(x, self.gaussian))
+            squares, variances = self._without(x, y, self.gaussian)
+            terms = squares / variances + np.log(variances) + LOG_2PI
+            densities[np.arange(len(y)), y] = -terms.sum(axis=1) / 2
+            return densities
+
+        def other(j: int) -> Floats:
+            marginal, column = self.others[j], sample.x[:, j]
             if isinstance(marginal, MassFunction):
-                total += marginal.left_out(x[:, j], y)
-            elif isinstance(marginal, Kernels):
-                for k, kernel in enumerate(marginal.by_class):
-                    rows = np.flatnonzero((y == k) & ~np.isnan(variances[:, j]))
-                    if len(rows):
-                        sds = np.sqrt(variances[rows, j])
-                        total[rows] += left_out_log_densities(kernel.values, x[rows, j], sds)
-                total[np.isnan(variances[:, j])] = np.nan
+                return marginal.left_out(column, sample.y)
+            if isinstance(marginal, Histogram):
+                return marginal.left_out(column, sample)
+            _, variances = self._without(sample.x, sample.y, [j])
+            return marginal.left_out(column, sample.y, np.sqrt(variances[:, 0]))
+
+        total = by_rows(normal, (len(sample), sample.n_classes), sample.x.shape[1])
+        for densities in in_threads(other, list(self.others)):
+            total += densities.T
         return total
 
 
@@ -88,7 +101,7 @@ def _check_spread(layout: Layout, moments: Moments, kinds: Sequence[str]) -> Non
         constant[k, constant_columns(moments.squares[k], count, moments.means[k])] = True
     faulty = [
         j
-        for j in np.flatnonzero(constant.any(axis=0))
+        for j in np.flatnonzero(constant.any(axis=0)).tolist()
         if kinds[j] != "factor" and (kinds[j] != "histogram" or constant[:, j].all())
     ]
     if faulty:
@@ -125,6 +138,8 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
 
     def train(self, sample: Sample) -> NaiveBayesRule:
         layout, kinds = sample.layout, self.kinds(sample.layout)
+        means: Floats
+        variances: Floats
         if set(kinds) == {"factor"}:
             counts = class_counts(sample)
             means = variances = np.zeros((len(counts), len(kinds)))
@@ -154,18 +169,8 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
         prior = self.prior_for(counts)
         return NaiveBayesRule(prior, counts, means, variances, gaussian, normal, others)
 
-    def leave_one_out(self, sample: Sample, rule: NaiveBayesRule) -> Floats | None:
-        """Leaving a row out changes only its own class, unless it moves a histogram's bins."""
-        if "histogram" in self.kinds(sample.layout):
-            return None
-
-        def scores(rows: slice) -> Floats:
-            x, y = sample.x[rows], sample.y[rows]
-            densities = rule.log_densities(x)
-            densities[np.arange(len(y)), y] = rule.left_out(x, y)
-            return densities + rule.log_prior
-
-        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+    def leave_one_out(self, sample: Sample, rule: NaiveBayesRule) -> Floats:
+        return rule.left_out(sample) + rule.log_prior
 
 
 class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):

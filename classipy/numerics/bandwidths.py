@@ -4,11 +4,12 @@ The plug-in rule has two stages with one scalar pilot each (Wand and Jones 1994;
 2003), in the tensor form of Chacon and Duong (2010), which no rotation of the rows can change.
 """
 
+from functools import reduce
 from itertools import permutations
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, quartiles
 from classipy.numerics.generative import LOG_2PI
 
 MOST_PLUG_IN_COLUMNS = 20
@@ -23,7 +24,7 @@ def normal_scale(white: Floats) -> Floats:
 
 
 def _symmetrised(tensor: Floats) -> Floats:
-    return sum(tensor.transpose(axes) for axes in permutations(range(4))) / np.float64(24)
+    return reduce(np.add, (tensor.transpose(axes) for axes in permutations(range(4)))) / 24
 
 
 def _mean_fourth_derivative(white: Floats, pilot: float, *, of_laplacian: bool) -> Floats:
@@ -67,6 +68,9 @@ def _second_pilot(white: Floats) -> float:
     """The pilot that makes the summed squared biases of the fourth derivatives least."""
     n, d = white.shape
     first_pilot = np.sqrt(2) * (2 / (n * (d + 6))) ** (1 / (d + 8))
+    if d == 1:  # as in ks, so that a long tail does not oversmooth the bulk
+        _, lower, _, upper, _ = quartiles(white[:, 0])
+        first_pilot *= min((upper - lower) / 1.349, 1) or 1
     smoothing = _mean_fourth_derivative(white, first_pilot, of_laplacian=True)
     at_zero = 3 * _symmetrised(np.multiply.outer(np.eye(d), np.eye(d))) * np.exp(-d * LOG_2PI / 2)
     # The bias is at_zero / (n g^(d+4)) + smoothing g^2 / 2: a quadratic in 1 / (n g^(d+6)).

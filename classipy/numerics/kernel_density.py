@@ -1,18 +1,59 @@
-"""A Gaussian kernel density with a full bandwidth matrix, summed exactly, in logs and in blocks."""
+"""A Gaussian kernel density with a full bandwidth matrix, in logs and without binning."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each
 from classipy.numerics.generative import LOG_2PI
-from classipy.numerics.line_kernel import LineKernel, log_sum_exp
+from classipy.numerics.kernel_lattice import FEWEST_POINTS, Lattice
+from classipy.numerics.line_kernel import NEGLIGIBLE, LineKernel, log_sum_exp
 from classipy.numerics.roots import invert_root
 
 QUERIES_AT_ONCE = 256
 TILE_CELLS = 2**16
+# In more dimensions a box of queries is too wide to rule out any point.
+MOST_COLUMNS_PRUNED = 4
+
+
+def _within_sight(points: Floats, low: Floats, high: Floats) -> Floats:
+    """Drop the points whose terms are negligible, beside one near point's, all over a box."""
+    gains = points - points[:, [np.argmax((low / 2 + high / 2) @ points)]]
+    most = np.maximum(gains * low[:, None], gains * high[:, None]).sum(axis=0)
+    return points.compress(~(most < -NEGLIGIBLE - np.log(len(most))), axis=1)
+
+
+def _summed(queries: Floats, points: Floats) -> Floats:
+    """The log of each query's sum of exp(query @ point), tile by tile."""
+    sums, width = np.full(len(queries), -np.inf), min(points.shape[1], TILE_CELLS // 16)
+    height = TILE_CELLS // width
+    for top in range(0, len(queries), height):
+        rows = slice(top, top + height)
+        for left in range(0, points.shape[1], width):
+            part = log_sum_exp(queries[rows] @ points[:, left : left + width])
+            sums[rows] = np.logaddexp(sums[rows], part)
+    return sums
+
+
+def _summed_nearby(queries: Floats, points: Floats) -> Floats:
+    """The same, by cutting the queries into ever smaller boxes, each of which sees fewer points."""
+    if len(queries) * points.shape[1] <= 4 * TILE_CELLS or len(queries) < 16:
+        return _summed(queries, points)
+    low, high = queries.min(axis=0), queries.max(axis=0)
+    if len(points) - 1 <= MOST_COLUMNS_PRUNED:
+        points = _within_sight(points, low, high)
+    if len(queries) <= QUERIES_AT_ONCE:
+        return _summed(queries, points)
+    sums, errors = np.empty(len(queries)), np.geterr()
+
+    def fill(rows: Ints) -> None:
+        with np.errstate(**errors):  # a thread does not inherit them
+            sums[rows] = _summed_nearby(queries[rows], points)
+
+    for_each(fill, np.array_split(np.argsort(queries[:, np.argmax(high - low)]), 4))
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,36 +73,37 @@ class KernelDensity:
         return np.median(self.points, axis=0)
 
     def _white(self, x: Floats) -> Floats:
-        return (x - self._centre) @ invert_root(self.root)
+        """Columns by rows, in which the kernel is the standard normal."""
+        return invert_root(self.root).T @ (x - self._centre).T
 
     @cached_property
     def _extended(self) -> Floats:
         """Columns that give a'b - b'b/2 in one product with a row (a, 1)."""
         white = self._white(self.points)
-        return np.vstack([white.T, -np.vecdot(white, white) / 2])
+        return np.vstack([white, -np.square(white).sum(axis=0) / 2])
 
     @cached_property
     def _line(self) -> LineKernel:
         return LineKernel(np.sort(self.points[:, 0]), abs(self.root.item()))
 
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice.of(self._extended[:-1])
+
+    @property
+    def log_peak(self) -> float:
+        """The log of one kernel's height."""
+        return -np.log(np.abs(self.root.diagonal())).sum() - len(self.root) * LOG_2PI / 2
+
     def log_density(self, x: Floats) -> Floats:
         count, dimension = self.points.shape
         if dimension == 1:
             return self._line.log_density(x[:, 0])
-        white, points = self._white(x), self._extended
-        queries, sums = np.hstack([white, np.ones((len(x), 1))]), np.full(len(x), -np.inf)
-        errors = np.geterr()
-        width = min(count, TILE_CELLS // 16)
-
-        def fill(start: int) -> None:
-            with np.errstate(**errors):  # a thread does not inherit them
-                for top in range(start, min(start + QUERIES_AT_ONCE, len(x)), height):
-                    rows = slice(top, top + height)
-                    for left in range(0, count, width):
-                        part = log_sum_exp(queries[rows] @ points[:, left : left + width])
-                        sums[rows] = np.logaddexp(sums[rows], part)
-
-        height = min(2 ** int(np.log2(TILE_CELLS // width)), QUERIES_AT_ONCE)
-        for_each(fill, range(0, len(x), QUERIES_AT_ONCE))
-        log_volume = np.log(np.abs(self.root.diagonal())).sum() + dimension * LOG_2PI / 2
-        return sums - np.vecdot(white, white) / 2 - np.log(count) - log_volume
+        white, sums = self._white(x), np.full(len(x), np.nan)
+        if min(count, 2 * len(x)) >= FEWEST_POINTS.get(dimension, np.inf):
+            sums[:] = self._lattice.log_sums(white)
+        rest = np.flatnonzero(np.isnan(sums))
+        white = white.take(rest, axis=1)
+        queries = np.vstack([white, np.ones(len(rest))]).T
+        sums[rest] = _summed_nearby(queries, self._extended) - np.square(white).sum(axis=0) / 2
+        return sums + self.log_peak - np.log(count)

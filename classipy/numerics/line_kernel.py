@@ -22,6 +22,8 @@ BINS_PER_BANDWIDTH = 16
 NODES = chebyshev.chebpts1(10)
 FROM_NODES = np.linalg.inv(chebyshev.chebvander(NODES, len(NODES) - 1))
 INTERPOLATION_ERROR = 1e-7
+# Leaving out one of many values seldom moves the bandwidth by more than this share.
+BANDWIDTH_STEP = 0.003
 
 
 def log_sum_exp(terms: Floats) -> Floats:
@@ -134,8 +136,8 @@ class LineKernel:
         return total(self._in_bandwidths(at)) - scale
 
 
-def rule_of_thumb(values: Floats, sd: Floats | float, without: Ints | None = None) -> Floats:
-    """R's `bw.nrd0` of sorted values; or of them `without` each of some positions in turn."""
+def interquartile_range(values: Floats, without: Ints | None = None) -> Floats:
+    """R's `IQR` of sorted values; or of them `without` each of some positions in turn."""
     count = len(values) - (without is not None)
     skipped = count if without is None else without
 
@@ -144,26 +146,54 @@ def rule_of_thumb(values: Floats, sd: Floats | float, without: Ints | None = Non
         below, above = (values[i + (i >= skipped)] for i in (int(whole), int(whole) + 1))
         return below + (above - below) * fraction
 
-    robust = (quantile(0.75) - quantile(0.25)) / 1.34
+    return quantile(0.75) - quantile(0.25)
+
+
+def rule_of_thumb(values: Floats, sd: Floats | float, without: Ints | None = None) -> Floats:
+    """R's `bw.nrd0` of sorted values; or of them `without` each of some positions in turn."""
+    count = len(values) - (without is not None)
+    robust = interquartile_range(values, without) / 1.34
     return 0.9 * np.where(robust > 0, np.minimum(sd, robust), sd) * count**-0.2
 
 
-def left_out_log_densities(values: Floats, at: Floats, sds: Floats) -> Floats:
-    """The density at some of the sorted values from all the others, whose spreads are `sds`.
+def without_own_kernel(log_densities: Floats, log_peak: Floats | float, count: int) -> Floats:
+    """Densities at their own points from the other points; NaN where that would cancel digits."""
+    others = count * np.exp(log_densities - log_peak) - 1
+    return np.log(np.where(others > 0.1, others, np.nan) / max(count - 1, 1)) + log_peak
 
-    Each has a bandwidth of its own, so the sums are made in full.
+
+def _across_bandwidths(values: Floats, bandwidths: Floats) -> Floats:
+    """The density at each value under a bandwidth of its own, by interpolating between three.
+
+    NaN where a bandwidth is far from the rest.
     """
-    positions = np.searchsorted(values, at)
-    bandwidths = rule_of_thumb(values, sds, positions)
-    sums, step = np.empty(len(at)), max(BLOCK_CELLS // 4 // len(values), 1)
+    middle = float(np.nanmedian(bandwidths))
+    steps = (bandwidths / middle - 1) / BANDWIDTH_STEP
+    below, at, above = (
+        LineKernel(values, middle * (1 + i * BANDWIDTH_STEP)).log_density(values)
+        for i in (-1, 0, 1)
+    )
+    curve = at + steps * (above - below) / 2 + steps**2 * (above + below - 2 * at) / 2
+    return np.where(np.abs(steps) <= 1, curve, np.nan)
+
+
+def left_out_log_densities(values: Floats, sds: Floats) -> Floats:
+    """The density at each of the sorted values from all the others, whose spreads are `sds`."""
+    count = len(values)
+    bandwidths = rule_of_thumb(values, sds, np.arange(count))
+    log_peaks = -np.log(bandwidths) - LOG_2PI / 2
+    densities = np.full(count, np.nan)
+    if count > MOST_EXACT_VALUES:
+        densities[:] = without_own_kernel(_across_bandwidths(values, bandwidths), log_peaks, count)
+    pending, step = np.flatnonzero(np.isnan(densities)), max(BLOCK_CELLS // 4 // count, 1)
 
     def fill(start: int) -> None:
-        part = slice(start, start + step)
-        terms = at[part, None] - values
+        rows = pending[start : start + step]
+        terms = values[rows, None] - values
         terms *= terms
-        terms *= -0.5 / bandwidths[part, None] ** 2
-        terms[np.arange(len(terms)), positions[part]] = -np.inf
-        sums[part] = log_sum_exp(terms)
+        terms *= -0.5 / bandwidths[rows, None] ** 2
+        terms[np.arange(len(rows)), rows] = -np.inf
+        densities[rows] = log_sum_exp(terms) + log_peaks[rows] - np.log(count - 1)
 
-    for_each(fill, range(0, len(at), step))
-    return sums - np.log((len(values) - 1) * bandwidths) - LOG_2PI / 2
+    for_each(fill, range(0, len(pending), step))
+    return densities
