@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,11 @@ from classipy.display import Block, Printable, Table, matrix_table
 from classipy.errors import ClassipyError
 from classipy.formula import ModelData
 from classipy.numerics.rules import Method
+from classipy.plots.distributions import boxes_size, draw_boxes
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @runtime_checkable
@@ -58,6 +63,18 @@ class Comparison(Printable):
         ]
         columns = ["Error", "Std. Error", "Accuracy", "Kappa"]
         return matrix_table(pd.DataFrame(rows, list(self._by_name), columns), 4)
+
+    def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
+        """Draw a box plot of each fit's error rates over the resamples.
+
+        >>> import classipy as cp
+        >>> fits = [f("Species ~ .", cp.load_dataset("iris")) for f in (cp.lda, cp.qda)]
+        >>> [name.get_text() for name in cp.compare(fits, seed=1).plot().get_xticklabels()]
+        ['lda', 'qda']
+        """
+        panel = Panel.on(ax, boxes_size(len(self._by_name)))
+        draw_boxes(panel, self.errors, self._first._scheme.description)
+        return panel.finish(legend=legend)
 
     def _blocks(self) -> Sequence[Block]:
         return [f"Resampling: {self._first._scheme.description}", "", self.results]

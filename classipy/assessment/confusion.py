@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,11 @@ from classipy.display import (
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.collation import collation_key
+from classipy.plots.accuracy import confusion_size, draw_confusion
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_CLASSES = 2_000
 _DIGITS = 4
@@ -211,6 +216,22 @@ class ConfusionMatrix(Printable):
         labels = pd.Index([*self.levels[order], "-SUM-"], dtype=object)
         rows, columns = labels.rename("true"), labels.rename("predicted")
         return matrix_table(pd.DataFrame(np.vstack([body, margin]), rows, columns))
+
+    def plot(self, *, relative: bool = False, ax: "Axes | None" = None) -> "Axes":
+        """Draw the table as a heat map; `relative` writes shares of each true class for counts.
+
+        >>> import classipy as cp
+        >>> cp.confusion_matrix(["No", "Yes", "Yes"], ["No", "Yes", "No"]).plot().get_title()
+        'Accuracy 66.7% on 3 rows'
+        """
+        return self._draw(ax, relative).finish()
+
+    def _draw(self, ax: "Axes | None", relative: bool) -> Panel:
+        names = list(map(format_label, self.levels))
+        panel = Panel.on(ax, confusion_size(names))
+        title = f"Accuracy {self.accuracy:.1%} on {self.nobs:,} rows"
+        draw_confusion(panel, self.counts, names, relative, title)
+        return panel
 
     def _for_positive(self, values: Floats) -> Any:
         if self.positive is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,11 @@ from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import most_probable
+from classipy.plots.distributions import boxes_size, draw_boxes
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MEASURES = ["Accuracy", "Kappa", "AccuracySD", "KappaSD"]
 
@@ -130,6 +136,13 @@ class Resampling(Printable):
     def confusion(self) -> ConfusionMatrix:
         """The confusion report of all the held-out predictions."""
         return self.prediction.confusion()
+
+    def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
+        """Draw a box plot of the error rates over the resamples."""
+        errors = pd.DataFrame({self._heading[0]: 1 - self._by_resample[:, 0]})
+        panel = Panel.on(ax, boxes_size(1))
+        draw_boxes(panel, errors, self._scheme.description)
+        return panel.finish(legend=legend)
 
     def _blocks(self) -> Sequence[Block]:
         unscored = int(np.isnan(self._posterior[..., 0][self._scheme.ids > 0]).sum())

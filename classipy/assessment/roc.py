@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,12 @@ from classipy.display import (
 from classipy.errors import ClassipyError, listing
 from classipy.formula import as_factor
 from classipy.numerics.arrays import Floats, Ints
+from classipy.plots.accuracy import ROC_SIZE, draw_roc
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
@@ -184,6 +190,25 @@ class Roc(Printable):
     def to_frame(self) -> pd.DataFrame:
         """The curve, as a plain DataFrame."""
         return self.curve.to_frame()
+
+    def plot(
+        self, *, label: str | None = None, legend: bool = True, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the curve. Pass the same `ax` and a `label` each time to compare several.
+
+        >>> import classipy as cp
+        >>> ax = cp.roc([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1]).plot(label="mine")
+        >>> ax.get_legend().get_texts()[0].get_text()
+        'mine (AUC 0.750)'
+        """
+        panel = Panel.on(ax, ROC_SIZE)
+        self._draw(panel, self.score_name if label is None else str(label))
+        return panel.finish(legend=legend)
+
+    def _draw(self, panel: Panel, name: str, style: Style | None = None) -> None:
+        curve = self.curve
+        rates = 1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy()
+        draw_roc(panel, *rates, f"{name} (AUC {self.auc:.3f})", style)
 
     def _blocks(self) -> Sequence[Block]:
         auc, low, high = map(format_number, signif([self.auc, *self.auc_ci], 4))

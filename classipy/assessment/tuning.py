@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,11 @@ from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import ModelData
 from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import TIE
+from classipy.plots.curves import MOST_WITH_ERRORS, draw_grid
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FitT = TypeVar("FitT")
 
@@ -63,6 +68,7 @@ class Tuning(Printable, Generic[FitT]):
     _heading: Sequence[str]
     _results: pd.DataFrame
     _best: Mapping[str, Any]
+    _best_row: int
     _scheme: Scheme
     _index: pd.Index
 
@@ -80,6 +86,22 @@ class Tuning(Printable, Generic[FitT]):
     def fold_ids(self) -> pd.Series | pd.DataFrame:
         """The fold that held out each row."""
         return fold_frame(self._scheme, self._index)
+
+    def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
+        """Draw the accuracy along the grid, with its standard error, and ring the best setting.
+
+        >>> import classipy as cp
+        >>> fit = cp.knn("Species ~ .", cp.load_dataset("iris"))
+        >>> fit.tune({"k": range(1, 30, 2)}, seed=1).plot().get_xlabel()
+        'k'
+        """
+        results, panel = self._results, Panel.on(ax)
+        # Repeats reuse the same rows, so only the folds of one repeat count as independent.
+        errors = results["AccuracySD"].to_numpy() / np.sqrt(self._scheme.ids.max())
+        settings, accuracy = results[list(self._best)], results["Accuracy"]
+        title = draw_grid(panel, settings, accuracy, errors, self._best_row, self._heading[0])
+        bars = "Bars are \u00b11 standard error." * (len(panel.entries) <= MOST_WITH_ERRORS + 1)
+        return panel.finish([f"{self._scheme.description}.", bars], title, legend)
 
     def _blocks(self) -> Sequence[Block]:
         chosen = ", ".join(f"{name} = {value!r}" for name, value in self._best.items())
@@ -115,6 +137,7 @@ def tune(
     # A setting that fails on some folds must not win by being judged on the easier ones.
     scored = np.isfinite(measures[..., 0]).sum(axis=0)
     accuracy = np.where(scored == scored.max(), scores["Accuracy"].fillna(0), -1)
-    best = settings[int(np.argmax(accuracy >= accuracy.max() - TIE))]
+    row = int(np.argmax(accuracy >= accuracy.max() - TIE))
+    best, opening = settings[row], heading(title, data, scheme)
     results = pd.concat([pd.DataFrame(settings), scores], axis=1)
-    return Tuning(refit(**best), heading(title, data, scheme), results, best, scheme, data.index)
+    return Tuning(refit(**best), opening, results, best, row, scheme, data.index)

@@ -1,0 +1,82 @@
+"""The class densities of a generative fit, along one or two of its terms."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classipy.errors import ClassipyError, ClassipyWarning
+from classipy.fit.figures.predictions import title_of
+from classipy.fit.figures.rows import design_columns, groups_of
+from classipy.fit.figures.section import by_separation, check_axes_names, fill_names, grid_steps
+from classipy.formula.syntax import quoted
+from classipy.numerics.arrays import Floats
+from classipy.plots.distributions import draw_contours, draw_densities
+from classipy.plots.panel import Panel
+from classipy.plots.points import Variable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from classipy.fit.base import Fit
+
+
+class Margin:
+    """A fit's densities of some numeric terms. If it has others, it is fitted to these alone."""
+
+    def __init__(self, fit: Fit[Any, Any], given: Sequence[Any]) -> None:
+        data = fit._data
+        self.groups, labels = groups_of(data), set(data.design.term_labels)
+        numeric = {v.name: v for v in design_columns(data) if v.name in labels and not v.levels}
+        if len(numeric) < len(given):
+            raise ClassipyError(
+                f"This figure needs {('a numeric term', 'two numeric terms')[len(given) - 1]}, and "
+                f"the fit has {len(numeric) or 'none'}. Try plot_boundary() or plot('posterior')."
+            )
+        given = [quoted(n) if isinstance(n, str) and quoted(n) in numeric else n for n in given]
+        check_axes_names(given, list(numeric), "numeric terms")
+        ranked = [variable.name for variable in by_separation([*numeric.values()], self.groups)]
+        self._terms = fill_names(given, ranked, list(numeric))
+        plain = {quoted(name): name for name in data.design.predictors}
+        self.axes = [Variable(plain.get(term, term), numeric[term].values) for term in self._terms]
+        self.fit, self.note = fit, ""
+        if len(fit._names) > len(self._terms):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ClassipyWarning)  # the whole fit gave them already
+                formula = f". ~ {' + '.join(self._terms)}"
+                self.fit = fit.update(formula, subset=data.rows, **fit._settings_for(self._terms))
+            self.note = f"The model is fitted to {' and '.join(a.name for a in self.axes)} alone."
+
+    def densities(self, across: Floats, up: Floats) -> Floats:
+        by_term = dict(zip(self._terms, (across, up), strict=False))
+        x = np.array([by_term[name] for name in self.fit._names]).T
+        return np.exp(self.fit._rule.log_densities(x))
+
+
+def density(
+    fit: Fit[Any, Any],
+    ax: Axes | None,
+    x: str | None = None,
+    times_prior: bool = False,
+    legend: bool = True,
+) -> Axes:
+    margin, panel = Margin(fit, [x]), Panel.on(ax)
+    prior = fit._rule.prior if times_prior else None
+    draw_densities(panel, margin.axes[0], margin.groups, margin.densities, prior, title_of(fit))
+    return panel.finish([margin.note], margin.groups.name, legend)
+
+
+def contours(
+    fit: Fit[Any, Any],
+    ax: Axes | None,
+    x: str | None = None,
+    y: str | None = None,
+    legend: bool = True,
+) -> Axes:
+    margin, panel = Margin(fit, [x, y]), Panel.on(ax, (5.6, 4.6))
+    (across, up), groups, steps = margin.axes, margin.groups, grid_steps(margin.fit)
+    note = draw_contours(panel, across, up, groups, margin.densities, title_of(fit), steps)
+    return panel.finish([note, margin.note, groups.note], groups.name, legend)

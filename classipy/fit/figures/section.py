@@ -1,0 +1,184 @@
+"""A section through a fit: one or two predictors vary, and the others are held still."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import format_label, format_number
+from classipy.errors import ClassipyError, ClassipyWarning, check_number, listing, suggestion
+from classipy.fit.figures.rows import as_variable, groups_of
+from classipy.formula import Classes
+from classipy.formula.table import Table
+from classipy.numerics.arrays import Floats
+from classipy.plots.points import Groups, Variable
+from classipy.plots.regions import GRID_STEPS
+
+if TYPE_CHECKING:
+    from classipy.fit.base import Fit
+
+CELLS_OF_WORK = 3e7
+FEWEST_STEPS = 20
+CANDIDATES = 20
+MOST_HELD_NAMED = 6
+
+
+def grid_steps(fit: Fit[Any, Any]) -> int:
+    """Steps along each side of a grid, fewer where a row is costly to score."""
+    cost = len(fit._names) + fit._scoring_cost()
+    return int(np.clip(np.sqrt(CELLS_OF_WORK / max(cost, 1)), FEWEST_STEPS, GRID_STEPS))
+
+
+def by_separation(variables: Sequence[Variable], groups: Groups) -> list[Variable]:
+    """Numbers before factors, and among them first those whose class means differ most."""
+    rows = groups.shown
+    x, y = np.array([variable.values[rows] for variable in variables]), groups.codes[rows]
+    x -= x.mean(axis=1, keepdims=True)
+    between = sum(x[:, y == k].sum(axis=1) ** 2 / (y == k).sum() for k in np.unique(y))
+    shares = between / np.maximum((x**2).sum(axis=1), np.finfo(float).tiny)
+    factors = [variable.levels is not None for variable in variables]
+    return [variables[j] for j in np.lexsort((-shares, factors))]
+
+
+def check_axes_names(given: Sequence[Any], known: Sequence[str], what: str) -> None:
+    for name in given:
+        if name is not None and (not isinstance(name, str) or name not in known):
+            raise ClassipyError(
+                f"{name!r} is not among this fit's {what}, which are {listing(known, 8)}."
+                f"{suggestion(name, known[:5000])}"
+            )
+    if len(given) == 2 and given[0] == given[1] and given[0] is not None:
+        raise ClassipyError(f"x and y are both {given[0]!r}. Choose two different predictors.")
+
+
+def fill_names(given: Sequence[Any], ranked: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Put the best of the `ranked` names, in the formula's order, where none was given."""
+    wanted = sum(name is None for name in given)
+    spare = sorted([name for name in ranked if name not in given][:wanted], key=known.index)
+    return [spare.pop(0) if name is None else name for name in given if name is not None or spare]
+
+
+class Section:
+    """Predictions along `axes`, with numbers held at their means and factors at their modes."""
+
+    def __init__(self, fit: Fit[Any, Any], names: Sequence[Any], at: Mapping[str, Any] | None):
+        self._fit, self._columns = fit, dict(fit._data.variables().items())
+        self._variables = {name: as_variable(name, c) for name, c in self._columns.items()}
+        known = list(self._variables)
+        if not known:
+            raise ClassipyError("This fit has no predictor to put on an axis.")
+        if at is not None and not isinstance(at, Mapping):
+            raise ClassipyError(f"at must map predictors to values, as in {{{known[0]!r}: 1}}.")
+        self._at = dict(at or {})
+        check_axes_names(names, known, "predictors")
+        for name in self._at:
+            check_axes_names([name], known, "predictors")
+        free = [self._variables[name] for name in known if name not in self._at]
+        if not free or any(name in self._at for name in names):
+            raise ClassipyError("A predictor on an axis cannot be held still. Take it out of at.")
+        self.groups = groups_of(fit._data)
+        self._held = {name: self._held_value(name) for name in known}
+        choose = len(free) > len(names) and None in names
+        ranked = self._by_effect(free) if choose else free
+        chosen = fill_names(names, [variable.name for variable in ranked], known)
+        self.axes = [self._within_domain(self._variables[name]) for name in chosen]
+
+    def _held_value(self, name: str) -> float:
+        variable = self._variables[name]
+        if name not in self._at:
+            if variable.levels is None:
+                return float(np.nanmean(variable.values))
+            return float(np.bincount(variable.values[variable.values >= 0].astype(int)).argmax())
+        value = self._at[name]
+        if variable.levels is None:
+            return check_number(f"at[{name!r}]", value, -1e300, 1e300)
+        code = Classes(tuple(self._columns[name].cat.categories)).find(value)
+        if code < 0:
+            raise ClassipyError(
+                f"{name!r} has no level {value!r}. Its levels are {listing(variable.levels, 10)}."
+            )
+        return code
+
+    def _by_effect(self, variables: Sequence[Variable]) -> list[Variable]:
+        """Of the predictors that separate the classes, first those that the fit responds to."""
+        candidates = by_separation(variables, self.groups)[:CANDIDATES]
+        places = [0.05, 0.25, 0.5, 0.75, 0.95]
+        trials = {}
+        for i, variable in enumerate(candidates):
+            values = np.full((len(candidates), len(places)), self._held[variable.name])
+            values[i] = np.nanquantile(variable.values[self.groups.shown], places, method="nearest")
+            trials[variable.name] = values.ravel()
+        probabilities = self._predict(trials, type="probs").to_numpy()
+        by_trial = probabilities.reshape(len(candidates), len(places), -1)
+        effects = np.nan_to_num(np.ptp(by_trial, axis=1).sum(axis=1))
+        factors = [variable.levels is not None for variable in candidates]
+        return [candidates[j] for j in np.lexsort((-effects, factors))]
+
+    def _within_domain(self, variable: Variable) -> Variable:
+        """Drop the margin on a side where the formula has no value, as log(x) has none below 0."""
+        terms = self._fit._data.design.parsed.terms
+        if variable.levels or all(isinstance(v, str) for v in terms.variables + terms.offsets):
+            return variable
+        ends = zip(variable.span(), variable.span(0), strict=True)
+        low, high = (far if self._is_defined(variable.name, far) else near for far, near in ends)
+        return replace(variable, limits=(low, high))
+
+    def _is_defined(self, name: str, value: float) -> bool:
+        try:
+            return bool(self._predict({name: np.array([value])}, type="probs").notna().all(None))
+        except ClassipyError:
+            return False
+
+    def _native(self, name: str, values: Floats) -> Any:
+        """Values as the data has them: a factor's codes become cells of its own column."""
+        variable, data = self._variables[name], self._fit._data
+        if variable.levels is None:
+            return values
+        codes, first_rows = np.unique(variable.values, return_index=True)
+        rows = first_rows[np.searchsorted(codes, values)]
+        return data.data.arrays[name].take(rows if data.rows is None else data.rows[rows])
+
+    def _predict(self, varied: Mapping[str, Floats], **options: Any) -> Any:
+        count = len(next(iter(varied.values())))
+        arrays = {
+            name: self._native(name, varied[name] if name in varied else np.full(count, value))
+            for name, value in self._held.items()
+        }
+        with warnings.catch_warnings():
+            # The user did not choose these rows, so could do nothing about a warning on them.
+            warnings.simplefilter("ignore", ClassipyWarning)
+            return self._fit.predict(Table(arrays, pd.RangeIndex(count)), **options)
+
+    def predict(self, *values: Floats, **options: Any) -> Any:
+        """The fit's `predict`, given the values on each axis."""
+        return self._predict(
+            {a.name: v for a, v in zip(self.axes, values, strict=False)}, **options
+        )
+
+    def posterior(self, across: Floats, up: Floats) -> Floats:
+        return self.predict(across, up, type="probs").to_numpy()
+
+    @property
+    def note(self) -> str:
+        """Where the other predictors are held."""
+        others = [name for name in self._held if name not in [axis.name for axis in self.axes]]
+        named = others if len(others) <= MOST_HELD_NAMED else list(self._at)[:MOST_HELD_NAMED]
+        note = f"Held at {', '.join(map(self._setting, named))}." if named else ""
+        if rest := len(others) - len(named):
+            factors = any(self._variables[name].levels for name in others if name not in named)
+            typical = "means or modes" if factors else "means"
+            if len(self._at) > MOST_HELD_NAMED:
+                typical = f"given values, or their {typical}"
+            note += f" The other {rest:,} predictors are held at their {typical}."
+        return note.strip()
+
+    def _setting(self, name: str) -> str:
+        levels, value = self._variables[name].levels, self._held[name]
+        text = format_number(value, 4) if levels is None else format_label(levels[int(value)])
+        # No-break spaces keep a name and its value on one line.
+        return f"{name}\u00a0=\u00a0{text}"

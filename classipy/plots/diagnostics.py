@@ -1,0 +1,134 @@
+"""Residuals, leverage and influence of a binomial regression."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import format_label
+from classipy.numerics.arrays import Floats, Ints
+from classipy.plots.panel import GREY, LITERAL, Panel, wrapped
+from classipy.plots.points import Groups, Variable, scatter
+
+ROWS_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """A value for each training row."""
+
+    groups: Groups
+    index: pd.Index
+    link: Floats
+    fitted: Floats
+    observed: Floats
+    weights: Floats
+    deviance: Floats
+    pearson: Floats
+    leverage: Floats
+    cooks: Floats
+    rank: int
+
+    def standardised(self, residuals: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.leverage < 1, residuals / np.sqrt(1 - self.leverage), np.nan)
+
+    @cached_property
+    def most_influential(self) -> Ints:
+        return _largest(self.cooks, ROWS_NAMED)
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    count, falling = min(count, len(values)), -np.nan_to_num(values)
+    top = np.argpartition(falling, count - 1)[:count]
+    return top[np.argsort(falling[top], kind="stable")]
+
+
+def _scatter(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Ints) -> None:
+    """Draw the rows, with the extreme ones sure to be among them, and name a few."""
+    extreme = np.concatenate([_largest(np.abs(y.values), 100), _largest(x.values, 20), named])
+    scatter(panel, x, y, replace(rows.groups, kept=extreme))
+    panel.ax.margins(0.07, 0.1)
+    panel.ax.autoscale_view()
+    spans = np.ptp([panel.ax.get_xlim(), panel.ax.get_ylim()], axis=1)
+    taken: list[Floats] = []
+    for row in named:
+        point = np.array([x.values[row], y.values[row]])
+        # A name goes to the first side of its point that no earlier name has taken.
+        for side in np.array([(0, 1), (1, 0), (-1, 0), (0, -1)]):
+            place = point / spans + side * [0.06, 0.05]
+            if all((np.abs(place - other) > [0.09, 0.045]).any() for other in taken):
+                taken.append(place)
+                name = wrapped(format_label(rows.index[row]), 14, 1)
+                ha, va = ("center", "left", "right")[side[0]], ("center", "bottom", "top")[side[1]]
+                look = {"textcoords": "offset points", "fontsize": "x-small", "ha": ha, "va": va}
+                panel.ax.annotate(name, tuple(point), tuple(4 * side), **look, **LITERAL)
+                break
+
+
+def _residuals(panel: Panel, rows: Influence) -> None:
+    x, y = Variable("Linear predictor", rows.link), Variable("Deviance residual", rows.deviance)
+    panel.rule(y=0)
+    _scatter(panel, rows, x, y, _largest(np.abs(rows.deviance), ROWS_NAMED))
+    panel.label(x.name, y.name, "Residuals")
+
+
+def _binned(panel: Panel, rows: Influence) -> None:
+    """Gelman and Hill's plot. Rows of equal fitted value share a bin."""
+    count = int(np.clip(np.sqrt(len(rows.fitted)), 2, 40))
+    edges = np.quantile(rows.fitted, np.linspace(0, 1, count + 1)[1:-1])
+    bins = np.searchsorted(edges, rows.fitted)
+    sizes = np.bincount(bins, rows.weights)
+    fitted, observed, variance = (
+        np.bincount(bins, rows.weights * values)[sizes > 0] / sizes[sizes > 0]
+        for values in (rows.fitted, rows.observed, rows.fitted * (1 - rows.fitted))
+    )
+    margin = 2 * np.sqrt(variance / sizes[sizes > 0])
+    panel.ax.fill_between(fitted, -margin, margin, color=GREY, alpha=0.2, linewidth=0)
+    panel.rule(y=0)
+    panel.ax.scatter(fitted, observed - fitted, 16, color=panel.ink, zorder=3)
+    panel.label("Fitted probability", "Observed \u2212 fitted", "Binned residuals, \u00b12 SE")
+
+
+def _qq(panel: Panel, rows: Influence) -> None:
+    sizes = np.abs(rows.standardised(rows.deviance))
+    ranks = np.argsort(np.argsort(np.nan_to_num(sizes), kind="stable"))
+    x = Variable("Half-normal quantile", special.ndtri(0.5 + (ranks + 0.5) / len(sizes) / 2))
+    y = Variable("|Standardised deviance residual|", sizes)
+    panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
+    _scatter(panel, rows, x, y, _largest(sizes, ROWS_NAMED))
+    panel.label(x.name, y.name, "Q-Q residuals")
+
+
+def _leverage(panel: Panel, rows: Influence) -> None:
+    x = Variable("Leverage", rows.leverage)
+    y = Variable("Standardised Pearson residual", rows.standardised(rows.pearson))
+    panel.rule(y=0)
+    _scatter(panel, rows, x, y, rows.most_influential)
+    title, limits = "Leverage", {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}
+    hats = np.linspace(1e-9, np.clip(limits["xlim"][1], 1e-9, 1), 200)
+    halves = np.sqrt(0.5 * rows.rank * (1 - hats) / hats)
+    if halves[-1] < np.abs(limits["ylim"]).max():
+        panel.ax.plot(hats, np.c_[halves, -halves], color=panel.ink, linewidth=0.9, linestyle=":")
+        title += " (dotted: Cook's distance 0.5)"
+    panel.ax.set(**limits)
+    panel.label(x.name, y.name, title)
+
+
+def _cooks(panel: Panel, rows: Influence) -> None:
+    x = Variable("Row position", np.arange(len(rows.cooks), dtype=float))
+    y = Variable("Cook's distance", rows.cooks)
+    _scatter(panel, rows, x, y, rows.most_influential)
+    panel.label(x.name, y.name, "Influence")
+
+
+DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {
+    "residuals": _residuals,
+    "binned": _binned,
+    "leverage": _leverage,
+    "cooks": _cooks,
+    "qq": _qq,
+}

@@ -1,0 +1,168 @@
+"""How values are spread: class densities and their contours, histograms, Q-Q and box plots."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import format_label
+from classipy.numerics.arrays import Floats
+from classipy.plots.palette import series_styles
+from classipy.plots.panel import Panel
+from classipy.plots.points import MOST_POINTS, Groups, Variable, point_style, rug, scatter
+from classipy.plots.regions import Surface, on_grid
+
+MOST_FILLED = 4
+"""More filled histograms than this hide one another."""
+
+
+def draw_histograms(
+    panel: Panel,
+    x: Variable,
+    groups: Groups,
+    *,
+    heights: Floats | None = None,
+    outline: bool = True,
+) -> None:
+    """A histogram for each class on shared bins, whose area is one or else its `heights`."""
+    count = int(np.clip(2.5 * len(x.values) ** (1 / 3), 10, 60))
+    edges = np.linspace(*x.span(0), count + 1)
+    low, high = edges[0], edges[-1]
+    if x.levels is not None:
+        edges = np.arange(low, high + 0.5)
+    elif high - low < 2 * count and (x.values % 1 == 0).all():
+        # Bins that hold unequal numbers of whole values would draw a comb.
+        width = np.ceil((high - low) / count)
+        edges = np.arange(np.floor(low) - 0.5, high + width, width)
+    for k, (style, own) in enumerate(zip(groups.styles, groups.split(x.values), strict=True)):
+        density = np.histogram(own, edges)[0] / max(len(own), 1) / np.diff(edges)
+        density *= 1 if heights is None else heights[k]
+        if len(groups.styles) <= MOST_FILLED:
+            panel.ax.stairs(density, edges, fill=True, color=style.colour, alpha=0.22, linewidth=0)
+        if outline:
+            look = {"color": style.colour, "linestyle": style.dashes, "label": style.name}
+            panel.ax.stairs(density, edges, linewidth=1.2, **look)
+
+
+def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Floats) -> None:
+    """A curve for each class, with a few of its markers along it."""
+    every = max(len(steps) // 7, 1)
+    for k, (style, curve) in enumerate(zip(groups.styles, values.T, strict=True)):
+        look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
+        marks = {"markevery": (every * (k + 1) // (len(groups.styles) + 1), every), "markersize": 5}
+        panel.ax.plot(steps, curve, linewidth=1.8, label=style.name, **look, **marks)
+    panel.key_classes(groups.styles, lines=True)
+
+
+def draw_densities(
+    panel: Panel, x: Variable, groups: Groups, density: Surface, prior: Floats | None, title: str
+) -> None:
+    """Each class's fitted density, times any `prior`, over its histogram."""
+    wide = replace(x, limits=x.span(0.15))
+    steps = wide.steps(400)
+    if len(x.values):
+        draw_histograms(panel, x, groups, heights=prior, outline=False)
+    values = density(steps, steps)
+    draw_class_curves(panel, groups, steps, values if prior is None else values * prior)
+    panel.ax.set(xlim=wide.span(), ylim=(0, None))
+    panel.label(x.name, "Density" if prior is None else "Prior \u00d7 density", title)
+
+
+def draw_posteriors(
+    panel: Panel, x: Variable, groups: Groups, posterior: Surface, title: str
+) -> None:
+    """Each class's probability along one variable, over a rug of the rows."""
+    steps = x.steps(400)
+    draw_class_curves(panel, groups, steps, posterior(steps, steps))
+    if x.levels is None:
+        rug(panel, x, groups)
+    x.scale(panel, panel.ax.xaxis)
+    panel.ax.set_ylim(-0.06, 1.03)
+    panel.grid("y")
+    panel.label(x.name, "Posterior probability", title)
+
+
+def draw_contours(
+    panel: Panel, x: Variable, y: Variable, groups: Groups, density: Surface, title: str, steps: int
+) -> str:
+    """The contours that enclose set shares of each class's density. Returns a note on them."""
+    shares = [0.95, 0.75, 0.5] if len(groups.styles) <= MOST_FILLED else [0.75]
+    across, up = (np.linspace(*variable.span(0.4), steps) for variable in (x, y))
+    reach = [np.array(x.span()), np.array(y.span())]
+    for style, heights in zip(groups.styles, on_grid(density, across, up), strict=True):
+        falling = np.sort(heights, axis=None)[::-1]
+        levels = np.unique(
+            falling[np.searchsorted(falling.cumsum(), falling.sum() * np.r_[shares])]
+        )
+        look = {"colors": [style.colour], "linestyles": style.dashes, "linewidths": 1.2}
+        lines = panel.ax.contour(across, up, heights, levels, zorder=4, **look)
+        lines.set_label(style.name)
+        corners = lines.get_paths()[0].vertices
+        reach = [np.append(known, more) for known, more in zip(reach, corners.T, strict=True)]
+    scatter(panel, x, y, groups, faint=True)
+    panel.key_classes(groups.styles, lines=True)
+    panel.ax.set(xlim=Variable("", reach[0]).span(0.02), ylim=Variable("", reach[1]).span(0.02))
+    panel.label(x.name, y.name, title)
+    percents = ", ".join(f"{share:.0%}" for share in reversed(shares))
+    return f"Contours enclose {percents} of each class's density."
+
+
+def normal_quantiles(values: Floats, most: int = MOST_POINTS) -> tuple[Floats, Floats]:
+    """R's `qqnorm`. Of many values it keeps the tails, and points evenly spaced between."""
+    n = len(values)
+    shift = 3 / 8 if n <= 10 else 1 / 2
+    expected = special.ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+    kept = np.arange(n)
+    if n > most:
+        kept = np.unique(np.searchsorted(expected, np.linspace(expected[0], expected[-1], most)))
+    return expected[kept], np.sort(values)[kept]
+
+
+def draw_qq(panel: Panel, x: Variable, groups: Groups) -> None:
+    """A normal Q-Q plot for each class, with R's line through the quartiles."""
+    most = max(MOST_POINTS // len(groups.styles), 100)
+    look = point_style(panel, min(len(x.values), MOST_POINTS))
+    for style, own in zip(groups.styles, groups.split(x.values), strict=True):
+        expected, seen = normal_quantiles(own, most)
+        panel.ax.scatter(
+            expected, seen, color=style.colour, marker=style.marker, label=style.name, **look
+        )
+        lower, upper = np.quantile(own, [0.25, 0.75])
+        ends = expected[[0, -1]]
+        line = (lower + upper) / 2 + (upper - lower) / 2 / special.ndtri(0.75) * ends
+        panel.ax.plot(ends, line, color=style.colour, linewidth=1)
+    panel.key_classes(groups.styles)
+    panel.grid()
+    panel.label("Normal quantile", x.name)
+
+
+def boxes_size(count: int) -> tuple[float, float]:
+    return float(np.clip(1.6 + 0.85 * count, 3.6, 10)), 4.2
+
+
+def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str) -> None:
+    """A box of error rates for each column, with the rates themselves and their mean."""
+    ax, names = panel.ax, [format_label(name) for name in errors.columns]
+    for style, (_, column) in zip(series_styles(names), errors.items(), strict=True):
+        values, edge = column.dropna().to_numpy(), {"color": style.colour, "linewidth": 1.2}
+        ax.boxplot(
+            values,
+            positions=[style.slot],
+            widths=0.55,
+            showfliers=False,
+            showcaps=False,
+            manage_ticks=False,
+            patch_artist=True,
+            boxprops={"facecolor": (style.colour, 0.2), "edgecolor": style.colour},
+            whiskerprops=edge,
+            medianprops=edge | {"linewidth": 2.2, "solid_capstyle": "butt"},
+        )
+        spread = style.slot + np.random.default_rng(0).uniform(-0.17, 0.17, len(values))
+        ax.scatter(spread, values, 12, style.colour, alpha=0.55, linewidths=0, zorder=3)
+    look = {"color": panel.paper, "edgecolors": panel.ink, "marker": "D", "zorder": 4}
+    panel.key(ax.scatter(range(len(names)), errors.mean(), 26, **look), "mean")
+    ax.set_xlim(-0.6, len(names) - 0.4)
+    panel.name_ticks(ax.xaxis, names)
+    panel.grid("y")
+    panel.label("Model", "Error rate", title)

@@ -1,0 +1,54 @@
+"""Estimates with their intervals, a row for each term."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
+
+
+def intervals_size(n_terms: int, n_series: int) -> tuple[float, float]:
+    return 6, float(np.clip(1.3 + n_terms * (0.17 + 0.1 * n_series), 2.4, 11))
+
+
+def draw_intervals(
+    panel: Panel,
+    terms: Sequence[str],
+    styles: Sequence[Style],
+    estimates: Floats,
+    ends: tuple[Floats, Floats],
+    x: str,
+    title: str,
+    *,
+    null: float = 0,
+) -> None:
+    """The arrays are styles by terms. A marker is hollow if its interval straddles `null`."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    ax, step = panel.ax, 0.7 / len(styles)
+    for k, (style, estimate, low, high) in enumerate(zip(styles, estimates, *ends, strict=True)):
+        rows = np.arange(len(terms)) + step * (k - (len(styles) - 1) / 2)
+        ax.hlines(rows, low, high, color=style.colour, linewidth=1.6)
+        faces = [panel.paper if open_ else style.colour for open_ in (low < null) & (null < high)]
+        look = {"facecolors": faces, "edgecolors": style.colour, "marker": style.marker}
+        size = 30 if len(styles) <= 6 else 12
+        ax.scatter(estimate, rows, size, linewidths=1.2, zorder=3, label=style.name, **look)
+    if len(styles) > 1:
+        panel.key_classes(styles)
+        for row in range(0, len(terms), 2):
+            ax.axhspan(row - 0.5, row + 0.5, color=panel.ink, alpha=0.04, linewidth=0)
+    panel.rule(x=null)
+    if null:
+        ax.set_xscale("log")
+        decades = float(np.ptp(np.log10(ax.get_xlim())))
+        if decades < 3:
+            plain = LogLocator(subs=[1, 2, 5] if decades > 1 else [1, 1.5, 2, 3, 4, 5, 6, 8])
+            ax.xaxis.set_major_locator(plain)
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set_ylim(len(terms) - 0.5, -0.5)
+    panel.name_ticks(ax.yaxis, terms)
+    panel.grid("x")
+    panel.label(x, "Term", title)

@@ -1,0 +1,27 @@
+"""Choosing among a result's figures by name."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from classipy.errors import ClassipyError, check_choice, listing, suggestion
+
+
+def draw_kind(
+    kinds: Mapping[str, Callable[..., Any]],
+    kind: str | None,
+    subject: Any,
+    ax: Any,
+    options: Mapping[str, Any],
+) -> Any:
+    """Call `kinds[kind](subject, ax, **options)`. The first kind is the default."""
+    kind = next(iter(kinds)) if kind is None else kind
+    check_choice("kind", kind, kinds)
+    known = list(inspect.signature(kinds[kind]).parameters)[1:]
+    for name in options:
+        if name not in known:
+            raise ClassipyError(
+                f"The {kind!r} figure has no option {name!r}; it takes {listing(known, 12)}."
+                f"{suggestion(name, known)}"
+            )
+    return kinds[kind](subject, ax, **options)

@@ -1,0 +1,263 @@
+"""Axes with what every figure needs: literal text, a caption, and a legend beside the data."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classipy.errors import ClassipyError
+from classipy.plots.palette import Style
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
+    from numpy.typing import NDArray
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Keeps matplotlib from reading `$` and backslashes in a user's names as mathematics."""
+GREY = "#8A8A8A"
+MOST_LEGEND_ENTRIES = 60
+
+# Rough sizes of small text, in inches, for choices that are made before anything is rendered.
+_CHARACTER = 0.075
+_LINE = 0.2
+
+
+def wrapped(text: str, width: int, lines: int = 3) -> str:
+    """Long text on a few lines. If it is longer still, its middle goes: ends tell names apart."""
+    if len(text) <= width:
+        return text
+    parts = textwrap.wrap(text, width)
+    if len(parts) > lines:
+        head = parts[0][: width // 2] if lines == 1 else ""
+        parts[lines - 1 :] = [f"{head}…{text[len(head) + 1 - width :]}"]
+    return "\n".join(parts)
+
+
+def _new_figure(size: tuple[float, float]) -> Figure:
+    import matplotlib.pyplot as plt
+
+    figure = plt.figure(figsize=size, layout="constrained")
+    # A transparent margin would leave dark text on a dark notebook.
+    figure.patch.set_alpha(1)
+    return figure
+
+
+def _check_axes(ax: object) -> None:
+    from matplotlib.axes import Axes
+
+    if not isinstance(ax, Axes):
+        raise ClassipyError(
+            f"ax must be one matplotlib Axes, not {type(ax).__name__}. Get one from "
+            "fig, ax = plt.subplots()."
+        )
+
+
+@dataclass
+class Panel:
+    """One set of axes, and the entries that its legend will have."""
+
+    ax: Axes
+    figure: Figure | None
+    """The figure if it was made here, and so may be resized."""
+    entries: list[tuple[Any, str]] = field(default_factory=list)
+
+    @classmethod
+    def on(cls, ax: Axes | None, size: tuple[float, float] = (5.6, 4.4)) -> Panel:
+        """Use the caller's axes, or make a figure whose size does not count the legend."""
+        if ax is not None:
+            _check_axes(ax)
+            return cls(ax, None)
+        figure = _new_figure(size)
+        return cls(figure.add_subplot(), figure)
+
+    def __post_init__(self) -> None:
+        self.ax.spines[["top", "right"]].set_visible(False)
+        self.ax.spines[["left", "bottom"]].set_color(GREY)
+        self.ax.tick_params(color=GREY, labelsize="small")
+        self.ax.set_axisbelow(True)
+
+    @property
+    def ink(self) -> Any:
+        """The colour of text, which the user's matplotlib style may have made light."""
+        return self.ax.title.get_color()
+
+    @property
+    def paper(self) -> Any:
+        return self.ax.get_facecolor()
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        box, dpi = self.ax.bbox, self.ax.figure.dpi
+        return box.width / dpi, box.height / dpi
+
+    def grid(self, axis: Any = "both") -> None:
+        self.ax.grid(True, axis=axis, color=GREY, alpha=0.18, linewidth=0.7)
+
+    def rule(self, *, x: float | None = None, y: float | None = None, **style: Any) -> Artist:
+        """A quiet reference line across the axes."""
+        style = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5} | style
+        return self.ax.axhline(y or 0, **style) if x is None else self.ax.axvline(x, **style)
+
+    def key(self, handle: Any, name: str) -> None:
+        self.entries.append((handle, name))
+
+    def key_classes(self, styles: Sequence[Style], *, lines: bool = False) -> None:
+        from matplotlib.lines import Line2D
+
+        for style in styles:
+            dashes = style.dashes if lines else "none"
+            handle = Line2D([], [], color=style.colour, marker=style.marker, linestyle=dashes)
+            self.key(handle, style.name)
+
+    def name_ticks(self, axis: Axis, names: Sequence[str]) -> None:
+        """Name the positions 0, 1, ... on an axis, or as many of them as there is room for."""
+        across = axis is self.ax.xaxis
+        length = self.inches[0 if across else 1]
+        step = math.ceil(len(names) / max(length / 0.14, 1))
+        places = range(0, len(names), max(step, 1))
+        room = length / len(places)
+        fits = int(room / _CHARACTER) - 1
+        longest_word = max((len(word) for name in names for word in name.split()), default=0)
+        style = {}
+        if not across:
+            width, lines = 28, min(max(int(room / _LINE), 1), 3)
+        elif longest_word <= fits and max(map(len, names)) <= 2.5 * fits:
+            width, lines = fits, 4
+        else:
+            width, lines = 24, 1
+            style = {"rotation": 45, "ha": "right", "va": "top", "rotation_mode": "anchor"}
+        labels = [wrapped(names[i], width, lines) for i in places]
+        axis.set_ticks(places, labels, **LITERAL, **style)
+
+    def label(self, x: str, y: str, title: str = "") -> None:
+        across, up = (max(int(length / _CHARACTER / 1.1), 10) for length in self.inches)
+        self.ax.set_xlabel(wrapped(x, across, 2), **LITERAL)
+        self.ax.set_ylabel(wrapped(y, up, 2), **LITERAL)
+        if title:
+            self.ax.set_title(wrapped(title, int(across / 1.1), 2), fontsize=11, **LITERAL)
+
+    def finish(
+        self, notes: Sequence[str] = (), legend_title: str | None = None, legend: bool = True
+    ) -> Axes:
+        """Add the legend and the caption, and make room for both."""
+        ax, right, below = self.ax, 0.0, 0.0
+        if legend and self.entries:
+            place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
+            right = _width(_legend(ax, self.entries, legend_title, self.inches[1], place)) + 0.1
+        if caption := " ".join(filter(None, notes)):
+            width = self.inches[0] - (right if self.figure is None else 0)
+            text = wrapped(caption, max(int(width / _CHARACTER * 1.1), 24), 8)
+            below = 0.15 * (text.count("\n") + 1) + 0.05
+            place = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+            style = {"ha": "center", "va": "top", "fontsize": "small", "alpha": 0.75, **LITERAL}
+            ax.annotate(text, (0.5, 0), (0, -5), annotation_clip=False, **place, **style)
+        self._make_room(right, below)
+        return ax
+
+    def _make_room(self, right: float, below: float) -> None:
+        ax = self.ax
+        if self.figure is not None:
+            self.figure.set_size_inches(self.figure.get_size_inches() + np.array([right, below]))
+            return
+        figure, cell = ax.figure, ax.get_subplotspec()
+        if (right or below) and cell is not None and figure.figure.get_layout_engine() is None:
+            # Nothing will lay this figure out, so take the room from the axes as a colour bar does.
+            left, bottom, width, height = cell.get_position(figure).bounds  # type: ignore[arg-type]
+            right = min(right * figure.dpi / figure.bbox.width, 0.6 * width)
+            below = min(below * figure.dpi / figure.bbox.height, 0.4 * height)
+            ax.set_position((left, bottom + below, width - right, height - below))
+            ax.set_in_layout(True)
+
+
+def _legend(
+    owner: Axes | Figure,
+    entries: Sequence[tuple[Any, str]],
+    title: str | None,
+    height: float,
+    place: dict[str, Any],
+) -> Legend:
+    from matplotlib.lines import Line2D
+
+    if (extra := len(entries) - MOST_LEGEND_ENTRIES) > 0:
+        more = (Line2D([], [], linestyle="none"), f"and {extra + 1:,} more")
+        entries = [*entries[: MOST_LEGEND_ENTRIES - 1], more]
+    names = [wrapped(name, 26, 3 if len(entries) <= 6 else 1) for _, name in entries]
+    lines = sum(name.count("\n") + 1 for name in names)
+    columns = min(math.ceil(lines / max(height / _LINE - 1, 4)), 4)
+    # matplotlib before 3.10 drops a label that starts with "_", so the names go in afterwards.
+    legend = owner.legend(
+        [handle for handle, _ in entries],
+        ["-"] * len(entries),
+        title=title and wrapped(title, 26),
+        ncols=columns,
+        frameon=False,
+        alignment="left",
+        fontsize="small",
+        title_fontsize="small",
+        handletextpad=0.5,
+        columnspacing=1,
+        **place,
+    )
+    legend.get_title().set(fontweight="bold", **LITERAL)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **LITERAL)
+    return legend
+
+
+def _width(legend: Legend) -> float:
+    return legend.get_window_extent().width / legend.figure.dpi
+
+
+@dataclass
+class Panels:
+    """Several panels with one legend, which holds the first panel's entries."""
+
+    panels: list[Panel]
+    axes: NDArray[Any]
+    figure: Figure | None
+
+    @classmethod
+    def on(cls, ax: Any, count: int, columns: int, size: tuple[float, float]) -> Panels:
+        """Use `count` of the caller's axes, or make a grid with panels of `size`."""
+        figure = None
+        if ax is None:
+            rows = math.ceil(count / columns)
+            figure = _new_figure((size[0] * columns, size[1] * rows))
+            cells = figure.add_gridspec(rows, columns)
+            ax = [figure.add_subplot(cells[i]) for i in range(count)]
+        axes = np.array(ax, dtype=object).ravel()
+        if len(axes) < count:
+            raise ClassipyError(
+                f"This figure has {count} panels, but ax holds {len(axes)}. Pass an array of axes "
+                f"from plt.subplots({math.ceil(count / columns)}, {columns}), or leave ax out."
+            )
+        for each in axes[:count]:
+            _check_axes(each)
+        return cls([Panel(each, figure) for each in axes[:count]], axes[:count], figure)
+
+    def finish(
+        self, notes: Sequence[str] = (), legend_title: str | None = None, legend: bool = True
+    ) -> NDArray[Any]:
+        entries, figure = self.panels[0].entries, self.figure
+        if figure is None or len(self.panels) == 1:
+            self.panels[-1].entries = entries
+            self.panels[-1].finish(notes, legend_title, legend)
+            return self.axes
+        width, height = figure.get_size_inches()
+        if legend and entries:
+            place = {"loc": "outside right upper"}
+            width += _width(_legend(figure, entries, legend_title, height - 0.4, place))
+        if caption := " ".join(filter(None, notes)):
+            text = wrapped(caption, int(width / _CHARACTER), 8)
+            figure.supxlabel(text, fontsize="small", alpha=0.75, **LITERAL)
+        figure.set_size_inches(width, height + 0.2 * bool(caption))
+        return self.axes

@@ -1,0 +1,127 @@
+"""Rows as points: the variables on the axes, the classes, and the choice of rows to draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats, Ints
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+
+MOST_POINTS = 3000
+FEWEST_OF_A_CLASS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """What an axis shows: numbers, or with `levels` a factor's codes."""
+
+    name: str
+    values: Floats
+    levels: Sequence[str] | None = None
+    limits: tuple[float, float] | None = None
+
+    def span(self, margin: float = 0.05) -> tuple[float, float]:
+        """The `limits`, or else the values' range with a margin."""
+        if self.levels is not None:
+            return -0.5, len(self.levels) - 0.5
+        if self.limits is not None:
+            return self.limits
+        low, high = float(self.values.min()), float(self.values.max())
+        room = margin * (high - low) or 0.5 * max(abs(low) * 1e-3, 1)
+        return low - room, high + room
+
+    def steps(self, count: int) -> Floats:
+        """Values at which to evaluate a model: `count` numbers, or every level."""
+        if self.levels is None:
+            return np.linspace(*self.span(), count)
+        return np.arange(len(self.levels), dtype=float)
+
+    def places(self, rows: Ints, seed: int) -> Floats:
+        """Where some rows are drawn. A factor's are spread out, so that they do not coincide."""
+        if self.levels is None:
+            return self.values[rows]
+        return self.values[rows] + np.random.default_rng(seed).uniform(-0.28, 0.28, len(rows))
+
+    def scale(self, panel: Panel, axis: Axis) -> None:
+        (panel.ax.set_xlim if axis is panel.ax.xaxis else panel.ax.set_ylim)(self.span())
+        if self.levels is not None:
+            panel.name_ticks(axis, self.levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each row's class, as a position in `styles`."""
+
+    name: str
+    styles: Sequence[Style]
+    codes: Ints
+    kept: Ints | None = None
+    """Rows that are drawn even if the others are sampled."""
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.styles))
+
+    @cached_property
+    def shown(self) -> Ints:
+        """The rows to draw: all, or the same random few each time, with rare classes kept."""
+        if len(self.codes) <= MOST_POINTS:
+            return np.arange(len(self.codes))
+        floor = min(FEWEST_OF_A_CLASS, MOST_POINTS / len(self.styles))
+        chances = np.maximum(MOST_POINTS / len(self.codes), floor / np.maximum(self.counts, 1))
+        draws = np.random.default_rng(0).random(len(self.codes))
+        if self.kept is not None:
+            draws[self.kept] = 0
+        return np.flatnonzero(draws < chances[self.codes])
+
+    @property
+    def note(self) -> str:
+        shown, total = len(self.shown), len(self.codes)
+        return f"Points: a sample of {shown:,} of the {total:,} rows." if shown < total else ""
+
+    def split(self, values: Floats) -> list[Floats]:
+        """The values of each class."""
+        return np.split(values[np.argsort(self.codes, kind="stable")], self.counts.cumsum()[:-1])
+
+    def as_variable(self) -> Variable:
+        return Variable(self.name, self.codes.astype(float), [s.name for s in self.styles])
+
+
+def point_style(panel: Panel, count: int) -> dict[str, Any]:
+    """Points get smaller and fainter as they crowd the panel."""
+    crowding = count / max(np.prod(panel.inches), 1)
+    size = float(np.clip(110 / np.sqrt(max(crowding, 1)), 7, 30))
+    alpha = 0.9 if size > 20 else 0.65
+    return {"s": size, "alpha": alpha, "linewidths": 0.5 * (size > 12), "edgecolors": panel.paper}
+
+
+def scatter(
+    panel: Panel, x: Variable, y: Variable, groups: Groups, *, faint: bool = False
+) -> tuple[Floats, Floats]:
+    """Draw the rows in their classes' styles, rare classes on top, and say where they went."""
+    rows = groups.shown
+    across, up, codes = x.places(rows, 1), y.places(rows, 2), groups.codes[rows]
+    look = point_style(panel, len(rows)) | ({"alpha": 0.45} if faint else {})
+    for k in np.argsort(-groups.counts, kind="stable"):
+        style, own = groups.styles[k], codes == k
+        panel.ax.scatter(
+            across[own], up[own], color=style.colour, marker=style.marker, zorder=3, **look
+        ).set_label(style.name)
+    return across, up
+
+
+def rug(panel: Panel, x: Variable, groups: Groups) -> None:
+    """Mark the rows along the foot of the axes."""
+    rows = groups.shown
+    colours = [groups.styles[k].colour for k in groups.codes[rows]]
+    foot = panel.ax.get_xaxis_transform()
+    panel.ax.vlines(x.places(rows, 1), 0, 0.03, colours, linewidth=0.8, alpha=0.7, transform=foot)

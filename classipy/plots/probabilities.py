@@ -1,0 +1,63 @@
+"""Fitted probabilities beside what was observed."""
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats
+from classipy.plots.panel import Panel
+from classipy.plots.points import Groups, Variable, scatter
+
+MOST_BARS = 600
+
+
+def draw_event_curve(
+    panel: Panel,
+    x: Variable,
+    observed: Variable,
+    groups: Groups,
+    steps: Floats,
+    curve: Floats,
+    band: tuple[Floats, Floats, str] | None,
+    title: str,
+) -> None:
+    """The event's probability at `steps`, with a named band, over the observed outcomes."""
+    ax = panel.ax
+    for edge in (0, 1):
+        panel.rule(y=edge)
+    scatter(panel, x, observed, groups, faint=len(groups.codes) > 200)
+    panel.key_classes(groups.styles)
+    look = {} if x.levels is None else {"linestyle": "none", "marker": "_", "markersize": 22}
+    (line,) = ax.plot(steps, curve, color=panel.ink, linewidth=1.8, zorder=4, label="fitted")
+    line.set(markeredgewidth=2, **look)
+    panel.key(line, "fitted")
+    if band is not None:
+        low, high, name = band
+        tint = {"color": panel.ink, "alpha": 0.15, "label": name}
+        if x.levels is None:
+            panel.key(ax.fill_between(steps, low, high, linewidth=0, **tint), name)
+        else:
+            panel.key(ax.vlines(steps, low, high, linewidth=10, **tint), name)
+    x.scale(panel, ax.xaxis)
+    panel.grid("y")
+    panel.label(x.name, observed.name, title)
+
+
+def draw_stacked_posteriors(panel: Panel, groups: Groups, posterior: Floats, title: str) -> str:
+    """A bar of probabilities for each of the rows shown, grouped by true class. Returns a note."""
+    ax, codes = panel.ax, groups.codes[groups.shown]
+    order = np.lexsort((-posterior[np.arange(len(codes)), codes], codes))
+    for k, style in enumerate(groups.styles):
+        # Every class gets the same width, so that a rare one can be seen.
+        own = order[codes[order] == k]
+        own = own[np.unique(np.linspace(0, len(own) - 1, min(len(own), MOST_BARS)).astype(int))]
+        if len(own) == 0:
+            continue
+        edges, below = np.linspace(k - 0.47, k + 0.47, len(own) + 1), np.zeros(len(own))
+        for j in [k, *(j for j in range(len(groups.styles)) if j != k)]:
+            above, style = below + posterior[own, j], groups.styles[j]
+            ax.stairs(above, edges, baseline=below, fill=True, color=style.colour, linewidth=0)
+            below = above
+    panel.key_classes(groups.styles)
+    groups.as_variable().scale(panel, ax.xaxis)
+    ax.set_ylim(0, 1)
+    panel.label(f"True {groups.name}", "Posterior probability", title)
+    return "Each thin bar is a row; its own class is at the bottom."

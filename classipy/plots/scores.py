@@ -1,0 +1,59 @@
+"""Rows on derived axes, such as discriminants and principal components, and on all pairs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing
+from classipy.plots.distributions import draw_histograms
+from classipy.plots.panel import Panel, Panels, wrapped
+from classipy.plots.points import Groups, Variable, scatter
+
+
+def chosen_scores(names: Sequence[str], x: Any, y: Any) -> list[int]:
+    """The positions of the scores to draw, each given by its name or its number from 1."""
+    known = {key: j for j, name in enumerate(names) for key in (name, j + 1)}
+    for given in (x, y):
+        if given is not None and not (isinstance(given, str | int | np.integer) and given in known):
+            raise ClassipyError(f"There is no score {given!r}. The scores are {listing(names)}.")
+    if y is None:
+        return [known[x]] if x is not None else list(range(len(names)))[:2]
+    return [known[x] if x is not None else int(known[y] == 0) % len(names), known[y]]
+
+
+def draw_scores(panel: Panel, scores: Sequence[Variable], groups: Groups, title: str) -> str:
+    """Two scores as a scatter plot, or one as histograms. Returns a note."""
+    if len(groups.styles) > 1:
+        panel.key_classes(groups.styles, lines=len(scores) == 1)
+    if len(scores) == 1:
+        draw_histograms(panel, scores[0], groups)
+        panel.label(scores[0].name, "Density", title)
+        return ""
+    x, y = scores
+    scatter(panel, x, y, groups)
+    panel.grid()
+    panel.label(x.name, y.name, title)
+    return groups.note
+
+
+def draw_pairs(grid: Panels, variables: Sequence[Variable], groups: Groups) -> None:
+    """Every variable against every other, with each one's histograms on the diagonal."""
+    count = len(variables)
+    for place, panel in enumerate(grid.panels):
+        (i, j), ax = divmod(place, count), panel.ax
+        x, y = variables[j], variables[i]
+        ax.locator_params(nbins=3)
+        if i == j:
+            draw_histograms(panel, x, groups)
+            ax.set_yticks([])
+            ax.spines["left"].set_visible(False)
+        else:
+            scatter(panel, x, y, groups)
+            y.scale(panel, ax.yaxis)
+        x.scale(panel, ax.xaxis)
+        # The corner is a histogram, so the top row's scale goes on the panel beside it.
+        foot, side = i == count - 1, j == 0
+        ax.tick_params(labelbottom=foot, labelleft=side or place == 1)
+        panel.label(wrapped(x.name, 40, 1) if foot else "", wrapped(y.name, 40, 1) if side else "")
+    grid.panels[0].key_classes(groups.styles)
