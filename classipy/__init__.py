@@ -27,6 +27,7 @@ from classipy.models.mda import mda
 from classipy.models.multinom import multinom
 from classipy.models.naive_bayes import naive_bayes
 from classipy.models.nsc import nsc
+from classipy.models.panels import pairs, partimat, qq_by_class
 from classipy.models.prcomp import prcomp
 from classipy.models.qda import qda
 from classipy.models.rda import rda
@@ -60,8 +61,11 @@ __all__ = [
     "multinom",
     "naive_bayes",
     "nsc",
+    "pairs",
+    "partimat",
     "prcomp",
     "qda",
+    "qq_by_class",
     "rda",
     "roc",
     "simulate_scenario",

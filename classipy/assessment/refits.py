@@ -111,6 +111,7 @@ def held_out_posteriors(
         if fold is not None:
             log.note_gaps(fold, test)
             results = _score_fold(methods, fold, log)
+        del fold  # or two training sets would be alive at once
         log.scored_any |= any(result is not None for result in results)
         shape = (len(test), data.sample.n_classes)
         yield [np.full(shape, np.nan) if result is None else result for result in results]

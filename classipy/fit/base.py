@@ -17,6 +17,7 @@ from classipy.assessment.tuning import Tuning, expand_grid, tune
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.call import Call
+from classipy.fit.figures import Figures
 from classipy.fit.partitions import (
     DesignOnly,
     LazyPrediction,
@@ -46,7 +47,7 @@ def over_all_rows(values: Floats, rows: Encoded) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Printable, Generic[MethodT, RuleT]):
+class Fit(Figures, Printable, Generic[MethodT, RuleT]):
     """What every fitter returns. It is immutable, and keeps its own copy of the data.
 
     >>> import classipy as cp

@@ -153,8 +153,9 @@ class _Request:
         wanted, gaps = np.ones(len(part), dtype=bool), {n: is_missing(v) for n, v in named}
         if self.subset is not None:
             evaluate_variables((parse_condition(self.subset),), scope)  # refuses mean(x) and such
-            chosen, gaps["subset"] = read_subset(self.subset, table)
-            wanted = np.isin(np.arange(len(part)), chosen)
+            chosen, undecided = read_subset(self.subset, table)
+            assert chosen is not None and undecided is not None
+            wanted, gaps["subset"] = np.bincount(chosen, minlength=len(part)) > 0, undecided
         if (weightless := outcome.weightless()) is not None:
             wanted &= ~weightless
         used = wanted & ~np.logical_or.reduce(list(gaps.values()))
@@ -284,10 +285,9 @@ def design_over_parts(
     rows = survey.rows if seeds is None else parts.join([seeds, survey.rows])
     # Thrice over, since a level for nearly every row is taken for an identifier.
     rows = parts.join([rows] * 3)
-    unread = {
-        name: 0 for name in names_in(parsed.right) if name in table.arrays and name not in read
-    }
-    rows = rows.assign(**unread)[[name for name in table.arrays if name in read or name in unread]]
+    # A column that the formula names only to remove it must still be there to be named.
+    named = read.union(names_in(parsed.right))
+    rows = rows.rename(columns=str).reindex(columns=[n for n in table.arrays if n in named])
     design = prepare(formula, rows, factors_as_codes=factors_as_codes, **options).design
     for i, levels in design.coding.levels.items():
         variable = design.parsed.terms.variables[i]
