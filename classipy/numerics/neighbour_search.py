@@ -40,9 +40,9 @@ class Search:
         count, dimension = self.points.shape
         return dimension <= np.log2(2 * count) / 2 and width <= min(MOST_FROM_TREE, count - 1)
 
-    def batch_size(self, width: int) -> int:
-        """How many queries `nearest` should be given at once."""
-        most = 2048 if self.uses_tree(width) else 256
+    def batch_size(self, width: int, n_queries: int) -> int:
+        """How many queries `nearest` should be given at once, so that every thread has some."""
+        most = np.clip(n_queries // 8, 512, 2048) if self.uses_tree(width) else 256
         return int(np.clip(2**21 // (width * self.points.shape[1]), 1, most))
 
     def nearest(self, queries: Floats, width: int, *, precise: bool) -> Nearest:
@@ -77,7 +77,7 @@ class Search:
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(self.points, 24, compact_nodes=False, balanced_tree=False)
+        return KDTree(self.points, 40, compact_nodes=False, balanced_tree=False)
 
     def _margin(self, dtype: type[np.floating[Any]]) -> float:
         """The share of two squared lengths that is safely more than a product's rounding."""

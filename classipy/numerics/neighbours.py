@@ -106,7 +106,8 @@ class Voters:
             pending = np.arange(len(queries))
         search.prepare(width)
         while len(pending):
-            batches = np.array_split(pending, -(-len(pending) // search.batch_size(width)))
+            size = search.batch_size(width, len(pending))
+            batches = np.array_split(pending, -(-len(pending) // size))
             pending = np.concatenate(list(in_threads(unsettled, batches)))
             width = min(4 * width, count)
         return votes
