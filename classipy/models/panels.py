@@ -12,9 +12,9 @@ import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.fit.base import Fit
-from classipy.fit.figures.predictions import draw_boundary, title_of, training_posteriors
+from classipy.fit.figures.predictions import title_of, training_posteriors
 from classipy.fit.figures.rows import design_columns, groups_of
-from classipy.fit.figures.section import Section
+from classipy.fit.figures.section import Section, grid_steps
 from classipy.formula import Design, ModelData, prepare
 from classipy.formula.syntax import names_in, quoted
 from classipy.models.lda import lda
@@ -22,6 +22,7 @@ from classipy.numerics.scoring import most_probable
 from classipy.plots.distributions import draw_qq
 from classipy.plots.panel import Panels
 from classipy.plots.points import Variable
+from classipy.plots.regions import draw_regions
 from classipy.plots.scores import draw_pairs
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def partimat(
     """Fit `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
 
     `options` go to the method. Each title is that fit's training error, and its mistakes are
-    ringed. Returns the axes of a single pair, or an array of them.
+    ringed if they are few. Returns the axes of a single pair, or an array of them.
 
     >>> import classipy as cp
     >>> axes = cp.partimat("inlf ~ exper + faminc + age", cp.load_dataset("mroz"))
@@ -138,6 +139,9 @@ def partimat(
         section = Section(fit, [n if n in fit._data.design.predictors else None for n in pair], {})
         groups = section.groups
         wrong = most_probable(training_posteriors(fit, np.arange(fit.nobs))) != groups.codes
-        draw_boundary(panel, fit, section, f"Training error {wrong.mean():.3f}", wrong=wrong)
+        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit)
+        draw_regions(
+            panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong
+        )
     axes = grid.finish([f"{title_of(fit)} on each pair alone.", groups.note], groups.name, legend)
     return axes if len(axes) > 1 else axes[0]

@@ -1,18 +1,18 @@
 """How values are spread: class densities and their contours, histograms, Q-Q and box plots."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from classipy.display import format_label
 from classipy.numerics.arrays import Floats
+from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel
-from classipy.plots.points import MOST_POINTS, Groups, Variable, point_style, rug, scatter
+from classipy.plots.points import MOST_POINTS, Groups, Variable, point_look, rug, scatter
 from classipy.plots.regions import Surface, on_grid
 
+MOST_BOUNDARIES = 6
 MOST_FILLED = 4
 """More filled histograms than this hide one another."""
 
@@ -27,8 +27,8 @@ def draw_histograms(
 ) -> None:
     """A histogram for each class on shared bins, whose area is one or else its `heights`."""
     count = int(np.clip(2.5 * len(x.values) ** (1 / 3), 10, 60))
-    edges = np.linspace(*x.span(0), count + 1)
-    low, high = edges[0], edges[-1]
+    low, high = x.span() if x.levels or np.ptp(x.extent) == 0 else x.extent
+    edges = np.linspace(low, high, count + 1)
     if x.levels is not None:
         edges = np.arange(low, high + 0.5)
     elif high - low < 2 * count and (x.values % 1 == 0).all():
@@ -56,17 +56,31 @@ def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Float
 
 
 def draw_densities(
-    panel: Panel, x: Variable, groups: Groups, density: Surface, prior: Floats | None, title: str
+    panel: Panel,
+    x: Variable,
+    groups: Groups,
+    density: Surface,
+    prior: Floats,
+    title: str,
+    *,
+    times_prior: bool,
 ) -> None:
-    """Each class's fitted density, times any `prior`, over its histogram."""
-    wide = replace(x, limits=x.span(0.15))
-    steps = wide.steps(400)
-    if len(x.values):
-        draw_histograms(panel, x, groups, heights=prior, outline=False)
+    """Each class's density over the histogram of any rows, with the decision boundaries."""
+    wide = x if x.levels else x.widened(0.08)
+    steps = wide.steps(600)
+    if len(groups.codes):
+        draw_histograms(panel, x, groups, heights=prior if times_prior else None, outline=False)
     values = density(steps, steps)
-    draw_class_curves(panel, groups, steps, values if prior is None else values * prior)
-    panel.ax.set(xlim=wide.span(), ylim=(0, None))
-    panel.label(x.name, "Density" if prior is None else "Prior \u00d7 density", title)
+    draw_class_curves(panel, groups, steps, values * prior if times_prior else values)
+    possible = (values * prior).any(axis=1)
+    winners, places = most_probable(values[possible] * prior), steps[possible]
+    changes = ((places[1:] + places[:-1]) / 2)[np.diff(winners) != 0]
+    if 0 < len(changes) <= MOST_BOUNDARIES:
+        lines = [panel.rule(x=place, color=panel.ink, label="boundary") for place in changes]
+        panel.key(lines[0], "boundary")
+    wide.scale(panel, panel.ax.xaxis)
+    panel.ax.set_ylim(0, None)
+    panel.label(x.name, "Prior \u00d7 density" if times_prior else "Density", title)
 
 
 def draw_posteriors(
@@ -88,8 +102,8 @@ def draw_contours(
 ) -> str:
     """The contours that enclose set shares of each class's density. Returns a note on them."""
     shares = [0.95, 0.75, 0.5] if len(groups.styles) <= MOST_FILLED else [0.75]
-    across, up = (np.linspace(*variable.span(0.4), steps) for variable in (x, y))
-    reach = [np.array(x.span()), np.array(y.span())]
+    across, up = (variable.widened(0.3).steps(steps) for variable in (x, y))
+    reach = [np.array(x.extent), np.array(y.extent)]
     for style, heights in zip(groups.styles, on_grid(density, across, up), strict=True):
         falling = np.sort(heights, axis=None)[::-1]
         levels = np.unique(
@@ -102,7 +116,7 @@ def draw_contours(
         reach = [np.append(known, more) for known, more in zip(reach, corners.T, strict=True)]
     scatter(panel, x, y, groups, faint=True)
     panel.key_classes(groups.styles, lines=True)
-    panel.ax.set(xlim=Variable("", reach[0]).span(0.02), ylim=Variable("", reach[1]).span(0.02))
+    panel.ax.set(xlim=Variable("", reach[0]).span(), ylim=Variable("", reach[1]).span())
     panel.label(x.name, y.name, title)
     percents = ", ".join(f"{share:.0%}" for share in reversed(shares))
     return f"Contours enclose {percents} of each class's density."
@@ -122,11 +136,10 @@ def normal_quantiles(values: Floats, most: int = MOST_POINTS) -> tuple[Floats, F
 def draw_qq(panel: Panel, x: Variable, groups: Groups) -> None:
     """A normal Q-Q plot for each class, with R's line through the quartiles."""
     most = max(MOST_POINTS // len(groups.styles), 100)
-    look = point_style(panel, min(len(x.values), MOST_POINTS))
     for style, own in zip(groups.styles, groups.split(x.values), strict=True):
         expected, seen = normal_quantiles(own, most)
         panel.ax.scatter(
-            expected, seen, color=style.colour, marker=style.marker, label=style.name, **look
+            expected, seen, **point_look(panel, style, min(len(x.values), MOST_POINTS))
         )
         lower, upper = np.quantile(own, [0.25, 0.75])
         ends = expected[[0, -1]]

@@ -42,10 +42,21 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     return "\n".join(parts)
 
 
+def _caption(notes: Sequence[str], inches: float) -> str:
+    """Notes in as few lines as will do, broken between notes where they can be."""
+    width, lines = max(int(inches / _CHARACTER * 1.2), 24), [""]
+    for note in filter(None, notes):
+        if lines[-1] and len(lines[-1]) + len(note) >= width:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {note}".strip()
+    return "\n".join(wrapped(line, width, 6) for line in lines)
+
+
 def _new_figure(size: tuple[float, float]) -> Figure:
     import matplotlib.pyplot as plt
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    figure = plt.figure(figsize=size, layout="constrained")
+    figure = plt.figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07))
     # A transparent margin would leave dark text on a dark notebook.
     figure.patch.set_alpha(1)
     return figure
@@ -118,6 +129,21 @@ class Panel:
             handle = Line2D([], [], color=style.colour, marker=style.marker, linestyle=dashes)
             self.key(handle, style.name)
 
+    def key_patches(self, styles: Sequence[Style], alpha: float) -> None:
+        from matplotlib.patches import Patch
+
+        for style in styles:
+            look = {"edgecolor": style.colour, "linestyle": style.dashes}
+            self.key(Patch(facecolor=(style.colour, alpha), **look), style.name)  # type: ignore[arg-type]
+
+    def keep_legend(self) -> str | None:
+        """Start from the entries of the axes' legend, and return its title."""
+        if (legend := self.ax.get_legend()) is None:
+            return None
+        names = [text.get_text() for text in legend.get_texts()]
+        self.entries = list(zip(legend.legend_handles, names, strict=True))
+        return legend.get_title().get_text()
+
     def name_ticks(self, axis: Axis, names: Sequence[str]) -> None:
         """Name the positions 0, 1, ... on an axis, or as many of them as there is room for."""
         across = axis is self.ax.xaxis
@@ -153,13 +179,17 @@ class Panel:
         if legend and self.entries:
             place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
             right = _width(_legend(ax, self.entries, legend_title, self.inches[1], place)) + 0.1
-        if caption := " ".join(filter(None, notes)):
-            width = self.inches[0] - (right if self.figure is None else 0)
-            text = wrapped(caption, max(int(width / _CHARACTER * 1.1), 24), 8)
+        for earlier in [text for text in ax.texts if text.get_gid() == "caption"]:
+            said = earlier.get_text().replace("\n", " ")
+            notes = [said, *(note for note in notes if note not in said)]
+            earlier.remove()
+        if text := _caption(notes, self.inches[0] - (right if self.figure is None else 0)):
             below = 0.15 * (text.count("\n") + 1) + 0.05
             place = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
             style = {"ha": "center", "va": "top", "fontsize": "small", "alpha": 0.75, **LITERAL}
-            ax.annotate(text, (0.5, 0), (0, -5), annotation_clip=False, **place, **style)
+            ax.annotate(
+                text, (0.5, 0), (0, -5), annotation_clip=False, gid="caption", **place, **style
+            )
         self._make_room(right, below)
         return ax
 
@@ -219,7 +249,7 @@ def _width(legend: Legend) -> float:
 
 @dataclass
 class Panels:
-    """Several panels with one legend, which holds the first panel's entries."""
+    """Several panels with one legend between them."""
 
     panels: list[Panel]
     axes: NDArray[Any]
@@ -247,7 +277,8 @@ class Panels:
     def finish(
         self, notes: Sequence[str] = (), legend_title: str | None = None, legend: bool = True
     ) -> NDArray[Any]:
-        entries, figure = self.panels[0].entries, self.figure
+        by_name = {name: handle for panel in self.panels for handle, name in panel.entries}
+        entries, figure = [(handle, name) for name, handle in by_name.items()], self.figure
         if figure is None or len(self.panels) == 1:
             self.panels[-1].entries = entries
             self.panels[-1].finish(notes, legend_title, legend)
@@ -256,8 +287,7 @@ class Panels:
         if legend and entries:
             place = {"loc": "outside right upper"}
             width += _width(_legend(figure, entries, legend_title, height - 0.4, place))
-        if caption := " ".join(filter(None, notes)):
-            text = wrapped(caption, int(width / _CHARACTER), 8)
+        if text := _caption(notes, width - 0.5):
             figure.supxlabel(text, fontsize="small", alpha=0.75, **LITERAL)
-        figure.set_size_inches(width, height + 0.2 * bool(caption))
+        figure.set_size_inches(width, height + 0.2 * bool(text))
         return self.axes

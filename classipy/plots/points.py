@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,22 +22,34 @@ FEWEST_OF_A_CLASS = 30
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """What an axis shows: numbers, or with `levels` a factor's codes."""
+    """What an axis shows: numbers, or with `levels` a factor's codes.
+
+    Any values beyond one for each row are not drawn, and only widen the axis.
+    """
 
     name: str
     values: Floats
     levels: Sequence[str] | None = None
     limits: tuple[float, float] | None = None
 
-    def span(self, margin: float = 0.05) -> tuple[float, float]:
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest value."""
+        return float(np.nanmin(self.values)), float(np.nanmax(self.values))
+
+    def span(self) -> tuple[float, float]:
         """The `limits`, or else the values' range with a margin."""
         if self.levels is not None:
             return -0.5, len(self.levels) - 0.5
         if self.limits is not None:
             return self.limits
-        low, high = float(self.values.min()), float(self.values.max())
-        room = margin * (high - low) or 0.5 * max(abs(low) * 1e-3, 1)
+        low, high = self.extent
+        room = 0.05 * (high - low) or 0.5 * max(abs(low) * 1e-3, 1)
         return low - room, high + room
+
+    def widened(self, share: float) -> Variable:
+        low, high = self.span()
+        return replace(self, limits=(low - share * (high - low), high + share * (high - low)))
 
     def steps(self, count: int) -> Floats:
         """Values at which to evaluate a model: `count` numbers, or every level."""
@@ -55,6 +67,9 @@ class Variable:
         (panel.ax.set_xlim if axis is panel.ax.xaxis else panel.ax.set_ylim)(self.span())
         if self.levels is not None:
             panel.name_ticks(axis, self.levels)
+        elif axis is panel.ax.xaxis and max(map(abs, self.span())) >= 1e4:
+            # matplotlib leaves room for labels of about four digits.
+            panel.ax.locator_params("x", nbins=max(int(panel.inches[0] / 0.65), 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +111,20 @@ class Groups:
         return Variable(self.name, self.codes.astype(float), [s.name for s in self.styles])
 
 
-def point_style(panel: Panel, count: int) -> dict[str, Any]:
-    """Points get smaller and fainter as they crowd the panel."""
+def point_look(panel: Panel, style: Style, count: int) -> dict[str, Any]:
+    """Points get smaller and fainter as `count` of them crowd the panel."""
     crowding = count / max(np.prod(panel.inches), 1)
-    size = float(np.clip(110 / np.sqrt(max(crowding, 1)), 7, 30))
-    alpha = 0.9 if size > 20 else 0.65
-    return {"s": size, "alpha": alpha, "linewidths": 0.5 * (size > 12), "edgecolors": panel.paper}
+    size = float(np.clip(110 / np.sqrt(max(crowding, 1)), 8, 30))
+    return {
+        "s": size * style.weight,
+        "color": style.colour,
+        "marker": style.marker,
+        "alpha": 0.9 if size > 16 else 0.6,
+        "linewidths": 0.5 * (size > 16),
+        "edgecolors": panel.paper,
+        "label": style.name,
+        "zorder": 3,
+    }
 
 
 def scatter(
@@ -110,12 +133,11 @@ def scatter(
     """Draw the rows in their classes' styles, rare classes on top, and say where they went."""
     rows = groups.shown
     across, up, codes = x.places(rows, 1), y.places(rows, 2), groups.codes[rows]
-    look = point_style(panel, len(rows)) | ({"alpha": 0.45} if faint else {})
     for k in np.argsort(-groups.counts, kind="stable"):
-        style, own = groups.styles[k], codes == k
-        panel.ax.scatter(
-            across[own], up[own], color=style.colour, marker=style.marker, zorder=3, **look
-        ).set_label(style.name)
+        own = codes == k
+        crowd = min(len(rows), 3 * len(groups.styles) * int(own.sum()))
+        look = point_look(panel, groups.styles[k], crowd) | ({"alpha": 0.5} if faint else {})
+        panel.ax.scatter(across[own], up[own], **look)
     return across, up
 
 

@@ -54,9 +54,11 @@ def draw_stacked_posteriors(panel: Panel, groups: Groups, posterior: Floats, tit
         edges, below = np.linspace(k - 0.47, k + 0.47, len(own) + 1), np.zeros(len(own))
         for j in [k, *(j for j in range(len(groups.styles)) if j != k)]:
             above, style = below + posterior[own, j], groups.styles[j]
-            ax.stairs(above, edges, baseline=below, fill=True, color=style.colour, linewidth=0)
+            ax.stairs(
+                above, edges, baseline=below, fill=True, color=(style.colour, 0.75), linewidth=0
+            )
             below = above
-    panel.key_classes(groups.styles)
+    panel.key_patches(groups.styles, 0.75)
     groups.as_variable().scale(panel, ax.xaxis)
     ax.set_ylim(0, 1)
     panel.label(f"True {groups.name}", "Posterior probability", title)

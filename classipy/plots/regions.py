@@ -1,21 +1,32 @@
 """Decision regions: where in a plane each class is predicted."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
+from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
-from classipy.plots.points import Groups, Variable, point_style, scatter
+from classipy.plots.points import Groups, Variable, point_look, scatter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Surface = Callable[[Floats, Floats], Floats]
 """From points' two coordinates to a value for each class: points by classes."""
 
 GRID_STEPS = 200
+MOST_RINGED = 60
+# Boundaries without regions take these in turn; None is the colour of text.
+_LINES = {"dashed": "#AA4499", "dotted": None, "dashdot": "#A6761D", "solid": "#7B6FD6"}
 
 
-def regions_size(n_axes: int, n_classes: int) -> tuple[float, float]:
+def _size(n_axes: int, n_classes: int) -> tuple[float, float]:
     return (5.6, 4.6) if n_axes == 2 else (5.6, min(1.6 + 0.5 * n_classes, 7))
 
 
@@ -32,11 +43,12 @@ def _fill_cells(variable: Variable, steps: Floats) -> tuple[Floats, Ints]:
     return (steps[:, None] + [-0.49999, 0.49999]).ravel(), np.arange(len(steps)).repeat(2)
 
 
-def shade(panel: Panel, groups: Groups, across: Floats, up: Floats, posterior: Floats) -> None:
-    """Tint each class's region, and outline it.
+def _leads(posterior: Floats) -> Iterator[tuple[int, Floats, Bools]]:
+    """For each class that wins somewhere: its log odds against its best rival, and where an
+    earlier class wins.
 
-    A boundary is where a class's log odds against its best rival cross zero. Interpolating those
-    between the grid's points gives smooth lines, and straight ones for a linear rule.
+    A boundary is where those log odds cross zero. Interpolating them between the grid's points
+    gives smooth lines, and straight ones for a linear rule.
     """
     winners = most_probable(posterior.reshape(len(posterior), -1).T).reshape(posterior.shape[1:])
     logs = np.log(np.maximum(posterior, 1e-300))
@@ -44,51 +56,128 @@ def shade(panel: Panel, groups: Groups, across: Floats, up: Floats, posterior: F
     for each in logs:
         second = np.maximum(second, np.minimum(best, each))
         best = np.maximum(best, each)
+    ahead = np.maximum(best - second, 1e-9)
     for k in np.flatnonzero(np.bincount(winners[winners >= 0])):
-        wins, style = winners == k, groups.styles[k]
-        lead = np.where(wins, np.maximum(best - second, 1e-9), np.minimum(logs[k] - best, -1e-9))
-        fill = {"colors": [style.colour], "alpha": 0.2, "antialiased": True, "zorder": 0.6}
-        panel.ax.contourf(across, up, lead, [0, np.inf], **fill).set_label(style.name)
-        if (lead < 0).any():
-            panel.ax.contour(across, up, lead, [0], colors=[panel.ink], linewidths=0.6, zorder=2)
+        yield k, np.where(winners == k, ahead, np.minimum(logs[k] - best, -1e-9)), winners < k
+
+
+def _evaluate(
+    posterior: Surface, x: Variable, y: Variable | None, groups: Groups, steps: int
+) -> tuple[Floats, Floats, Floats]:
+    if y is None:
+        across = x.steps(min(steps**2, 1000))
+        values = on_grid(posterior, across, np.zeros(1))
+        up, rows = np.array(groups.as_variable().span()), np.zeros(2, dtype=np.intp)
+    else:
+        across, up = x.steps(steps), y.steps(steps)
+        values = on_grid(posterior, across, up)
+        up, rows = _fill_cells(y, up)
+    across, columns = _fill_cells(x, across)
+    return across, up, values[:, rows][:, :, columns]
 
 
 def draw_regions(
     panel: Panel,
-    x: Variable,
-    y: Variable | None,
+    axes: Sequence[Variable],
     groups: Groups,
     posterior: Surface,
     title: str,
     *,
     steps: int = GRID_STEPS,
     points: bool = True,
+    fill: bool = True,
+    label: str | None = None,
     wrong: Bools | None = None,
 ) -> None:
-    """Regions under the rows. With no `y`, each true class has a strip of its own.
+    """Regions under the rows. On one axis, each true class has a strip of its own.
 
-    `wrong` marks the rows to ring as misclassified.
+    Without `fill`, the boundaries alone are added to whatever the axes hold. `label` names them
+    in the legend. `wrong` marks the rows to ring as misclassified, if they are few.
     """
-    ax = panel.ax
-    if y is None:
-        y = groups.as_variable()
-        across = x.steps(min(steps**2, 1000))
-        values = on_grid(posterior, across, np.zeros(1))
-        up, rows = np.array(y.span()), np.zeros(2, dtype=np.intp)
-    else:
-        across, up = x.steps(steps), y.steps(steps)
-        values = on_grid(posterior, across, up)
-        up, rows = _fill_cells(y, up)
-    across, columns = _fill_cells(x, across)
-    shade(panel, groups, across, up, values[:, rows][:, :, columns])
-    panel.key_classes(groups.styles)
-    if points:
-        places = np.array(scatter(panel, x, y, groups))
-        if wrong is not None:
-            size = 2.8 * point_style(panel, places.shape[1])["s"]
-            ring = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 0.5, "alpha": 0.6}
-            rings = ax.scatter(*places[:, wrong[groups.shown]], s=size, zorder=4, **ring)  # type: ignore[misc]
-            panel.key(rings, "misclassified")
-    x.scale(panel, ax.xaxis)
-    y.scale(panel, ax.yaxis)
-    panel.label(x.name, y.name, title)
+    from matplotlib.lines import Line2D
+
+    ax, (x, y) = panel.ax, [*axes, None][:2]
+    assert x is not None
+    adding = _adds_to(ax, fill)
+    line: dict[str, Any] = {"color": panel.ink, "linestyle": "-", "linewidth": 0.8}
+    if not fill:
+        earlier = {each.get_gid() for each in ax.collections} & set(_LINES)
+        gid = list(_LINES)[len(earlier) % len(_LINES)]
+        line = {"color": _LINES[gid] or panel.ink, "linestyle": gid, "linewidth": 1.7}
+    across, up, values = _evaluate(posterior, x, y, groups, steps)
+    for k, lead, taken in _leads(values):
+        style = groups.styles[k]
+        if fill:
+            tint = {"colors": [style.colour], "alpha": 0.18, "antialiased": True, "zorder": 0.6}
+            ax.contourf(across, up, lead, [0, np.inf], **tint).set_label(style.name)
+        # Each stretch is drawn once only, or the dashes of two would fill each other's gaps.
+        if (lead[~taken] < 0).any():
+            look = {f"{name}s": [value] for name, value in line.items()}
+            lines = ax.contour(across, up, np.ma.array(lead, mask=taken), [0], **look)
+            lines.set(gid=line["linestyle"], zorder=2 if fill else 3.5, label=label)
+    if not adding:
+        y = y or groups.as_variable()
+        panel.key_classes(groups.styles)
+        if points:
+            _draw_rows(panel, x, y, groups, wrong)
+        x.scale(panel, ax.xaxis)
+        y.scale(panel, ax.yaxis)
+        panel.label(x.name, y.name, title)
+    if label is not None:
+        panel.key(Line2D([], [], **line), label)
+
+
+def over_axes(variables: Sequence[Variable], ax: Axes | None, fill: bool) -> list[Variable]:
+    """The variables, stretched over the axes' range if a figure is there already."""
+    if ax is None or not _adds_to(ax, fill):
+        return list(variables)
+    limits = [ax.get_xlim(), ax.get_ylim()]
+    return [replace(v, limits=ends) for v, ends in zip(variables, limits, strict=False)]
+
+
+def _adds_to(ax: Axes | None, fill: bool) -> bool:
+    """Whether boundaries are to go over a figure that is already there."""
+    return not fill and ax is not None and Panel.on(ax).ax.has_data()
+
+
+def _draw_rows(panel: Panel, x: Variable, y: Variable, groups: Groups, wrong: Bools | None) -> None:
+    across, up = scatter(panel, x, y, groups)
+    if wrong is not None and (ringed := wrong[groups.shown]).sum() <= MOST_RINGED:
+        size = 3 * point_look(panel, Style("", 0), len(across))["s"]
+        look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 0.6, "zorder": 4}
+        rings = panel.ax.scatter(across[ringed], up[ringed], size, label="misclassified", **look)
+        panel.key(rings, "misclassified")
+
+
+def plot_regions(
+    ax: Axes | None,
+    axes: Sequence[Variable],
+    groups: Groups,
+    posterior: Surface,
+    title: str,
+    note: str,
+    *,
+    threshold: float | None,
+    legend: bool,
+    points: bool,
+    fill: bool,
+    label: str | None,
+    steps: int = GRID_STEPS,
+) -> Axes:
+    """The whole figure, with its caption and legend."""
+    panel, notes = Panel.on(ax, _size(len(axes), len(groups.styles))), [note]
+    legend_title: str | None = groups.name
+    if _adds_to(ax, fill):
+        legend_title = panel.keep_legend()
+    elif points:
+        notes.append(groups.note)
+    if threshold is not None and fill:
+        notes.append(f"{groups.styles[1].name} is predicted above a probability of {threshold:g}.")
+
+    def weighted(across: Floats, up: Floats) -> Floats:
+        # The event wins where p (1 - t) > (1 - p) t, which is where p > t.
+        return posterior(across, up) * (1 if threshold is None else [threshold, 1 - threshold])
+
+    options = {"steps": steps, "points": points, "fill": fill, "label": label and str(label)}
+    draw_regions(panel, axes, groups, weighted, title, **options)  # type: ignore[arg-type]
+    return panel.finish(notes, legend_title, legend)

@@ -24,13 +24,14 @@ def chosen_scores(names: Sequence[str], x: Any, y: Any) -> list[int]:
 
 def draw_scores(panel: Panel, scores: Sequence[Variable], groups: Groups, title: str) -> str:
     """Two scores as a scatter plot, or one as histograms. Returns a note."""
-    if len(groups.styles) > 1:
-        panel.key_classes(groups.styles, lines=len(scores) == 1)
+    named = groups.styles if len(groups.styles) > 1 else []
     if len(scores) == 1:
+        panel.key_patches(named, 0.22)
         draw_histograms(panel, scores[0], groups)
         panel.label(scores[0].name, "Density", title)
         return ""
     x, y = scores
+    panel.key_classes(named)
     scatter(panel, x, y, groups)
     panel.grid()
     panel.label(x.name, y.name, title)
@@ -43,7 +44,7 @@ def draw_pairs(grid: Panels, variables: Sequence[Variable], groups: Groups) -> N
     for place, panel in enumerate(grid.panels):
         (i, j), ax = divmod(place, count), panel.ax
         x, y = variables[j], variables[i]
-        ax.locator_params(nbins=3)
+        ax.locator_params(nbins=3 if panel.inches[0] > 1.2 else 2)
         if i == j:
             draw_histograms(panel, x, groups)
             ax.set_yticks([])

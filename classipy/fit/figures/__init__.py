@@ -72,6 +72,8 @@ class Figures:
         at: Mapping[str, Any] | None = None,
         threshold: float | None = None,
         points: bool = True,
+        fill: bool = True,
+        label: str | None = None,
         legend: bool = True,
         ax: Axes | None = None,
     ) -> Axes:
@@ -79,6 +81,7 @@ class Figures:
 
         `x` and `y` are columns of the data; left out, they are those that move the predictions
         most. Other numbers are held at their means and factors at their modes, or as in `at`.
+        `fill=False` adds just the boundaries to the figure in `ax`, under `label` in its legend.
 
         >>> import classipy as cp
         >>> fit = cp.qda("Class ~ Alcohol + log(Proline)", cp.load_dataset("wines"))
@@ -86,4 +89,4 @@ class Figures:
         'Proline'
         """
         options = {"x": x, "y": y, "at": at, "threshold": threshold, "points": points}
-        return self.plot("boundary", ax=ax, legend=legend, **options)
+        return self.plot("boundary", ax=ax, fill=fill, label=label, legend=legend, **options)

@@ -64,8 +64,9 @@ def density(
     legend: bool = True,
 ) -> Axes:
     margin, panel = Margin(fit, [x]), Panel.on(ax)
-    prior = fit._rule.prior if times_prior else None
-    draw_densities(panel, margin.axes[0], margin.groups, margin.densities, prior, title_of(fit))
+    (across,), groups, prior = margin.axes, margin.groups, fit._rule.prior
+    title = title_of(fit)
+    draw_densities(panel, across, groups, margin.densities, prior, title, times_prior=times_prior)
     return panel.finish([margin.note], margin.groups.name, legend)
 
 

@@ -17,7 +17,7 @@ from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors
 from classipy.plots.panel import Panel
 from classipy.plots.probabilities import draw_stacked_posteriors
-from classipy.plots.regions import draw_regions, regions_size
+from classipy.plots.regions import over_axes, plot_regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 
 def title_of(fit: Fit[Any, Any]) -> str:
+    link = getattr(fit._method, "link", None)
+    if link is not None:
+        return "Logistic Regression" if link == "logit" else f"Binomial Regression, {link} link"
     return fit._title.partition(",")[0]
 
 
@@ -34,14 +37,6 @@ def training_posteriors(fit: Fit[Any, Any], rows: Ints) -> Floats:
     sample = fit._data.sample
     offset = None if sample.offset is None else sample.offset[rows]
     return posteriors(fit._rule, take_rows(sample.x, rows), offset, sample.n_classes)
-
-
-def draw_boundary(
-    panel: Panel, fit: Fit[Any, Any], section: Section, title: str, **options: Any
-) -> None:
-    x, *rest = section.axes
-    options = {"posterior": section.posterior, "steps": grid_steps(fit)} | options
-    draw_regions(panel, x, rest[0] if rest else None, section.groups, title=title, **options)
 
 
 def boundary(
@@ -52,24 +47,25 @@ def boundary(
     at: Mapping[str, Any] | None = None,
     threshold: float | None = None,
     points: bool = True,
+    fill: bool = True,
+    label: str | None = None,
     legend: bool = True,
 ) -> Axes:
-    threshold = fit._check_threshold(threshold)
-    section = Section(fit, [x, y], at)
-    groups, notes = section.groups, [section.note]
-
-    def posterior(across: Floats, up: Floats) -> Floats:
-        probabilities = section.posterior(across, up)
-        # The event wins where p (1 - t) > (1 - p) t, which is where p > t.
-        return probabilities * (1 if threshold is None else [threshold, 1 - threshold])
-
-    if threshold is not None:
-        notes.insert(
-            0, f"{groups.styles[1].name} is predicted above a probability of {threshold:g}."
-        )
-    panel = Panel.on(ax, regions_size(len(section.axes), len(groups.styles)))
-    draw_boundary(panel, fit, section, title_of(fit), posterior=posterior, points=points)
-    return panel.finish([*notes, groups.note if points else ""], groups.name, legend)
+    threshold, section = fit._check_threshold(threshold), Section(fit, [x, y], at)
+    return plot_regions(
+        ax,
+        [section.within_domain(variable) for variable in over_axes(section.axes, ax, fill)],
+        section.groups,
+        section.posterior,
+        title_of(fit),
+        section.note,
+        threshold=threshold,
+        legend=legend,
+        points=points,
+        fill=fill,
+        label=fit._method.name if label is None and not fill else label,
+        steps=grid_steps(fit),
+    )
 
 
 def posterior(

@@ -89,7 +89,7 @@ def coefficients(
         values, name = values * [spreads.get(term, 1) for term in shown], f"{name} per SD"
     if exponentiate:
         values = np.exp(np.clip(values, -100, 100))
-    notes.append(f"{100 * level:g}% intervals; hollow markers' include {int(exponentiate)}.")
+    notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
     first = fit._data.classes.names[0]
     against = f"{fit._data.design.response_name} (against {first})"
     title = title_of(fit) if len(styles) > 1 else f"Effects on {_event(fit)}"

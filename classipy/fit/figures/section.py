@@ -56,6 +56,19 @@ def check_axes_names(given: Sequence[Any], known: Sequence[str], what: str) -> N
         raise ClassipyError(f"x and y are both {given[0]!r}. Choose two different predictors.")
 
 
+def check_held(at: Any, on_axes: Sequence[Any], known: Sequence[str]) -> dict[str, Any]:
+    """The predictors that the user holds still, with their values."""
+    if at is None:
+        return {}
+    if not isinstance(at, Mapping):
+        raise ClassipyError(f"at must map predictors to values, as in {{{known[0]!r}: 1}}.")
+    for name in at:
+        check_axes_names([name], known, "predictors")
+    if len(at) == len(known) or any(name in list(at) for name in on_axes):
+        raise ClassipyError("A predictor on an axis cannot be held still. Take it out of at.")
+    return dict(at)
+
+
 def fill_names(given: Sequence[Any], ranked: Sequence[str], known: Sequence[str]) -> list[str]:
     """Put the best of the `ranked` names, in the formula's order, where none was given."""
     wanted = sum(name is None for name in given)
@@ -72,21 +85,15 @@ class Section:
         known = list(self._variables)
         if not known:
             raise ClassipyError("This fit has no predictor to put on an axis.")
-        if at is not None and not isinstance(at, Mapping):
-            raise ClassipyError(f"at must map predictors to values, as in {{{known[0]!r}: 1}}.")
-        self._at = dict(at or {})
+        self._at = check_held(at, names, known)
         check_axes_names(names, known, "predictors")
-        for name in self._at:
-            check_axes_names([name], known, "predictors")
         free = [self._variables[name] for name in known if name not in self._at]
-        if not free or any(name in self._at for name in names):
-            raise ClassipyError("A predictor on an axis cannot be held still. Take it out of at.")
         self.groups = groups_of(fit._data)
         self._held = {name: self._held_value(name) for name in known}
         choose = len(free) > len(names) and None in names
         ranked = self._by_effect(free) if choose else free
         chosen = fill_names(names, [variable.name for variable in ranked], known)
-        self.axes = [self._within_domain(self._variables[name]) for name in chosen]
+        self.axes = [self.within_domain(self._variables[name]) for name in chosen]
 
     def _held_value(self, name: str) -> float:
         variable = self._variables[name]
@@ -119,12 +126,12 @@ class Section:
         factors = [variable.levels is not None for variable in candidates]
         return [candidates[j] for j in np.lexsort((-effects, factors))]
 
-    def _within_domain(self, variable: Variable) -> Variable:
+    def within_domain(self, variable: Variable) -> Variable:
         """Drop the margin on a side where the formula has no value, as log(x) has none below 0."""
         terms = self._fit._data.design.parsed.terms
         if variable.levels or all(isinstance(v, str) for v in terms.variables + terms.offsets):
             return variable
-        ends = zip(variable.span(), variable.span(0), strict=True)
+        ends = zip(variable.span(), variable.extent, strict=True)
         low, high = (far if self._is_defined(variable.name, far) else near for far, near in ends)
         return replace(variable, limits=(low, high))
 
