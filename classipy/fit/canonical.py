@@ -15,7 +15,7 @@ from classipy.formula import Encoded
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import GaussianRule, GenerativeMethod
 from classipy.numerics.linear_discriminant import LdaRule
-from classipy.numerics.scoring import by_rows
+from classipy.numerics.scoring import Affine, by_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,21 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         return self._labels
 
     @property
-    def _slopes(self) -> Floats:
-        return self._rule.groups.projection.slopes
+    def _projection(self) -> Affine:
+        """Onto the variates, each pointing the way that it does in R.
+
+        That way comes from decomposing the optimal scoring problem in Helmert's class scores.
+        """
+        groups = self._rule.groups
+        projection, size = groups.projection, len(groups.counts)
+        roots = np.sqrt(groups.counts / groups.counts.sum())[:, None]
+        helmert = np.diag(np.arange(size)) - np.triu(np.ones((size, size)), 1)
+        helmert[:, 0] = 1
+        scores = np.linalg.qr(roots * helmert)[0][:, 1:]
+        loadings = scores.T @ (roots * projection(groups.means)) / np.sqrt(1 + self._ratios)
+        axes = np.linalg.svd(loadings @ loadings.T)[2][: self.dimension]
+        signs = np.where(np.vecdot(axes, loadings.T) < 0, -1.0, 1.0)
+        return Affine(projection.centre, projection.slopes * signs, projection.shift * signs)
 
     @property
     def _variates(self) -> list[str]:
@@ -67,23 +80,19 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
     @property
     def scaling(self) -> Table:
         """The coefficients of the discriminant variates: terms by variates."""
-        return matrix_table(pd.DataFrame(self._slopes, self._terms, self._variates))
+        return matrix_table(pd.DataFrame(self._projection.slopes, self._terms, self._variates))
 
     @property
     def coef(self) -> Table:
         """`scaling` under a row of intercepts, as R's `coef`."""
-        rows = np.vstack([self._intercepts(), self._slopes])
+        projection = self._projection
+        rows = np.vstack([projection(np.zeros((1, len(projection.slopes)))), projection.slopes])
         return matrix_table(pd.DataFrame(rows, ["Intercept", *self._terms], self._variates))
-
-    def _intercepts(self) -> Floats:
-        groups = self._rule.groups
-        return -(groups.prior @ groups.means) @ groups.projection.slopes
 
     @property
     def centroids(self) -> Table:
         """Each group's mean on the discriminant variates, which R calls `means`."""
-        groups = self._rule.groups
-        centroids = groups.projection(groups.means)
+        centroids = self._projection(self._rule.groups.means)
         return matrix_table(pd.DataFrame(centroids, self._groups, self._variates))
 
     @property
@@ -105,8 +114,10 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         return pd.Series(percentages, self._variates, name="percent_explained")
 
     def _discriminant_scores(self, rule: RuleT, rows: Encoded) -> pd.DataFrame:
+        projection = self._projection
+
         def project(part: slice) -> Floats:
-            return rule.groups.projection(rule.expand(rows.x[part]))
+            return projection(rule.expand(rows.x[part]))
 
         width = max(rows.x.shape[1], rule.groups.means.shape[1])
         scores = by_rows(project, (len(rows.x), self.dimension), width)
@@ -145,14 +156,8 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         Coefficients of the discriminant variates:
         ...
         """
-        groups = pd.DataFrame({"count": self._rule.counts, "prior": self.prior})
-        return Report(
-            [
-                *self._header(),
-                *["Groups:", matrix_table(groups), ""],
-                *self._model_blocks(),
-                *self._dimension_blocks(),
-                *["Coefficients of the discriminant variates:", self.coef, ""],
-                *self._training_blocks(),
-            ]
-        )
+        groups = matrix_table(pd.DataFrame({"count": self._rule.counts, "prior": self.prior}))
+        blocks: list[Block] = [*self._header(), "Groups:", groups, ""]
+        blocks += [*self._model_blocks(), *self._dimension_blocks()]
+        blocks += ["Coefficients of the discriminant variates:", self.coef, ""]
+        return Report([*blocks, *self._training_blocks()])

@@ -34,7 +34,7 @@ from classipy.numerics.mars import Hinges, mars
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.polynomials import Polynomial
 from classipy.numerics.roots import independent_columns, invert_root, qr_root, scatter_roots
-from classipy.numerics.sample import Layout, Sample, Statistic
+from classipy.numerics.sample import Layout, Sample, Source, Statistic
 from classipy.numerics.scoring import by_rows
 
 MAX_DEGREE = 10
@@ -42,6 +42,9 @@ MAX_POLYNOMIAL_TERMS = 5000
 MAX_MARS_TERMS = 1001
 # As in R, a column with less than this share of its length unexplained is redundant.
 TOLERANCE = 1e-7
+# A variate that fits the classes exactly is given this share of its spread between them. Less
+# would put the classes so far apart that the other variates drown in rounding.
+LEAST_SPREAD = 1e-4
 LARGEST = 1e200
 
 
@@ -100,17 +103,24 @@ def _class_scores(sample: Sample) -> Floats:
     return (axes.T / roots).take(sample.y, axis=1)
 
 
-def _independent_root(source: _Expanded, moments: Moments) -> tuple[Ints, Floats]:
+def _independent_root(source: Source, moments: Moments) -> tuple[Ints, Floats]:
     """The columns that earlier ones do not explain, and a root of their pooled scatter."""
     (within,), counts = scatter_roots(source, moments), moments.counts
     centre = counts @ moments.means / counts.sum()
     between = np.sqrt(counts)[:, None] * (moments.means - centre)
-    noise = TOLERANCE * np.sqrt(moments.squares[0] + counts @ moments.means**2)
-    if len(within) == len(noise) and (np.abs(within.diagonal()) > noise).all():
+    noise = TOLERANCE * np.sqrt(moments.squares[0] + (between**2).sum(axis=0))
+    noise += 1e-14 * np.sqrt(counts @ moments.means**2)
+
+    def invertible(root: Floats, noise: Floats) -> bool:
+        return len(root) == len(noise) and bool((np.abs(root.diagonal()) > noise).all())
+
+    if invertible(within, noise):
         return np.arange(len(noise)), within
     kept = independent_columns(np.vstack([within, between]), noise)
-    # A basis may fit some classes exactly. A trace of the spread between them keeps a finite rule.
-    return kept, qr_root(np.vstack([within, TOLERANCE * between])[:, kept])
+    root = qr_root(within[:, kept])
+    if invertible(root, noise[kept]):
+        return kept, root
+    return kept, qr_root(np.vstack([root, LEAST_SPREAD * between[:, kept]]))
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class Fda(GenerativeMethod[FdaRule]):
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         return mars(sample.x, _class_scores(sample), self.degree, nk, penalty)
 
-    def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
+    def _check_size(self, sample: Sample) -> None:
         n_terms = math.comb(sample.x.shape[1] + self.degree, self.degree) - 1
         if n_terms > MAX_POLYNOMIAL_TERMS:
             raise ClassipyError(
@@ -135,6 +145,10 @@ class Fda(GenerativeMethod[FdaRule]):
                 f"{n_terms:,} terms, and the limit is {MAX_POLYNOMIAL_TERMS:,}. Lower degree, use "
                 'fewer predictors, or use method="mars" or rda.'
             )
+
+    def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
+        if self.degree == 1:
+            return Polynomial.linear(sample.x.shape[1])
         centre = moments.counts @ moments.means / len(sample)
         squares = moments.squares.sum(axis=0) + moments.counts @ (moments.means - centre) ** 2
         return Polynomial.of(centre, np.sqrt(squares / (len(sample) - 1)), self.degree)
@@ -156,25 +170,27 @@ class Fda(GenerativeMethod[FdaRule]):
             )
 
     def train(self, sample: Sample) -> FdaRule:
-        plain = class_moments(sample, "diagonal")
-        check_spread(self.name, sample.layout, plain)
+        polynomial = self.method == "polyreg"
+        if polynomial:
+            self._check_size(sample)
+        linear = polynomial and self.degree == 1
         with single_threaded_blas():
-            basis = (
-                self._hinges(sample) if self.method == "mars" else self._polynomial(sample, plain)
-            )
-            source = _Expanded(sample, basis)
-            moments = class_moments(source, "pooled")
+            plain = class_moments(sample, "pooled" if linear else "diagonal")
+            check_spread(self.name, sample.layout, plain)
+            basis = self._polynomial(sample, plain) if polynomial else self._hinges(sample)
+            source = sample if linear else _Expanded(sample, basis)
+            moments = plain if linear else class_moments(source, "pooled")
             kept, root = _independent_root(source, moments)
-            if self.method == "polyreg":
+            if polynomial:
                 self._check_rank(sample, kept)
             prior, root = self.prior_for(plain.counts), root / np.sqrt(len(sample))
-            means = moments.means[:, kept]
-            groups = linear_rule(prior, plain.counts, means, root, invert_root(root))
+            means, whitening = moments.means[:, kept], invert_root(root)
+            groups = linear_rule(prior, plain.counts, means, root, whitening, canonical=True)
         return FdaRule(prior, plain.counts, plain.means, groups, basis.select(kept))
 
     def leave_one_out(self, sample: Sample, rule: FdaRule) -> Floats | None:
         """A polynomial basis spans the same columns without any one row, so lda's formula holds."""
-        exact_fit = rule.groups.svd[0] ** 2 > 1e8 * len(sample)
+        exact_fit = (LEAST_SPREAD * rule.groups.svd[0]) ** 2 * sample.n_classes > len(sample) / 2
         if self.method == "mars" or exact_fit:
             return None
         source = _Expanded(sample, rule.basis)
@@ -208,23 +224,6 @@ class FdaFit(CanonicalFit[Fda, FdaRule]):
     @property
     def _terms(self) -> list[str]:
         return self._rule.basis.labels(self._names)
-
-    @property
-    def _linear_basis(self) -> Polynomial | None:
-        """The basis, if it is just the predictors: their coefficients keep their own units."""
-        basis = self._rule.basis
-        return basis if isinstance(basis, Polynomial) and self._method.degree == 1 else None
-
-    @property
-    def _slopes(self) -> Floats:
-        basis, slopes = self._linear_basis, super()._slopes
-        return slopes if basis is None else slopes / basis.scale[basis.factors]
-
-    def _intercepts(self) -> Floats:
-        basis, intercepts = self._linear_basis, super()._intercepts()
-        if basis is None:
-            return intercepts
-        return intercepts - basis.centre[basis.factors[:, 0]] @ self._slopes
 
     @property
     def gcv(self) -> float | None:

@@ -13,10 +13,10 @@ from classipy.fit.canonical import CanonicalFit, CanonicalRule
 from classipy.fit.generative import in_level_order
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import row_blocks, single_threaded_blas
+from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.linear_discriminant import linear_rule, pooled_covariance
-from classipy.numerics.mixtures import EMPTY, fit_mixture
+from classipy.numerics.mixtures import EMPTY, Subclasses
 from classipy.numerics.roots import invert_root
 from classipy.numerics.rrandom import RRandom
 from classipy.numerics.sample import Sample
@@ -45,22 +45,11 @@ class MdaRule(CanonicalRule):
         return totals.T
 
     def scores(self, x: Floats) -> Floats:
-        return self._by_class(self.groups.scores(x))
+        shape = (len(x), len(self.prior))
+        return by_rows(lambda r: self._by_class(self.groups.scores(x[r])), shape, len(self.owners))
 
     def log_densities(self, x: Floats) -> Floats:
         return self._by_class(self.groups.log_densities(x) + np.log(self.shares))
-
-
-def _whitened_classes(sample: Sample, means: Floats, whitening: Floats) -> list[Floats]:
-    """Each class's rows about its mean, as columns by rows."""
-    parts = []
-    for k, mean in enumerate(means):
-        members = np.flatnonzero(sample.y == k)
-        part = np.empty((whitening.shape[1], len(members)))
-        for rows in row_blocks(len(members), len(mean)):
-            part[:, rows] = whitening.T @ (sample.take(members[rows]).x - mean).T
-        parts.append(part)
-    return parts
 
 
 @dataclass(frozen=True)
@@ -86,29 +75,24 @@ class Mda(GenerativeMethod[MdaRule]):
                 f"and {subclasses.sum():,} subclasses, but has {n:,}. Use fewer subclasses or "
                 "predictors, or rda or dlda, which need fewer rows."
             )
-        moments, root, whitening = pooled_covariance(self.name, sample)
-        counts, means = moments.counts, moments.means
-        to_maximum_likelihood = np.sqrt((n - len(counts)) / n)
-        root, whitening = root * to_maximum_likelihood, whitening / to_maximum_likelihood
-        colouring = (root @ whitening).T @ root  # undoes the whitening
         with single_threaded_blas():
-            mixture = fit_mixture(
-                _whitened_classes(sample, means, whitening),
-                (means - counts @ means / n) @ whitening,
-                colouring / np.linalg.norm(root, axis=0),
-                subclasses.tolist(),
-                tries=self.tries,
-                steps=self.iter,
-                seed=self.seed,
+            moments, root, whitening = pooled_covariance(self.name, sample)
+            counts, means = moments.counts, moments.means
+            to_maximum_likelihood = np.sqrt((n - len(counts)) / n)
+            root, whitening = root * to_maximum_likelihood, whitening / to_maximum_likelihood
+            colouring = (root @ whitening).T @ root  # undoes the whitening
+            problem = Subclasses(sample, means, whitening, subclasses)
+            start = problem.start(colouring / np.linalg.norm(root, axis=0), self.tries, self.seed)
+            mixture = problem.em(start, self.iter)
+            kept = mixture.sizes > EMPTY
+            owners, sizes = np.repeat(np.arange(len(counts)), subclasses)[kept], mixture.sizes[kept]
+            prior, shares = self.prior_for(counts), sizes / np.bincount(owners, sizes)[owners]
+            centres = means[owners] + mixture.means[kept] @ colouring
+            within = np.linalg.cholesky(mixture.covariance).T
+            root, whitening = within @ colouring, whitening @ invert_root(within)
+            groups = linear_rule(
+                prior[owners] * shares, sizes, centres, root, whitening, canonical=True
             )
-        sizes = np.concatenate(mixture.sizes, axis=1)[0]
-        kept = sizes > EMPTY
-        owners = np.repeat(np.arange(len(counts)), subclasses)[kept]
-        shares = sizes[kept] / np.bincount(owners, sizes[kept])[owners]
-        centres = means[owners] + np.concatenate(mixture.means, axis=1)[0, kept] @ colouring
-        prior, within = self.prior_for(counts), np.linalg.cholesky(mixture.covariance[0]).T
-        root, whitening = within @ colouring, whitening @ invert_root(within)
-        groups = linear_rule(prior[owners] * shares, sizes[kept], centres, root, whitening)
         return MdaRule(prior, counts, means, groups, owners, shares)
 
 
@@ -216,7 +200,7 @@ def mda(
     """Mixture discriminant analysis, as `mda::mda`.
 
     `subclasses` is one number, a sequence in level order or a mapping by label. EM begins from
-    `tries` k-means starts, and the one with the least deviance runs for up to `iter` more
+    `tries` k-means starts, and the one with the least deviance runs for up to `iter`
     iterations. Without a `seed` one is drawn, and the printed call shows it.
 
     >>> import classipy as cp

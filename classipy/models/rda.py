@@ -13,8 +13,8 @@ from classipy.errors import ClassipyError, check_count, check_number
 from classipy.fit.gaussian import GaussianFit
 from classipy.formula import ModelData
 from classipy.models.qda import QdaRule
-from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import row_blocks, single_threaded_blas
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import for_each, row_blocks, single_threaded_blas
 from classipy.numerics.folds import stratified_folds
 from classipy.numerics.generative import GaussianRule, GenerativeMethod
 from classipy.numerics.moments import class_moments
@@ -87,7 +87,7 @@ class Rda(GenerativeMethod[RdaRule]):
     ) -> Floats:
         """Scores as gammas by classes by rows, with NaN where a covariance is singular."""
         scores, (inside, outside) = covariances.path(gammas, lambda_, *test), test
-        for g in np.flatnonzero(np.isnan(scores[:, 0, :1])):
+        for g in np.flatnonzero(np.isnan(scores[:, 0, :1])).tolist():
             with suppress(ClassipyError):
                 rule = self._rule(covariances, gammas[g], lambda_)
                 beyond = rule.span.log_density_outside(outside[:, None], rule.spheres)
@@ -143,7 +143,8 @@ class Rda(GenerativeMethod[RdaRule]):
         if any(method.searches for method in methods):
             return None
         covariances = Covariances.of(train)
-        split, scores = covariances.span.split(test.x), {}
+        split = covariances.span.split(test.x)
+        scores: dict[Self, Floats] = {}
         for group in {replace(method, gamma=None) for method in methods}:
             members = [m for m in methods if replace(m, gamma=None) == group]
             gammas = [member.grid[0][0] for member in members]
@@ -158,11 +159,16 @@ class Rda(GenerativeMethod[RdaRule]):
             return None
         covariances = Covariances.of(sample)
         x, scores = covariances.sample.x, np.full((len(sample), sample.n_classes), np.nan)
-        for k in np.flatnonzero(rule.counts > 1).tolist():
-            members = np.flatnonzero(sample.y == k)
-            for block in row_blocks(len(members), x.shape[1], min_rows=4 * x.shape[1]):
-                rows = members[block]
-                scores[rows] = covariances.left_out(rule.gamma, rule.lambda_, k, x[rows])
+
+        def fill(rows: Ints) -> None:
+            scores[rows] = covariances.left_out(
+                rule.gamma, rule.lambda_, sample.y[rows[0]], x[rows]
+            )
+
+        classes = [np.flatnonzero(sample.y == k) for k in np.flatnonzero(rule.counts > 1)]
+        width = x.shape[1]
+        blocks = [rows[b] for rows in classes for b in row_blocks(len(rows), width, 4 * width)]
+        for_each(fill, blocks)
         return scores + rule.log_prior
 
 

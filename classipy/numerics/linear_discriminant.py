@@ -1,6 +1,7 @@
 """Normal groups that share one covariance matrix: the mathematics of lda, fda and mda."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from classipy.numerics.scoring import Affine, by_rows
 
 # As in MASS, a direction with less than this share of the predictors' spread is left out.
 TOLERANCE = 1e-4
+# A discriminant direction this much weaker than the first may be only rounding.
+FAINTEST = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +95,30 @@ def pooled_covariance(name: str, sample: Sample) -> tuple[Moments, Floats, Float
 
 
 def linear_rule(
-    prior: Floats, counts: Ints, means: Floats, root: Floats, whitening: Floats
+    prior: Floats,
+    counts: Ints | Floats,
+    means: Floats,
+    root: Floats,
+    whitening: Floats,
+    *,
+    canonical: bool = False,
 ) -> LdaRule:
-    """The rule, and the discriminant directions, for groups with these means and covariance."""
-    centre = prior @ means
+    """The rule, and the discriminant directions, for groups with these means and covariance.
+
+    The directions are MASS's, which weigh the groups by the prior. `canonical` ones are those of
+    optimal scoring, which weigh them by their counts and keep even faint directions.
+    """
+    shares, faintest = (counts / counts.sum(), FAINTEST) if canonical else (prior, TOLERANCE)
+    centre = shares @ means
     centroids = (means - centre) @ whitening
-    between = np.sqrt(counts.sum() * prior / (len(counts) - 1))[:, None] * centroids
+    between = np.sqrt(counts.sum() * shares / (len(counts) - 1))[:, None] * centroids
     _, ratios, directions = np.linalg.svd(between, full_matrices=False)
-    n_directions = np.clip(np.count_nonzero(ratios > TOLERANCE * ratios[0]), 1, len(counts) - 1)
+    n_directions = min(max(int((ratios > faintest * ratios[0]).sum()), 1), len(counts) - 1)
     with np.errstate(divide="ignore"):
         constants = np.log(prior) - (centroids**2).sum(axis=1) / 2
     return LdaRule(
         prior,
-        counts,
+        cast(Ints, counts),  # a subclass's is an expected number
         means,
         root,
         whitening,

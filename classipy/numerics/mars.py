@@ -146,6 +146,7 @@ class _Candidates:
         self.squares[m] = squares - (explained**2).sum(axis=0)
         self.with_linear[m] = plain - times_x - (explained * explained[..., -1:]).sum(axis=0)
         self.with_response[:, m] = knots.products((responses * column).T)
+        # A row next to a knot counts in part, the less the nearer: it does little to fix a slope.
         rows = knots.running((column > 0)[:, None] * 1.0)[..., 0]
         fewest = np.minimum(rows[:, :-2], rows[:, -1:] - rows[:, 1:-1])
         floors = self.floors[m]
@@ -169,7 +170,7 @@ class _Candidates:
         slopes = self.with_linear[:m] / linear
         left = squares - slopes * self.with_linear[:m]
         beyond = response - slopes * response[..., -1:]
-        gains = np.vecdot(beyond, beyond, axis=0) / np.where(left > floors, left, np.inf)
+        gains = np.einsum("r...,r...->...", beyond, beyond) / np.where(left > floors, left, np.inf)
         gains += (response[..., -1:] ** 2).sum(axis=0) / linear
         gain = float(gains.max())
         parent, column, knot = np.unravel_index((gains >= gain * (1 - TIE)).argmax(), gains.shape)

@@ -25,6 +25,11 @@ class Polynomial:
         products = list(combinations_with_replacement(range(-1, len(centre)), degree))
         return cls(centre, scale, np.array(products[1:]))
 
+    @classmethod
+    def linear(cls, width: int) -> "Polynomial":
+        """The columns as they are, so that coefficients and densities keep their units."""
+        return cls(np.zeros(width), np.ones(width), np.arange(width)[:, None])
+
     def __len__(self) -> int:
         return len(self.factors)
 

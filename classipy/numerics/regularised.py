@@ -9,6 +9,7 @@ from scipy import linalg
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.generative import LOG_2PI, constant_columns
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import (
@@ -23,6 +24,7 @@ from classipy.numerics.sample import Sample
 LEAST_EIGENVALUE = 1e-9
 # As in qda, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
+MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,18 @@ class Span:
 
     centre: Floats | None = None
     axes: Floats | None = None
+
+    @classmethod
+    def of(cls, x: Floats) -> tuple["Span", Floats]:
+        """The space through some rows, fewer than their columns, and their coordinates in it."""
+        gaps = x[1:] - x[0]
+        with single_threaded_blas():
+            root = cholesky_root(gaps @ gaps.T)
+            if root is None:
+                axes, root = linalg.qr(gaps.T, overwrite_a=True, mode="economic")
+            else:
+                axes = linalg.solve_triangular(root, gaps, trans="T", overwrite_b=True).T
+        return cls(x[0].copy(), axes), np.column_stack([np.zeros(len(root)), root]).T
 
     @property
     def n_outside(self) -> int:
@@ -77,7 +91,13 @@ class Covariances:
 
     @classmethod
     def of(cls, sample: Sample) -> "Covariances":
-        wide = sample.x.shape[1] > len(sample)
+        wide, side = sample.x.shape[1] > len(sample), min(sample.x.shape)
+        if sample.n_classes * side**2 > MAX_CELLS:
+            raise ClassipyError(
+                f"rda would hold {sample.n_classes:,} covariance matrices of {side:,} x {side:,}, "
+                f"and the limit is {MAX_CELLS:,} numbers in all. Use fewer predictors, or dlda, "
+                "nsc or glmnet."
+            )
         moments = class_moments(sample, "diagonal" if wide else "by_class")
         sizes = np.abs(moments.means).max(axis=0)
         if len(constant_columns(moments.squares.sum(axis=0), len(sample), sizes)) == len(sizes):
@@ -87,10 +107,9 @@ class Covariances:
             )
         if not wide:
             return cls(Span(), sample, moments, moments.means)
-        centre = moments.means.mean(axis=0)
-        axes, inside = linalg.qr((sample.x - centre).T, overwrite_a=True, mode="economic")
-        reduced = replace(sample, x=inside.T)
-        return cls(Span(centre, axes), reduced, class_moments(reduced, "by_class"), moments.means)
+        span, inside = Span.of(sample.x)
+        reduced = replace(sample, x=inside)
+        return cls(span, reduced, class_moments(reduced, "by_class"), moments.means)
 
     @property
     def width(self) -> int:
@@ -151,7 +170,10 @@ class Covariances:
         `x` and `outside` come from `span.split`. A gamma gets NaN where eigenvalues would be too
         inexact, which may or may not mean that a covariance is singular.
         """
-        values, vectors = np.linalg.eigh(self._blended(self.moments.counts, lambda_))
+        blended = self._blended(self.moments.counts, lambda_)
+        values, vectors = np.linalg.eigh(blended[:1] if lambda_ == 1 else blended)
+        values = np.broadcast_to(values, blended.shape[:2])
+        vectors = np.broadcast_to(vectors, blended.shape)
         shares = np.array(gammas)[:, None, None]
         spheres = shares * values.sum(axis=1, keepdims=True) / self.width
         variances = (1 - shares) * values + spheres

@@ -1,0 +1,51 @@
+"""`rda`, `fda` and `mda` beside R's klaR and mda, each at its default settings."""
+
+from functools import partial
+
+import classipy as cp
+from benchmarks.harness import R, Row, made_up
+
+MODELS = {
+    "rda": (
+        partial(cp.rda, gamma=0.1, lambda_=0.5),
+        "klaR::rda(y ~ ., d, gamma = 0.1, lambda = 0.5, estimate.error = FALSE)",
+    ),
+    "tuned rda": (partial(cp.rda, seed=1), "klaR::rda(y ~ ., d, estimate.error = FALSE)"),
+    "linear fda": (cp.fda, "mda::fda(y ~ ., d)"),
+    "quadratic fda": (partial(cp.fda, degree=2), "mda::fda(y ~ ., d, degree = 2)"),
+    "MARS fda": (partial(cp.fda, method="mars"), "mda::fda(y ~ ., d, method = mda::mars)"),
+    "MARS fda with interactions": (
+        partial(cp.fda, method="mars", degree=2),
+        "mda::fda(y ~ ., d, method = mda::mars, degree = 2)",
+    ),
+    "mda": (partial(cp.mda, seed=1), "mda::mda(y ~ ., d)"),
+}
+AWKWARD = {"awkward": True, "rare": True}
+# The slower a model is in R, the fewer rows its large shapes have.
+SHAPES = {
+    "rda": [(200_000, 20, 4, AWKWARD)],
+    "tuned rda": [(3000, 10, 3, {})],
+    "linear fda": [(200_000, 20, 4, AWKWARD)],
+    "quadratic fda": [(30_000, 10, 20, {})],
+    "MARS fda": [(20_000, 10, 4, AWKWARD)],
+    "MARS fda with interactions": [(5000, 10, 3, {})],
+    "mda": [(20_000, 20, 4, AWKWARD), (3000, 10, 20, {})],
+}
+
+
+def rows():
+    iris = cp.load_dataset("iris").rename(columns={"Species": "y"})
+    for name, (model, code) in MODELS.items():
+        frames = {"iris": iris}
+        for n, p, n_classes, options in SHAPES[name]:
+            shape = f"{n:,} x {p}, {n_classes} classes" + ", badly scaled, one rare" * bool(options)
+            frames[shape] = made_up(n, p, n_classes, signal=2, **options)[0]
+        package = code.partition("::")[0]
+        for shape, frame in frames.items():
+            peer = R(code, frame, f"library({package}); d$y <- factor(d$y); set.seed(1)")
+            yield Row(
+                f"{name} fit, {shape}",
+                partial(model, "y ~ .", frame),
+                {package: peer},
+                design_bytes=None if frame is iris else 8 * len(frame) * (frame.shape[1] - 1),
+            )
