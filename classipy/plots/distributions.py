@@ -47,11 +47,13 @@ def draw_histograms(
 
 def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Floats) -> None:
     """A curve for each class, with a few of its markers along it."""
-    every = max(len(steps) // 7, 1)
+    every = 1 if len(steps) <= 40 else len(steps) // 7
     for k, (style, curve) in enumerate(zip(groups.styles, values.T, strict=True)):
         look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
         marks = {"markevery": (every * (k + 1) // (len(groups.styles) + 1), every), "markersize": 5}
-        panel.ax.plot(steps, curve, linewidth=1.8, label=style.name, **look, **marks)
+        panel.ax.plot(
+            steps, curve, linewidth=0.9 if every == 1 else 1.8, label=style.name, **look, **marks
+        )
     panel.key_classes(groups.styles, lines=True)
 
 

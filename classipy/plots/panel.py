@@ -203,7 +203,7 @@ class Panel:
             # Nothing will lay this figure out, so take the room from the axes as a colour bar does.
             left, bottom, width, height = cell.get_position(figure).bounds  # type: ignore[arg-type]
             right = min(right * figure.dpi / figure.bbox.width, 0.6 * width)
-            below = min(below * figure.dpi / figure.bbox.height, 0.4 * height)
+            below = min((below and below + 0.08) * figure.dpi / figure.bbox.height, 0.4 * height)
             ax.set_position((left, bottom + below, width - right, height - below))
             ax.set_in_layout(True)
 

@@ -1,5 +1,7 @@
 """Fitted probabilities beside what was observed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from classipy.numerics.arrays import Floats
@@ -23,6 +25,11 @@ def draw_event_curve(
     ax = panel.ax
     for edge in (0, 1):
         panel.rule(y=edge)
+    if x.levels or len(np.unique(x.values[groups.shown])) < 0.7 * len(groups.shown):
+        # Ties would hide one another, so outcomes of 0 and 1 are spread outwards a little.
+        spread = np.random.default_rng(0).uniform(0, 0.06, len(observed.values))
+        outward = (observed.values == 1) * 1.0 - (observed.values == 0)
+        observed = replace(observed, values=observed.values + outward * spread)
     scatter(panel, x, observed, groups, faint=len(groups.codes) > 200)
     panel.key_classes(groups.styles)
     look = {} if x.levels is None else {"linestyle": "none", "marker": "_", "markersize": 22}

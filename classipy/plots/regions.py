@@ -11,7 +11,7 @@ import numpy as np
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import Style
-from classipy.plots.panel import Panel
+from classipy.plots.panel import LITERAL, Panel, wrapped
 from classipy.plots.points import Groups, Variable, point_look, scatter
 
 if TYPE_CHECKING:
@@ -22,12 +22,16 @@ Surface = Callable[[Floats, Floats], Floats]
 
 GRID_STEPS = 200
 MOST_RINGED = 60
+MOST_UNNAMED = 8
+"""With more classes than this, tints are hard to match with a legend, so regions are named."""
 # Boundaries without regions take these in turn; None is the colour of text.
 _LINES = {"dashed": "#AA4499", "dotted": None, "dashdot": "#A6761D", "solid": "#7B6FD6"}
 
 
 def _size(n_axes: int, n_classes: int) -> tuple[float, float]:
-    return (5.6, 4.6) if n_axes == 2 else (5.6, min(1.6 + 0.5 * n_classes, 7))
+    if n_axes == 1:
+        return 5.6, min(1.6 + 0.5 * n_classes, 7)
+    return (5.6, 4.6) if n_classes <= MOST_UNNAMED else (7.4, 6.2)
 
 
 def on_grid(surface: Surface, across: Floats, up: Floats) -> Floats:
@@ -110,6 +114,8 @@ def draw_regions(
         if fill:
             tint = {"colors": [style.colour], "alpha": 0.18, "antialiased": True, "zorder": 0.6}
             ax.contourf(across, up, lead, [0, np.inf], **tint).set_label(style.name)
+            if len(groups.styles) > MOST_UNNAMED and y is not None and not (x.levels or y.levels):
+                _name_region(panel, style.name, across, up, lead > 0)
         # Each stretch is drawn once only, or the dashes of two would fill each other's gaps.
         if (lead[~taken] < 0).any():
             look = {f"{name}s": [value] for name, value in line.items()}
@@ -123,8 +129,26 @@ def draw_regions(
         x.scale(panel, ax.xaxis)
         y.scale(panel, ax.yaxis)
         panel.label(x.name, y.name, title)
+        if len(axes) == 1 and not points:
+            ax.set(yticks=[], ylabel="Predicted class")
     if label is not None:
         panel.key(Line2D([], [], **line), label)
+
+
+def _name_region(panel: Panel, name: str, across: Floats, up: Floats, inside: Bools) -> None:
+    """Write a name where its region has most room, if that is room enough."""
+    from matplotlib.patheffects import withStroke
+    from scipy import ndimage
+
+    name, (width, height) = wrapped(name, 16, 1), panel.inches
+    # Measured in units of the name's own size, so that a depth of one half is just enough.
+    sampling = height / len(up) / 0.14, width / len(across) / (0.055 * len(name) + 0.05)
+    depth = ndimage.distance_transform_edt(np.pad(inside, 1), sampling)[1:-1, 1:-1]
+    if depth.max() >= 0.5:
+        i, j = np.unravel_index(depth.argmax(), depth.shape)
+        halo = [withStroke(linewidth=2, foreground=panel.paper, alpha=0.8)]
+        look = {"ha": "center", "va": "center", "fontsize": "x-small", "zorder": 5, **LITERAL}
+        panel.ax.text(across[j], up[i], name, path_effects=halo, **look)
 
 
 def over_axes(variables: Sequence[Variable], ax: Axes | None, fill: bool) -> list[Variable]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -143,12 +144,21 @@ class Section:
 
     def _native(self, name: str, values: Floats) -> Any:
         """Values as the data has them: a factor's codes become cells of its own column."""
-        variable, data = self._variables[name], self._fit._data
-        if variable.levels is None:
+        if self._variables[name].levels is None:
             return values
-        codes, first_rows = np.unique(variable.values, return_index=True)
-        rows = first_rows[np.searchsorted(codes, values)]
-        return data.data.arrays[name].take(rows if data.rows is None else data.rows[rows])
+        return self._level_cells[name].take(values.astype(np.intp))
+
+    @cached_property
+    def _level_cells(self) -> dict[str, Any]:
+        data, cells = self._fit._data, {}
+        for name, variable in self._variables.items():
+            if variable.levels is not None:
+                # The spare place at the end takes the rows with a missing value.
+                rows = np.zeros(len(variable.levels) + 1, dtype=np.intp)
+                kept = np.arange(len(variable.values)) if data.rows is None else data.rows
+                rows[variable.values.astype(np.intp)] = kept
+                cells[name] = data.data.arrays[name].take(rows)
+        return cells
 
     def _predict(self, varied: Mapping[str, Floats], **options: Any) -> Any:
         count = len(next(iter(varied.values())))
