@@ -15,13 +15,11 @@ from benchmarks.harness import R, Row, made_up
 GAUSSIAN_SHAPES = {
     "100,000 x 10": (100_000, 10, 3, {}),
     "1,000,000 x 100": (1_000_000, 100, 2, {}),
-    "300,000 x 20, badly scaled, a rare class": (300_000, 20, 4, {"awkward": True, "rare": True}),
-    "200,000 x 40, 20 classes": (200_000, 40, 20, {}),
+    "200,000 x 40, badly scaled, 20 classes": (200_000, 40, 20, {"awkward": True, "rare": True}),
 }
 KNN_SHAPES = {
     "100,000 x 5": (100_000, 5, 3, {}, "kd_tree", 2),
     "100,000 x 5, badly scaled, 20 classes": (100_000, 5, 20, {"awkward": True}, "kd_tree", 2),
-    "20,000 x 50": (20_000, 50, 3, {}, "brute", 1),
     "20,000 x 50, badly scaled": (20_000, 50, 3, {"awkward": True}, "brute", 1),
 }
 KLAR = "library(klaR); d$y <- factor(d$y)"
@@ -81,7 +79,6 @@ def knn_rows():
             "scikit-learn": lambda: KNeighborsClassifier().fit(x, y).predict_proba(x),
             "caret": R("predict(knn3(y ~ ., d), d)", frame, "library(caret); d$y <- factor(d$y)"),
         },
-        target=1,
     )
     grid = {"k": range(1, 30, 2)}
     code = "train(x, y, 'knn', tuneGrid = data.frame(k = seq(1, 29, 2)), trControl = control)"
@@ -99,10 +96,10 @@ def knn_rows():
             {"scikit-learn": lambda m=peer, n=n, x=x, y=y: m.fit(x[:n], y[:n]).predict(x[n:])},
             target,
         )
-    frame, x, y = made_up(5_000, 5, 3)
+    frame, x, y = made_up(3_000, 5, 3)
     search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": grid["k"]}, cv=10, n_jobs=-1)
     yield Row(
-        "knn tune, 15 values of k, 10 folds, 5,000 x 5",
+        "knn tune, 15 values of k, 10 folds, 3,000 x 5",
         partial(cp.knn("y ~ .", frame).tune, grid, seed=1),
         {"scikit-learn": partial(search.fit, x, y)},
     )
@@ -119,7 +116,7 @@ def knn_rows():
 
 def kda_rows():
     setup = f"library(ks); {MATRIX}"
-    for n, p in ((200, 2), (200, 4), (5_000, 2), (50_000, 2), (2_000, 4)):
+    for n, p in ((200, 2), (200_000, 2), (450, 4)):
         frame, _, _ = made_up(n, p, 3)
         code = "predict(kda(x, y), x = x)" if p < 4 else "kda(x, y, eval.points = x)"
         yield Row(

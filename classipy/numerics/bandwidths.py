@@ -10,6 +10,7 @@ from itertools import permutations
 import numpy as np
 
 from classipy.numerics.arrays import Floats, quartiles
+from classipy.numerics.blocks import for_each
 from classipy.numerics.generative import LOG_2PI
 
 MOST_PLUG_IN_COLUMNS = 20
@@ -42,13 +43,16 @@ def _mean_fourth_derivative(white: Floats, pilot: float, *, of_laplacian: bool) 
     left, right = np.hstack([z, -halves, powers[:, :1]]), np.hstack([z, powers[:, :1], -halves])
     plain, radial = np.zeros((2, *powers.shape))
     step = max(2**16 // n, 1)
-    for start in range(0, n, step):
+
+    def fill(start: int) -> None:
         rows = slice(start, start + step)
         exponents = np.maximum(left[rows] @ right.T, -600)
         kernel = np.exp(exponents)
-        plain[rows] = kernel @ powers
+        plain[rows] = np.dot(kernel, powers)
         if of_laplacian:
-            radial[rows] = np.multiply(kernel, exponents, out=kernel) @ powers
+            radial[rows] = np.dot(np.multiply(kernel, exponents, out=kernel), powers)
+
+    for_each(fill, range(0, n, step))
 
     def weighted(shift: int) -> tuple[Floats, Floats, Floats]:
         sums = -2 * radial - (d + shift) * plain if of_laplacian else plain

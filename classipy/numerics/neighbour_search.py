@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import for_each, row_blocks
 
 MOST_FROM_TREE = 256
 TILE_CELLS = 2**17
@@ -39,6 +40,11 @@ class Search:
     def uses_tree(self, width: int) -> bool:
         count, dimension = self.points.shape
         return dimension <= np.log2(2 * count) / 2 and width <= min(MOST_FROM_TREE, count - 1)
+
+    def first_width(self, wanted: int) -> int:
+        """Enough beyond the wanted points that near ties seldom call for a second search."""
+        spare = 1 if self.uses_tree(wanted) else 3
+        return min(wanted + spare + wanted // 24, len(self.points))
 
     def batch_size(self, width: int, n_queries: int) -> int:
         """How many queries `nearest` should be given at once, so that every thread has some."""
@@ -85,10 +91,12 @@ class Search:
 
     def _with_lengths(self, dtype: type[np.floating[Any]]) -> Floats:
         extended = np.empty((len(self.points), self.points.shape[1] + 1), dtype)
-        extended[:, :-1] = self.points
-        extended[:, -1] = np.einsum("ij,ij->i", self.points, self.points) * (
-            1 - self._margin(dtype)
-        )
+
+        def fill(rows: slice) -> None:
+            extended[rows, :-1] = part = self.points[rows]
+            extended[rows, -1] = np.einsum("ij,ij->i", part, part) * (1 - self._margin(dtype))
+
+        for_each(fill, row_blocks(*extended.shape))
         return extended
 
     @cached_property

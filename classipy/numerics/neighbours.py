@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import in_threads
+from classipy.numerics.arrays import Floats, Ints, take_rows
+from classipy.numerics.blocks import for_each, in_threads, row_blocks
 from classipy.numerics.neighbour_search import Nearest, Search
 from classipy.numerics.sample import Sample
 
@@ -24,13 +24,16 @@ def _distinct(sample: Sample) -> tuple[Ints, Ints]:
 
     A hash brings equal rows together. If two hashes collide, a set is only split in parts.
     """
+    every_row = np.arange(len(sample))
+    if np.diff(np.sort(sample.x[:, 0])).all():
+        return every_row, every_row
     hashes = sample.y.astype(np.uint64)
     for column in sample.x.T:
         hashes ^= column.view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
     if np.diff(np.sort(hashes)).all():
-        return np.arange(len(sample)), np.arange(len(sample))
+        return every_row, every_row
     order = np.argsort(hashes)
     opens = np.r_[True, np.diff(sample.y[order]) != 0]
     for column in sample.x.T:
@@ -56,14 +59,20 @@ class Voters:
     def of(cls, sample: Sample, factors: Floats) -> Self:
         """Index a sample whose columns count `factors` times each in a distance."""
         kept, voter_of_row = _distinct(sample)
-        x = sample.x if len(kept) == len(sample) else sample.x[kept]
+        x = sample.x if kept is voter_of_row else take_rows(sample.x, kept)
         # A middle value of the data: subtracting it is exact under a large offset.
         some = np.sort(x[:: max(len(x) // 255, 1)], axis=0)
         centre = some[len(some) // 2]
         extent = (np.maximum(x.max(axis=0) - centre, centre - x.min(axis=0)) * factors).max()
         factors = np.ldexp(factors, -np.frexp(extent)[1])
-        points = np.subtract(x, centre, order="C")
-        points *= factors
+        points = np.empty(x.shape)
+
+        def fill(rows: slice) -> None:
+            points[rows] = x[rows]
+            points[rows] -= centre
+            points[rows] *= factors
+
+        for_each(fill, row_blocks(*x.shape))
         copies = np.bincount(voter_of_row)
         classes = sample.y[kept]
         return cls(centre, factors, Search(points), classes, copies, voter_of_row, sample.n_classes)
@@ -90,7 +99,7 @@ class Voters:
         """Search ever more widely, until no point that was not found could tie."""
         search, count = self.search, len(self.copies)
         votes = np.empty((len(ks), len(queries), self.n_classes))
-        width = first_width = min(max(ks) + own + 1, count)
+        width = first_width = search.first_width(max(ks) + own)
 
         def unsettled(rows: Ints) -> Ints:
             found = search.nearest(queries[rows], width, precise=width > first_width)
