@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from classipy.formula.limits import MAX_BASIS, MAX_CELLS
+from classipy.formula.limits import MAX_BASIS
 from classipy.formula.operators import constants, flag, number, rowwise, whole_number
 from classipy.formula.scope import Scope
 from classipy.formula.values import ArgumentError, Matrix, Value, numbers
@@ -80,14 +80,13 @@ def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True
     return (values - middle) / spread
 
 
-def _basis(compute: Callable[[slice], Floats], n_rows: int, names: list[str] | int) -> Value:
+def _basis(scope: Scope, compute: Callable[[slice], Floats], names: list[str] | int) -> Value:
     """Build a basis in row blocks, since its recurrences need several times its own size."""
     if isinstance(names, int):
         names = [str(j + 1) for j in range(names)]
-    if len(names) > MAX_BASIS or len(names) * n_rows > MAX_CELLS:
-        raise ArgumentError(
-            f"a basis may have {MAX_BASIS} columns and {MAX_CELLS:,} cells. Ask for fewer columns."
-        )
+    if len(names) > MAX_BASIS:
+        raise ArgumentError(f"a basis may have {MAX_BASIS} columns. Ask for fewer.")
+    n_rows = len(scope.table)
     columns = np.empty((len(names), n_rows))
     for rows in row_blocks(n_rows, len(names)) if n_rows else ():
         columns[:, rows] = compute(rows)
@@ -126,6 +125,7 @@ def _poly(
     columns = [numbers(rowwise(value)) for value in (x, *others)]
     if len(columns) > 10 or comb(order + len(columns), order) - 1 > MAX_BASIS:
         raise ArgumentError(f"a basis may have 10 variables and {MAX_BASIS} columns.")
+    scope.reserve(comb(order + len(columns), order) - 1)
 
     def learn(column: Floats) -> Callable[[Floats], Floats]:
         known = _known(scope, column, "Drop those rows from the data first, or use raw = TRUE.")
@@ -148,7 +148,7 @@ def _poly(
             ]
         )
 
-    return _basis(compute, len(columns[0]), [".".join(map(str, cell)) for cell in degrees])
+    return _basis(scope, compute, [".".join(map(str, cell)) for cell in degrees])
 
 
 def _knots(
@@ -172,11 +172,14 @@ def _knots(
         low, high = bounds
         if knots is not None:
             inner = np.sort(numbers(constants(knots, "knots")))
-            if len(inner) > MAX_BASIS or not ((inner >= low) & (inner <= high)).all():
+            least_x, most_x = (np.nanmin(x), np.nanmax(x)) if ends is None else bounds
+            if len(inner) > MAX_BASIS or not ((inner >= least_x) & (inner <= most_x)).all():
                 raise ArgumentError(
-                    f"give up to {MAX_BASIS} knots between {low:g} and {high:g}, or widen that "
-                    "range with Boundary.knots."
+                    f"give up to {MAX_BASIS} knots between {least_x:g} and {most_x:g}, or widen "
+                    "that range with Boundary.knots."
                 )
+            # A subset or a fold may end short of a knot, which then bends nothing.
+            inner = inner[(inner >= low) & (inner <= high)]
         else:
             count = 0 if df is None else whole_number(df, "df", least, MAX_BASIS) - least
             inside = known[(known >= low) & (known <= high)]
@@ -187,7 +190,9 @@ def _knots(
             )
         return np.concatenate([[low] * order, inner, [high] * order])
 
-    return scope.learn(compute, from_rows=ends is None or (knots is None and df is not None))
+    sequence = scope.learn(compute, from_rows=ends is None or (knots is None and df is not None))
+    scope.reserve(len(sequence) - order)
+    return sequence
 
 
 def _off_the_ends(inner: Floats, low: float, high: float) -> Floats:
@@ -230,7 +235,7 @@ def _bs(
         )
         return np.where(np.isnan(values[rows]), np.nan, list(columns.values()))
 
-    return _basis(compute, len(values), len(sequence) - power - 2 + full)
+    return _basis(scope, compute, len(sequence) - power - 2 + full)
 
 
 def _ns(
@@ -258,7 +263,7 @@ def _ns(
         beyond = values[rows] - inside
         return (spline(inside) + beyond[:, None] * slopes[(beyond > 0).astype(int)]).T
 
-    return _basis(compute, len(values), natural.shape[1])
+    return _basis(scope, compute, natural.shape[1])
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -270,9 +275,12 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "range": _summary(lambda x: (x.min(), x.max())),
     "var": _summary(_variance),
     "sd": _summary(lambda x: np.sqrt(_variance(x))),
+    "IQR": _summary(lambda x: np.ptp(np.quantile(x, [0.25, 0.75]))),
+    "mad": _summary(lambda x: 1.4826 * np.median(np.abs(x - np.median(x)))),
     "quantile": _quantile,
     "scale": _scale,
     "poly": _poly,
+    "polym": _poly,
     "bs": _bs,
     "ns": _ns,
 }

@@ -21,6 +21,10 @@ from classipy.numerics.arrays import Floats, Ints
 MOST_ORDERED_LEVELS = 95
 
 
+class TooLarge(ClassipyError):
+    """The design would pass the limits."""
+
+
 class Piece(NamedTuple):
     """One variable's columns within a term."""
 
@@ -111,20 +115,27 @@ class _Coder:
         self.n_columns = 0
 
     def pieces(self, term: Term) -> tuple[Piece, ...]:
+        # Before the levels are named, which takes a while if there are very many.
+        self.check_size(term, max(len(self.levels.get(i, ())) - 1 for i in term))
         pieces = tuple([self.piece(i, term) for i in term])
         self.seen_variables.update(term)
         if len(term) > 1:
             for i in term:
                 self.interactions[i].add(term)
-        self.n_columns += prod(len(piece.suffixes) for piece in pieces)
-        if self.n_columns > MAX_COLUMNS or self.n_columns * self.n_rows > MAX_CELLS:
+        width = prod(len(piece.suffixes) for piece in pieces)
+        self.check_size(term, width)
+        self.n_columns += width
+        return pieces
+
+    def check_size(self, term: Term, width: int) -> None:
+        total = self.n_columns + width
+        if total > MAX_COLUMNS or total * self.n_rows > MAX_CELLS:
             label = ":".join(deparse(self.terms.variables[i]) for i in term)
-            raise ClassipyError(
-                f"At the term {label}, factors and interactions have grown to {self.n_columns:,} "
+            raise TooLarge(
+                f"At the term {label}, the design has grown to {total:,} "
                 f"columns of {self.n_rows:,} rows. The limits are {MAX_COLUMNS:,} columns and "
                 f"{MAX_CELLS:,} cells. Use fewer interactions, or merge rare levels."
             )
-        return pieces
 
     def lies_within_earlier_term(self, rest: Term) -> bool:
         if len(rest) < 2:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError
+from classipy.formula.limits import MAX_COLUMNS
 from classipy.formula.values import Column, Factor, code_type, logical, sort_key
 from classipy.numerics.arrays import Floats, Ints
 
@@ -86,9 +87,9 @@ def _read_objects(array: Any, name: str) -> Column:
 
 
 def text_factor(codes: Ints, found: list[Any], *, sort: bool = True) -> Factor:
-    """Put labels in R's order. A blank cell is missing."""
+    """Put labels in R's order, unless they are too many to be levels. A blank cell is missing."""
     kept = [i for i, label in enumerate(found) if not isinstance(label, str) or label.strip()]
-    if sort:
+    if sort and len(kept) <= MAX_COLUMNS:
         kept.sort(key=lambda i: sort_key(found[i]))
     new_codes = [-1] * len(found)
     for code, i in enumerate(kept):

@@ -14,6 +14,7 @@ from classipy.formula.columns import factorise
 from classipy.formula.evaluate import evaluate_variables
 from classipy.formula.formula import Formula
 from classipy.formula.model_frame import ModelFrame, without
+from classipy.formula.parser import GeneratedFormula
 from classipy.formula.response import Shares, read_shares
 from classipy.formula.rows import read_weights
 from classipy.formula.scope import Memory, Replay
@@ -51,7 +52,7 @@ class Design:
 
     @cached_property
     def formula(self) -> str:
-        return str(self.parsed)
+        return GeneratedFormula(self.parsed)
 
     @property
     def response_name(self) -> str:

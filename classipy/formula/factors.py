@@ -11,7 +11,7 @@ from classipy.display import format_label
 from classipy.errors import listing, suggestion
 from classipy.formula.columns import factorise, text_factor
 from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
-from classipy.formula.operators import constants, flag, rowwise, whole_number
+from classipy.formula.operators import check_spelling, constants, flag, rowwise, seq, whole_number
 from classipy.formula.scope import Scope
 from classipy.formula.syntax import deparse
 from classipy.formula.values import (
@@ -26,9 +26,28 @@ from classipy.formula.values import (
 from classipy.numerics.arrays import Floats
 
 
-def _on_training_levels(scope: Scope, factor: Factor, *, from_rows: bool) -> Factor:
-    levels = scope.learn(lambda: factor.levels_in(scope.teachers), from_rows=from_rows)
-    return scope.onto(factor, levels, scope.call)
+def _categories(x: Value) -> Factor:
+    factor = factorise(rowwise(x))
+    if len(factor.levels) > MAX_COLUMNS:
+        raise ArgumentError(
+            f"there are {len(factor.levels):,} different values, and the limit is "
+            f"{MAX_COLUMNS:,} levels. Leave an identifier out, and cut() a measurement."
+        )
+    return factor
+
+
+def _on_held_levels(scope: Scope, factor: Factor) -> Factor:
+    """Levels come from all the rows, as a Categorical's do, so that labels fall alike in folds."""
+    return scope.onto(factor, scope.learn(factor.levels_in, from_rows=False), scope.call)
+
+
+def _with_missing_level(factor: Factor) -> Factor:
+    if "NA" in factor.levels:
+        raise ArgumentError("'NA' is a level already. Fill in the missing values first.")
+    codes = np.where(factor.codes < 0, np.int32(len(factor.levels)), factor.codes)
+    return Factor(
+        codes, (*factor.levels, "NA"), "ordered" if factor.kind == "ordered" else "factor"
+    )
 
 
 def _labelled(factor: Factor, labels: Value) -> Factor:
@@ -47,24 +66,26 @@ def _factor(
     levels: Value | None = None,
     labels: Value | None = None,
     *,
+    exclude: Value = (None,),
     ordered: Value | None = None,
 ) -> Value:
-    factor = factorise(rowwise(x))
+    factor = _categories(x)
     in_order = factor.kind == "ordered" if ordered is None else flag(ordered, "ordered")
+    excluded = constants(exclude, "exclude")
+    if not excluded:
+        factor = _with_missing_level(factor)
+    elif unwanted := {level_key(level) for level in excluded if level is not None}:
+        factor = factor.onto(tuple(k for k in factor.levels if level_key(k) not in unwanted))
     if levels is None:
-        factor = _on_training_levels(scope, factor, from_rows=False)
+        factor = _on_held_levels(scope, factor)
     else:
         given = tuple(level for level in constants(levels, "levels") if level is not None)
         if len(set(map(level_key, given))) < len(given):
             raise ArgumentError("a level is given twice.")
+        check_spelling(scope, factor, given)
         own = {level_key(level): level for level in factor.levels}
         factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
     if labels is not None:
-        if levels is None and scope.quiet and not scope.replaying:
-            # A fold may lack a level, and the labels must still fall on the right ones.
-            del scope.memory.learnt[scope.call]
-            factor = factorise(rowwise(x))
-            factor = factor.onto(factor.levels_in())
         factor = _labelled(factor, labels)
     return Factor(factor.codes, factor.levels, "ordered" if in_order else "factor")
 
@@ -82,6 +103,7 @@ def _as_factor(scope: Scope, x: Value) -> Value:
 def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
     if not (isinstance(x, Factor) and x.kind in ("factor", "text")):
         raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
+    _categories(x)
 
     def first_level() -> object:
         if not is_categorical(constants(ref, "ref")):
@@ -121,28 +143,51 @@ def _as_integer(scope: Scope, x: Value) -> Value:
     return np.trunc(numbers(_as_numeric(scope, rowwise(x))))
 
 
-def _as_character(scope: Scope, x: Value) -> Value:
-    factor = factorise(rowwise(x))
-    return text_factor(factor.codes, list(map(format_label, factor.levels)))
+def _respell(spell: Callable[[str], str]) -> Callable[..., Value]:
+    def apply(scope: Scope, x: Value) -> Value:
+        factor = _categories(x)
+        codes, names = pd.factorize(np.array([spell(format_label(k)) for k in factor.levels], "O"))
+        return text_factor(factor.spread(codes, -1), names.tolist())
+
+    return apply
 
 
 def _interaction(
-    scope: Scope, x: Value, /, *others: Value, drop: Value = (False,), sep: Value = (".",)
+    scope: Scope,
+    x: Value,
+    /,
+    *others: Value,
+    drop: Value = (False,),
+    sep: Value = (".",),
+    lex_order: Value = (False,),
 ) -> Value:
-    factors = [factorise(rowwise(value)) for value in (x, *others)]
+    factors = [_categories(value) for value in (x, *others)]
     if prod(len(factor.levels) for factor in factors) > MAX_COLUMNS:
         raise ArgumentError(f"there would be more than {MAX_COLUMNS:,} levels, the limit.")
+    slowest_first = slice(None, None, 1 if flag(lex_order, "lex.order") else -1)
     codes = np.zeros(len(scope.table), dtype=np.int64)
-    for factor in reversed(factors):
+    for factor in factors[slowest_first]:
         codes = np.where(
             (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
         )
     joiner = "".join(map(format_label, constants(sep, "sep")))
-    cells = product(*(map(format_label, factor.levels) for factor in reversed(factors)))
-    names = tuple(joiner.join(reversed(cell)) for cell in cells)
+    if len(joiner) > 20:
+        raise ArgumentError("sep may have 20 characters.")
+    cells = product(*(map(format_label, factor.levels) for factor in factors[slowest_first]))
+    names = tuple(joiner.join(cell[slowest_first]) for cell in cells)
     if len(set(names)) < len(names):
         raise ArgumentError('two combinations get the same name. Choose another sep, such as "_".')
-    return Factor(codes, names)
+    crossed = Factor(codes, names)
+    return _on_held_levels(scope, crossed) if flag(drop, "drop") else crossed
+
+
+def _colon(scope: Scope, x: Value, y: Value) -> Value:
+    """Inside a call: a sequence of numbers, or two factors crossed."""
+    if isinstance(x, Factor) and isinstance(y, Factor):
+        return _interaction(scope, x, y, sep=(":",), lex_order=(True,))
+    if not (isinstance(x, tuple) and isinstance(y, tuple)):
+        raise ArgumentError("inside a call, : makes a sequence or crosses factors. Use * instead.")
+    return seq(scope, x, y)
 
 
 def _equal_breaks(x: Floats, count: int) -> Floats:
@@ -160,10 +205,10 @@ def _equal_breaks(x: Floats, count: int) -> Floats:
 
 
 def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
+    top = " Inf" if breaks[0] == -np.inf else "Inf"  # R pads the two infinities to one width
     for shown in range(digits, max(digits, 12) + 1):
         ends = [
-            f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", " Inf")
-            for end in breaks
+            f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", top) for end in breaks
         ]
         if len(set(ends)) == len(ends):
             break
@@ -218,7 +263,14 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,
     "as.integer": _as_integer,
-    "as.character": _as_character,
+    "as.vector": lambda scope, x: _respell(str)(scope, x) if is_categorical(x) else rowwise(x),
+    "as.character": _respell(str),
+    "tolower": _respell(str.lower),
+    "toupper": _respell(str.upper),
+    "trimws": _respell(str.strip),
+    "droplevels": lambda scope, x: _factor(scope, x),
+    "addNA": lambda scope, x: _with_missing_level(_categories(x)),
+    ":": _colon,
 }
-LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction"}
+LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction", "addNA"}
 """The functions that make a level of each distinct number."""

@@ -1,14 +1,13 @@
 """A formula read against a table's columns, and R's way of updating one."""
 
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from classipy.errors import ClassipyError
-from classipy.formula.evaluate import NAMED_CONSTANTS, function_name
+from classipy.formula.evaluate import check_names
 from classipy.formula.parser import GeneratedFormula, parse_formula
 from classipy.formula.screening import check_swept_numbers, dot_columns
-from classipy.formula.syntax import Call, Constant, Expression, Sum, deparse, names_in, walk
-from classipy.formula.table import Table, unknown_column
+from classipy.formula.syntax import Call, Constant, Expression, Sum, deparse, names_in
+from classipy.formula.table import Table
 from classipy.formula.terms import Terms, expand
 
 
@@ -35,7 +34,7 @@ class Formula:
     def updated(self, new: str) -> str:
         """The formula `new`, in which `.` stands for the same side of this one, simplified."""
         response, right = parse_formula(new)
-        _check_names(filter(None, (response, right)), set(self.columns), self.columns)
+        check_names(filter(None, (response, right)), dict.fromkeys(self.columns))
         if response is None:
             response = self.response
         elif self.response is not None:
@@ -51,30 +50,14 @@ def read_formula(text: str, table: Table) -> Formula:
     response, right = parse_formula(text)
     columns = tuple(table.arrays)
     left = () if response is None else (response,)
-    has_dot = _check_names((right,), table.arrays, columns)
-    if _check_names(left, table.arrays, columns):
+    has_dot = check_names((right,), table.arrays)
+    if check_names(left, table.arrays):
         raise ClassipyError("The response cannot be '.'. Name its column.")
     dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
     formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)
     if dot:
         check_swept_numbers(table, dot, right, formula.terms.variables)
     return formula
-
-
-def _check_names(
-    expressions: Iterable[Expression], known: Collection[str], columns: tuple[str, ...]
-) -> bool:
-    """Refuse unknown columns and functions, even in removed terms. Tell if there is a `.`."""
-    has_dot = False
-    for expression in expressions:
-        for part in walk(expression):
-            if isinstance(part, Call):
-                function_name(part)
-            elif part == ".":
-                has_dot = True
-            elif isinstance(part, str) and part not in known and part not in NAMED_CONSTANTS:
-                raise unknown_column(part, columns)
-    return has_dot
 
 
 def _substitute(expression: Expression, old: Expression) -> Expression:

@@ -11,11 +11,11 @@ from classipy.formula.columns import factorise
 from classipy.formula.design import Design
 from classipy.formula.evaluate import evaluate_variables, function_name
 from classipy.formula.factors import LEVEL_PER_VALUE
-from classipy.formula.model_frame import ModelFrame, without
+from classipy.formula.model_frame import ModelFrame
 from classipy.formula.scope import Replay, Scope
 from classipy.formula.syntax import Call, walk
 from classipy.formula.table import Table
-from classipy.formula.values import ALL, Column, Factor
+from classipy.formula.values import ALL, Factor
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
@@ -71,14 +71,15 @@ class ModelData:
             for argument in call.arguments
         }
         columns = {}
+        rows = ALL if self.rows is None else self.rows
         for name, column in self._predictors.arrays.items():
             if isinstance(column, np.ndarray) and name not in as_levels:
-                columns[name] = column.astype(np.float64)
+                columns[name] = column[rows].astype(np.float64)
                 continue
             factor = factorise(column)
-            factor = factor.onto(factor.levels_in())
+            factor = factor.onto(factor.levels_in(rows))
             columns[name] = pd.Categorical.from_codes(
-                factor.codes.copy(), Classes(factor.levels).labels, factor.kind == "ordered"
+                factor.codes[rows].copy(), Classes(factor.levels).labels, factor.kind == "ordered"
             )
         return pd.DataFrame(columns, index=self.index.copy(), copy=False)
 
@@ -99,40 +100,30 @@ class ModelData:
         return Split(self.sample.take(train), self.sample.take(test), np.ones(len(test), bool))
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
-        frame = ModelFrame(self.design.parsed.terms, Scope(self._predictors, train, quiet=True))
-        train = train[~frame.incomplete()[train]]
-        levels = frame.levels_in(train)
+        in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
+        scope = Scope(self._predictors, in_data[train], quiet=True)
+        frame = ModelFrame(self.design.parsed.terms, scope)
+        train = train[~frame.incomplete()[in_data[train]]]
+        levels = frame.levels_in(in_data[train])
         frame.conform(levels)
-        unusable = frame.incomplete()
         coding = frame.code(levels, train, self.factors_as_codes)
         layout = replace(self.sample.layout, names=coding.names, factor_levels=coding.coded_columns)
         outcomes = replace(self.sample, x=self.sample.x[:, :0])
 
-        def sample(rows: Ints | None) -> Sample:
-            assert rows is not None
-            x, offset = frame.matrix(coding, rows)
+        def sample(rows: Ints) -> Sample:
+            x, offset = frame.finite_matrix(coding, in_data[rows])
             return replace(outcomes.take(rows), layout=layout, x=x, offset=offset)
 
-        held_out = without(test, unusable)
-        assert held_out is not None
-        x, offset = frame.matrix(coding, held_out, finite=False)
-        finite = np.isfinite(x).all(axis=1) & (offset is None or np.isfinite(offset))
-        unusable[held_out[~finite]] = True
-        scorable = ~unusable[test]
-        return Split(frame.on_complete_rows(train, sample), sample(test[scorable]), scorable)
+        scorable = ~frame.incomplete()[in_data[test]]
+        x, offset = frame.matrix(coding, in_data[test[scorable]], finite=False)
+        scorable[scorable] = np.isfinite(x).all(axis=1) & (offset is None or np.isfinite(offset))
+        return Split(sample(train), sample(test[scorable]), scorable)
 
     @cached_property
     def _predictors(self) -> Table:
-        """The right side's columns on the kept rows, read once for all folds."""
-        rows = ALL if self.rows is None else self.rows
-        columns: dict[str, Column] = {}
-        for name in self.design.predictors:
-            column = self.data.read(name)
-            if isinstance(column, Factor):
-                columns[name] = Factor(column.codes[rows], column.levels, column.kind)
-            else:
-                columns[name] = column[rows]
-        return Table(columns, pd.RangeIndex(len(self.sample)))
+        """The right side's columns, read once for all folds."""
+        columns = {name: self.data.read(name) for name in self.design.predictors}
+        return Table(columns, self.data.index)
 
     @cached_property
     def _factors(self) -> list[Factor]:

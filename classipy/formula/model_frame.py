@@ -6,17 +6,19 @@ from typing import TypeVar
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.formula.coding import Coding, code_terms
+from classipy.formula.coding import Coding, TooLarge, code_terms
 from classipy.formula.evaluate import evaluate_variables
 from classipy.formula.matrix import build, missing_numbers
 from classipy.formula.scope import Scope
 from classipy.formula.screening import check_not_identifier, check_text
-from classipy.formula.syntax import deparse
+from classipy.formula.syntax import deparse, names_in
+from classipy.formula.table import Table
 from classipy.formula.terms import Terms
 from classipy.formula.values import ALL, Factor, Levels, Matrix, Variable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 T = TypeVar("T")
+_TRIAL_ROWS = 2000
 
 
 def without(rows: Ints | None, unwanted: Bools | None) -> Ints | None:
@@ -36,6 +38,7 @@ class ModelFrame:
     def __init__(self, terms: Terms, scope: Scope) -> None:
         self.terms, self.scope = terms, scope
         self.n_rows = len(scope.table)
+        scope.reserve(sum(type(variable) is not str for variable in terms.variables))
         self.variables = evaluate_variables(terms.variables, scope)
         self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
         self.offset: Floats | None = None
@@ -113,6 +116,13 @@ class ModelFrame:
             raise _NotFinite
         return x, offset
 
+    def finite_matrix(self, coding: Coding, rows: Ints) -> tuple[Floats, Floats | None]:
+        """`matrix` on complete rows, naming any variable that is infinite."""
+        try:
+            return self.matrix(coding, rows)
+        except _NotFinite:
+            raise self._infinite(rows) from None
+
     def conform(self, levels: Mapping[int, Levels]) -> None:
         """Put every factor on its training levels."""
         for i, variable in enumerate(self.variables):
@@ -147,6 +157,26 @@ class ModelFrame:
                     f"{labels[0]}). {hint}"
                 )
         return ClassipyError("An interaction is too large to compute. Rescale its variables.")
+
+
+def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bool = False) -> None:
+    """Refuse too large a design from a few of the rows, before any basis is computed on all."""
+    n_rows = len(table) if rows is None else len(rows)
+    if n_rows < 50 * _TRIAL_ROWS or all(type(variable) is str for variable in terms.variables):
+        return
+    some: Ints = np.arange(0, n_rows, n_rows // _TRIAL_ROWS)
+    some = some if rows is None else rows[some]
+    read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
+    arrays = {name: array[some] for name, array in table.arrays.items() if name in read}
+    try:
+        frame = ModelFrame(terms, Scope(Table(arrays, table.index[some]), quiet=True))
+        complete = np.flatnonzero(~frame.incomplete())
+        expected = n_rows * len(complete) // len(some)
+        code_terms(terms, frame.variables, frame.levels_in(complete), expected, as_codes=as_codes)
+    except TooLarge:
+        raise
+    except ClassipyError:
+        pass  # it may be a fault of these rows alone, and otherwise shows again on all
 
 
 def describe_missing(named: Sequence[tuple[str, Variable]], rows: Ints | None) -> str:

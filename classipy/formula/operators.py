@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import scipy.special
 
-from classipy.display import format_label, round_decimals
+from classipy.display import format_label, round_decimals, signif
 from classipy.errors import listing, suggestion
 from classipy.formula.columns import factorise, text_factor
-from classipy.formula.limits import MAX_SEQUENCE
+from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
 from classipy.formula.scope import Scope
-from classipy.formula.syntax import Call, deparse
+from classipy.formula.syntax import Call, Constant, Sum, deparse
 from classipy.formula.values import (
     ArgumentError,
     Constants,
@@ -118,6 +118,10 @@ def _round(scope: Scope, x: Value, digits: Value = (0.0,)) -> Value:
     return _arithmetic(partial(round_decimals, decimals=places), scope, x)
 
 
+def _signif(scope: Scope, x: Value, digits: Value = (6.0,)) -> Value:
+    return _arithmetic(partial(signif, digits=whole_number(digits, "digits", 1, 22)), scope, x)
+
+
 def _integer_division(x: Floats, y: Floats) -> Floats:
     return np.where(y == 0, x / y, np.floor_divide(x, y))
 
@@ -149,9 +153,23 @@ def _not(scope: Scope, x: Value) -> Value:
 
 
 def _or(scope: Scope, x: Value, y: Value) -> Value:
-    if isinstance(x, tuple) and not isinstance(y, tuple) and not isinstance(x[:1] and x[0], bool):
-        raise ArgumentError('| means "or". Random effects are not supported.')
+    assert isinstance(scope.call, Call)
+    left = scope.call.arguments[0]
+    first = left.arguments[0] if isinstance(left, Sum) else left
+    if is_categorical(y) or (isinstance(first, Constant) and first.text in ("0", "1")):
+        raise ArgumentError(
+            '| means "or", and needs a condition on each side, as in g == "a" | g == "b". '
+            "Random effects are not supported."
+        )
     return _not(scope, _and(scope, _not(scope, x), _not(scope, y)))
+
+
+def _as_logical(scope: Scope, x: Value) -> Value:
+    return _not(scope, _not(scope, x))
+
+
+def _xor(scope: Scope, x: Value, y: Value) -> Value:
+    return FUNCTIONS["!="](scope, _not(scope, x), _not(scope, y))
 
 
 def _as_labels(value: Value) -> Factor:
@@ -177,7 +195,7 @@ def _text_as_number(value: Value) -> Value:
     return tuple(parsed)
 
 
-def _check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
+def check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
     """Warn of a label that no row has, which is nearly always a slip."""
     if isinstance(column, Factor) and isinstance(wanted, tuple) and not scope.replaying:
         known = set(map(level_key, column.levels))
@@ -208,7 +226,7 @@ def _comparison(function: np.ufunc) -> Callable[..., Value]:
         if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
             x, y = _text_as_number(x), _text_as_number(y)
         if is_categorical(x) or is_categorical(y):
-            _check_spelling(scope, x, y)
+            check_spelling(scope, x, y)
             a, b = _ranks(x, y, ordering=function not in (np.equal, np.not_equal))
         else:
             a, b = numbers(x), numbers(y)
@@ -222,7 +240,7 @@ def _is_in(scope: Scope, x: Value, table: Value) -> Value:
     if isinstance(column, np.ndarray) or not (is_categorical(column) or is_categorical(wanted)):
         found = np.isin(numbers(column), numbers(_text_as_number(wanted)))
     else:
-        _check_spelling(scope, column, wanted)
+        check_spelling(scope, column, wanted)
         keys = {level_key(label) for label in wanted if label is not None}
         found = column.spread([level_key(level) in keys for level in column.levels], False) > 0
     return logical(found | is_missing(column) if None in wanted else found)
@@ -247,10 +265,23 @@ def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:
 
 
 def _combine(scope: Scope, *values: Value) -> Value:
+    if len(values) == 1 and isinstance(values[0], np.ndarray):
+        return values[0]
     return tuple(item for value in values for item in constants(value, "each value"))
 
 
-def _seq(
+def _paste(scope: Scope, *values: Value, sep: Value = (" ",)) -> Value:
+    """For labels, as in paste0("Q", 1:4)."""
+    if not (values and _all_constant(*values)):
+        raise ArgumentError("only written values can be pasted. For columns, use interaction().")
+    parts = [[format_label(item) for item in constants(value, "each value")] for value in values]
+    joiner, count = "".join(map(format_label, constants(sep, "sep"))), max(map(len, parts))
+    if count * sum(max(map(len, part)) + len(joiner) for part in parts) > MAX_LENGTH:
+        raise ArgumentError(f"the labels would have more than {MAX_LENGTH:,} characters.")
+    return tuple(joiner.join(part[i % len(part)] for part in parts) for i in range(count))
+
+
+def seq(
     scope: Scope, from_: Value, to: Value, by: Value | None = None, length_out: Value | None = None
 ) -> Value:
     start, stop = number(from_, "from"), number(to, "to")
@@ -263,17 +294,13 @@ def _seq(
     return tuple((start + step * np.arange(int((stop - start) / step + 1e-10) + 1)).tolist())
 
 
-def _range(scope: Scope, x: Value, y: Value) -> Value:
-    if not (isinstance(x, tuple) and isinstance(y, tuple)):
-        raise ArgumentError("inside a call, : makes a sequence. Use * or interaction() instead.")
-    return _seq(scope, x, y)
-
-
 def _cbind(scope: Scope, *values: Value) -> Value:
     if _all_constant(*values):
         raise ArgumentError("give columns of the data.")
     assert isinstance(scope.call, Call)
-    names = [argument if isinstance(argument, str) else "" for argument in scope.call.arguments]
+    scope.reserve(len(values))
+    given = zip(scope.call.keywords, scope.call.arguments, strict=True)
+    names = [keyword or (each if isinstance(each, str) else "") for keyword, each in given]
     if not any(names):
         names = [str(j + 1) for j in range(len(names))]
     columns = np.stack(np.broadcast_arrays(*map(numbers, values)))
@@ -285,6 +312,7 @@ _UNARY: dict[str, Callable[[Floats], Floats]] = {
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
     **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "asinh", "atanh")},
     "ceiling": np.ceil,
+    "lgamma": scipy.special.gammaln,
     "plogis": scipy.special.expit,
     "qlogis": scipy.special.logit,
     "pnorm": scipy.special.ndtr,
@@ -311,11 +339,19 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "|": _or,
     "!": _not,
     "%in%": _is_in,
-    ":": _range,
     "c": _combine,
-    "seq": _seq,
+    "seq": seq,
     "cbind": _cbind,
+    "paste": _paste,
+    "paste0": lambda scope, *values: _paste(scope, *values, sep=("",)),
+    "xor": _xor,
+    "as.logical": _as_logical,
     "log": _log,
+    "logb": _log,
+    "signif": _signif,
+    "atan2": lambda scope, y, x: _arithmetic(np.arctan2, scope, y, x),
+    "diff": lambda scope, x: tuple(np.diff(numbers(constants(x, "its argument"))).tolist()),
+    "is.finite": lambda scope, x: logical(np.isfinite(numbers(rowwise(x)))),
     "round": _round,
     "ifelse": _ifelse,
     "is.na": lambda scope, x: logical(is_missing(rowwise(x))),

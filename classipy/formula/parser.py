@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 from typing import NoReturn
 
 from classipy.display import format_label
@@ -20,26 +21,36 @@ from classipy.formula.syntax import (
 )
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?"
+_QUOTES = "`\"'\u2018\u2019\u201c\u201d"
+_QUOTED = (
+    r"""`(?:[^`\\]|\\.)*+`|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+    r"|[\u201c\u201d][^\u201c\u201d]*+[\u201c\u201d]|[\u2018\u2019][^\u2018\u2019]*+[\u2018\u2019]"
+)
 _TOKEN = re.compile(
-    rf"""{NAME}(?:::{NAME})?|{_NUMBER}|\*\*|//|[<>=!]=|&&|\|\||%(?:in|/|)%"""
-    r"""|`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\S""",
+    r"(?:[\s\u200b\ufeff]|(?<!\S)#[^\n]*)*+"  # spaces and comments
+    rf"({NAME}(?:::{NAME})?|{_NUMBER}|\*\*|//|[<>=!]=|&&|\|\||%[a-z*/>]*%"
+    rf"|{_QUOTED}|[{_QUOTES}].*|\S|\Z)",  # an open quote takes the rest, to be scanned only once
     re.DOTALL,
 )
+_is_quoted = re.compile(_QUOTED, re.DOTALL).fullmatch
 _is_number = re.compile(_NUMBER).fullmatch
 _starts_name = re.compile(NAME).match
+_TYPESET = {"\u2217": "*", "\u02c6": "^", "\u2264": "<=", "\u2265": ">=", "\u2260": "!="}
+_TYPESET |= dict.fromkeys("\u02dc\u223c\uff5e", "~") | dict.fromkeys("\u2212\u2013", "-")
+"""The operators as they come when pasted from a book or from slides."""
 _SPELLINGS = {"**": "^", "//": "%/%", "%": "%%", "&&": "&", "||": "|"}
 _SPELLINGS |= {"and": "&", "or": "|", "in": "%in%"}
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_OWN_VALUES = 'To use a Python value, write it into the text, as in f"x > {limit}".'
 _HINTS = {
-    "$": "Write the column's name alone; the frame is given as data.",
-    "[": "Write the column's name alone, and choose rows with subset=.",
-    "=": "Write == to compare.",
-    "~": "A formula has one ~, and a condition has none.",
+    "$": "Write the column's name alone, x for df$x, and pass the frame as data.",
+    "[": "There is no indexing. Write the column's name alone, and choose rows with subset=.",
+    "=": "Write == to compare, and ~ after the response.",
+    ",": 'Join terms with +, and list values as c("a", "b"). Data and options go outside the text.',
+    "~": 'A formula has one ~, and a condition has none. For "not", write !.',
+    ";": "Take this away, or join terms with +.",
     "": "Something is missing at the end.",
-    **dict.fromkeys("`\"'", "This quote is never closed."),
-    **dict.fromkeys("\u2018\u2019\u201c\u201d", "Use straight quotes."),
-    **dict.fromkeys("\u02dc\u223c\uff5e", "Type a plain ~ here."),
-    **dict.fromkeys("\u2212\u2013", "Type a plain - here."),
+    **dict.fromkeys("@{", _OWN_VALUES),
     **dict.fromkeys(")]", "This bracket has no partner, or something is missing before it."),
 }
 _NAME_HINT = "Join terms with +, and put a name with spaces or symbols in back-ticks: `my var`."
@@ -73,8 +84,19 @@ def parse_condition(text: str) -> Expression:
     return condition
 
 
+def _number(token: str) -> Constant:
+    number = float(token.removesuffix("L"))
+    in_full = number.is_integer() and number < (2**31 if token.endswith("L") else 1e5)
+    return Constant(number, str(int(number)) if in_full else format_label(number))
+
+
+def _unescape(found: re.Match[str]) -> str:
+    code = found[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+
 def _unquote(token: str) -> str:
-    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1], flags=re.S)
+    return re.sub(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)", _unescape, token[1:-1], flags=re.S)
 
 
 class _Parser:
@@ -87,7 +109,9 @@ class _Parser:
                 'Write "y ~ ." for all the other columns.'
             )
         self.text, self.what = text, what
-        self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
+        self.tokens: list[str] = [*_TOKEN.findall(text), ""]
+        if not text.isascii():
+            self.tokens = [_TYPESET.get(token, token) for token in self.tokens]
         self.position = 0
         self.token = self.tokens[0]
         self.depth = self.deepest = 0
@@ -104,8 +128,11 @@ class _Parser:
         self.advance()
 
     def fail(self, hint: str | None = None) -> NoReturn:
-        starts = [found.start() for found in _TOKEN.finditer(self.text)]
-        at = starts[self.position] if self.position < len(starts) else len(self.text)
+        at = next(islice(_TOKEN.finditer(self.text), self.position, None)).start(1)
+        if self.token and self.token[0] in _QUOTES and not _is_quoted(self.token):
+            hint = "This quote is never closed."
+        elif hint is None and len(self.token) > 2 and self.token[0] == "%":
+            hint = "The operators of this kind are %in%, %% and %/%."
         start = max(at - 50, 0)
         excerpt = re.sub(r"\s", " ", self.text[start : at + 25])
         raise ClassipyError(
@@ -126,7 +153,8 @@ class _Parser:
         self.reach(self.depth)
         left = self.operand()
         while True:
-            operator = _SPELLINGS.get(self.token, self.token)
+            negated = self.token == "not" and self.tokens[self.position + 1] == "in"
+            operator = "%in%" if negated else _SPELLINGS.get(self.token, self.token)
             precedence = PRECEDENCE.get(operator, 0)
             if precedence <= above or operator == "!":
                 break
@@ -134,9 +162,13 @@ class _Parser:
             if operator in "+-":
                 left = self.sum(left)
                 continue
-            self.advance()
+            for _ in range(1 + negated):
+                self.advance()
             right = self.expression(precedence - 1 if operator == "^" else precedence)
             left = Call(operator, (left, right))
+            if negated:
+                self.reach(self.deepest + 3)
+                left = Call("(", (Call("!", (left,)),))
             if operator in COMPARISONS and self.token in COMPARISONS:
                 self.fail("Join two comparisons with &, as in 0 < x & x < 1.")
         self.depth -= 1
@@ -171,9 +203,8 @@ class _Parser:
         if token == "[":
             return self.call("c", "]")
         if _is_number(token):
-            number = float(self.advance().removesuffix("L"))
-            return Constant(number, token if token.endswith("L") else format_label(number))
-        if len(token) > 1 and token[0] in "`\"'":
+            return _number(self.advance())
+        if _is_quoted(token):
             text = _unquote(self.advance())
             return text if token[0] == "`" else Constant(text, json.dumps(text, ensure_ascii=False))
         return self.fail(_HINTS.get(token, "A name or a number is expected here."))
@@ -186,8 +217,11 @@ class _Parser:
             if arguments:
                 self.expect("," if self.token else closing)
             keyword = ""
-            if self.tokens[self.position + 1] == "=" and _starts_name(self.token):
+            if self.tokens[self.position + 1] == "=" and (
+                _starts_name(self.token) or _is_quoted(self.token)
+            ):
                 keyword = self.advance()
+                keyword = _unquote(keyword) if keyword[0] in _QUOTES else keyword
                 self.advance()
             keywords.append(keyword)
             arguments.append(self.expression())

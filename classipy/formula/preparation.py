@@ -12,7 +12,7 @@ from classipy.formula.evaluate import evaluate_variables
 from classipy.formula.formula import Formula, read_formula
 from classipy.formula.matrix import build
 from classipy.formula.model_data import ModelData
-from classipy.formula.model_frame import ModelFrame, describe_missing, without
+from classipy.formula.model_frame import ModelFrame, check_size_early, describe_missing, without
 from classipy.formula.response import Shares, check_whole_successes, learn_classes, read_response
 from classipy.formula.rows import read_subset, read_weights
 from classipy.formula.scope import Scope
@@ -62,7 +62,10 @@ def prepare(
             else "every weight or count is 0"
         )
         raise ClassipyError(f"No rows are left to fit: {cause}.")
-    frame = ModelFrame(parsed.terms, Scope(table, None if weightless is None else ~weightless))
+    # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
+    decided = without(wanted, undecided)
+    check_size_early(parsed.terms, table, decided, factors_as_codes)
+    frame = ModelFrame(parsed.terms, Scope(table, decided))
 
     def assemble(rows: Ints | None) -> ModelData:
         n_dropped = frame.count(wanted) - frame.count(rows)
@@ -82,7 +85,7 @@ def prepare(
         snapshot = table if table is data else table.snapshot(copies, sample.x.nbytes // 4)
         return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
 
-    prepared = frame.on_complete_rows(outcome.known(without(wanted, undecided)), assemble)
+    prepared = frame.on_complete_rows(outcome.known(decided), assemble)
     sample = prepared.sample
     if sample.proportion is not None and sample.weights is not None:
         trials = sample.weights if sample.trials is None else sample.trials
@@ -156,6 +159,7 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     parsed = read_formula(formula, table)
     left = () if parsed.response is None else (parsed.response,)
     named = list(zip(map(deparse, left), evaluate_variables(left, Scope(table)), strict=True))
+    check_size_early(parsed.terms, table, None)
     frame = ModelFrame(parsed.terms, Scope(table))
     rows = without(None, frame.incomplete())
     for _, variable in named:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, listing
 from classipy.formula.columns import read_column
-from classipy.formula.evaluate import evaluate_variables
+from classipy.formula.evaluate import check_names, evaluate_variables
 from classipy.formula.parser import parse_condition
 from classipy.formula.scope import Scope
 from classipy.formula.table import Table, as_array
@@ -78,7 +78,9 @@ def read_subset(subset: Any, table: Table) -> tuple[Ints | None, Bools | None]:
     if isinstance(subset, slice):
         return np.arange(len(table))[subset], None
     if isinstance(subset, str):
-        (chosen,) = evaluate_variables((parse_condition(subset),), Scope(table))
+        condition = (parse_condition(subset),)
+        check_names(condition, table.arrays)
+        (chosen,) = evaluate_variables(condition, Scope(table))
     else:
         chosen = read_vector(subset, "subset")
         if isinstance(chosen, np.ndarray):

@@ -8,6 +8,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.columns import factorise
+from classipy.formula.limits import MAX_CELLS
 from classipy.formula.syntax import Expression, deparse
 from classipy.formula.table import Table
 from classipy.formula.values import (
@@ -49,6 +50,17 @@ class Scope:
         self.call: Expression = ""
         """The call under evaluation."""
         self._factors: dict[str, Factor] = {}
+        self._computed = 0
+
+    def reserve(self, n_columns: int) -> None:
+        """Refuse, before they are computed, more columns than the limit allows."""
+        self._computed += n_columns
+        if self._computed * len(self.table) > MAX_CELLS and not self.replaying:
+            raise ClassipyError(
+                f"The formula's calls would compute {self._computed:,} columns of "
+                f"{len(self.table):,} rows, and the limit is {MAX_CELLS:,} cells. Use fewer terms, "
+                "or smaller bases."
+            )
 
     def column(self, name: str) -> Column:
         if name in self._factors:

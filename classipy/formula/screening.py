@@ -68,7 +68,7 @@ def check_text(variable: Expression, levels: Levels, *, response: bool = False) 
         if len(group) > 1:
             raise ClassipyError(
                 f"{name} has labels that differ only in case, spaces or type: {listing(group)}. "
-                f"Make them one, for example with .str.strip().str.lower(). {as_given}"
+                f"Make them one, as tolower(trimws({name})) does. {as_given}"
             )
 
 

@@ -46,13 +46,13 @@ SIGN_PRECEDENCE = 9
 WORDS = {
     **dict.fromkeys(("TRUE", "True"), Constant(True, "TRUE")),
     **dict.fromkeys(("FALSE", "False"), Constant(False, "FALSE")),
-    "NA": Constant(None, "NA"),
+    **{word: Constant(None, word) for word in ("NA", "NaN", "NULL")},
     "Inf": Constant(float("inf"), "Inf"),
 }
-NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
+# Unicode counts the typeset ^ (02c6) as a letter.
+NAME = r"(?:[^\W\d\u02c6]|\.(?!\d))(?:[^\W\u02c6]++|\.)*+"
 
-_RESERVED = {*WORDS, "NULL", "NaN", "if", "else", "for", "while", "repeat", "function", "in"}
-_RESERVED |= {"next", "break"}
+_RESERVED = {*WORDS, "if", "else", "for", "while", "repeat", "function", "in", "next", "break"}
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _is_name = re.compile(f"(?!_){NAME}").fullmatch
 

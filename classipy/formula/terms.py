@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TypeAlias
 
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, warn
 from classipy.formula.limits import MAX_PRODUCTS
 from classipy.formula.syntax import PRECEDENCE, Call, Constant, Expression, Sum, deparse
 
@@ -82,7 +82,8 @@ class _Algebra:
     def terms(self, expression: Expression) -> list[Term]:
         if expression == ".":
             positions = self.positions
-            self.spend(len(self.dot) if len(positions) >= len(self.dot) > 100 else 0, of=10)
+            if len(positions) >= len(self.dot):  # a second dot; the first is as long as the data
+                self.spend(len(self.dot) // 5)
             return [(positions.setdefault(name, len(positions)),) for name in self.dot]
         if isinstance(expression, str):
             return [self.variable(expression)]
@@ -97,6 +98,11 @@ class _Algebra:
             return self.sum(arguments, function)
         if function == "^":
             return self.power(*arguments)
+        if function == "c" and len(arguments) != 1:
+            raise ClassipyError(
+                f"{deparse(expression)} cannot be a term. Join columns with +, as in "
+                "y ~ . - (x + z); to test for values, write I(x %in% c(1, 2))."
+            )
         if function not in (":", "*", "/", "%in%"):
             return [self.variable(expression)]
         left, right = self.terms(arguments[0]), self.terms(arguments[1])
@@ -110,11 +116,15 @@ class _Algebra:
 
     def constant(self, constant: Constant) -> list[Term]:
         if constant.value not in (0, 1):
-            name = constant.value if isinstance(constant.value, str) else constant.text
+            way_out = (
+                f"Write a column's name without quotes, or in back-ticks: `{constant.value}`."
+                if isinstance(constant.value, str)
+                else "Put arithmetic inside I(), as in I(x / 1000), and a column of that name in "
+                f"back-ticks: `{constant.text}`."
+            )
             raise ClassipyError(
                 f"{constant.text} cannot be a term: only 0 and 1 can, to drop or keep the "
-                f"intercept. Put arithmetic inside I(), and a column's name in back-ticks: "
-                f"`{name}`."
+                f"intercept. {way_out}"
             )
         self.intercept = (constant.value == 1) == self.adding
         return []
@@ -133,23 +143,30 @@ class _Algebra:
 
     def power(self, base: Expression, exponent: Expression) -> list[Term]:
         order = exponent.value if isinstance(exponent, Constant) else None
-        if not isinstance(order, float) or order < 1 or not order.is_integer():
+        if not isinstance(order, float) or order < 2 or not order.is_integer():
             raise ClassipyError(
-                f"In a formula ^ crosses terms, so its power must be 1, 2, 3 and so on, not "
+                f"In a formula ^ crosses terms, so its power must be 2, 3 and so on, not "
                 f"{deparse(exponent)}. For arithmetic write "
                 f"I({deparse(Call('^', (base, exponent)))})."
             )
         crossed = terms = self.terms(base)
+        if base in self.positions and len(terms) == 1:
+            typed = deparse(Call("^", (base, exponent)))
+            warn(
+                f"In a formula ^ crosses terms, so {typed} is just {deparse(base)}, as in R. For "
+                f"the power, write I({typed})."
+            )
         for _ in range(min(int(order) - 1, len(terms))):
             crossed = self.products(terms, crossed)
         return crossed
 
     def products(self, left: list[Term], right: list[Term]) -> list[Term]:
-        self.spend(len(left) * len(right))
+        longest = max(map(len, left), default=0) + max(map(len, right), default=0)
+        self.spend(len(left) * len(right) * (1 + longest // 16))
         return _unique(tuple(sorted({*a, *b})) for a in left for b in right)
 
-    def spend(self, terms: int, of: int = 1) -> None:
-        self.work += terms // of
+    def spend(self, terms: int) -> None:
+        self.work += terms
         if self.work > MAX_PRODUCTS:
             raise ClassipyError(
                 f"Expanding this formula forms more than {MAX_PRODUCTS:,} terms, which is the "

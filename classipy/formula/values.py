@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
+from classipy.formula.limits import MAX_COLUMNS
 from classipy.formula.syntax import Scalar
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.collation import collation_key
@@ -55,7 +57,9 @@ class Factor:
         found = seen.tolist()[:-1]
         if all(found):
             return self.levels
-        return tuple(level for level, held in zip(self.levels, found, strict=True) if held)
+        held = tuple(compress(self.levels, found))
+        unsorted = self.kind == "text" and len(held) <= MAX_COLUMNS < len(self.levels)
+        return tuple(sorted(held, key=sort_key)) if unsorted else held
 
 
 @dataclass(frozen=True, eq=False)

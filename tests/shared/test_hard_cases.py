@@ -63,6 +63,97 @@ def cycled(values, data):
     return np.resize(values, len(data))
 
 
+def with_rows_dropped(data):
+    return data.assign(x=data["x"].mask(data["z"] > 1.5))
+
+
+AWKWARD = {"x": "Sepal.Length", "z": "my var", "g": "class"}
+# A formula on awkward data, and the change that gives FORMULA the same design.
+SAME_DESIGN = {
+    "integer power": (
+        "y ~ I(k^2) + z + g",
+        lambda d: d.assign(k=np.int8(30 * d["x"])),
+        lambda d: d.assign(x=np.trunc(30 * d["x"]) ** 2),
+    ),
+    "Python's spellings": (
+        "y ~ np.exp(x) + I(z**3) + C(g)",
+        lambda d: d,
+        lambda d: d.assign(x=np.exp(d["x"]), z=d["z"] ** 3),
+    ),
+    "response on the right": ("factor(y) ~ . + factor(y)", lambda d: d, lambda d: d),
+    "awkward names": (
+        "y ~ I(Sepal.Length) + I(`my var`) + factor(class)",
+        lambda d: d.rename(columns=AWKWARD),
+        lambda d: d,
+    ),
+    "names of functions and code": (
+        "y ~ .",
+        lambda d: d.rename(columns={"x": 0, "z": "open('f', 'w')", "g": "C"}),
+        lambda d: d,
+    ),
+    "missing values inside calls": (
+        "y ~ I(ifelse(x > 0, x, 2 * x)) + z + g",
+        with_rows_dropped,
+        lambda d: d.assign(x=d["x"].where(d["x"] > 0, 2 * d["x"]))[d["z"] <= 1.5],
+    ),
+    "missing values in scale": (
+        "y ~ scale(x, scale = FALSE) + z + g",
+        with_rows_dropped,
+        lambda d: d[d["z"] <= 1.5].assign(x=lambda d: d["x"] - d["x"].mean()),
+    ),
+    "dates, float32 and a few codes": (
+        FORMULA,
+        lambda d: d.assign(
+            x=pd.to_datetime(np.round(100 * d["x"]), unit="D"),
+            z=d["z"].astype("float32"),
+            g=d["g"].map({"p": "1", "q": "2", "r": "3+"}),
+        ),
+        lambda d: d.assign(x=np.round(100 * d["x"]), z=d["z"].astype("float32").astype(float)),
+    ),
+    "levels sort with case aside": (
+        FORMULA,
+        lambda d: d.assign(g=d["g"].replace("q", "Q"), y=d["y"].replace("b", "B")),
+        lambda d: d,
+    ),
+    "a Categorical is taken as given": (
+        FORMULA,
+        lambda d: d.assign(g=pd.Categorical(d["g"]).rename_categories(["yes", "Yes", "Yes "])),
+        lambda d: d,
+    ),
+    "bool": (
+        FORMULA,
+        lambda d: d.assign(g=d["g"] == "q"),
+        lambda d: d.assign(g=d["g"].replace("r", "p")),
+    ),
+    "ordered Categorical": (
+        FORMULA,
+        lambda d: d.assign(g=pd.Categorical(d["g"], [*"opqr"], ordered=True)),
+        lambda d: d.assign(g=pd.Categorical(d["g"], ordered=True)),
+    ),
+}
+
+
+@each_model()
+def test_awkward_formulas_and_columns_give_the_plain_fit(model):
+    data = model.data()
+    for case, (formula, awkward, plain) in SAME_DESIGN.items():
+        actual = model(formula, awkward(data)).predict(type="probs")
+        expected = model(FORMULA, plain(data)).predict(type="probs")
+        assert actual.index.equals(expected.index), case
+        np.testing.assert_allclose(actual, expected, 0, model.tolerance, err_msg=case)
+
+
+@each_model()
+def test_interactions_have_r_columns_or_are_refused(model):
+    data = model.data(n=90)
+    if model.name == "naive_bayes":
+        with pytest.raises(cp.ClassipyError, match="no interactions"):
+            model("y ~ x + x:g", data)
+        return
+    by_hand = data[["y", "x"]].assign(**{g: data["x"] * (data["g"] == g) for g in "qr"})
+    assert_same_fit(model("y ~ x + x:g", data), model("y ~ .", by_hand))
+
+
 REFUSED = {
     "unknown column": ("y ~ xx", lambda d: d, "Did you mean 'x'"),
     "unknown column removed": ("y ~ . - zz", lambda d: d, "zz"),
@@ -75,6 +166,10 @@ REFUSED = {
     "one level": (FORMULA, lambda d: d.assign(g="p"), r"\bg\b"),
     "stray mark": (FORMULA, lambda d: d.assign(x=[*d["x"].astype(str)[1:], "?"]), r"\?"),
     "decimal comma": (FORMULA, lambda d: d.assign(x=[f"{i},5" for i in range(len(d))]), ",5"),
+    "thousands": (FORMULA, lambda d: d.assign(x=[f"{i},200" for i in range(len(d))]), ",200"),
+    "per cent": (FORMULA, lambda d: d.assign(x=[f"{i % 9}%" for i in range(len(d))]), "1%"),
+    "padded label": (FORMULA, lambda d: d.assign(y=cycled(["a", "a ", "b"], d)), "'a '"),
+    "past memory": ("y ~ factor(x):factor(z):factor(-x)", lambda d: d, "limits|no inter"),
     "spellings": (FORMULA, lambda d: d.assign(g=cycled(["Yes", "yes", "No"], d)), "yes"),
     "padded header": (FORMULA, lambda d: d.rename(columns={"x": " x"}), "' x'"),
     "ID column": ("y ~ .", lambda d: d.assign(id=[f"row{i}" for i in d.index]), r"\bid\b"),
@@ -83,11 +178,11 @@ REFUSED = {
 
 
 @each_model()
-@pytest.mark.parametrize("case", REFUSED)
-def test_refusals_name_the_cause(model, case):
-    formula, spoil, message = REFUSED[case]
-    with pytest.raises(cp.ClassipyError, match=message):
-        model(formula, spoil(model.data()))
+def test_refusals_name_the_cause(model):
+    data = model.data()
+    for formula, spoil, message in REFUSED.values():
+        with pytest.raises(cp.ClassipyError, match=message):
+            model(formula, spoil(data))
 
 
 @each_model(many_classes=False)
@@ -121,6 +216,37 @@ def test_new_data_in_any_shape(model):
     ]:
         with pytest.raises(cp.ClassipyError, match=message):
             fit.predict(spoilt)
+
+
+@each_model()
+@pytest.mark.parametrize("terms", ["bs(x, 3) + z", "ns(x, 2) + cut(z, 2)"])
+@pytest.mark.filterwarnings("ignore:.*could not be scored")  # a fold's cut() has a shorter range
+def test_new_rows_reuse_what_terms_learnt(model, terms):
+    data = model.data(n=90)
+    fit = model(f"y ~ {terms}", data)
+    assert_close(fit.predict(data[:4]).posterior, fit.predict().posterior[:4], 0, 1e-10)
+
+
+@each_model()
+def test_rows_outside_the_subset_teach_nothing(model):
+    data, formula = model.data(n=90), "y ~ ns(x, 2) + scale(z)"
+    assert_same_fit(model(formula, data, subset="x < 1.5"), model(formula, data[data["x"] < 1.5]))
+
+
+@each_model()
+def test_a_tie_goes_to_the_first_level(model):
+    data = model.data()
+    twins = pd.concat([data.assign(y="b"), data.assign(y="a")])
+    prediction = model("y ~ x + z", twins).predict(data)
+    assert_close(prediction.posterior, np.full((len(data), 2), 0.5), 0, model.tolerance)
+    assert set(prediction.class_) == {"a"}
+
+
+@pytest.mark.parametrize("usekernel", [False, True, "histogram"])
+def test_a_thousand_predictors_in_naive_bayes(usekernel):
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 1000)) * 100)
+    fit = cp.naive_bayes("y ~ .", x.assign(y=cycled([0, 1], x)), usekernel=usekernel)
+    assert_close(fit.predict(x + 10).posterior.sum(axis=1, skipna=False), np.ones(20), 1e-12)
 
 
 @each_model()
