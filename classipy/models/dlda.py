@@ -199,8 +199,8 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         'Petal.Length'
         """
         counts, means = self._rule.counts, self._rule.means
-        pooled = (counts - 1) @ np.broadcast_to(self._variances()[0], means.shape)
-        pooled /= self.nobs - len(counts)
+        shares = (counts - 1) / (self.nobs - len(counts))
+        pooled = shares @ np.broadcast_to(self._variances()[0], means.shape)
         with np.errstate(divide="ignore", invalid="ignore"):
             f_values = _between_squares(counts, means) / (len(counts) - 1) / pooled
         frame = pd.DataFrame({"Pooled SD": np.sqrt(pooled), "F value": f_values}, self._names)
@@ -214,7 +214,7 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
     def _by_class_blocks(self, title: str, values: Floats, whole: str) -> list[Block]:
         if values.shape[1] <= ROWS_PRINTED_IN_FULL:
             return [f"{title}:", self._by_class(values)]
-        ranked = pd.DataFrame(values.T, self._names, self._labels).loc[self.ranking.index]
+        ranked: pd.DataFrame = self._by_class(values).T.loc[self.ranking.index]
         return [f"{title}, the best separators first:", *leading_rows(ranked, whole)]
 
     def _blocks(self) -> Sequence[Block]:

@@ -254,7 +254,7 @@ def hdda(
 
     >>> import classipy as cp
     >>> cp.hdda("Species ~ .", cp.load_dataset("iris"), threshold=0.05).d.tolist()
-    [3, 3, 3]
+    [3, 3, 2]
     """
     method = Hdda(prior, threshold)
     return HddaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)

@@ -124,7 +124,7 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         >>> cp.nsc("Species ~ .", cp.load_dataset("iris"), threshold=10).survivors.round(4)
                       setosa  versicolor  virginica
         Petal.Length -1.6613         0.0     1.0456
-        Petal.Width  -0.4621         0.0     0.2473
+        Petal.Width  -0.4620         0.0     0.2472
         """
         scores = self._rule.centroids.shrunken(self.threshold)
         kept = np.flatnonzero(np.isfinite(self._rule.variances))

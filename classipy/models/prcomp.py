@@ -18,35 +18,14 @@ from classipy.display import (
     round_decimals,
 )
 from classipy.display.tables import MAX_CELLS
-from classipy.errors import ClassipyError, check_count, listing
+from classipy.errors import ClassipyError, check_count
+from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite
 from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
-from classipy.formula import as_frame, numeric_matrix
-from classipy.formula.table import unknown_column
+from classipy.formula import as_frame
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import Components, principal_components
-from classipy.numerics.scoring import Affine, by_rows
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
-
-
-def columns_by_name(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
-    """Some numeric columns of new data, with NaN kept. The result may be a view of the frame."""
-    known = list(map(str, frame.columns.tolist()))
-    places = {name: j for j, name in enumerate(known)}
-    for name in names:
-        if name not in places:
-            raise unknown_column(name, known)
-    if len(places) < len(known):
-        repeated = {name for j, name in enumerate(known) if places[name] != j}.intersection(names)
-        if repeated:
-            raise ClassipyError(
-                f"The data has more than one column named {listing(sorted(repeated))}. Drop the "
-                "repeats."
-            )
-    chosen = frame if known == list(names) else frame.iloc[:, [places[name] for name in names]]
-    if set(chosen.dtypes.tolist()) == {np.dtype(float)}:
-        return chosen.to_numpy()
-    return numeric_matrix(chosen)[0]
 
 
 def _component_names(count: int) -> list[str]:
@@ -55,14 +34,13 @@ def _component_names(count: int) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PrincipalComponents(Printable):
-    """The result of `prcomp`. It is immutable, and keeps its own copy of the data."""
+    """The result of `prcomp`. It is immutable, and later changes to the data leave it alone."""
 
     _found: Components
     _centred: bool
     _scaled: bool
     _names: tuple[str, ...]
-    _data: Floats
-    _index: pd.Index
+    _data: pd.DataFrame
 
     @property
     def nobs(self) -> int:
@@ -96,7 +74,7 @@ class PrincipalComponents(Printable):
     @property
     def x(self) -> pd.DataFrame:
         """The scores of the data's own rows, on its index."""
-        return self._scores(self._data, self._index)
+        return self._scores(self._data.to_numpy(), self._data.index)
 
     def predict(self, newdata: Any = None) -> pd.DataFrame:
         """The scores of new rows. Columns are found by name; a missing value gives a missing row.
@@ -113,27 +91,10 @@ class PrincipalComponents(Printable):
         return self._scores(columns_by_name(frame, self._names), frame.index)
 
     def _scores(self, x: Floats, index: pd.Index) -> pd.DataFrame:
-        found = self._found
-        rank = found.rotation.shape[1]
-        slopes = found.rotation / found.scale[:, None]
-        # Subtracting the centre afterwards saves a pass, unless it swamps a component's spread.
-        swamps = (np.abs(found.centre) @ np.abs(slopes) > 1e3 * found.sdev[:rank]).any()
-        project = Affine(found.centre, slopes, np.zeros(rank))
-        if not swamps:
-            project = Affine(None, slopes, -found.centre @ slopes)
-
-        def scores(rows: slice) -> Floats:
-            with np.errstate(invalid="ignore"):
-                block = project(x[rows])
-            if not np.isfinite(block[:, 0]).all():
-                infinite = np.flatnonzero(np.isinf(x[rows]).any(axis=0))
-                if len(infinite):
-                    names = listing([self._names[j] for j in infinite])
-                    raise ClassipyError(f"The data has infinite values in {names}. Drop them.")
-            return block
-
-        values = by_rows(scores, (len(x), rank), x.shape[1])
-        return pd.DataFrame(values, index.copy(), _component_names(rank), copy=False)
+        values = self._found.scores(x)
+        if not np.isfinite(values[:, 0]).all():
+            refuse_infinite(x, self._names)
+        return pd.DataFrame(values, index.copy(), _component_names(values.shape[1]), copy=False)
 
     def tidy(self) -> pd.DataFrame:
         """Each component's standard deviation and share of the variance, unrounded.
@@ -224,11 +185,12 @@ def prcomp(
             raise ClassipyError(f"{name} must be True or False, not {value!r}.")
     if rank is not None:
         rank = check_count("rank", rank)
-    x, names, index = numeric_matrix(data)
+    frame = kept_columns(data)
+    x, names = frame.to_numpy(), tuple(map(str, frame.columns.tolist()))
     if len(x) < 2 or not names:
         raise ClassipyError(
             f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
             f"{len(names)}."
         )
     found = principal_components(x, names, center, scale, rank)
-    return PrincipalComponents(found, bool(center), bool(scale), names, x, index.copy())
+    return PrincipalComponents(found, bool(center), bool(scale), names, frame)

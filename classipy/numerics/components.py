@@ -1,15 +1,14 @@
 """Principal axes, from a root of the cross-products so that small components keep their digits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.blocks import for_each, row_blocks
 from classipy.numerics.generative import constant_columns
-from classipy.numerics.moments import class_moments
+from classipy.numerics.moments import Moments
 from classipy.numerics.roots import qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample
 
@@ -30,29 +29,67 @@ class Components:
     sdev: Floats
     rotation: Floats
 
+    def scores(self, x: Floats) -> Floats:
+        """Project rows onto the axes. A row that is not finite has no finite score."""
+        slopes = self.rotation.T / self.scale
+        by_axis = np.empty((len(slopes), len(x)))
+        # Subtracting the centre afterwards saves a copy, unless it swamps a component's spread.
+        swamps = (np.abs(slopes) @ np.abs(self.centre) > 1e3 * self.sdev[: len(slopes)]).any()
+        shift = (slopes @ self.centre)[:, None]
 
-def _check_finite(x: Floats, names: Sequence[str]) -> None:
-    blocks = row_blocks(*x.shape)
-    finite = np.all(list(in_threads(lambda rows: np.isfinite(x[rows]).all(axis=0), blocks)), axis=0)
-    if not finite.all():
+        def project(rows: slice) -> None:
+            columns, out = x[rows].T, by_axis[:, rows]
+            with np.errstate(invalid="ignore"):
+                if swamps:
+                    np.matmul(slopes, columns - self.centre[:, None], out=out)
+                else:
+                    np.subtract(np.matmul(slopes, columns, out=out), shift, out=out)
+
+        for_each(project, row_blocks(*x.shape))
+        return by_axis.T
+
+
+def _block_moments(block: Sample) -> Moments:
+    """The moments of rows that have no classes to be sorted into, which saves two copies."""
+    anchor, count = block.x[0], len(block)
+    with np.errstate(over="ignore", invalid="ignore"):
+        columns = block.x.T - anchor[:, None]
+        drift = np.dot(columns, np.ones(count)) / count
+        scatter = np.dot(columns, columns.T) - count * np.outer(drift, drift)
+        return Moments("pooled", np.array([count]), (anchor + drift)[None], scatter[None])
+
+
+def _check_finite(squares: Floats, x: Floats, names: tuple[str, ...]) -> None:
+    """A missing or infinite value shows in its column's sum of squares."""
+    faulty = np.flatnonzero(~np.isfinite(squares))
+    if unknown := [names[j] for j in faulty if not np.isfinite(x[:, j]).all()]:
         raise ClassipyError(
-            "prcomp cannot use missing or infinite values, as in "
-            f"{listing([names[j] for j in np.flatnonzero(~finite)])}. Drop those rows, with "
-            "data.dropna() for missing ones, or fill them in."
+            f"prcomp cannot use missing or infinite values, as in {listing(unknown)}. Drop those "
+            "rows, with data.dropna() for missing ones, or fill them in."
+        )
+    if len(faulty):
+        raise ClassipyError(
+            f"The values of {listing([names[j] for j in faulty])} are too large to square. "
+            "Use a larger unit."
         )
 
 
 def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Floats, Floats]:
     """The centre, and a fresh R whose R'R is the cross-product about it, no taller than x."""
     n, width = x.shape
-    _check_finite(x, names)
     sample = Sample(Layout(names, ("",)), x, np.zeros(n, dtype=np.int8))
-    moments = class_moments(sample, "pooled" if n > width else "diagonal")
-    mean = moments.means[0] if center else np.zeros(width)
-    if n <= width:
-        return mean, np.subtract(x, mean, order="C")
+    with np.errstate(over="ignore", invalid="ignore"):
+        if n <= width:
+            mean = x[0] + (x - x[0]).mean(axis=0) if center else np.zeros(width)
+            root = np.subtract(x, mean, order="C")
+            _check_finite(np.einsum("ij,ij->j", root, root), x, names)
+            return mean, root
+        moments = sample.total(_block_moments)
+    _check_finite(moments.squares[0], x, names)
     (root,) = scatter_roots(sample, moments)
-    return mean, root if center else qr_root(np.vstack([root, np.sqrt(n) * moments.means]))
+    if center:
+        return moments.means[0], root
+    return np.zeros(width), qr_root(np.vstack([root, np.sqrt(n) * moments.means]))
 
 
 def principal_components(

@@ -20,7 +20,7 @@ PROBE_ROWS = 7
 
 
 def _normal_recipe(normal: Any) -> tuple[Any, ...]:
-    return partial(type(normal), mu=normal.mu, sigma=normal.sigma), ()
+    return partial(normal.__class__, mu=normal.mu, sigma=normal.sigma), ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,7 @@ diagonal <- function(name, y, pooled) {
 
 components <- function(name, drop, center, scale, rank = NULL) {
   x <- numbers(load_data(name), drop)
+  options(width = 80)  # pamr widens it
   pca <- prcomp(x, center = center, scale. = scale, rank. = rank)
   signs <- apply(pca$rotation, 2, function(axis) sign(axis[which.max(abs(axis))]))
   pca$rotation <- sweep(pca$rotation, 2, signs, "*")
