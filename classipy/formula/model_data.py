@@ -15,7 +15,7 @@ from classipy.formula.model_frame import ModelFrame
 from classipy.formula.scope import Replay, Scope
 from classipy.formula.syntax import Call, walk
 from classipy.formula.table import Table
-from classipy.formula.values import ALL, Factor
+from classipy.formula.values import ALL, Column, Factor
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
@@ -71,15 +71,14 @@ class ModelData:
             for argument in call.arguments
         }
         columns = {}
-        rows = ALL if self.rows is None else self.rows
         for name, column in self._predictors.arrays.items():
             if isinstance(column, np.ndarray) and name not in as_levels:
-                columns[name] = column[rows].astype(np.float64)
+                columns[name] = column.astype(np.float64)
                 continue
             factor = factorise(column)
-            factor = factor.onto(factor.levels_in(rows))
+            factor = factor.onto(factor.levels_in())
             columns[name] = pd.Categorical.from_codes(
-                factor.codes[rows].copy(), Classes(factor.levels).labels, factor.kind == "ordered"
+                factor.codes.copy(), Classes(factor.levels).labels, factor.kind == "ordered"
             )
         return pd.DataFrame(columns, index=self.index.copy(), copy=False)
 
@@ -101,7 +100,7 @@ class ModelData:
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
-        scope = Scope(self._predictors, in_data[train], quiet=True)
+        scope = Scope(self._on_all_rows, in_data[train], quiet=True)
         frame = ModelFrame(self.design.parsed.terms, scope)
         train = train[~frame.incomplete()[in_data[train]]]
         levels = frame.levels_in(in_data[train])
@@ -120,10 +119,20 @@ class ModelData:
         return Split(sample(train), sample(test[scorable]), scorable)
 
     @cached_property
-    def _predictors(self) -> Table:
+    def _on_all_rows(self) -> Table:
         """The right side's columns, read once for all folds."""
         columns = {name: self.data.read(name) for name in self.design.predictors}
         return Table(columns, self.data.index)
+
+    @cached_property
+    def _predictors(self) -> Table:
+        """The right side's columns on the kept rows."""
+        rows = ALL if self.rows is None else self.rows
+        columns: dict[str, Column] = {
+            name: replace(c, codes=c.codes[rows]) if isinstance(c, Factor) else c[rows]
+            for name, c in self._on_all_rows.arrays.items()
+        }
+        return Table(columns, pd.RangeIndex(len(self.sample)))
 
     @cached_property
     def _factors(self) -> list[Factor]:
