@@ -13,6 +13,7 @@ from classipy.errors import (
     SeparationWarning,
 )
 from classipy.formula import model_matrix
+from classipy.models.anova import anova
 from classipy.models.bayes_classifier import bayes_classifier
 from classipy.models.cv_glmnet import cv_glmnet
 from classipy.models.dlda import dlda, dqda
@@ -23,6 +24,7 @@ from classipy.models.hdda import hdda
 from classipy.models.kda import kda
 from classipy.models.knn import knn
 from classipy.models.lda import lda
+from classipy.models.lpm import lpm
 from classipy.models.mda import mda
 from classipy.models.multinom import multinom
 from classipy.models.naive_bayes import naive_bayes
@@ -41,6 +43,7 @@ __all__ = [
     "ConvergenceWarning",
     "RRandom",
     "SeparationWarning",
+    "anova",
     "bayes_classifier",
     "compare",
     "confusion_matrix",
@@ -56,6 +59,7 @@ __all__ = [
     "lda",
     "list_datasets",
     "load_dataset",
+    "lpm",
     "mda",
     "model_matrix",
     "multinom",

@@ -43,6 +43,8 @@ MODELS = [
     Model("glm_binomial", many_classes=False, generative=False, weights=True, tolerance=1e-7),
     Model("glm_binomial", {"link": "probit"}, many_classes=False, generative=False, weights=True),
     Model("multinom", generative=False, weights=True),
+    Model("multinom", {"method": "firth"}, generative=False, weights=True, tolerance=1e-7),
+    Model("lpm", many_classes=False, generative=False, weights=True),
     Model("rda", {"gamma": 0.2, "lambda_": 0.4}, ignores_units=False),
     Model("rda", {"gamma": 0, "lambda_": 0.5}),
     Model("rda", {"folds": 3, "seed": 1}, ignores_units=False, ignores_row_order=False),
