@@ -2,141 +2,189 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from classipy.display import (
-    Block,
-    coefficient_table,
-    format_number,
-    format_numbers,
-    named_vector,
-    signif,
-    zapsmall,
-)
-from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
-from classipy.fit.regression import (
-    RegressionFit,
-    RegressionRule,
-    RegressionSummary,
-    warn_unless_converged,
-)
-from classipy.formula import Encoded, ModelData
-from classipy.numerics.arrays import Floats, quartiles
-from classipy.numerics.binomial import event_shares, fit_binomial
+from classipy.assessment.prediction import Prediction
+from classipy.display import Block, Table, coefficient_table, format_number, format_numbers, signif
+from classipy.errors import check_choice, check_number
+from classipy.fit.base import PredictionType
+from classipy.fit.coefficients import RegressionSummary, TwoClassFit
+from classipy.fit.inference import influence
+from classipy.fit.partitions import map_rows
+from classipy.fit.regression import RegressionFit
+from classipy.formula import Encoded
+from classipy.numerics.arrays import Floats
+from classipy.numerics.binomial import fit_binomial
+from classipy.numerics.likelihood import LikelihoodMethod, RegressionRule
 from classipy.numerics.links import LINKS
 from classipy.numerics.logit_loo import logit_leave_one_out
-from classipy.numerics.newton import check_size
-from classipy.numerics.rules import Method
-from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import by_rows
+from classipy.numerics.newton import Estimate
+from classipy.numerics.sample import Sample, Source
 
 
 @dataclass(frozen=True, eq=False)
 class BinomialRule(RegressionRule):
     link: str
 
-    def linear_predictor(self, x: Floats, offset: Floats | None = None) -> Floats:
-        eta = self.estimate.predictor(x)[:, 0]
-        return eta if offset is None else eta + offset
-
     def scores(self, x: Floats, offset: Floats | None = None) -> Floats:
-        log_mu, log_rest = LINKS[self.link].log_tails(self.linear_predictor(x, offset))
+        log_mu, log_rest = LINKS[self.link].log_tails(self.linear_predictors(x, offset)[0])
         return np.array([log_rest, log_mu]).T
 
-    def deviance_residuals(self, sample: Sample) -> Floats:
-        def compute(rows: slice) -> Floats:
-            block = sample.take(rows)
-            shares = event_shares(block)
-            log_rest, log_mu = self.scores(block.x, block.offset).T
-            halves = -shares * log_mu - (1 - shares) * log_rest
-            if block.proportion is not None:
-                halves = np.maximum(halves - special.entr(shares) - special.entr(1 - shares), 0)
-            if block.weights is not None:
-                halves *= block.weights
-            above = shares * np.exp(log_rest) - (1 - shares) * np.exp(log_mu)
-            return np.copysign(np.sqrt(2 * halves), above)
+    def probabilities(self, eta: Floats) -> Floats:
+        return np.exp(LINKS[self.link].log_tails(eta[0])[::-1])
 
-        return by_rows(compute, (len(sample),), sample.x.shape[1])
+    def probability_slopes(self, eta: Floats) -> Floats:
+        return np.multiply.outer([-1, 1], np.exp(LINKS[self.link].log_density(eta)))
 
 
 @dataclass(frozen=True)
-class Binomial(Method[BinomialRule]):
+class Binomial(LikelihoodMethod[BinomialRule]):
     name = "glm_binomial"
     takes_offset = True
     takes_proportions = True
 
-    link: str = "logit"
     maxit: int = 25
+    link: str = "logit"
     epsilon: float = 1e-8
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_choice("link", self.link, LINKS)
-        check_count("maxit", self.maxit)
         check_number("epsilon", self.epsilon, 0, strict=True)
 
-    def streams(self) -> bool:
-        return True
+    @property
+    def link_name(self) -> str:
+        return self.link
 
-    def train(self, sample: Sample) -> BinomialRule:
-        check_size(sample.layout, self.name)
-        estimate = fit_binomial(sample, self.link, int(self.maxit), self.epsilon)
-        warn_unless_converged(estimate, self.name)
+    def maximise(self, source: Source) -> Estimate:
+        return fit_binomial(source, self.link, int(self.maxit), self.epsilon)
+
+    def rule(self, estimate: Estimate) -> BinomialRule:
         return BinomialRule(estimate, self.link)
 
     def leave_one_out(self, sample: Sample, rule: BinomialRule) -> Floats | None:
         # With the other links R's rule stops short of the optimum, so only a refit equals a refit.
-        if self.link != "logit" or self.epsilon > Binomial.epsilon:
+        if self.link != "logit" or self.epsilon > Binomial.epsilon or self.penalised:
             return None
         return logit_leave_one_out(sample, rule.estimate)
 
 
-class BinomialFit(RegressionFit[Binomial, BinomialRule]):
+class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, BinomialRule]):
     """The result of `glm_binomial`."""
 
     _title = "Generalized Linear Model"
 
-    @classmethod
-    def _settle(cls, method: Binomial, data: ModelData) -> Binomial:
-        labels = data.classes.labels
-        if len(labels) > 2:
-            raise ClassipyError(
-                f"glm_binomial needs two classes, but {data.design.response_name!r} has "
-                f"{len(labels)}: {listing(labels.tolist())}. Use multinom, or keep two of them "
-                "with subset=."
-            )
-        return method
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        type: None = None,
+        threshold: float | None = None,
+        *,
+        se_fit: Literal[False] = False,
+        interval: None = None,
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+        *,
+        se_fit: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+    ) -> pd.Series | pd.DataFrame: ...
+    def predict(
+        self,
+        newdata: Any = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+        *,
+        se_fit: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+    ) -> Any:
+        """As for every fit; or, with `se_fit` or `interval="confidence"`, a frame of estimates.
+
+        Its columns are `fit`, then `se_fit`, and `lwr` and `upr`. They are on the scale of `type`:
+        "link", which is the default as in R, or "response".
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
+        >>> fit.predict({"educ": 16}, "response", interval="confidence").round(3)
+             fit    lwr    upr
+        0  0.717  0.653  0.774
+        """
+        if interval is not None:
+            check_choice("interval", interval, ("none", "confidence"))
+        wanted = interval == "confidence"
+        if not (se_fit or wanted):
+            return self._predict(self._rule, newdata, type, threshold)
+        work = partial(
+            influence.with_errors, kind=type or "link", se_fit=se_fit, interval=wanted, level=level
+        )
+        if (frame := self._lazy_rows(newdata)) is not None:
+            return map_rows(partial(work, self._portable), frame)
+        return work(self, newdata)
+
+    def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
+        """R's residuals: "deviance", "pearson", "working", "response" or, by term, "partial".
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
+        >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
+        True
+        """
+        check_choice("type", type, ("deviance", "pearson", "working", "response", "partial"))
+        if type == "partial":
+            return influence.partial_residuals(self)
+        return pd.Series(influence.row_residuals(self, type), self._data.index, name=type)
+
+    def rstandard(self, type: str = "deviance") -> pd.Series:
+        """The "deviance" or "pearson" residuals, each over the root of one less its leverage."""
+        check_choice("type", type, ("deviance", "pearson"))
+        values = influence.standardised(self, type, influence.leverage(self))
+        return pd.Series(values, self._data.index, name="rstandard")
 
     @property
-    def _coefficient_index(self) -> pd.Index:
-        return pd.Index(self._terms)
+    def hatvalues(self) -> pd.Series:
+        """Each row's leverage. They sum to the number of coefficients."""
+        return pd.Series(influence.leverage(self), self._data.index, name="hatvalues")
 
     @property
-    def coef(self) -> pd.Series:
-        """The coefficients; NaN for a column that earlier ones explain."""
-        return pd.Series(self._estimate.coefficients[0], self._terms, name="Estimate")
+    def cooks_distance(self) -> pd.Series:
+        """About how far leaving each row out would move the coefficients."""
+        hat = influence.leverage(self)
+        squares = influence.standardised(self, "pearson", hat) ** 2
+        values = squares * hat / (np.where(hat < 1, 1 - hat, np.nan) * (self.rank or np.nan))
+        return pd.Series(values, self._data.index, name="cooks_distance")
 
-    @property
-    def std_errors(self) -> pd.Series:
-        """The coefficients' standard errors."""
-        return pd.Series(self._standard_errors, self._terms, name="Std. Error")
+    def vif(self) -> pd.Series | Table:
+        """How much the other terms inflate each term's variance, as `car::vif`.
+
+        If a term has several columns, this is a table of generalised factors.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("default ~ .", cp.load_dataset("default"))
+        >>> fit.vif().round(2).to_dict()
+        {'student': 2.76, 'balance': 1.08, 'income': 2.67}
+        """
+        return influence.variance_inflation(self)
 
     def _link(self, rule: BinomialRule, rows: Encoded) -> Floats:
-        return rule.linear_predictor(rows.x, rows.offset)[:, None]
+        return rule.linear_predictors(rows.x, rows.offset).T
 
     def _event_lines(self) -> list[Block]:
-        if self._data.design.response_name.startswith("cbind(") or self._truth is None:
+        if self._data.design.grouped:
             return [f"Event: a success in {self._data.design.response_name}"]
         return super()._event_lines()
 
     def _blocks(self) -> Sequence[Block]:
-        coefficients: list[Block] = ["No coefficients", ""]
-        if self._terms:
-            cells = format_numbers(self.coef.to_numpy(), 4)
-            coefficients = ["Coefficients:", named_vector(self.coef, gap=2, cells=cells)]
         null, deviance, aic = (
             format_number(value)
             for value in signif(np.array([self.null_deviance, self.deviance, self.aic]), 4)
@@ -146,19 +194,19 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule]):
             f"Call:  {self._call_text}",
             *self._event_lines(),
             "",
-            *coefficients,
+            *self._estimate_blocks(),
             "",
             f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual} Residual",
             *self._dropped_lines(),
             f"Null Deviance:\t    {null} ",
             f"Residual Deviance: {deviance} \tAIC: {aic}",
+            *self._closing_blocks(),
         ]
 
     def _residual_blocks(self) -> list[Block]:
-        residuals, labels = self._rule.deviance_residuals(self._data.sample), self._data.index
-        if self.df_residual > 5:
-            residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
-        vector = named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=2)
+        if not self._in_memory:
+            return ["Deviance Residuals: left out, since quartiles need all the rows at once", ""]
+        vector = self._residual_vector(influence.row_residuals(self, "deviance"), gap=2)
         return ["Deviance Residuals: ", vector, ""]
 
     def summary(self) -> RegressionSummary:
@@ -169,9 +217,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule]):
         >>> fit.summary().coefficients["z value"].round(3).tolist()
         [-0.156, -2.526, 4.822, -2.734]
         """
-        tests = coefficient_table(self._z_tests())
-        aliased = len(self._terms) - self.rank
-        note = f" ({aliased} not defined because of singularities)" if aliased else ""
+        tests = coefficient_table(self._tests())
         null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
         blocks: list[Block] = [
@@ -181,7 +227,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule]):
             *self._event_lines(),
             "",
             *self._residual_blocks(),
-            *([f"Coefficients:{note}", tests] if self._terms else ["No Coefficients"]),
+            *self._coefficient_blocks(tests),
             "",
             "(Dispersion parameter for binomial family taken to be 1)",
             "",
@@ -192,6 +238,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule]):
             "",
             f"Number of Fisher Scoring iterations: {self.iterations}",
             "",
+            *self._closing_blocks(),
         ]
         return RegressionSummary(blocks, tests)
 
@@ -202,6 +249,7 @@ def glm_binomial(
     *,
     link: str = "logit",
     weights: Any = None,
+    method: str = "ml",
     maxit: int = 25,
     epsilon: float = 1e-8,
     subset: Any = None,
@@ -214,13 +262,16 @@ def glm_binomial(
     is `cbind(successes, failures)`, or a proportion with the trials as `weights`. `link` is
     "logit", "probit", "cloglog" or "cauchit". The formula may hold an `offset()`.
 
+    If the predictors separate the classes, the fit warns and its `separation` says how.
+    `method="firth"` penalises the likelihood by Jeffreys' prior, which keeps estimates finite.
+
     >>> import classipy as cp
     >>> fit = cp.glm_binomial("inlf ~ kids + educ + age", cp.load_dataset("mroz"))
     >>> fit.coef.round(5).to_dict()
     {'(Intercept)': -0.11437, 'kids': -0.50349, 'educ': 0.16902, 'age': -0.03108}
     """
     return BinomialFit._build(
-        Binomial(link, maxit, epsilon),
+        Binomial(method, maxit, link, epsilon),
         formula,
         data,
         weights=weights,

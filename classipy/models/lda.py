@@ -11,6 +11,7 @@ from scipy import special
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, anova_table, matrix_table, named_vector
 from classipy.fit.base import over_all_rows
+from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.gaussian import GaussianFit
 from classipy.formula import Encoded
 from classipy.numerics.arrays import Floats
@@ -81,6 +82,21 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
     def covariance(self) -> Table:
         """The pooled covariance matrix."""
         return self._square(self._rule.root.T @ self._rule.root)
+
+    def boundary(self, a: Any = None, b: Any = None) -> Boundary:
+        """Where classes `a` and `b` are equally probable; by default, the second and the first.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("Class ~ Alcohol", cp.load_dataset("wines"))
+        >>> fit.boundary(1, 2).roots.round(3).tolist()
+        [13.045]
+        """
+        codes, rule = two_classes(self, a, b), self._rule
+        first, second = rule.means[list(codes)]
+        slopes = rule.whitening @ ((first - second) @ rule.whitening)
+        return describe(
+            self, codes, Quadric((first + second) / 2, prior_log_odds(self, codes), slopes)
+        )
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)

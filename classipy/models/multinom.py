@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from classipy.display import (
     Block,
@@ -15,50 +16,47 @@ from classipy.display import (
     matrix_table,
     named_vector,
 )
-from classipy.errors import check_count
-from classipy.fit.regression import (
-    RegressionFit,
-    RegressionRule,
-    RegressionSummary,
-    warn_unless_converged,
-)
+from classipy.errors import check_choice
+from classipy.fit.coefficients import RegressionSummary
+from classipy.fit.regression import RegressionFit
 from classipy.numerics.arrays import Floats
+from classipy.numerics.likelihood import LikelihoodMethod, RegressionRule
 from classipy.numerics.logit_loo import logit_leave_one_out
 from classipy.numerics.multinomial import fit_multinomial
-from classipy.numerics.newton import check_size
-from classipy.numerics.rules import Method
-from classipy.numerics.sample import Sample
+from classipy.numerics.newton import Estimate
+from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import softmax
+
+
+def _with_reference(eta: Floats) -> Floats:
+    return np.vstack([np.zeros(eta.shape[1]), eta]).T
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomRule(RegressionRule):
-    deviances: tuple[float, ...]
-    """At the start and after each step."""
-
     def scores(self, x: Floats) -> Floats:
-        return np.vstack([np.zeros(len(x)), self.estimate.predictor(x).T]).T
+        return _with_reference(self.linear_predictors(x))
+
+    def probabilities(self, eta: Floats) -> Floats:
+        return softmax(_with_reference(eta)).T
+
+    def probability_slopes(self, eta: Floats) -> Floats:
+        p = self.probabilities(eta)
+        return p[:, None] * (np.eye(len(p))[:, 1:, None] - p[1:])
 
 
 @dataclass(frozen=True)
-class Multinom(Method[MultinomRule]):
+class Multinom(LikelihoodMethod[MultinomRule]):
     name = "multinom"
 
-    maxit: int = 100
+    def maximise(self, source: Source) -> Estimate:
+        return fit_multinomial(source, int(self.maxit))
 
-    def __post_init__(self) -> None:
-        check_count("maxit", self.maxit)
-
-    def streams(self) -> bool:
-        return True
-
-    def train(self, sample: Sample) -> MultinomRule:
-        check_size(sample.layout, self.name)
-        estimate, deviances = fit_multinomial(sample, int(self.maxit))
-        warn_unless_converged(estimate, self.name)
-        return MultinomRule(estimate, deviances)
+    def rule(self, estimate: Estimate) -> MultinomRule:
+        return MultinomRule(estimate)
 
     def leave_one_out(self, sample: Sample, rule: MultinomRule) -> Floats | None:
-        return logit_leave_one_out(sample, rule.estimate)
+        return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
 
 
 class MultinomFit(RegressionFit[Multinom, MultinomRule]):
@@ -102,6 +100,34 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         cases = self._estimate.totals.class_weights.sum()
         return float(np.log(cases)) * self.rank - 2 * self.loglik
 
+    def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
+        """Each row's "deviance" residual; or, by class, nnet's "response" ones or "pearson".
+
+        Deviance residuals have a sign only with two classes.
+
+        >>> import classipy as cp
+        >>> fit = cp.multinom("Class ~ Alcohol", cp.load_dataset("wines"))
+        >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
+        True
+        """
+        check_choice("type", type, ("deviance", "pearson", "response"))
+        sample, two = self._data.sample, len(self._labels) == 2
+        log_p = special.log_softmax(self._rule.scores(sample.x), axis=1)
+        own = sample.y[:, None] == np.arange(len(self._labels))
+        roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
+        if type == "deviance":
+            sizes = np.sqrt(np.abs(2 * log_p[own])) * roots
+            return pd.Series(
+                sizes * (2 * sample.y - 1) if two else sizes, self._data.index, name=type
+            )
+        values = np.where(own, -np.expm1(log_p), -np.exp(log_p))
+        if type == "pearson":
+            spreads = np.exp((log_p.sum(axis=1, keepdims=True) if two else log_p) / 2)
+            values *= roots[:, None] / np.maximum(spreads, np.finfo(float).tiny)
+        if two:
+            return pd.Series(values[:, 1], self._data.index, name=type)
+        return pd.DataFrame(values, self._data.index, self._labels)
+
     def _event_lines(self) -> list[Block]:
         reference = f"Reference: {self._data.design.response_name} = {self.levels[0]}"
         return super()._event_lines() or [reference]
@@ -112,7 +138,13 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
 
     def _blocks(self) -> Sequence[Block]:
         coef = named_vector(self.coef.iloc[0]) if len(self._labels) == 2 else self.coef
-        return [*self._header(), "Coefficients:", coef, *self._deviance_lines()]
+        return [
+            *self._header(),
+            "Coefficients:",
+            coef,
+            *self._deviance_lines(),
+            *self._closing_blocks(),
+        ]
 
     def summary(self) -> RegressionSummary:
         """nnet's summary, followed by a table of z tests for each class.
@@ -122,7 +154,7 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         >>> fit.summary().coefficients.loc[1, "Std. Error"].round(4).tolist()
         [14.7359, 0.0044, 0.9492]
         """
-        tests, n_terms = self._z_tests(), len(self._terms)
+        tests, n_terms = self._tests(), len(self._terms)
         blocks: list[Block] = [*self._header(), "Coefficients:"]
         if len(self._labels) == 2:
             values = pd.DataFrame(tests.to_numpy()[:, :2], self._terms, ["Values", "Std. Err."])
@@ -138,6 +170,8 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
             table = pd.DataFrame(values, self._terms, tests.columns)
             heading = f"Log odds of {label} against {self.levels[0]}:"
             blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
+        if closing := self._closing_blocks():
+            blocks += ["", *closing]
         return RegressionSummary(blocks, coefficient_table(tests))
 
 
@@ -146,6 +180,7 @@ def multinom(
     data: Any,
     *,
     weights: Any = None,
+    method: str = "ml",
     maxit: int = 100,
     trace: bool = False,
     subset: Any = None,
@@ -155,7 +190,7 @@ def multinom(
     """Multinomial logistic regression, as `nnet::multinom` but converged, with exact errors.
 
     Each class is compared with the first level, which `ref` chooses. `trace` prints the
-    deviance after each Newton step.
+    deviance after each Newton step. `method="firth"` keeps estimates finite under separation.
 
     >>> import classipy as cp
     >>> fit = cp.multinom("Class ~ Proline + Alcohol", cp.load_dataset("wines"), ref=3)
@@ -163,10 +198,16 @@ def multinom(
     {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
     """
     fit = MultinomFit._build(
-        Multinom(maxit), formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+        Multinom(method, maxit),
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        na_action=na_action,
+        ref=ref,
     )
     if trace:
-        for step, deviance in enumerate(fit._rule.deviances):
+        for step, deviance in enumerate(fit._estimate.deviances):
             print(f"iter {step:3d} deviance {deviance:.6f}")
         print("converged" if fit.converged else f"stopped after {fit.iterations} iterations")
     return fit

@@ -9,6 +9,7 @@ import pandas as pd
 from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Table
 from classipy.errors import ClassipyError, listing
+from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.gaussian import GaussianFit
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import (
@@ -127,6 +128,23 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
     def ldet(self) -> pd.Series:
         """The log determinant of each class's covariance matrix."""
         return pd.Series(self._rule.log_determinants, self._labels, name="ldet")
+
+    def boundary(self, a: Any = None, b: Any = None) -> Boundary:
+        """Where classes `a` and `b` are equally probable; by default, the second and the first.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol", cp.load_dataset("wines"), subset="Class != 3")
+        >>> fit.boundary().roots.round(7).tolist()
+        [13.0729556, 22.6722904]
+        """
+        codes, rule = two_classes(self, a, b), self._rule
+        pair = list(codes)
+        gap = np.subtract(*rule.means[pair])
+        first, second = rule.whitenings[pair] @ rule.whitenings[pair].mT
+        constant = (gap @ second @ gap - np.subtract(*rule.log_determinants[pair])) / 2
+        constant += prior_log_odds(self, codes)
+        quadric = Quadric(rule.means[codes[0]], constant, second @ gap, (second - first) / 2)
+        return describe(self, codes, quadric)
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.roots**2).sum(axis=1), self._rule.counts[:, None] - 1.0

@@ -59,6 +59,11 @@ class Basis:
         shift = centred[0] if self.intercept else np.zeros(len(working))
         return Affine.of(self.centre, centred[int(self.intercept) :], shift)
 
+    def bare(self) -> "Basis":
+        """The basis of the null model, which has the intercept at most."""
+        size = int(self.intercept)
+        return replace(self, kept=np.arange(size), transform=np.eye(size + len(self.centre), size))
+
     def followed_by(self, triangle: Floats) -> "Basis":
         """This basis with its working columns multiplied by an upper triangle."""
         return replace(self, transform=self._to_centred(triangle))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
@@ -18,8 +19,9 @@ from classipy.numerics.newton import (
     descend,
     inverse_root,
     newton_step,
+    pending_step,
 )
-from classipy.numerics.roots import cholesky_root, qr_root
+from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source
 
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
@@ -29,6 +31,32 @@ RESTART_MAXIT = 100
 def event_shares(block: Sample) -> Floats:
     """The response as numbers: 0 or 1, or a grouped row's proportion."""
     return block.y.astype(float) if block.proportion is None else block.proportion
+
+
+def residuals(block: Sample, link_name: str, eta: Floats, kind: str) -> Floats:
+    """R's "deviance", "pearson", "working" or "response" residuals."""
+    link, shares = LINKS[link_name], event_shares(block)
+    weights = 1 if block.weights is None else block.weights
+    log_mu, log_rest = link.log_tails(eta)
+
+    def gap(log_divisor: Floats | float) -> Floats:
+        """(y - mu) over a divisor, in logs so that neither underflows first."""
+        with np.errstate(over="ignore"):
+            above = np.exp(np.where(shares > 0, log_rest - log_divisor, 0))
+            below = np.exp(np.where(shares < 1, log_mu - log_divisor, 0))
+        return shares * above - (1 - shares) * below
+
+    if kind == "response":
+        return gap(0)
+    if kind == "pearson":
+        return gap((log_mu + log_rest) / 2) * np.sqrt(weights)
+    if kind == "working":
+        return gap(link.log_density(eta))
+    halves = -shares * log_mu - (1 - shares) * log_rest
+    if block.proportion is None:
+        return np.copysign(np.sqrt(2 * weights * halves), shares - 0.5)
+    halves = np.maximum(halves - special.entr(shares) - special.entr(1 - shares), 0)
+    return np.copysign(np.sqrt(2 * weights * halves), gap(0))
 
 
 def _block_derivatives(
@@ -59,7 +87,7 @@ def _block_derivatives(
     slopes = pull - push
     if not information:
         return Derivatives(deviance, np.dot(z, slopes), NO_INFORMATION)
-    if observed and link.bend is not None:
+    if observed and link.steepness is not None:
         weights = np.maximum(pull * up + push * down - slopes * link.bend(eta), 0)
     else:
         weights = up * down if block.weights is None else up * down * block.weights
@@ -106,17 +134,14 @@ def _null_model(objective: BinomialDeviance) -> tuple[Floats, float]:
     if basis.intercept and not totals.has_offset:
         return basis.constant(level)[0], totals.constant_deviance
     size = int(basis.intercept)
-    bare = Basis(
-        basis.intercept, basis.centre, np.arange(size), np.eye(size + len(basis.centre), size)
-    )
-    null = replace(objective, basis=bare).descend(level[:size])
+    null = replace(objective, basis=basis.bare()).descend(level[:size])
     return basis.constant(null.coefficients if size else level)[0], null.last.deviance
 
 
 def _iterate_as_r(
     objective: BinomialDeviance, at: Derivatives, maxit: int, epsilon: float
 ) -> tuple[Descent, Floats | None] | None:
-    """R's reweighted least squares, and where its last information was taken; None on a rise."""
+    """R's reweighted least squares, and where its last derivatives were taken; None on a rise."""
     floor = objective.totals.deviance_floor
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
@@ -133,7 +158,7 @@ def _iterate_as_r(
         if not (converged or change < 1e-13 or (first and np.isfinite(change))):
             return None
         if converged or last:
-            at = Derivatives(reached.deviance, reached.gradient, at.information)
+            at = Derivatives(reached.deviance, at.gradient, at.information)
             return Descent(coefficients, at, tuple(deviances), converged), previous
         at = objective(coefficients) if ending else reached
 
@@ -149,17 +174,19 @@ def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estim
     followed = _iterate_as_r(objective, first, maxit, epsilon)
     if followed and followed[0].last.deviance <= null_deviance * (1 + epsilon) + epsilon:
         descent, weighted_at = followed
-        information = descent.last.information
+        at = descent.last
     else:
         descent = objective.descend(null_coefficients, maxit * RESTART_MAXIT // 25)
         weighted_at = descent.coefficients
-        information = objective(weighted_at).information
-    working = descent.coefficients
-    if weighted_at is not None and cholesky_root(information, 1e9) is None:
+        at = objective(weighted_at)
+    working, information = descent.coefficients, at.information
+    last_step = None if weighted_at is None else pending_step(at)
+    if weighted_at is not None and last_step is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
         triangle = qr_root(np.linalg.inv(inverse_root(information)))
         basis, working = basis.followed_by(np.linalg.inv(triangle)), triangle @ working
-        information = replace(objective, basis=basis)(triangle @ weighted_at).information
+        weighted_at = triangle @ weighted_at
+        information = replace(objective, basis=basis)(weighted_at).information
     return Estimate(
         basis,
         working[None],
@@ -167,6 +194,8 @@ def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estim
         descent.last.deviance,
         null_deviance,
         totals,
-        len(descent.deviances) - 1,
+        descent.deviances,
         descent.converged,
+        last_step,
+        weighted_at,
     )

@@ -17,9 +17,11 @@ class Link:
     """log(mu) and log(1 - mu)."""
     log_density: Callable[[Floats], Floats]
     """log(d mu / d eta)."""
-    bend: Callable[[Floats], Floats] | None = None
-    """The slope of `log_density`, where observed information differs from expected and is
-    always positive."""
+    bend: Callable[[Floats], Floats]
+    """The slope of `log_density`."""
+    steepness: Callable[[Floats], Floats] | None = None
+    """A bound on both hazards within one unit of eta, for a link in which they can pass one.
+    These are also the links whose observed information is positive and not the expected."""
 
     def probability(self, eta: Floats) -> Floats:
         return np.exp(self.log_tails(eta)[0])
@@ -30,6 +32,10 @@ class Link:
             return np.exp(log_rest), np.exp(log_mu)
         log_density = self.log_density(eta)
         return np.exp(log_density - log_mu), np.exp(log_density - log_rest)
+
+    def information(self, eta: Floats) -> Floats:
+        """What one trial is expected to tell of its linear predictor."""
+        return np.multiply(*self.hazards(eta, *self.log_tails(eta)))
 
 
 def _logistic_log_tails(eta: Floats) -> tuple[Floats, Floats]:
@@ -66,19 +72,31 @@ def _cauchy_log_tails(eta: Floats) -> tuple[Floats, Floats]:
 
 
 LINKS = {
-    "logit": Link(lambda mu: np.log(mu / (1 - mu)), _logistic_log_tails, _logistic_log_density),
+    "logit": Link(
+        lambda mu: np.log(mu / (1 - mu)),
+        _logistic_log_tails,
+        _logistic_log_density,
+        lambda eta: -np.tanh(eta / 2),
+    ),
     "probit": Link(
-        special.ndtri, _normal_log_tails, lambda eta: -(eta**2 + np.log(2 * np.pi)) / 2, np.negative
+        special.ndtri,
+        _normal_log_tails,
+        lambda eta: -(eta**2 + np.log(2 * np.pi)) / 2,
+        np.negative,
+        lambda eta: np.abs(eta) + 2,
     ),
     "cloglog": Link(
         lambda mu: np.log(-np.log1p(-mu)),
         _gumbel_log_tails,
         lambda eta: np.minimum(eta, 300) - _gumbel_rate(eta),
         lambda eta: 1 - _gumbel_rate(eta),
+        # Past the cap a row's information has underflowed to zero.
+        lambda eta: np.exp(np.clip(eta + 1, 0, 6.7)),
     ),
     "cauchit": Link(
         lambda mu: np.tan(np.pi * (mu - 0.5)),
         _cauchy_log_tails,
         lambda eta: -np.log(np.pi) - 2 * np.log(np.hypot(1, eta)),
+        lambda eta: -2 * eta / (1 + eta**2),
     ),
 }

@@ -15,6 +15,7 @@ from classipy.numerics.newton import (
     Totals,
     choose_basis,
     descend,
+    pending_step,
 )
 from classipy.numerics.sample import Sample, Source
 
@@ -79,8 +80,8 @@ class MultinomialDeviance:
         )
 
 
-def fit_multinomial(source: Source, maxit: int) -> tuple[Estimate, tuple[float, ...]]:
-    """Maximise the likelihood from the null model. Also gives the deviance at each step."""
+def fit_multinomial(source: Source, maxit: int) -> Estimate:
+    """Maximise the likelihood from the null model."""
     totals = source.total(Totals.of)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
     basis, first = choose_basis(
@@ -91,14 +92,14 @@ def fit_multinomial(source: Source, maxit: int) -> tuple[Estimate, tuple[float, 
     start = basis.constant(log_odds)
     objective = MultinomialDeviance(source, basis)
     descent = descend(objective, start.ravel(), maxit, totals.deviance_floor, first)
-    estimate = Estimate(
+    return Estimate(
         basis,
         descent.coefficients.reshape(start.shape),
         descent.last.information,
         descent.last.deviance,
         first.deviance,
         totals,
-        len(descent.deviances) - 1,
+        descent.deviances,
         descent.converged,
+        pending_step(descent.last),
     )
-    return estimate, descent.deviances

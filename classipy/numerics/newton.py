@@ -14,7 +14,7 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
 from classipy.numerics.roots import cholesky_root, invert_root
 from classipy.numerics.sample import Layout, Sample, Source
-from classipy.numerics.scoring import Affine
+from classipy.numerics.scoring import Affine, by_rows
 
 MAX_COEFFICIENTS = 10_000
 MAX_HALVINGS = 40
@@ -143,17 +143,24 @@ def descend(
     maxit: int,
     floor: float,
     at: Derivatives | None = None,
+    *,
+    negligible: float = 0.0,
+    may_settle: bool = True,
 ) -> Descent:
-    """Take Newton steps, halved until the deviance falls, to the limit of the arithmetic."""
+    """Take Newton steps, halved until the deviance falls, to the limit of the arithmetic.
+
+    A step that promises a `negligible` fall is the last, and is taken on trust.
+    """
     at = at or objective(coefficients)
     deviances = [at.deviance]
     while True:
         step = newton_step(at)
         scale = abs(at.deviance) + floor
-        if step @ at.gradient < 1e-16 * scale:
+        if step @ at.gradient < max(1e-16 * scale, negligible):
             return Descent(coefficients + step, at, tuple(deviances), True)
         # Under separation the steps never shrink, but the deviance still settles.
-        settled = len(deviances) > 1 and deviances[-2] - at.deviance < 1e-11 * scale
+        fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
+        settled = may_settle and fall < 1e-11 * scale
         if settled or len(deviances) > maxit:
             return Descent(coefficients, at, tuple(deviances), settled)
         for _ in range(MAX_HALVINGS):
@@ -165,6 +172,40 @@ def descend(
             return Descent(coefficients, at, tuple(deviances), False)
         coefficients, at = coefficients + step, trial
         deviances.append(at.deviance)
+
+
+def pending_step(at: Derivatives) -> Floats | None:
+    """The Newton step, or None where the information is so uneven that it could be rounding."""
+    return None if cholesky_root(at.information, 1e9) is None else newton_step(at)
+
+
+class Secant:
+    """An objective whose information only approximates its curvature, corrected as BFGS would.
+
+    That turns Fisher scoring's steady convergence into a superlinear one.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        self.previous: tuple[Floats, Floats] | None = None
+        self.correction: Floats | float = 0.0
+
+    def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
+        at = self.objective(coefficients)
+        if not np.isfinite(at.deviance):
+            return at
+        curvature = at.information + self.correction
+        if lapack.dpotrf(curvature)[1]:
+            curvature = at.information
+        if self.previous is not None:
+            moved, changed = coefficients - self.previous[0], self.previous[1] - at.gradient
+            expected = curvature @ moved
+            seen, foreseen = moved @ changed, moved @ expected
+            if 0 < foreseen / 20 < seen < 20 * foreseen:
+                curvature = curvature + np.outer(changed, changed / seen)
+                curvature -= np.outer(expected, expected / foreseen)
+        self.previous, self.correction = (coefficients, at.gradient), curvature - at.information
+        return Derivatives(at.deviance, at.gradient, curvature)
 
 
 def choose_basis(
@@ -195,8 +236,17 @@ class Estimate:
     deviance: float
     null_deviance: float
     totals: Totals
-    iterations: int
+    deviances: tuple[float, ...]
+    """At the start and after each step."""
     converged: bool
+    last_step: Floats | None = None
+    """The Newton step from where `information` was taken, if rounding left it trustworthy."""
+    weighted_at: Floats | None = None
+    """Where `information` was taken, if not at `working`: R's is one iteration old."""
+
+    @property
+    def iterations(self) -> int:
+        return len(self.deviances) - 1
 
     @cached_property
     def predictor(self) -> Affine:
@@ -212,16 +262,33 @@ class Estimate:
         """Equations by the design's columns, intercept first, NaN where aliased."""
         return self._with_aliased(self.basis.to_original(self.working.T).T)
 
+    def to_original(self, moves: Floats) -> Floats:
+        """Map columns of flattened working coefficients to flattened `coefficients`."""
+        parts = moves.reshape(*self.working.shape, moves.shape[1])
+        return np.vstack([self.basis.to_original(part) for part in parts])
+
     @cached_property
     def covariance(self) -> Floats:
         """Of the flattened `coefficients`, NaN where aliased."""
-        root = inverse_root(self.information).reshape(*self.working.shape, self.working.size)
-        mapped = self._with_aliased(np.array([self.basis.to_original(part) for part in root]))
+        return self.covariance_from(inverse_root(self.information))
+
+    def covariance_from(self, working_root: Floats) -> Floats:
+        """The same, given a root of the working coefficients' covariance."""
+        root = self.to_original(working_root)
         aliased = np.isnan(self.coefficients).ravel()
-        flat = mapped.reshape(len(aliased), self.working.size)
-        covariance = flat @ flat.T
+        covariance = root @ root.T
         covariance[aliased] = covariance[:, aliased] = np.nan
         return covariance
+
+    def variances(self, x: Floats) -> Floats:
+        """The variance of each design row's linear predictor, in a model with one equation."""
+        root = inverse_root(self.information)
+
+        def compute(rows: slice) -> Floats:
+            white = root.T @ self.basis.columns(x[rows])
+            return np.einsum("ji,ji->i", white, white)
+
+        return by_rows(compute, (len(x),), x.shape[1])
 
     @property
     def loglik(self) -> float:

@@ -1,0 +1,1 @@
+"""What can be asked of a likelihood fit after its summary, one question to a module."""

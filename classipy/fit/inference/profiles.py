@@ -1,0 +1,52 @@
+"""Profile-likelihood intervals for a fit's coefficients."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from classipy.errors import ConvergenceWarning, listing, warn
+from classipy.fit.intervals import interval_tails
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.profile import interval_end, point_within
+from classipy.numerics.progress import with_progress
+from classipy.numerics.separation import unbounded_sides
+
+if TYPE_CHECKING:
+    from classipy.fit.regression import RegressionFit
+
+
+def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Floats:
+    """The two ends for some flattened coefficients; NaN where aliased."""
+    rise = float(special.ndtri(interval_tails(level)[0]) ** 2)
+    estimate, source, separated = fit._estimate, fit._data.sample, fit.separation is not None
+    ends = np.full((len(chosen), 2), np.nan)
+    estimated = np.flatnonzero(~np.isnan(estimate.coefficients.ravel()[chosen]))
+    if len(estimated) == 0:
+        return ends
+    likelihood = fit._method.likelihood(source, estimate)
+    # R's stopping rule leaves a large fit short of its minimum by enough to move the ends.
+    best = likelihood.minimise(estimate.working.ravel())
+    inside, least = best.coefficients, best.last.deviance
+    unbounded = np.zeros(ends.shape, dtype=bool)
+    if separated:
+        inside = point_within(likelihood, np.zeros_like(inside), least + rise / 4)
+        unbounded[estimated] = unbounded_sides(source, estimate, chosen[estimated])
+    at = likelihood.objective(inside)
+    contrasts = estimate.to_original(np.eye(len(inside)))[chosen]
+    for j in with_progress(estimated, len(estimated), "profiling"):
+        for side, sign in enumerate((-1, 1)):
+            ends[j, side] = sign * (
+                np.inf
+                if unbounded[j, side]
+                else interval_end(
+                    likelihood, inside, at, sign * contrasts[j], least, rise, separated=separated
+                )
+            )
+    if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
+        warn(
+            f"The profile of {listing(fit._coefficient_index[chosen[failed]].tolist())} could not "
+            'be followed to both ends, so some are missing. Try method="firth" in the fit.',
+            ConvergenceWarning,
+        )
+    return ends

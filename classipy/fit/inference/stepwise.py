@@ -1,0 +1,133 @@
+"""R's `step`: a greedy search for the terms with the least AIC."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import (
+    anova_table,
+    format_number,
+    round_decimals,
+)
+from classipy.display.deparse import formula_lines
+from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
+from classipy.fit.inference.deviance import Columns, check_held, check_unpenalised, single_changes
+from classipy.fit.inference.submodels import Model, Refitter
+from classipy.formula import prepare
+from classipy.formula.marginality import Moves, NamedTerm, expanded, read_scope
+from classipy.formula.parser import GeneratedFormula
+
+if TYPE_CHECKING:
+    from classipy.fit.regression import RegressionFit
+
+FitT = TypeVar("FitT", bound="RegressionFit[Any, Any]")
+Change = tuple[str, NamedTerm]
+
+TIED = 1e-7
+
+
+def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[NamedTerm]]:
+    """The terms of the smallest and the largest model."""
+    if scope is None:
+        return [], model.moves.terms
+    if not isinstance(scope, Mapping):
+        scope = {"upper": scope}
+    if strays := [key for key in scope if key not in ("lower", "upper")]:
+        raise ClassipyError(f'scope takes the keys "lower" and "upper", not {listing(strays)}.')
+    lower, upper = (
+        read_scope(model.data.design, model.data.data, scope[key]) if key in scope else []
+        for key in ("lower", "upper")
+    )
+    check_held(model.moves, lower, "The lower scope")
+    if "upper" in scope and (outside := Moves(upper).lacking(model.moves.terms)):
+        raise ClassipyError(
+            f"The upper scope lacks the model's {listing([term.label for term in outside])}. "
+            'Write a dot for the terms that it has now, as in "~ . + x".'
+        )
+    return lower, upper
+
+
+def _best_change(
+    model: Model, drops: Sequence[NamedTerm], adds: Sequence[NamedTerm], k: float, trace: bool
+) -> Change | None:
+    columns = single_changes(model, model.score, model.without_each(drops), k)
+    if len(idle := np.flatnonzero(columns["Df"] == 0)):
+        return "-", drops[idle[-1] - 1]
+    added = single_changes(model, *model.with_each(adds), k)
+    columns = {name: np.r_[values, added[name][1:]] for name, values in columns.items()}
+    changes = [None, *(("-", term) for term in drops), *(("+", term) for term in adds)]
+    rows = np.flatnonzero(columns["Df"] != 0)
+    rows = rows[np.argsort(columns["AIC"][rows], kind="stable")]
+    if trace and (drops or adds):
+        _print_choices(columns, changes, rows)
+    return changes[rows[0]]
+
+
+def _label(change: Change | None) -> str:
+    return "<none>" if change is None else f"{change[0]} {change[1].label}"
+
+
+def _print_choices(columns: Columns, changes: Sequence[Change | None], rows: Any) -> None:
+    print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
+
+
+def _print_model(opening: str, model: Model, k: float) -> None:
+    aic = format_number(float(round_decimals(model.refitter.criterion(model.score, k), 2)))
+    print(f"{opening}:  AIC={aic}", *formula_lines(expanded(model.data.design)), "", sep="\n")
+
+
+def search(
+    fit: FitT, scope: Any, direction: str | None, k: float, trace: bool, steps: int
+) -> tuple[FitT, pd.DataFrame]:
+    """The chosen fit, and the path to it."""
+    direction = ("backward" if scope is None else "both") if direction is None else direction
+    check_choice("direction", direction, ("both", "backward", "forward"))
+    k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
+    check_unpenalised(fit, "step")
+    refitter = Refitter(fit)
+    model = Model(refitter, fit._data)
+    lower, upper = _bounds(model, scope)
+    labels, scores = [""], [model.score]
+    if trace:
+        _print_model("Start", model, k)
+    while len(labels) <= steps:
+        drops = [] if direction == "forward" else model.moves.droppable(lower)
+        adds = [] if direction == "backward" else model.moves.addable(upper)
+        change = _best_change(model, drops, adds, k, trace)
+        if change is None:
+            break
+        # The new formula can code its factors afresh, so its AIC need not be the table's.
+        changed = model.changed(change[0], [change[1]])
+        if trace:
+            _print_model("\nStep", changed, k)
+        if refitter.criterion(changed.score, k) >= refitter.criterion(model.score, k) + TIED:
+            break
+        model = changed
+        labels.append(_label(change))
+        scores.append(model.score)
+    deviances, ranks = np.array(scores, dtype=float).T
+    path = {
+        "Step": labels,
+        "Df": np.r_[np.nan, 0.0 - np.diff(ranks)],
+        "Deviance": np.r_[np.nan, np.abs(np.diff(deviances))],
+        "Resid. Df": fit.df_residual + fit.rank - ranks,
+        "Resid. Dev": deviances,
+        "AIC": [refitter.criterion(score, k) for score in scores],
+    }
+    chosen = fit if len(labels) == 1 else _refitted(fit, model)
+    return chosen, pd.DataFrame(path, pd.RangeIndex(1, len(labels) + 1))
+
+
+def _refitted(fit: FitT, model: Model) -> FitT:
+    formula, data, options = (
+        GeneratedFormula(model.data.design.formula),
+        fit._data,
+        fit._call.options,
+    )
+    if data.n_dropped:
+        free = prepare(formula, data.data, proportions=fit._method.takes_proportions, **options)
+        if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
+            options = model.refitter.same_rows()
+    return fit._build(fit._call.method, formula, data.data, **options)

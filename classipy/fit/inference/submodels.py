@@ -1,0 +1,162 @@
+"""A model on a fit's own rows, and the deviances of the models one term away from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
+from classipy.formula import ModelData, prepare
+from classipy.formula.marginality import Moves, NamedTerm, named_terms, with_terms
+from classipy.numerics.arrays import Bools
+from classipy.numerics.likelihood import LikelihoodMethod
+from classipy.numerics.profile import least_at_zero
+from classipy.numerics.progress import with_progress
+from classipy.numerics.sample import Sample
+
+if TYPE_CHECKING:
+    from classipy.fit.regression import RegressionFit
+
+LEAST_MAXIT = 100
+
+
+class Score(NamedTuple):
+    deviance: float
+    rank: int
+
+
+@dataclass(eq=False)
+class Refitter:
+    """Scores other designs on a fit's rows, each once, and never warns of their separation."""
+
+    fit: "RegressionFit[Any, Any]"
+    known: dict[frozenset[str], Score] = field(default_factory=dict)
+    warned: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.fit._method.penalised:
+            self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
+
+    @cached_property
+    def _method(self) -> LikelihoodMethod[Any]:
+        # A separated model needs more than R's 25 iterations for its deviance to settle.
+        return replace(self.fit._method, maxit=max(self.fit._method.maxit, LEAST_MAXIT))
+
+    def criterion(self, score: Score, k: float) -> float:
+        """AIC with a charge of `k` for each coefficient."""
+        return score.deviance - self.fit.deviance - 2 * self.fit.loglik + k * score.rank
+
+    def score(self, sample: Sample, kept: Bools | None = None) -> Score:
+        """The model with some of a sample's columns."""
+        if self.fit._method.penalised:
+            return self._penalised_score(
+                np.ones(len(sample.layout.names), bool) if kept is None else kept
+            )
+        names = sample.layout.names
+        chosen = names if kept is None else [names[j] for j in np.flatnonzero(kept)]
+        # Two columns can share a name, as the level 1 of x does with x1.
+        ambiguous = len(set(names)) < len(names)
+        if ambiguous or frozenset(chosen) not in self.known:
+            estimate = self._method.solve(
+                sample if kept is None else sample.select(np.flatnonzero(kept))
+            )
+            self._note(estimate.converged)
+            self.known[frozenset(chosen)] = Score(estimate.deviance, estimate.working.size)
+        return self.known[frozenset(chosen)]
+
+    def _penalised_score(self, kept: Bools) -> Score:
+        """Penalties of different models cannot be compared, so a Firth fit keeps its own, and
+        the other coefficients are held at zero."""
+        estimate = self.fit._estimate
+        if len(estimate.basis.kept) < len(self.fit._terms):
+            raise ClassipyError(
+                "Penalised tests need a model without aliased columns. Remove the terms whose "
+                "coefficients are NA."
+            )
+        held = ~np.tile(
+            np.r_[[True] * estimate.basis.intercept, kept].astype(bool), len(estimate.working)
+        )
+        likelihood = self.fit._method.likelihood(self.fit._data.sample, estimate)
+        contrasts = estimate.to_original(np.eye(len(held)))[held]
+        least = least_at_zero(likelihood, estimate.working.ravel(), contrasts)
+        self._note(least.converged)
+        return Score(least.deviance, int((~held).sum()))
+
+    def _note(self, converged: bool) -> None:
+        if not (converged or self.warned):
+            self.warned = True
+            warn(
+                "A refit did not converge, so a deviance in this table is too large. Raise maxit.",
+                ConvergenceWarning,
+            )
+
+    def same_rows(self) -> dict[str, Any]:
+        """The options that choose the fit's rows, even once their missing values stop mattering."""
+        data = self.fit._data
+        return dict(self.fit._call.options) | ({"subset": data.rows} if data.n_dropped else {})
+
+    def prepared(self, formula: str) -> ModelData:
+        """Another formula on the fit's rows."""
+        old, options = self.fit._data, self.same_rows() | {"na_action": "omit"}
+        old.index  # noqa: B018  (refuses a Dask frame)
+        data = prepare(formula, old.data, proportions=self.fit._method.takes_proportions, **options)
+        if len(data.sample) != len(old.sample):
+            new = [name for name in data.design.predictors if name not in old.design.predictors]
+            raise ClassipyError(
+                f"The terms to add{f' (from {listing(new)})' if new else ''} are missing in "
+                f"{len(old.sample) - len(data.sample):,} of the fit's rows, and models can be "
+                "compared only on the same rows. Drop those rows, as with data.dropna(), and fit "
+                "again."
+            )
+        return data
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A formula's terms and columns.
+
+    As in R, a binomial model drops or adds a term's columns and leaves the other terms' coding
+    alone, while a multinomial one is built again from its formula.
+    """
+
+    refitter: Refitter
+    data: ModelData
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(named_terms(self.data.design.parsed.terms))
+
+    @property
+    def score(self) -> Score:
+        return self.refitter.score(self.data.sample)
+
+    @property
+    def _recodes(self) -> bool:
+        method = self.refitter.fit._method
+        return method.link_name is None and not method.penalised
+
+    def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Model":
+        formula = with_terms(self.data.design, sign, terms)
+        return Model(self.refitter, self.refitter.prepared(formula))
+
+    def only(self, terms: Sequence[NamedTerm]) -> Score:
+        """The model with the columns of some of the terms."""
+        wanted = {term.variables for term in terms}
+        kept = np.array([term.variables in wanted for term in self.moves.terms], dtype=bool)
+        return self.refitter.score(self.data.sample, kept[self.data.design.assign])
+
+    def without_each(self, terms: Sequence[NamedTerm]) -> list[Score]:
+        each = with_progress(terms, len(terms), "dropping terms")
+        if self._recodes:
+            return [self.changed("-", [term]).score for term in each]
+        return [self.only(Moves([term]).lacking(self.moves.terms)) for term in each]
+
+    def with_each(self, terms: Sequence[NamedTerm]) -> tuple[Score, list[Score]]:
+        """The score to compare with, and the score with each term added."""
+        each = with_progress(terms, len(terms), "adding terms")
+        if self._recodes or not terms:
+            return self.score, [self.changed("+", [term]).score for term in each]
+        wider, own = self.changed("+", terms), self.moves.terms
+        return wider.only(own), [wider.only([*own, term]) for term in each]

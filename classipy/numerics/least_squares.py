@@ -1,0 +1,74 @@
+"""Least squares on the class codes, and White's covariance for it."""
+
+from functools import partial
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats
+from classipy.numerics.basis import Basis
+from classipy.numerics.newton import (
+    NO_INFORMATION,
+    Derivatives,
+    Estimate,
+    Totals,
+    choose_basis,
+    inverse_root,
+    newton_step,
+)
+from classipy.numerics.roots import Triangles
+from classipy.numerics.sample import Sample, Source
+
+ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3"}
+
+
+def _block_squares(
+    block: Sample, basis: Basis, coefficients: Floats, information: bool
+) -> Derivatives:
+    z = basis.columns(block.x)
+    errors = block.y - coefficients @ z
+    if block.weights is not None:
+        roots = np.sqrt(block.weights)
+        z *= roots
+        errors *= roots
+    products = np.dot(z, z.T) if information else NO_INFORMATION
+    return Derivatives(float(errors @ errors), np.dot(z, errors), products)
+
+
+def fit_least_squares(source: Source) -> Estimate:
+    """One Newton step from the null model solves it, and a second mends the rounding."""
+    totals = source.total(Totals.of)
+
+    def at(basis: Basis, step: Floats | None = None) -> Derivatives:
+        coefficients = basis.constant(totals.shares[1:])[0] + (0 if step is None else step)
+        work = partial(_block_squares, basis=basis, coefficients=coefficients)
+        return source.total(partial(work, information=step is None))
+
+    basis, first = choose_basis(source, totals, at)
+    step = newton_step(first)
+    last = at(basis, step)
+    step = step + newton_step(Derivatives(last.deviance, last.gradient, first.information))
+    working, squares = basis.constant(totals.shares[1:]) + step, (first.deviance, last.deviance)
+    return Estimate(
+        basis, working, first.information, squares[1], squares[0], totals, squares, True
+    )
+
+
+def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
+    hat = estimate.variances(sample.x) * (1 if sample.weights is None else sample.weights)
+    return sample.y - estimate.predictor(sample.x)[:, 0], hat
+
+
+def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
+    """A root of the working coefficients' covariance (MacKinnon and White, 1985)."""
+    kind, rank = ROBUST[kind], estimate.basis.rank
+
+    def meat(block: Sample) -> Triangles:
+        errors, hat = errors_and_leverage(block, estimate)
+        # A row that the fit must pass through has no residual, and so tells nothing.
+        errors /= np.where(hat < 1 - 1e-10, 1 - hat, np.inf) ** {"HC2": 0.5, "HC3": 1}.get(kind, 0)
+        errors *= 1 if block.weights is None else block.weights
+        return Triangles.of((estimate.basis.columns(block.x) * errors).T)
+
+    (root,), bread = sample.total(meat).roots, inverse_root(estimate.information)
+    inflation = len(sample) / (len(sample) - rank or np.nan) if kind == "HC1" else 1
+    return bread @ (root @ bread).T * np.sqrt(inflation)

@@ -1,0 +1,141 @@
+"""Whether the classes are separated, so that the likelihood has no maximum, and by what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.cone import Cone, Coordinates, Direction, outcomes
+from classipy.numerics.links import Link
+from classipy.numerics.newton import Estimate
+from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import Affine
+
+NAMING_WORK = 2e7
+
+
+def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
+    moves = step(block.x).T
+    if len(moves) > 1:
+        sizes = moves.max(axis=0, initial=0) - moves.min(axis=0, initial=0)
+    else:
+        sizes = np.abs(moves[0], out=moves[0])
+    if link is not None and link.steepness is not None:
+        offset = 0 if block.offset is None else block.offset
+        sizes *= link.steepness(predictor(block.x)[:, 0] + offset)
+    return int(np.count_nonzero(sizes > 0.9))
+
+
+def fit_proves_overlap(source: Source, estimate: Estimate, link: Link | None) -> bool:
+    """The test that ordinary fits pass, at the price of one product with the design.
+
+    By Stiemke's lemma the classes overlap if positive weights can balance the rows. The residuals
+    after a linearised Newton step balance them exactly, and are positive if the step moves every
+    row's predictor by less than one over the link's hazard.
+    """
+    if estimate.last_step is None:
+        return False
+    step = estimate.basis.predictor(estimate.last_step.reshape(estimate.working.shape))
+    work = partial(_n_far_moves, step=step, predictor=estimate.predictor, link=link)
+    return source.total(work) == 0
+
+
+def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
+    x, y = outcomes(block)
+    identity = np.eye(block.n_classes)[:, 1:]
+    return int((Direction(identity, 0).margins(predictor(x).T, y) < 0.1).sum()) - len(y)
+
+
+def _fit_separates_all(source: Source, estimate: Estimate) -> bool:
+    return source.total(partial(_n_unclear_pairs, predictor=estimate.predictor)) == 0
+
+
+def _whole_cone(source: Source, estimate: Estimate) -> Cone:
+    intercept = int(estimate.basis.intercept)
+    return Cone(source, Coordinates.of(source, estimate.basis.kept[intercept:] - intercept))
+
+
+def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
+    """The bare answer, which is all that a refit needs."""
+    if fit_proves_overlap(source, estimate, link):
+        return False
+    if _fit_separates_all(source, estimate):
+        return True
+    return _whole_cone(source, estimate).direction() is not None
+
+
+def _over_all_coefficients(values: Bools, estimate: Estimate) -> Bools:
+    full = np.zeros(estimate.coefficients.shape, dtype=bool)
+    full[:, estimate.basis.kept] = values.reshape(estimate.working.shape)
+    return full.ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """How far the classes are separated."""
+
+    overlapping: Bools
+    """Classes by classes: whether some row of one cannot be told from the other."""
+    n_rows: int
+    """The number of rows whose class is predicted without error."""
+    infinite: Bools
+    """The flattened coefficients that have no finite estimate."""
+    groups: tuple[int, ...]
+    """Groups of columns that are enough to separate as much as all do."""
+
+
+def prove_separation(
+    source: Source, estimate: Estimate, link: Link | None, groups: Ints
+) -> Proof | None:
+    """The separation, if there is any. `groups` gives each column's term."""
+    if fit_proves_overlap(source, estimate, link):
+        return None
+    whole = _whole_cone(source, estimate)
+    left, coordinates = whole.exhausted(), whole.coordinates
+    if not left.found:
+        return None
+    infinite = left.undetermined(coordinates.contrasts(len(estimate.working)))
+    infinite = _over_all_coefficients(infinite, estimate)
+    slopes = np.s_[:, int(coordinates.intercept) :]
+    involved = infinite.reshape(estimate.coefficients.shape)[slopes].any(axis=0)
+    sizes = np.abs(estimate.coefficients[slopes]).max(axis=0) * coordinates.scale
+    ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
+    size = estimate.working.size
+    trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
+    enough = _fewest_groups(left, groups, list(dict.fromkeys(ranked)), trials)
+    counts = left.census.counts
+    return Proof(counts + counts.T > 0, left.census.n_rows_decided, infinite, tuple(sorted(enough)))
+
+
+def _fewest_groups(left: Cone, groups: Ints, ranked: list[int], trials: int) -> Sequence[int]:
+    """Try the leading 1, 2, 4... groups, then do without each in turn, for so many trials."""
+    columns = left.coordinates.columns
+
+    def suffice(chosen: Sequence[int]) -> bool:
+        nonlocal trials
+        if (trials := trials - 1) < 0:
+            return False
+        fewer = replace(left.coordinates, columns=columns[np.isin(groups[columns], chosen)])
+        census = Cone(left.source, fewer).exhausted().census
+        return bool(census.counts.sum() == left.census.counts.sum())
+
+    count = 1
+    while count < len(ranked) and not suffice(ranked[:count]):
+        count *= 2
+    kept = ranked[:count]
+    for group in kept[::-1]:
+        rest = [other for other in kept if other != group]
+        if rest and suffice(rest):
+            kept = rest
+    return kept
+
+
+def unbounded_sides(source: Source, estimate: Estimate, chosen: Ints) -> Bools:
+    """For some flattened coefficients: whether separation lets each fall, and rise, for ever."""
+    cone = _whole_cone(source, estimate)
+    contrasts: Floats = cone.coordinates.contrasts(len(estimate.working))
+    places = np.cumsum(~np.isnan(estimate.coefficients.ravel())) - 1
+    sides = [[cone.project(s * contrasts[places[j]]) is not None for s in (-1, 1)] for j in chosen]
+    return np.array(sides, dtype=bool).reshape(-1, 2)
