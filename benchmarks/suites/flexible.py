@@ -21,14 +21,14 @@ MODELS = {
     "mda": (partial(cp.mda, seed=1), "mda::mda(y ~ ., d)"),
 }
 AWKWARD = {"awkward": True, "rare": True}
-# The slower a model is in R, the fewer rows its large shapes have.
+# The slower a model is in R, the fewer rows its shapes have.
 SHAPES = {
-    "rda": [(200_000, 20, 4, AWKWARD)],
+    "rda": [(200_000, 20, 4, AWKWARD), (60, 500, 3, {})],
     "tuned rda": [(3000, 10, 3, {})],
     "linear fda": [(200_000, 20, 4, AWKWARD)],
-    "quadratic fda": [(30_000, 10, 20, {})],
-    "MARS fda": [(20_000, 10, 4, AWKWARD)],
-    "MARS fda with interactions": [(5000, 10, 3, {})],
+    "quadratic fda": [(20_000, 10, 20, {})],
+    "MARS fda": [(1000, 10, 3, {}), (20_000, 10, 4, AWKWARD)],
+    "MARS fda with interactions": [(1000, 10, 3, {}), (5000, 10, 3, {})],
     "mda": [(20_000, 20, 4, AWKWARD), (3000, 10, 20, {})],
 }
 

@@ -1,8 +1,9 @@
 """Regularised discriminant analysis: covariances between those of qda, lda and a sphere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from classipy.fit.gaussian import GaussianFit
 from classipy.formula import ModelData
 from classipy.models.qda import QdaRule
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each, row_blocks, single_threaded_blas
+from classipy.numerics.blocks import for_each, in_threads, row_blocks, single_threaded_blas
 from classipy.numerics.folds import stratified_folds
 from classipy.numerics.generative import GaussianRule, GenerativeMethod
 from classipy.numerics.moments import class_moments
@@ -42,7 +43,9 @@ class RdaRule(GaussianRule):
     """Lambdas by gammas, if either was chosen."""
 
     def log_densities(self, x: Floats) -> Floats:
-        inside, outside = self.span.split(x)
+        return self.split_log_densities(*self.span.split(x))
+
+    def split_log_densities(self, inside: Floats, outside: Floats) -> Floats:
         beyond = self.span.log_density_outside(outside[:, None], self.spheres)
         return self.inside.log_densities(inside) + beyond
 
@@ -76,55 +79,65 @@ class Rda(GenerativeMethod[RdaRule]):
 
     def train(self, sample: Sample) -> RdaRule:
         assert self.gamma is not None and self.lambda_ is not None, "learn chooses them"
-        return self._rule(Covariances.of(sample), self.gamma, self.lambda_)
+        with single_threaded_blas():
+            return self._rule(Covariances.of(sample), self.gamma, self.lambda_)
 
-    def _path(
-        self,
-        covariances: Covariances,
-        gammas: Sequence[float],
-        lambda_: float,
-        test: tuple[Floats, Floats],
-    ) -> Floats:
-        """Scores as gammas by classes by rows, with NaN where a covariance is singular."""
-        scores, (inside, outside) = covariances.path(gammas, lambda_, *test), test
-        for g in np.flatnonzero(np.isnan(scores[:, 0, :1])).tolist():
+    def _scorer(
+        self, covariances: Covariances, gammas: Sequence[float], lambda_: float
+    ) -> Callable[[Floats, Floats], Floats]:
+        """Scores split rows as gammas by classes by rows: NaN where a covariance is singular."""
+        path, rules = covariances.path(gammas, lambda_), {}
+        for g in path.inexact:
             with suppress(ClassipyError):
-                rule = self._rule(covariances, gammas[g], lambda_)
-                beyond = rule.span.log_density_outside(outside[:, None], rule.spheres)
-                scores[g] = (rule.inside.log_densities(inside) + beyond).T
+                rules[g] = self._rule(covariances, gammas[g], lambda_)
         with np.errstate(divide="ignore"):
-            return scores + np.log(self.prior_for(covariances.moments.counts))[:, None]
+            log_prior = np.log(self.prior_for(covariances.moments.counts))[:, None]
 
-    def _losses(self, fold: Fold, class_weights: Floats) -> Floats:
-        """Each setting's errors and Brier score on one fold, summed with the classes' weights."""
+        def scores(inside: Floats, outside: Floats) -> Floats:
+            densities = path.log_densities(inside, outside)
+            for g, rule in rules.items():
+                densities[g] = rule.split_log_densities(inside, outside).T
+            densities += log_prior
+            return densities
+
+        return scores
+
+    def _losses(self, fold: Fold, class_weights: Floats) -> tuple[Floats, float]:
+        """Each setting's errors and Brier score on one fold, and the weight of its rows."""
         (gammas, lambdas), method = self.grid, self.for_classes(fold.classes)
         covariances = Covariances.of(fold.train.sample)
-        test = covariances.span.split(fold.test.x)
+        inside, outside = covariances.span.split(fold.test.x)
         truth, weights = fold.classes[:, None] == fold.test.y, class_weights[fold.test.y]
-        losses = np.empty((2, len(lambdas), len(gammas)))
-        for i, lambda_ in enumerate(lambdas):
-            odds = method._path(covariances, gammas, lambda_, test)
+        blocks = row_blocks(len(inside), max(inside.shape[1], len(gammas) * len(truth)))
+
+        def block_losses(scorer: Callable[[Floats, Floats], Floats], rows: slice) -> Floats:
+            odds = scorer(inside[rows], outside[rows])
             odds -= odds.max(axis=1, keepdims=True)
             np.exp(odds, out=odds)
-            own, total = np.einsum("gki,ki->gi", odds, truth), odds.sum(axis=1)
+            own, total = (odds * truth[:, rows]).sum(axis=1), odds.sum(axis=1)
             brier = 1 - 2 * own / total + np.einsum("gki,gki->gi", odds, odds) / total**2
-            losses[:, i] = (own < 1) @ weights, brier @ weights
-        return np.where(np.isnan(losses[1]), np.nan, losses)
+            return np.dot([own < 1, brier], weights[rows])
+
+        losses = np.empty((2, len(lambdas), len(gammas)))
+        for i, lambda_ in enumerate(lambdas):
+            work = partial(block_losses, method._scorer(covariances, gammas, lambda_))
+            losses[:, i] = sum(in_threads(work, blocks))
+        return np.where(np.isnan(losses[1]), np.nan, losses), weights.sum()
 
     def learn(self, rows: Rows) -> RdaRule:
         if not self.searches:
             return self.train(rows.sample)
         sample, (gammas, lambdas) = rows.sample, self.grid
+        covariances = Covariances.of(sample)
         (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
         weights = self.prior_for(sample.counts) / sample.counts
         losses, scored = np.zeros((2, len(lambdas), len(gammas))), 0.0
         with single_threaded_blas():
             for number in with_progress(range(1, ids.max() + 1), ids.max(), "tuning rda"):
                 with suppress(ClassipyError):  # a fold with too little left to train on
-                    fold = rows.fold(np.flatnonzero(ids != number), np.flatnonzero(ids == number))
-                    losses += self._losses(fold, weights)
-                    scored += weights[fold.test.y].sum()
-        covariances = Covariances.of(sample)
+                    cut = np.flatnonzero(ids != number), np.flatnonzero(ids == number)
+                    lost, weight = self._losses(rows.fold(*cut), weights)
+                    losses, scored = losses + lost, scored + weight
         if scored == 0 or np.isnan(losses).all():
             self._rule(covariances, gammas[0], lambdas[0])  # names the cause, if it is the data
             raise ClassipyError(
@@ -148,7 +161,7 @@ class Rda(GenerativeMethod[RdaRule]):
         for group in {replace(method, gamma=None) for method in methods}:
             members = [m for m in methods if replace(m, gamma=None) == group]
             gammas = [member.grid[0][0] for member in members]
-            path = group._path(covariances, gammas, group.grid[1][0], split)
+            path = group._scorer(covariances, gammas, group.grid[1][0])(*split)
             if np.isnan(path).any():
                 return None  # training each setting gives the singular ones their own errors
             scores.update(zip(members, path, strict=True))
@@ -161,9 +174,8 @@ class Rda(GenerativeMethod[RdaRule]):
         x, scores = covariances.sample.x, np.full((len(sample), sample.n_classes), np.nan)
 
         def fill(rows: Ints) -> None:
-            scores[rows] = covariances.left_out(
-                rule.gamma, rule.lambda_, sample.y[rows[0]], x[rows]
-            )
+            k = int(sample.y[rows[0]])
+            scores[rows] = covariances.left_out(rule.gamma, rule.lambda_, k, x[rows])
 
         classes = [np.flatnonzero(sample.y == k) for k in np.flatnonzero(rule.counts > 1)]
         width = x.shape[1]

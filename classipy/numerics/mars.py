@@ -114,11 +114,10 @@ class _Knots:
         totals = (self._times_x if times_x else self._shares) @ vectors
         return totals.reshape(*self.values.shape, -1).cumsum(axis=1)
 
-    def products(self, vectors: Floats, *, times_x: bool = False) -> Floats:
-        """The hinges' products with some columns: columns by predictors by knots."""
-        running = self.running(vectors, times_x=times_x)
-        products = np.zeros((vectors.shape[1], *self.values.shape))
-        np.cumsum(running[:, :-1] * self.steps, axis=1, out=products.transpose(1, 2, 0)[:, 1:])
+    def products(self, running: Floats) -> Floats:
+        """The hinges' products with some columns, from their running sums, with columns first."""
+        products = np.zeros((running.shape[2], *self.values.shape))
+        (running[:, :-1] * self.steps).cumsum(axis=1, out=products.transpose(1, 2, 0)[:, 1:])
         return products
 
 
@@ -138,29 +137,39 @@ class _Candidates:
 
     def add_parent(self, term: Term, column: Floats, axes: Floats, responses: Floats) -> None:
         """Offer products with a term, given the model's orthonormal axes and its residuals."""
-        m, knots, squared = len(self.terms), self.knots, (column**2)[:, None]
+        m, knots, squared = len(self.terms), self.knots, column**2
         self.terms.append(term)
         self.parents[m] = column
-        (plain,), (times_x,) = knots.products(squared), knots.products(squared, times_x=True)
-        squares, explained = knots.places * plain - times_x, knots.products((axes * column).T)
+        vectors = np.empty((len(column), 2 + len(responses) + len(axes)))
+        vectors[:, 0], vectors[:, 1], first_axis = column > 0, squared, 2 + len(responses)
+        np.multiply(responses.T, column[:, None], out=vectors[:, 2:first_axis])
+        np.multiply(axes.T, column[:, None], out=vectors[:, first_axis:])
+        running = knots.running(vectors)
+        products, (times_x,) = (
+            knots.products(running),
+            knots.products(knots.running(squared, times_x=True)),
+        )
+        rows, plain, explained = running[..., 0], products[1], products[first_axis:]
+        squares = knots.places * plain - times_x
         self.squares[m] = squares - (explained**2).sum(axis=0)
         self.with_linear[m] = plain - times_x - (explained * explained[..., -1:]).sum(axis=0)
-        self.with_response[:, m] = knots.products((responses * column).T)
+        self.with_response[:, m] = products[2:first_axis]
         # A row next to a knot counts in part, the less the nearer: it does little to fix a slope.
-        rows = knots.running((column > 0)[:, None] * 1.0)[..., 0]
         fewest = np.minimum(rows[:, :-2], rows[:, -1:] - rows[:, 1:-1])
         floors = self.floors[m]
         floors[:] = REDUNDANT * squares + 1e-13 * plain
         floors[:, 1:-1][fewest < knots.end_rows - 1.001] = floors[:, 0] = np.inf
         floors[[hinge.column for hinge in term]] = np.inf
 
-    def remove(self, axis: Floats, loadings: Floats) -> None:
-        """Take out a new axis of the model, on which the responses have these loadings."""
+    def remove(self, axes: Floats, loadings: Floats) -> None:
+        """Take out new axes of the model, on which the responses have these loadings."""
         m = len(self.terms)
-        along = self.knots.products((self.parents[:m] * axis).T)
-        self.squares[:m] -= along * along
-        self.with_linear[:m] -= along * along[..., -1:]
-        self.with_response[:, :m] -= np.multiply.outer(loadings, along)
+        vectors = (axes[:, None] * self.parents[:m]).reshape(-1, axes.shape[1])
+        along = self.knots.products(self.knots.running(vectors.T))
+        along = along.reshape(len(axes), m, *along.shape[1:])
+        self.squares[:m] -= (along * along).sum(axis=0)
+        self.with_linear[:m] -= (along * along[..., -1:]).sum(axis=0)
+        self.with_response[:, :m] -= np.einsum("ar,a...->r...", loadings, along)
 
     def best(self) -> tuple[float, int, int, int]:
         """The greatest fall in the sum of squares, with its parent, predictor and knot."""
@@ -190,14 +199,15 @@ def _forward(
     terms: list[Term] = [()]
     axes, triangle = np.empty((most_terms, n)), np.zeros((most_terms, most_terms))
     loadings, residuals = np.zeros((most_terms, len(responses))), responses.copy()
-    axes[0], total = n**-0.5, float(responses.size)
+    axes[0] = n**-0.5
     candidates.add_parent((), np.ones(n), axes[:1], residuals)
-    # As in R, a pair uses up two places even when one of its hinges is redundant.
-    for step in range(most_terms // 2):
+    n_steps = most_terms // 2  # as in R, a pair uses up two places even if a hinge is redundant
+    for step in range(n_steps):
         gain, parent, j, knot = candidates.best()
-        left = total - float((loadings**2).sum())
-        if step and (gain < THRESHOLD * left or left < THRESHOLD * total):
+        left = float(np.vdot(residuals, residuals))
+        if step and (gain < THRESHOLD * left or left < THRESHOLD * responses.size):
             break
+        first, parents = len(terms), []
         for sign in (1, -1):
             m, hinge = len(terms), Hinge(j, float(knots.values[j, knot]), sign)
             column = candidates.parents[parent] * hinge(x) / knots.ranges[j]
@@ -206,15 +216,21 @@ def _forward(
             squares = rest @ rest
             if m == most_terms or squares <= REDUNDANT * (column @ column):
                 continue
-            rest -= (axes[:m] @ rest) @ axes[:m]  # a second sweep keeps the axes orthogonal
+            if squares < 1e-3 * (column @ column):  # a second sweep keeps the axes orthogonal
+                rest -= (axes[:m] @ rest) @ axes[:m]
             triangle[:m, m], triangle[m, m] = along, squares**0.5
             axes[m] = rest / triangle[m, m]
-            loadings[m] = responses @ axes[m]
-            candidates.remove(axes[m], loadings[m])
             terms.append((*candidates.terms[parent], hinge))
             if len(terms[m]) < degree:
-                residuals = responses - loadings[: m + 1].T @ axes[: m + 1]
-                candidates.add_parent(terms[m], column, axes[: m + 1], residuals)
+                parents.append((terms[m], column))
+        new = slice(first, len(terms))
+        loadings[new] = axes[new] @ residuals.T
+        if step == n_steps - 1 or first == len(terms):
+            break
+        residuals -= loadings[new].T @ axes[new]
+        candidates.remove(axes[new], loadings[new])
+        for term, column in parents:
+            candidates.add_parent(term, column, axes[: len(terms)], residuals)
     used = slice(1, len(terms))
     return terms[used], triangle[used, used], loadings[used]
 
@@ -242,7 +258,9 @@ def mars(x: Floats, responses: Floats, degree: int, most_terms: int, penalty: fl
     n, p = x.shape
     most_terms = min(most_terms, max(n - len(responses), 2))
     pairs = (1 if degree == 1 else most_terms) * p * len(_knot_ranks(n, p)[0])
-    cells = n * (6 * p + 3 * most_terms) + pairs * (6 + 2 * len(responses))
+    cells = n * (6 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
+        6 + 2 * len(responses)
+    )
     if cells > MAX_CELLS:
         raise ClassipyError(
             f"The MARS search would hold {cells:,} numbers, and the limit is {MAX_CELLS:,}. "

@@ -36,10 +36,9 @@ MAX_CELLS = 100_000_000
 
 def _times(vectors: Floats, matrix: Floats) -> Floats:
     """A product for every start, as one call to BLAS."""
-    rows = vectors.shape[:-1]
-    return np.dot(vectors.reshape(math.prod(rows), len(matrix)), matrix).reshape(
-        *rows, matrix.shape[1]
-    )
+    *starts, width = vectors.shape
+    product = np.dot(vectors.reshape(math.prod(starts), width), matrix)
+    return product.reshape(*starts, matrix.shape[1])
 
 
 def _sums(points: Floats, membership: Floats) -> Floats:
@@ -146,7 +145,7 @@ class Subclasses:
         """Each class's rows at even steps along a direction: a choice and order of their own."""
         x, y = self.sample.x, self.sample.y
         places = by_rows(lambda r: (x[r] - self.means[y[r]]) @ direction, (len(x),), x.shape[1])
-        chosen = []
+        chosen: list[Ints] = []
         for k in range(len(self.means)):
             rows = np.flatnonzero(y == k)
             stride = max(len(rows) // max(TRIAL_ROWS, 10 * x.shape[1]), 1)

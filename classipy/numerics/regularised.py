@@ -69,6 +69,33 @@ class Span:
         return -(distances / variances + self.n_outside * (np.log(variances) + LOG_2PI)) / 2
 
 
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The covariances for one lambda and many gammas, which share their eigenvectors."""
+
+    span: Span
+    means: Floats
+    vectors: Floats
+    variances: Floats
+    """Gammas by classes by eigenvectors."""
+    spheres: Floats
+
+    @property
+    def inexact(self) -> list[int]:
+        """The gammas whose eigenvalues have too few digits, singular or not. They score NaN."""
+        return np.flatnonzero(np.isnan(self.spheres[:, 0, 0])).tolist()
+
+    def log_densities(self, inside: Floats, outside: Floats) -> Floats:
+        """Gammas by classes by rows, from what `span.split` gives."""
+        densities = np.empty((*self.variances.shape[:2], len(inside)))
+        for k, mean in enumerate(self.means):
+            turned = self.vectors[k].T @ (inside - mean).T
+            densities[:, k] = (-0.5 / self.variances[:, k]) @ np.square(turned, out=turned)
+        constants = (np.log(self.variances) + LOG_2PI).sum(axis=2, keepdims=True) / 2
+        densities += self.span.log_density_outside(outside, self.spheres) - constants
+        return densities
+
+
 def _scatter_weights(counts: Ints, lambda_: float) -> tuple[Floats, Floats]:
     """What each class multiplies its own scatter by, and the pooled scatter.
 
@@ -164,12 +191,8 @@ class Covariances:
                 raise self._singular(k, gamma, lambda_, cause)
         return roots, spheres
 
-    def path(self, gammas: Sequence[float], lambda_: float, x: Floats, outside: Floats) -> Floats:
-        """Log densities for many gammas from one eigendecomposition: gammas by classes by rows.
-
-        `x` and `outside` come from `span.split`. A gamma gets NaN where eigenvalues would be too
-        inexact, which may or may not mean that a covariance is singular.
-        """
+    def path(self, gammas: Sequence[float], lambda_: float) -> Path:
+        """Many gammas from one eigendecomposition a class."""
         blended = self._blended(self.moments.counts, lambda_)
         values, vectors = np.linalg.eigh(blended[:1] if lambda_ == 1 else blended)
         values = np.broadcast_to(values, blended.shape[:2])
@@ -180,13 +203,7 @@ class Covariances:
         inexact = (variances[..., 0] <= LEAST_EIGENVALUE * variances[..., -1]).any(axis=1)
         inexact |= (variances[..., -1] <= 1e-24 * values.max()).any(axis=1)
         variances[inexact] = spheres[inexact] = np.nan
-        densities = np.empty((len(gammas), len(values), len(x)))
-        for k, mean in enumerate(self.moments.means):
-            turned = vectors[k].T @ (x - mean).T
-            densities[:, k] = (-0.5 / variances[:, k]) @ np.square(turned, out=turned)
-        densities -= (np.log(variances) + LOG_2PI).sum(axis=2, keepdims=True) / 2
-        densities += self.span.log_density_outside(outside, spheres)
-        return densities
+        return Path(self.span, self.moments.means, vectors, variances, spheres)
 
     def left_out(self, gamma: float, lambda_: float, k: int, x: Floats) -> Floats:
         """Log densities, up to a constant, of training rows of class k, each when left out.
