@@ -39,12 +39,13 @@ def _summed(queries: Floats, points: Floats) -> Floats:
 
 def _summed_nearby(queries: Floats, points: Floats) -> Floats:
     """The same, by cutting the queries into ever smaller boxes, each of which sees fewer points."""
-    if len(queries) * points.shape[1] <= 4 * TILE_CELLS or len(queries) < 16:
+    if len(queries) * points.shape[1] <= 4 * TILE_CELLS or len(queries) < 8:
         return _summed(queries, points)
     low, high = queries.min(axis=0), queries.max(axis=0)
     if len(points) - 1 <= MOST_COLUMNS_PRUNED:
         points = _within_sight(points, low, high)
-    if len(queries) <= QUERIES_AT_ONCE:
+    # What a lattice leaves lies scattered around the edge, where smaller boxes pay.
+    if len(queries) <= (32 if len(points) - 1 in FEWEST_POINTS else QUERIES_AT_ONCE):
         return _summed(queries, points)
     sums, errors = np.empty(len(queries)), np.geterr()
 

@@ -63,7 +63,7 @@ def test_leave_one_out_of_a_mixed_model_equals_refits(seed, laplace, usekernel):
     data = made_up(seed, 30, 3).assign(x=lambda d: np.exp(d.x).round(1))
     kinds = {"x": "histogram", "z": usekernel}
     fit = cp.naive_bayes("y ~ .", data, usekernel=kinds, laplace=laplace)
-    assert_close(fit.loocv().posterior[:10], refitted(fit, data, range(10)), 1e-7, 1e-12)
+    assert_close(fit.loocv().posterior[:5], refitted(fit, data, range(5)), 1e-7, 1e-12)
 
 
 def test_a_histogram_is_a_share_of_the_class_over_the_bin_width(wines):

@@ -79,6 +79,16 @@ def test_knn_leave_one_out(case):
     assert_close(fit.loocv().posterior[:60], case["loocv"], 0, 1e-12)
 
 
+def test_all_tied_neighbours_vote_where_class_loses_one_to_rounding(iris):
+    millimetres = (iris.iloc[:, :4] * 10).round()
+    squares = (millimetres[::2] - millimetres.iloc[63]) ** 2
+    assert sorted(squares.sum(axis=1))[:5] == [6, 19, 19, 19, 24]
+    assert_close(R["tied"], 2 / 3)
+    assert_close(
+        cp.knn("Species ~ .", iris[::2], k=2).predict(iris[63:64]).posterior, [0, 0.5, 0.5]
+    )
+
+
 @cases("kda")
 def test_kda_at_a_given_bandwidth(case):
     fit, test = fit_and_test(cp.kda, case, H=case["H"])

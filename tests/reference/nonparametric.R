@@ -134,6 +134,8 @@ write_reference(list(
     on_a_line("wines", "Class", "Alcohol"),
     on_a_line("pima", "diabetes", "insulin"),
     on_a_line("mroz", "inlf", "faminc")),
+  tied = attr(knn(iris[c(TRUE, FALSE), 1:4], iris[64, 1:4], iris$Species[c(TRUE, FALSE)], 2,
+                  prob = TRUE), "prob"),
   far = c(predict(NaiveBayes(Species ~ Petal.Length, iris), far)$posterior),
   rare = predict(NaiveBayes(y ~ g, rare), rare[5000, ])$posterior[1, ]
 ), "nonparametric")
