@@ -11,7 +11,7 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, check_count, check_number, listing, suggestion
 from classipy.numerics.arrays import Floats
-from classipy.numerics.elastic_net.path import TOLERANCE, Grid, Path, Penalty, fit_path
+from classipy.numerics.elastic_net.path import Grid, Path, Penalty, fit_path
 from classipy.numerics.rules import Method
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import Affine
@@ -129,12 +129,12 @@ class Penalised(Method[RuleT]):
         return Penalty(float(self.alpha), bool(self.standardize), factors)
 
     def path(
-        self, sample: Sample, lambdas: Floats | None = None, tolerance: float = TOLERANCE
+        self, sample: Sample, lambdas: Floats | None = None, only_to_score: bool = False
     ) -> Path:
         """Fit at some falling lambdas, or else at those that these settings ask for."""
         if lambdas is None and self.lambda_ is not None:
             lambdas = -np.sort(-check_lambdas("lambda_", self.lambda_))
         grid = Grid(int(self.nlambda), self.lambda_min_ratio)
         return fit_path(
-            sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, tolerance
+            sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, only_to_score
         )

@@ -86,7 +86,7 @@ class CvGlmnet(Penalised[CvRule]):
         if not self.folds.relearns:
             rows = Rows(sample, partial(_SameColumns.of, sample))
         path = self.path(sample)
-        curve = validate(rows, fold_ids, measure, path, self.path)
+        curve = validate(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
         return CvRule(path, curve.simplest, curve)
 
     def _fold_ids(self, rows: Rows) -> Ints:

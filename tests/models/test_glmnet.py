@@ -123,6 +123,11 @@ def test_larger_problems_are_optimal(n, p, n_classes, alpha, kind):
     assert worst_violation(fit, x, y) < 1e-6
 
 
+def test_the_end_of_the_wines_path_where_r_cannot_converge(wines):
+    x, y = wines.drop(columns="Class").to_numpy(float), wines["Class"].to_numpy() - 1
+    assert worst_violation(cp.glmnet("Class ~ .", wines), x, y) < 1e-8
+
+
 def test_one_predictor_which_r_refuses(mroz):
     fit = cp.glmnet("inlf ~ educ", mroz)
     assert worst_violation(fit, mroz[["educ"]].to_numpy(float), mroz["inlf"].to_numpy()) < 1e-6

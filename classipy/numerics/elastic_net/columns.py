@@ -11,45 +11,10 @@ from classipy.numerics.blocks import row_blocks
 from classipy.numerics.sample import Sample
 
 ALL_ROWS = slice(None)
-# OpenBLAS multiplies products under this size in place, and copies larger ones first. With a
-# few classes or lambdas on one side, that copy takes longer than the arithmetic.
-_TILE = 900_000
 _LARGEST_COPY = 2**19
+_SMALLEST_SKETCH, _LARGEST_SKETCH = 2**16, 2**23
 # A mean this many standard deviations from zero costs four digits of a raw second moment.
 _FAR = 100.0
-
-
-def _cut(length: int, others: int, least: int) -> list[slice]:
-    count = -(-length // max(_TILE // others, least))
-    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
-
-
-def row_tiles(n_rows: int, coefficients: int) -> list[slice]:
-    """Cut the rows so that a tile is still in the cache for its second product."""
-    return _cut(n_rows, max(coefficients, 32), least=4096)
-
-
-def _tiles(matrix: Floats, others: int) -> list[slice]:
-    return _cut(len(matrix), matrix.shape[1] * others, least=16)
-
-
-def _combine(matrix: Floats, coef: Floats) -> Floats:
-    if coef.shape[1] == 1 or matrix.size * coef.shape[1] <= _TILE:
-        return coef.T @ matrix
-    first, *rest = _tiles(matrix, coef.shape[1])
-    total = coef[first].T @ matrix[first]
-    for tile in rest:
-        total += coef[tile].T @ matrix[tile]
-    return total
-
-
-def _correlate(matrix: Floats, vectors: Floats) -> Floats:
-    if not 1 < len(vectors) <= 48 or matrix.size * len(vectors) <= _TILE:
-        return matrix @ vectors.T
-    out, upright = np.empty((len(matrix), len(vectors))), vectors.T.copy()
-    for tile in _tiles(matrix, len(vectors)):
-        np.matmul(matrix[tile], upright, out=out[tile])
-    return out
 
 
 class Columns(Protocol):
@@ -71,7 +36,7 @@ class Columns(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class StoredColumns:
-    """Columns held as they are used."""
+    """Columns held as they are used. Products are worked in the matrix's own precision."""
 
     matrix: Floats
 
@@ -80,10 +45,10 @@ class StoredColumns:
         return len(self.matrix), self.matrix.shape[1]
 
     def combine(self, coef: Floats, rows: slice = ALL_ROWS) -> Floats:
-        return _combine(self.matrix[:, rows], coef)
+        return coef.T.astype(self.matrix.dtype, copy=False) @ self.matrix[:, rows]
 
     def correlate(self, vectors: Floats, rows: slice = ALL_ROWS) -> Floats:
-        return _correlate(self.matrix[:, rows], vectors)
+        return self.matrix[:, rows] @ vectors.T.astype(self.matrix.dtype, copy=False)
 
     def take(self, which: Ints, rows: slice = ALL_ROWS) -> Floats:
         return self.matrix[which, rows]
@@ -104,7 +69,7 @@ class ScaledColumns:
 
     def combine(self, coef: Floats, rows: slice = ALL_ROWS) -> Floats:
         slopes = coef[1:] * self.scale[:, None]
-        eta = _combine(self.raw[:, rows], slopes)
+        eta = slopes.T @ self.raw[:, rows]
         eta += (coef[0] - self.centre @ slopes)[:, None]
         return eta
 
@@ -114,7 +79,7 @@ class ScaledColumns:
         out[:, 0] = totals * self.intercept
         slopes = out[:, 1:]
         np.multiply(totals[:, None], -self.centre, out=slopes)
-        slopes += _correlate(self.raw[:, rows], vectors).T
+        slopes += (self.raw[:, rows] @ vectors.T).T
         slopes *= self.scale
         return out.T
 
@@ -124,6 +89,17 @@ class ScaledColumns:
         out *= self.scale[which - 1, None]
         out[which == 0] = self.intercept
         return out
+
+
+def sketch(columns: Columns) -> Columns:
+    """The columns in float32, whose products take half the time, where the copy pays."""
+    n_columns, n_rows = columns.shape
+    if not _SMALLEST_SKETCH <= n_columns * n_rows <= _LARGEST_SKETCH:
+        return columns
+    matrix, everything = np.empty(columns.shape, np.float32), np.arange(n_columns)
+    for block in row_blocks(n_columns, n_rows, min_rows=1):
+        matrix[block] = columns.take(everything[block])
+    return StoredColumns(matrix)
 
 
 @dataclass(frozen=True, eq=False)

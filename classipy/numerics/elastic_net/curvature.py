@@ -72,7 +72,10 @@ class Curvature:
         build = joint_factor if self.exact else ClassFactors
         try:
             self._factor: Factor = build(
-                hessian, ids, experience.single_precision and self.cost > 3
+                hessian,
+                ids,
+                experience.single_precision
+                and (self.cost > 3 or hessian.sketch is not hessian.columns),
             )
         except LinAlgError:
             experience.single_precision = False

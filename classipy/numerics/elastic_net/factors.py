@@ -32,11 +32,14 @@ class Hessian:
     """The objective's second derivatives at one point, from which blocks are computed."""
 
     columns: Columns
+    sketch: Columns
+    """The same columns, for blocks that are wanted only in float32."""
     weights: Floats
     p: Floats
     ridge: Floats
-    free: Bools
-    """The coefficients with no penalty, by id."""
+    pinned: Bools
+    """By id, the first class of each column with no penalty. A constant added to such a column
+    in every class changes nothing, and extra curvature here keeps steps off that direction."""
 
     def __post_init__(self) -> None:
         self.width = len(self.p)
@@ -49,8 +52,10 @@ class Hessian:
         cuts = np.searchsorted(classes, np.arange(self.width + 1))
         runs = [(k, slice(cuts[k], cuts[k + 1])) for k in range(classes[0], classes[-1] + 1)]
 
+        source = self.columns if dtype == np.float64 else self.sketch
+
         def part(rows: slice) -> Floats:
-            z = self.columns.take(columns, rows).astype(dtype, copy=False)
+            z = source.take(columns, rows).astype(dtype, copy=False)
             roots = np.sqrt(self.variances[:, rows], dtype=dtype)
             if len(runs) == 1:
                 z *= roots[classes[0]]
@@ -67,17 +72,17 @@ class Hessian:
 
         blocks = row_blocks(len(self.weights), len(ids), min_rows=max(1024, 2 * len(ids)))
         total = reduce(operator.iadd, in_threads(part, blocks))
-        if len(runs) > 1 and (free := np.flatnonzero(self.free[ids])).size:
-            # Adding a constant to a column in every class changes nothing: pin that direction.
-            same = columns[free, None] == columns[free]
-            total[np.ix_(free, free)] += same * total[free, free].mean() / self.width
+        if len(runs) > 1:
+            total.ravel()[:: len(ids) + 1] *= 1 + self.pinned[ids]
         return total
 
-    def between(self, ids: Ints, new: Ints) -> Floats:
+    def between(self, ids: Ints, new: Ints, dtype: Any) -> Floats:
         """The loss's block with a row for each of `ids` and a column for each of `new`."""
         columns, classes = np.divmod(ids, self.width)
         new_columns, new_classes = np.divmod(new, self.width)
-        present, places = np.unique(classes, return_inverse=True)
+        is_present = np.bincount(classes) > 0
+        present, places = is_present.nonzero()[0], (is_present.cumsum() - 1)[classes]
+        source = self.columns if dtype == np.float64 else self.sketch
         own = np.nonzero(present[:, None] == new_classes)
 
         def part(rows: slice) -> Floats:
@@ -85,8 +90,8 @@ class Hessian:
                 -(self.p[present, rows] * self.weights[rows])[:, None] * self.p[new_classes, rows]
             )
             second[own] = self.variances[present[own[0]], rows]
-            second *= self.columns.take(new_columns, rows)
-            return self.columns.correlate(second.reshape(-1, second.shape[2]), rows)
+            second *= source.take(new_columns, rows)
+            return source.correlate(second.reshape(-1, second.shape[2]), rows)
 
         n_columns, n_rows = self.columns.shape
         blocks = row_blocks(n_rows, max(n_columns, len(present) * len(new)), min_rows=2048)
@@ -142,7 +147,7 @@ class DenseFactor:
     def extend(self, ids: Ints) -> None:
         size, dtype = len(self.members), self._lower.dtype
         members = np.concatenate([self.members, ids])
-        border = self._hessian.between(members, ids).astype(dtype, copy=False)
+        border = self._hessian.between(members, ids, dtype).astype(dtype, copy=False)
         width = self._hessian.width
         if width > 1:
             # A column that is a member in every class is singular until one class is held.

@@ -14,8 +14,8 @@ class Likelihood(Protocol):
     """Linear predictors a row: one for two classes, else one for each class."""
     weights: Floats
 
-    def evaluate(self, eta: Floats, rows: slice) -> float:
-        """Return these rows' part of the loss, and overwrite `eta` with its derivatives."""
+    def evaluate(self, eta: Floats, rows: slice, out: Floats) -> float:
+        """Return these rows' part of the loss, and put its derivatives in `out`."""
 
     def probabilities(self, derivatives: Floats) -> Floats:
         """Recover p from the derivatives. Second derivatives are `w * (diag(p) - p p')`."""
@@ -31,14 +31,14 @@ class Binomial:
         self._away = 1.0 - 2.0 * y
         self._signed_weights = self._away * weights
 
-    def evaluate(self, eta: Floats, rows: slice) -> float:
-        odds = eta[0]  # becomes the odds against the row's own class
-        odds *= self._away[rows]
+    def evaluate(self, eta: Floats, rows: slice, out: Floats) -> float:
+        odds = np.multiply(eta[0], self._away[rows], out=out[0])  # against the row's own class
         np.exp(np.minimum(odds, 700.0, out=odds), out=odds)
-        loss = np.log1p(odds).dot(self.weights[rows])
-        odds /= odds + 1.0
+        totals = odds + 1.0
+        odds /= totals
         odds *= self._signed_weights[rows]
-        return loss
+        # log1p takes three times as long, for digits that the sum would lose.
+        return np.log(totals, out=totals).dot(self.weights[rows])
 
     def probabilities(self, derivatives: Floats) -> Floats:
         # The other class's probability: it gives the same p (1 - p), and keeps its digits.
@@ -55,18 +55,18 @@ class Multinomial:
         self.weights = weights
         self._observed = (y == np.arange(n_classes)[:, None]) * weights
 
-    def evaluate(self, eta: Floats, rows: slice) -> float:
+    def evaluate(self, eta: Floats, rows: slice, out: Floats) -> float:
         observed, weights = self._observed[:, rows], self.weights[rows]
-        eta -= eta.max(axis=0)
-        loss = -np.vecdot(eta, observed).sum()
-        np.exp(eta, out=eta)
-        totals = eta.sum(axis=0)
-        eta *= weights / totals
-        eta -= observed
+        np.subtract(eta, eta.max(axis=0), out=out)
+        loss = -np.vecdot(out, observed).sum()
+        np.exp(out, out=out)
+        totals = out.sum(axis=0)
+        out *= weights / totals
+        out -= observed
         return loss + np.log(totals).dot(weights)
 
     def probabilities(self, derivatives: Floats) -> Floats:
-        return np.clip((derivatives + self._observed) / self.weights, 0.0, 1.0)
+        return ((derivatives + self._observed) / self.weights).clip(0.0, 1.0)
 
     def intercepts(self) -> Floats:
         logs = np.log(self._observed.sum(axis=1))

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.blocks import in_threads
-from classipy.numerics.elastic_net.columns import Columns, row_tiles
+from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.elastic_net.columns import Columns, sketch
 from classipy.numerics.elastic_net.curvature import Curvature, Experience
 from classipy.numerics.elastic_net.factors import Hessian
 from classipy.numerics.elastic_net.likelihood import Likelihood
@@ -24,6 +24,8 @@ _GRADIENT_NOISE = 1e-13
 _DECREASE_NOISE = 1e-22
 # The share of its error that a step with a recent factor leaves.
 _GOOD_RATE = 0.02
+# A step that moves the linear predictors by less than this leaves them right to 1e-8 in float32.
+_NEAR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ class _Point(NamedTuple):
     objective: float
     gradient: Floats
     """Of the loss and the ridge penalty."""
+    eta: Floats
     derivatives: Floats
 
 
@@ -73,10 +76,12 @@ class Solver:
         self._unit_ridge = problem.ridge.repeat(width)
         self._smooth = (problem.usable & (problem.lasso == 0)).repeat(width)
         self.kinked = self._unit_lasso > 0
-        self._free = self._smooth & (self._unit_ridge == 0)
+        self._pinned = self._smooth & (self._unit_ridge == 0)
+        self._pinned.reshape(-1, width)[:, 1:] = False
         self._symmetric = width > 1 and not problem.ridge.any()
         n_columns, n_rows = problem.columns.shape
-        self._blocks = row_tiles(n_rows, n_columns * width)
+        self._blocks = row_blocks(n_rows, n_columns // 4, min_rows=4096)
+        self._sketch = sketch(problem.columns)
         self._threaded = n_rows * n_columns > _THREADED_CELLS
         self._curvature: Curvature | None = None
 
@@ -144,22 +149,34 @@ class Solver:
     def _penalty(self, coef: Floats) -> float:
         return self._lasso.dot(np.abs(coef)) + (self._ridge * coef).dot(coef) / 2
 
-    def _evaluate(self, coef: Floats) -> _Point:
-        columns, likelihood = self.problem.columns, self.problem.likelihood
-        by_class = coef.reshape(-1, self._width)
+    def _evaluate(self, coef: Floats, near: _Point | None = None) -> _Point:
+        """The objective and its gradient, from scratch or by their changes from a `near` point.
 
-        def part(rows: slice) -> tuple[float, Floats, Floats]:
-            eta = columns.combine(by_class, rows)
-            return likelihood.evaluate(eta, rows), columns.correlate(eta, rows), eta
+        Changes can be worked in float32, whose error is relative to the change.
+        """
+        if self._sketch is self.problem.columns or not self._experience.single_precision:
+            near = None
+        columns = self._sketch if near else self.problem.columns
+        change = coef - near.coef if near else coef
+        by_class = change.reshape(-1, self._width)
+        eta = np.empty((self._width, columns.shape[1]))
+        derivatives = np.empty_like(eta)
 
-        if len(self._blocks) == 1:
-            loss, gradient, derivatives = part(self._blocks[0])
-        else:
-            parts = (in_threads if self._threaded else map)(part, self._blocks)
-            losses, gradients, pieces = zip(*parts, strict=True)
-            loss, gradient, derivatives = sum(losses), np.sum(gradients, 0), np.hstack(pieces)
-        gradient = gradient.ravel() + self._ridge * coef
-        return _Point(coef, loss, loss + self._penalty(coef), gradient, derivatives)
+        def part(rows: slice) -> tuple[float, Floats]:
+            np.add(
+                columns.combine(by_class, rows), near.eta[:, rows] if near else 0.0, eta[:, rows]
+            )
+            own = derivatives[:, rows]
+            loss = self.problem.likelihood.evaluate(eta[:, rows], rows, own)
+            return loss, columns.correlate(own - near.derivatives[:, rows] if near else own, rows)
+
+        loss, gradient = 0.0, self._ridge * change
+        for share, slopes in (in_threads if self._threaded else map)(part, self._blocks):
+            loss += share
+            gradient += slopes.ravel()
+        if near:
+            gradient += near.gradient
+        return _Point(coef, loss, loss + self._penalty(coef), gradient, eta, derivatives)
 
     def _enter(self, gradient: Floats) -> tuple[bool, float]:
         """Activate the zeros that break the optimality conditions.
@@ -212,7 +229,9 @@ class Solver:
                     return curvature
         likelihood = self.problem.likelihood
         p = likelihood.probabilities(point.derivatives)
-        hessian = Hessian(self.problem.columns, likelihood.weights, p, self._ridge, self._free)
+        hessian = Hessian(
+            self.problem.columns, self._sketch, likelihood.weights, p, self._ridge, self._pinned
+        )
         self._curvature = curvature = Curvature(hessian, self._active, self._experience)
         self._waste, self._stretch = 0.0, 1.0
         self._drift = 0.0 if curvature.exact else math.inf
@@ -269,10 +288,11 @@ class Solver:
 
     def _search(self, point: _Point, step: Floats, decrease: float) -> tuple[_Point, bool]:
         """Halve the step until the objective falls, and say whether it was taken whole."""
+        near = point if decrease < _NEAR**2 else None
         allowed = point.objective * (1 + 1e-13) + 1e-15
         for halvings in range(60):
             share = 0.5**halvings
-            after = self._evaluate(point.coef + share * step if halvings else point.coef + step)
+            after = self._evaluate(point.coef + share * step, near)
             if after.objective <= allowed - 1e-4 * share * max(decrease, 0.0):
                 return after, halvings == 0
         return point, False

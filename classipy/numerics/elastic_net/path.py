@@ -11,11 +11,14 @@ from classipy.numerics.elastic_net.columns import Scaling, standardise
 from classipy.numerics.elastic_net.likelihood import likelihood_of
 from classipy.numerics.elastic_net.newton import Problem
 from classipy.numerics.elastic_net.ridge import reduce_ridge
-from classipy.numerics.elastic_net.walk import Origin, Point, origin, walk
+from classipy.numerics.elastic_net.walk import Origin, Point, null_gradient, origin, walk
 from classipy.numerics.sample import Sample
 
-TOLERANCE = 3e-8
-"""The error left in a standardised coefficient."""
+# The error left in a coefficient as it is reported, which standardising may have shrunk.
+_TOLERANCE = 5e-7
+_MOST_SHRUNK = 300.0
+# The error left in a standardised coefficient that serves only to score rows.
+_SCORING_TOLERANCE = 2e-6
 
 # The defaults that ?glmnet and ?glmnet.control give.
 _SMALLEST_ALPHA = 1e-3
@@ -94,7 +97,7 @@ class Path:
 
 
 def fit_path(
-    sample: Sample, penalty: Penalty, lambdas: Floats | Grid, tolerance: float = TOLERANCE
+    sample: Sample, penalty: Penalty, lambdas: Floats | Grid, only_to_score: bool = False
 ) -> Path:
     """Solve at given falling lambdas, or along a grid until the fit stops improving."""
     total = len(sample) if sample.weights is None else sample.weights.sum()
@@ -104,24 +107,28 @@ def fit_path(
         start = origin(problem)
         if not start.point.converged:
             raise _separated(sample, start)
-        grid = lambdas if isinstance(lambdas, Grid) else None
-        values = _spread(lambdas, sample, start, sizes, penalty) if grid else np.asarray(lambdas)  # type: ignore[arg-type]
+        grid = isinstance(lambdas, Grid)
+        if isinstance(lambdas, Grid):
+            # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
+            gradient = start.gradient if penalty.alpha else null_gradient(problem)
+            lambdas = _spread(lambdas, sample, gradient, sizes, penalty)
+        tolerance = _SCORING_TOLERANCE if only_to_score else _tolerance(scaling)
         basis = None
         if penalty.alpha == 0 and np.count_nonzero(sizes) > len(sample):
             reduction = reduce_ridge(problem)
             problem, basis, start = reduction.problem, reduction.basis, origin(reduction.problem)
         null_loss = _null_loss(sample, weights)
         points: list[Point] = []
-        for point in walk(problem, start, values, tolerance):
+        for point in walk(problem, start, lambdas, tolerance):
             points.append(point)
             if grid and _has_ended(points, null_loss):
                 break
-        values = values[: len(points)]
-        _warn_if_unfinished(values, points)
-        used, at_centre, loadings, basis = _unscale(problem, scaling, values, points, basis)
+        lambdas = lambdas[: len(points)]
+        _warn_if_unfinished(lambdas, points)
+        used, at_centre, loadings, basis = _unscale(problem, scaling, lambdas, points, basis)
     deviance = 2 * total * np.array([point.loss for point in points])
     return Path(
-        values,
+        lambdas,
         sample.x.shape[1],
         used,
         scaling.centre[used],
@@ -150,9 +157,17 @@ def _pose(sample: Sample, weights: Floats, penalty: Penalty) -> tuple[Problem, S
     return Problem(likelihood, columns, lasso, ridge, usable), scaling, sizes
 
 
-def _spread(grid: Grid, sample: Sample, start: Origin, sizes: Floats, penalty: Penalty) -> Floats:
+def _tolerance(scaling: Scaling) -> float:
+    """A standardised error grows by `scale` in a slope, and by `centre` more in the intercept."""
+    growth = (scaling.scale * np.maximum(np.abs(scaling.centre), 1)).max()
+    return _TOLERANCE / min(max(growth, 1.0), _MOST_SHRUNK)
+
+
+def _spread(
+    grid: Grid, sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty
+) -> Floats:
     penalised = sizes > 0
-    gradients = np.abs(start.gradient[penalised])
+    gradients = np.abs(gradient[penalised])
     if gradients.max(initial=0.0) < 1e-14:
         return np.zeros(1) if not penalised.any() else np.ones(1)
     largest = (gradients / sizes[penalised, None]).max() / max(penalty.alpha, _SMALLEST_ALPHA)
@@ -207,12 +222,12 @@ def _unscale(
 def _centre_classes(coef: Floats, lasso: Floats, ridge: Floats, lambdas: Floats) -> None:
     """Only the penalty fixes a constant added to a predictor in every class. Where it does not,
     take a mean of zero (no penalty) or a median of zero (the lasso, an even number of classes)."""
-    for step, lambda_ in zip(coef, lambdas, strict=True):
-        free = ((lasso == 0) & (ridge == 0)) | (lambda_ == 0)
-        step[:, free] -= step[:, free].mean(axis=0)
+    free, count = (lasso == 0) & (ridge == 0), np.count_nonzero(lambdas)
+    penalised, unpenalised = coef[:count], coef[count:]
+    penalised[:, :, free] -= penalised[:, :, free].mean(axis=1, keepdims=True)
+    unpenalised -= unpenalised.mean(axis=1, keepdims=True)
     if not ridge.any():
-        positive = lambdas > 0
-        coef[positive] -= np.median(coef[positive], axis=1, keepdims=True) * (lasso > 0)
+        penalised -= np.median(penalised, axis=1, keepdims=True) * ~free
 
 
 def _separated(sample: Sample, start: Origin) -> ClassipyError:

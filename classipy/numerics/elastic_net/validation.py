@@ -20,8 +20,6 @@ MEASURES = ("deviance", "class", "auc", "mse", "mae")
 _LEAST_PROBABILITY = 1e-5
 # Under this many rows a fold, the standard error comes from the rows, not from the folds' means.
 _FEWEST_GROUPED = 3
-# A fold's coefficients serve only its measure, which this leaves right to about seven digits.
-_FOLD_TOLERANCE = 1e-6
 # Below this the steps are mostly Python, and threads would only queue for the interpreter.
 _THREADED_CELLS = 200_000
 
@@ -70,14 +68,14 @@ def validate(
     fold_ids: Ints,
     measure: str,
     whole: Path,
-    fit: Callable[[Sample, Floats, float], Path],
+    fit: Callable[[Sample, Floats], Path],
 ) -> Curve:
     """Solve each fold at the whole path's lambdas, and measure it on its held-out rows."""
     n_folds = int(fold_ids.max())
 
     def run(number: int) -> tuple[Errors, int]:
         fold = rows.fold(np.flatnonzero(fold_ids != number), np.flatnonzero(fold_ids == number))
-        path = fit(fold.train.sample, whole.lambdas, _FOLD_TOLERANCE)
+        path = fit(fold.train.sample, whole.lambdas)
         errors = _fold_errors(path, fold, measure, len(fold_ids) / n_folds)
         return errors, int((~fold.scorable).sum())
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.elastic_net.columns import StoredColumns
+from classipy.numerics.elastic_net.columns import ALL_ROWS, StoredColumns, sketch
 from classipy.numerics.elastic_net.newton import Problem, Solution, Solver
 
 TIGHT = 1e-11
@@ -16,7 +16,7 @@ _LOOSE = 1e-2
 _BRIDGE = 0.6
 _BATCH = 12
 _SCREEN_MARGIN = 0.93
-_ORDER = 8
+_ORDER = 5
 _DIFFERENCES = np.array(
     [[(-1.0) ** j * math.comb(i, j) for j in range(_ORDER)] for i in range(_ORDER)]
 )
@@ -69,6 +69,14 @@ def _maximise(problem: Problem, start: Floats) -> Solution:
     if np.abs(moved).max() > 2:
         return rough._replace(converged=False)
     return solver.solve(1.0, fine.coef, TIGHT) if fine.slack > 1e-14 else fine
+
+
+def null_gradient(problem: Problem) -> Floats:
+    """Each column's gradient at the fit with no predictors."""
+    intercepts = problem.likelihood.intercepts() * problem.usable[0]
+    eta = intercepts[:, None].repeat(problem.columns.shape[1], axis=1)
+    problem.likelihood.evaluate(eta, ALL_ROWS, out=eta)
+    return problem.columns.correlate(eta)
 
 
 def origin(problem: Problem) -> Origin:
@@ -135,6 +143,7 @@ class _Walker:
             coef[start.point.columns] = start.point.coef
         self._history = coef.reshape(1, -1)
         self._lambdas, self._loss = [first_entry], start.point.loss
+        self._all_columns = sketch(problem.columns) if self._screens else problem.columns
         self._outside = problem.usable.copy()
         self._outside[self._columns] = False
         self._gradient, self._trend = start.gradient.T, np.zeros_like(start.gradient.T)
@@ -218,11 +227,13 @@ class _Walker:
     ) -> tuple[int, Ints]:
         """Count the leading solutions that hold for all columns, and name the columns missed."""
         derivatives = np.concatenate([solution.derivatives for solution in solutions])
-        gradients = self._problem.columns.correlate(derivatives).T
-        gradients = gradients.reshape(len(batch), self._width, -1)
+        gradients = self._all_columns.correlate(derivatives).T
+        gradients = np.ascontiguousarray(gradients).reshape(len(batch), self._width, -1)
+        # Rounding must not hide a column, and one that is let in needlessly does no harm.
+        rounding = 100 * np.finfo(gradients.dtype).eps * np.abs(derivatives).sum(axis=1).max()
+        bounds = np.where(self._outside, self._problem.lasso, np.inf)
         broken = [
-            (np.abs(gradient).max(axis=0) + solution.slack > stop.lambda_ * self._problem.lasso)
-            & self._outside
+            np.abs(gradient).max(axis=0) > stop.lambda_ * bounds - (solution.slack + rounding)
             for stop, solution, gradient in zip(batch, solutions, gradients, strict=True)
         ]
         good = next((i for i, columns in enumerate(broken) if columns.any()), len(batch))
