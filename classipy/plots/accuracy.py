@@ -6,7 +6,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.palette import COLOURS, Style
-from classipy.plots.panel import LITERAL, Panel
+from classipy.plots.panel import LITERAL, Look, Panel
 
 ROC_SIZE = (4.6, 4.6)
 MOST_CORNERS = 2000
@@ -26,7 +26,7 @@ def draw_roc(
         kept = np.append(True, turns) | np.append(turns, True)
         false_rate, true_rate = false_rate[kept], true_rate[kept]
     style = style or Style(name, len(earlier))
-    look = {"color": style.colour, "linestyle": style.dashes, "linewidth": 1.8}
+    look: Look = {"color": style.colour, "linestyle": style.dashes, "linewidth": 1.8}
     earlier += ax.plot(false_rate, true_rate, gid="roc", label=name, **look)
     panel.entries = [(line, str(line.get_label())) for line in earlier]
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

@@ -9,7 +9,7 @@ import pandas as pd
 from classipy.display import format_label
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.palette import DASHES, Style
-from classipy.plots.panel import GREY, Panel
+from classipy.plots.panel import GREY, Look, Panel
 from classipy.plots.points import Variable
 
 MOST_COUNTS = 8
@@ -32,7 +32,7 @@ def draw_curves(panel: Panel, x: Variable, curves: Sequence[Curve], y: str, titl
     for curve in curves:
         order, style = np.argsort(curve.x, kind="stable"), curve.style
         across, up = curve.x[order], curve.y[order]
-        look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
+        look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
         size = 5 if len(across) <= 40 else 3
         (line,) = ax.plot(across, up, markersize=size, linewidth=1.3, label=style.name, **look)
         if style.name:
@@ -94,7 +94,7 @@ def draw_grid(
     if x.levels is None and _is_geometric(np.unique(x.values)):
         panel.ax.set_xscale("log")
         panel.ax.xaxis.set_major_formatter("{x:g}")
-    look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 1.3, "zorder": 5}
+    look: Look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 1.3, "zorder": 5}
     panel.key(panel.ax.scatter(x.values[best], y[best], 150, label="best", **look), "best")
     return ", ".join(others)
 
@@ -131,8 +131,8 @@ def draw_paths(
         ax.add_collection(others)
     for path, style in zip(paths, styles, strict=True):
         if style is not None:
-            look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
-            ends = {"markevery": [len(x) - 1], "markersize": 5, "label": style.name}
+            look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
+            ends: Look = {"markevery": [len(x) - 1], "markersize": 5, "label": style.name}
             (named[style],) = ax.plot(x, path, linewidth=1.4, **look, **ends)
     for style in sorted(named, key=lambda style: style.slot):
         panel.key(named[style], style.name)

@@ -10,7 +10,7 @@ from scipy import special
 
 from classipy.display import format_label
 from classipy.numerics.arrays import Floats, Ints
-from classipy.plots.panel import GREY, LITERAL, Panel, wrapped
+from classipy.plots.panel import GREY, LITERAL, Look, Panel, wrapped
 from classipy.plots.points import Groups, Variable, scatter
 
 ROWS_NAMED = 3
@@ -64,7 +64,12 @@ def _scatter(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Int
                 taken.append(place)
                 name = wrapped(format_label(rows.index[row]), 14, 1)
                 ha, va = ("center", "left", "right")[side[0]], ("center", "bottom", "top")[side[1]]
-                look = {"textcoords": "offset points", "fontsize": "x-small", "ha": ha, "va": va}
+                look: Look = {
+                    "textcoords": "offset points",
+                    "fontsize": "x-small",
+                    "ha": ha,
+                    "va": va,
+                }
                 panel.ax.annotate(name, tuple(point), tuple(4 * side), **look, **LITERAL)
                 break
 

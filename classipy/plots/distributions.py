@@ -8,7 +8,7 @@ from classipy.display import format_label
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import series_styles
-from classipy.plots.panel import Panel
+from classipy.plots.panel import Look, Panel
 from classipy.plots.points import MOST_POINTS, Groups, Variable, point_look, rug, scatter
 from classipy.plots.regions import Surface, on_grid
 
@@ -41,7 +41,7 @@ def draw_histograms(
         if len(groups.styles) <= MOST_FILLED:
             panel.ax.stairs(density, edges, fill=True, color=style.colour, alpha=0.22, linewidth=0)
         if outline:
-            look = {"color": style.colour, "linestyle": style.dashes, "label": style.name}
+            look: Look = {"color": style.colour, "linestyle": style.dashes, "label": style.name}
             panel.ax.stairs(density, edges, linewidth=1.2, **look)
 
 
@@ -49,8 +49,11 @@ def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Float
     """A curve for each class, with a few of its markers along it."""
     every = 1 if len(steps) <= 40 else len(steps) // 7
     for k, (style, curve) in enumerate(zip(groups.styles, values.T, strict=True)):
-        look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
-        marks = {"markevery": (every * (k + 1) // (len(groups.styles) + 1), every), "markersize": 5}
+        look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
+        marks: Look = {
+            "markevery": (every * (k + 1) // (len(groups.styles) + 1), every),
+            "markersize": 5,
+        }
         panel.ax.plot(
             steps, curve, linewidth=0.9 if every == 1 else 1.8, label=style.name, **look, **marks
         )
@@ -111,10 +114,10 @@ def draw_contours(
         levels = np.unique(
             falling[np.searchsorted(falling.cumsum(), falling.sum() * np.r_[shares])]
         )
-        look = {"colors": [style.colour], "linestyles": style.dashes, "linewidths": 1.2}
+        look: Look = {"colors": [style.colour], "linestyles": style.dashes, "linewidths": 1.2}
         lines = panel.ax.contour(across, up, heights, levels, zorder=4, **look)
         lines.set_label(style.name)
-        corners = lines.get_paths()[0].vertices
+        corners = np.asarray(lines.get_paths()[0].vertices)
         reach = [np.append(known, more) for known, more in zip(reach, corners.T, strict=True)]
     scatter(panel, x, y, groups, faint=True)
     panel.key_classes(groups.styles, lines=True)
@@ -175,7 +178,7 @@ def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str) -> None:
         )
         spread = style.slot + np.random.default_rng(0).uniform(-0.17, 0.17, len(values))
         ax.scatter(spread, values, 12, style.colour, alpha=0.55, linewidths=0, zorder=3)
-    look = {"color": panel.paper, "edgecolors": panel.ink, "marker": "D", "zorder": 4}
+    look: Look = {"color": panel.paper, "edgecolors": panel.ink, "marker": "D", "zorder": 4}
     panel.key(ax.scatter(range(len(names)), errors.mean(), 26, **look), "mean")
     ax.set_xlim(-0.6, len(names) - 0.4)
     panel.name_ticks(ax.xaxis, names)

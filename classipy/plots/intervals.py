@@ -6,7 +6,8 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats
 from classipy.plots.palette import Style
-from classipy.plots.panel import Panel
+from classipy.plots.panel import Look, Panel
+from classipy.plots.points import Variable
 
 
 def intervals_size(n_terms: int, n_series: int) -> tuple[float, float]:
@@ -28,11 +29,16 @@ def draw_intervals(
     from matplotlib.ticker import LogLocator, NullFormatter
 
     ax, step = panel.ax, 0.7 / len(styles)
+    # An end that is infinite, as under separation, runs off the side of the axes.
+    values = np.append([estimates, *ends], null)
+    values = np.log(values[values > 0]) if null else values
+    bounds = np.array(Variable("", values[np.isfinite(values)]).widened(0.02).span())
+    bounds = np.exp(bounds) if null else bounds
     for k, (style, estimate, low, high) in enumerate(zip(styles, estimates, *ends, strict=True)):
         rows = np.arange(len(terms)) + step * (k - (len(styles) - 1) / 2)
-        ax.hlines(rows, low, high, color=style.colour, linewidth=1.6)
+        ax.hlines(rows, *np.clip([low, high], *bounds), color=style.colour, linewidth=1.6)
         faces = [panel.paper if open_ else style.colour for open_ in (low < null) & (null < high)]
-        look = {"facecolors": faces, "edgecolors": style.colour, "marker": style.marker}
+        look: Look = {"facecolors": faces, "edgecolors": style.colour, "marker": style.marker}
         size = 30 if len(styles) <= 6 else 12
         ax.scatter(estimate, rows, size, linewidths=1.2, zorder=3, label=style.name, **look)
     if len(styles) > 1:
@@ -40,8 +46,8 @@ def draw_intervals(
         for row in range(0, len(terms), 2):
             ax.axhspan(row - 0.5, row + 0.5, color=panel.ink, alpha=0.04, linewidth=0)
     panel.rule(x=null)
+    ax.set(xscale="log" if null else "linear", xlim=bounds)
     if null:
-        ax.set_xscale("log")
         decades = float(np.ptp(np.log10(ax.get_xlim())))
         if decades < 3:
             plain = LogLocator(subs=[1, 2, 5] if decades > 1 else [1, 1.5, 2, 3, 4, 5, 6, 8])

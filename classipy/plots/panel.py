@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from matplotlib.legend import Legend
     from numpy.typing import NDArray
 
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+Look = dict[str, Any]
+"""Keyword arguments that style an artist."""
+
+LITERAL: Look = {"parse_math": False, "usetex": False}
 """Keeps matplotlib from reading `$` and backslashes in a user's names as mathematics."""
 GREY = "#8A8A8A"
 MOST_LEGEND_ENTRIES = 60
@@ -115,7 +118,7 @@ class Panel:
 
     def rule(self, *, x: float | None = None, y: float | None = None, **style: Any) -> Artist:
         """A quiet reference line across the axes."""
-        style = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5} | style
+        style = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5, **style}
         return self.ax.axhline(y or 0, **style) if x is None else self.ax.axvline(x, **style)
 
     def key(self, handle: Any, name: str) -> None:
@@ -125,7 +128,7 @@ class Panel:
         from matplotlib.lines import Line2D
 
         for style in styles:
-            dashes = style.dashes if lines else "none"
+            dashes: Any = style.dashes if lines else "none"
             handle = Line2D([], [], color=style.colour, marker=style.marker, linestyle=dashes)
             self.key(handle, style.name)
 
@@ -153,7 +156,7 @@ class Panel:
         room = length / len(places)
         fits = int(room / _CHARACTER) - 1
         longest_word = max((len(word) for name in names for word in name.split()), default=0)
-        style = {}
+        style: Look = {}
         if not across:
             width, lines = 28, min(max(int(room / _LINE), 1), 3)
         elif longest_word <= fits and max(map(len, names)) <= 2.5 * fits:
@@ -177,7 +180,7 @@ class Panel:
         """Add the legend and the caption, and make room for both."""
         ax, right, below = self.ax, 0.0, 0.0
         if legend and self.entries:
-            place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
+            place: Look = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
             right = _width(_legend(ax, self.entries, legend_title, self.inches[1], place)) + 0.1
         for earlier in [text for text in ax.texts if text.get_gid() == "caption"]:
             said = earlier.get_text().replace("\n", " ")
@@ -186,7 +189,13 @@ class Panel:
         if text := _caption(notes, self.inches[0] - (right if self.figure is None else 0)):
             below = 0.15 * (text.count("\n") + 1) + 0.05
             place = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
-            style = {"ha": "center", "va": "top", "fontsize": "small", "alpha": 0.75, **LITERAL}
+            style: Look = {
+                "ha": "center",
+                "va": "top",
+                "fontsize": "small",
+                "alpha": 0.75,
+                **LITERAL,
+            }
             ax.annotate(
                 text, (0.5, 0), (0, -5), annotation_clip=False, gid="caption", **place, **style
             )
@@ -213,7 +222,7 @@ def _legend(
     entries: Sequence[tuple[Any, str]],
     title: str | None,
     height: float,
-    place: dict[str, Any],
+    place: Look,
 ) -> Legend:
     from matplotlib.lines import Line2D
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.palette import Style
-from classipy.plots.panel import Panel
+from classipy.plots.panel import Look, Panel
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -111,9 +112,9 @@ class Groups:
         return Variable(self.name, self.codes.astype(float), [s.name for s in self.styles])
 
 
-def point_look(panel: Panel, style: Style, count: int) -> dict[str, Any]:
+def point_look(panel: Panel, style: Style, count: int) -> Look:
     """Points get smaller and fainter as `count` of them crowd the panel."""
-    crowding = count / max(np.prod(panel.inches), 1)
+    crowding = count / max(math.prod(panel.inches), 1)
     size = float(np.clip(110 / np.sqrt(max(crowding, 1)), 8, 30))
     return {
         "s": size * style.weight,
@@ -136,7 +137,9 @@ def scatter(
     for k in np.argsort(-groups.counts, kind="stable"):
         own = codes == k
         crowd = min(len(rows), 3 * len(groups.styles) * int(own.sum()))
-        look = point_look(panel, groups.styles[k], crowd) | ({"alpha": 0.5} if faint else {})
+        look = point_look(panel, groups.styles[k], crowd)
+        if faint:
+            look["alpha"] = 0.5
         panel.ax.scatter(across[own], up[own], **look)
     return across, up
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import Style
-from classipy.plots.panel import LITERAL, Panel, wrapped
+from classipy.plots.panel import LITERAL, Look, Panel, wrapped
 from classipy.plots.points import Groups, Variable, point_look, scatter
 
 if TYPE_CHECKING:
@@ -61,13 +61,17 @@ def _leads(posterior: Floats) -> Iterator[tuple[int, Floats, Bools]]:
         second = np.maximum(second, np.minimum(best, each))
         best = np.maximum(best, each)
     ahead = np.maximum(best - second, 1e-9)
-    for k in np.flatnonzero(np.bincount(winners[winners >= 0])):
-        yield k, np.where(winners == k, ahead, np.minimum(logs[k] - best, -1e-9)), winners < k
+    # Shares of votes jump between a few values, and the best guess at a jump is half way.
+    jumps = len(np.unique(ahead)) < max(ahead.shape) / 2
+    for k in np.flatnonzero(np.bincount(winners[winners >= 0])).tolist():
+        lead = np.where(winners == k, ahead, np.minimum(logs[k] - best, -1e-9))
+        yield k, np.sign(lead) if jumps else lead, winners < k
 
 
 def _evaluate(
     posterior: Surface, x: Variable, y: Variable | None, groups: Groups, steps: int
 ) -> tuple[Floats, Floats, Floats]:
+    rows: Ints
     if y is None:
         across = x.steps(min(steps**2, 1000))
         values = on_grid(posterior, across, np.zeros(1))
@@ -103,7 +107,7 @@ def draw_regions(
     ax, (x, y) = panel.ax, [*axes, None][:2]
     assert x is not None
     adding = _adds_to(ax, fill)
-    line: dict[str, Any] = {"color": panel.ink, "linestyle": "-", "linewidth": 0.8}
+    line: Look = {"color": panel.ink, "linestyle": "-", "linewidth": 0.8}
     if not fill:
         earlier = {each.get_gid() for each in ax.collections} & set(_LINES)
         gid = list(_LINES)[len(earlier) % len(_LINES)]
@@ -112,13 +116,18 @@ def draw_regions(
     for k, lead, taken in _leads(values):
         style = groups.styles[k]
         if fill:
-            tint = {"colors": [style.colour], "alpha": 0.18, "antialiased": True, "zorder": 0.6}
+            tint: Look = {
+                "colors": [style.colour],
+                "alpha": 0.18,
+                "antialiased": True,
+                "zorder": 0.6,
+            }
             ax.contourf(across, up, lead, [0, np.inf], **tint).set_label(style.name)
             if len(groups.styles) > MOST_UNNAMED and y is not None and not (x.levels or y.levels):
                 _name_region(panel, style.name, across, up, lead > 0)
         # Each stretch is drawn once only, or the dashes of two would fill each other's gaps.
         if (lead[~taken] < 0).any():
-            look = {f"{name}s": [value] for name, value in line.items()}
+            look: Look = {f"{name}s": [value] for name, value in line.items()}
             lines = ax.contour(across, up, np.ma.array(lead, mask=taken), [0], **look)
             lines.set(gid=line["linestyle"], zorder=2 if fill else 3.5, label=label)
     if not adding:
@@ -147,8 +156,8 @@ def _name_region(panel: Panel, name: str, across: Floats, up: Floats, inside: Bo
     if depth.max() >= 0.5:
         i, j = np.unravel_index(depth.argmax(), depth.shape)
         halo = [withStroke(linewidth=2, foreground=panel.paper, alpha=0.8)]
-        look = {"ha": "center", "va": "center", "fontsize": "x-small", "zorder": 5, **LITERAL}
-        panel.ax.text(across[j], up[i], name, path_effects=halo, **look)
+        look: Look = {"ha": "center", "va": "center", "fontsize": "x-small", "zorder": 5, **LITERAL}
+        panel.ax.text(across.item(j), up.item(i), name, path_effects=halo, **look)
 
 
 def over_axes(variables: Sequence[Variable], ax: Axes | None, fill: bool) -> list[Variable]:
@@ -168,7 +177,7 @@ def _draw_rows(panel: Panel, x: Variable, y: Variable, groups: Groups, wrong: Bo
     across, up = scatter(panel, x, y, groups)
     if wrong is not None and (ringed := wrong[groups.shown]).sum() <= MOST_RINGED:
         size = 3 * point_look(panel, Style("", 0), len(across))["s"]
-        look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 0.6, "zorder": 4}
+        look: Look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 0.6, "zorder": 4}
         rings = panel.ax.scatter(across[ringed], up[ringed], size, label="misclassified", **look)
         panel.key(rings, "misclassified")
 

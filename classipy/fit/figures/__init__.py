@@ -18,11 +18,13 @@ _OF_EVERY_FIT: dict[str, Callable[..., Any]] = {
     "roc": predictions.roc,
     "confusion": predictions.confusion,
 }
-_KINDS = _OF_EVERY_FIT | {
+_KINDS: dict[str, Callable[..., Any]] = {
+    **_OF_EVERY_FIT,
     "density": densities.density,
     "contours": densities.contours,
     "scores": scores.scores,
     "curve": regression.curve,
+    "line": regression.line,
     "coefficients": regression.coefficients,
     "diagnostics": regression.diagnostics,
     "path": paths.path,
@@ -51,8 +53,8 @@ class Figures:
         """Draw the model's most telling figure, or another `kind`, and return the axes.
 
         Every fit has "boundary", "posterior", "fitted", "roc" and "confusion". Models add
-        "scores", "density", "contours", "curve", "coefficients", "diagnostics", "path", "cv",
-        "thresholds", "centroids" or "search". An unknown kind or option lists the valid ones.
+        "scores", "density", "contours", "curve", "line", "coefficients", "diagnostics", "path",
+        "cv", "thresholds", "centroids" or "search". An unknown kind or option lists the valid ones.
 
         >>> import classipy as cp
         >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))

@@ -52,6 +52,26 @@ def curve(
     return panel.finish([section.note, groups.note], title, legend)
 
 
+def line(
+    fit: Any,
+    ax: Axes | None,
+    x: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    legend: bool = True,
+) -> Axes:
+    return curve(fit, ax, x, at, None, legend)
+
+
+def _coefficient_name(fit: Any, exponentiate: bool) -> str:
+    if not exponentiate:
+        return "Coefficient"
+    if fit._method.name != "multinom" and getattr(fit._method, "link", None) != "logit":
+        raise ClassipyError(
+            "exponentiate gives odds ratios, which only a model of the log odds has. Leave it out."
+        )
+    return "Odds ratio"
+
+
 def coefficients(
     fit: Any,
     ax: Axes | None,
@@ -63,14 +83,16 @@ def coefficients(
     legend: bool = True,
 ) -> Axes:
     styles = styles_of(fit._data)[1:] if len(fit.levels) > 2 else series_styles([""])
-    tidy, notes = fit.tidy(), []
+    tidy, notes, name = fit.tidy(), [], _coefficient_name(fit, exponentiate)
+    if method is not None and fit._method.name == "lpm":
+        raise ClassipyError("lpm has only t intervals. Leave method out.")
     terms = list(dict.fromkeys(tidy["term"]))
     estimates = tidy["estimate"].to_numpy().reshape(len(styles), -1)
     if parm is None:
         z = np.nan_to_num(np.abs(tidy["statistic"].to_numpy()), nan=-1).reshape(estimates.shape)
         strength = dict(zip(terms, z.max(axis=0), strict=True))
-        usable = [name for name in fit._names if strength[name] >= 0] or terms
-        parm = sorted(usable, key=lambda name: -strength[name])[:MOST_TERMS]
+        usable = [term for term in fit._names if strength[term] >= 0] or terms
+        parm = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
         if len(usable) > MOST_TERMS:
             notes.append(f"The {MOST_TERMS} most significant of {len(usable):,} terms.")
     intervals = fit.confint(parm, level=level, **({} if method is None else {"method": method}))
@@ -78,17 +100,12 @@ def coefficients(
     if not shown:
         raise ClassipyError("There is no coefficient to draw.")
     ends = intervals.to_numpy().T.reshape(2, len(styles), -1)
-    values = np.concatenate([estimates[None, :, [terms.index(name) for name in shown]], ends])
-    name = "Coefficient"
-    if exponentiate:
-        name = (
-            "Odds ratio" if getattr(fit._method, "link", "logit") == "logit" else "exp(coefficient)"
-        )
+    values = np.concatenate([estimates[None, :, [terms.index(term) for term in shown]], ends])
     if standardize:
         spreads = dict(zip(fit._names, fit._data.sample.x.std(axis=0, ddof=1), strict=True))
         values, name = values * [spreads.get(term, 1) for term in shown], f"{name} per SD"
     if exponentiate:
-        values = np.exp(np.clip(values, -100, 100))
+        values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
     first = fit._data.classes.names[0]
     against = f"{fit._data.design.response_name} (against {first})"

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.pairing import paired_columns
 from classipy.errors import ClassipyError, check_count
 from classipy.fit.figures.predictions import title_of
 from classipy.fit.figures.rows import groups_of
@@ -61,8 +60,14 @@ def component_scores(
     table = pca.x
     groups = Groups("", series_styles([""]), np.zeros(len(table), dtype=np.intp))
     if by is not None:
-        by = paired_columns(table.iloc[:, 0], by, "the scores")[1]
         codes, labels = as_factor(by, "by")
+        if len(codes) != len(table) or (
+            isinstance(by, pd.Series) and not by.index.equals(table.index)
+        ):
+            raise ClassipyError(
+                f"by has {len(codes):,} rows, which are not the {len(table):,} that prcomp was "
+                "given. Pass a column of the same frame, in the same order."
+            )
         used, places = np.unique(codes[codes >= 0], return_inverse=True)
         if not 0 < len(used) <= MOST_COLOURED:
             raise ClassipyError(
@@ -70,7 +75,10 @@ def component_scores(
                 f"{len(used):,} different values."
             )
         styles = class_styles(labels[used], labels)
-        table, groups = table[codes >= 0], Groups(str(by.name or ""), styles, places)
+        table, groups = (
+            table[codes >= 0],
+            Groups(str(getattr(by, "name", None) or ""), styles, places),
+        )
     axes, panel = _axes(table, pca.tidy()["percent"], x, y), Panel.on(ax)
     note = draw_scores(panel, axes, groups, "Principal components")
     return panel.finish([note], groups.name, legend)

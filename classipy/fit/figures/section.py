@@ -138,7 +138,7 @@ class Section:
 
     def _is_defined(self, name: str, value: float) -> bool:
         try:
-            return bool(self._predict({name: np.array([value])}, type="probs").notna().all(None))
+            return self._predict({name: np.array([value])}).unscored.empty
         except ClassipyError:
             return False
 
