@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from math import prod
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.bases import learn_polynomials
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
-from classipy.formula.syntax import deparse
+from classipy.formula.syntax import deparse, deparse_each
 from classipy.formula.terms import Term, Terms
 from classipy.formula.values import Factor, Levels, Matrix, Variable
 from classipy.numerics.arrays import Floats, Ints
@@ -59,7 +59,7 @@ def code_terms(
     as_codes: bool = False,
 ) -> Coding:
     """Decide the design's columns, refusing a design that is too large."""
-    labels = list(map(deparse, terms.variables))
+    labels = deparse_each(terms.variables)
     if as_codes and terms.terms and len(terms.terms[-1]) > 1:
         raise ClassipyError(
             f"This model takes each variable on its own, so it has no interactions such as "
@@ -72,9 +72,10 @@ def code_terms(
     names: list[str] = []
     widths: list[int] = []
     copies, products = [], []
-    for plain, group in groupby(
-        terms.terms, lambda term: len(term) == 1 and term[0] not in special
-    ):
+    is_plain = [len(term) == 1 and term[0] not in special for term in terms.terms]
+    remaining = iter(terms.terms)
+    for plain, flags in groupby(is_plain):
+        group = islice(remaining, len(list(flags)))
         if plain:
             run = [term[0] for term in group]
             copies.append((len(names), run))

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import zip_longest
 
 import numpy as np
@@ -94,17 +94,25 @@ def _unknown_name(name: str, within: Call | None, columns: list[str]) -> Classip
 
 def evaluate_variables(expressions: tuple[Expression, ...], scope: Scope) -> list[Variable]:
     """Evaluate expressions that must each give a value for every row."""
-    variables = []
+    # Columns of numbers stand for themselves, and wide data has tens of thousands of them.
+    arrays, special = scope.table.arrays, {*NAMED_CONSTANTS, *scope.memory.factors}
+    return [
+        array
+        if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
+        else _variable(each, scope)
+        for each, array in zip(expressions, map(arrays.get, expressions), strict=True)  # type: ignore[arg-type]
+    ]
+
+
+def _variable(expression: Expression, scope: Scope) -> Variable:
     with np.errstate(all="ignore"):
-        for expression in expressions:
-            value = evaluate(expression, scope)
-            if isinstance(value, tuple):
-                raise ClassipyError(
-                    f"{deparse(expression)} does not give one value for each row. Use a column "
-                    "of the data; a name with spaces or symbols goes in back-ticks, not quotes."
-                )
-            variables.append(value)
-    return variables
+        value = evaluate(expression, scope)
+    if isinstance(value, tuple):
+        raise ClassipyError(
+            f"{deparse(expression)} does not give one value for each row. Use a column of the "
+            "data; a name with spaces or symbols goes in back-ticks, not quotes."
+        )
+    return value
 
 
 def evaluate(expression: Expression, scope: Scope) -> Value:
@@ -187,20 +195,26 @@ def _arguments(call: Call, name: str, scope: Scope) -> tuple[list[Value], dict[s
     return values, named
 
 
+@lru_cache(maxsize=1000)
+def _check_signature(name: str, n_unnamed: int, keywords: tuple[str, ...]) -> None:
+    try:
+        _signature(name).bind(*range(1 + n_unnamed), **dict.fromkeys(keywords))
+    except TypeError as error:
+        hint = f" To compare row by row, use p{name}()." * (
+            name in ("min", "max") and n_unnamed > 1
+        )
+        raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
+
+
 def _call(call: Call, scope: Scope) -> Value:
     name = function_name(call)
-    signature = _signature(name)
     values, named = _arguments(call, name, scope)
     if named:
         # R fills the parameters that were not named, in order, with the unnamed values.
-        for position, parameter in enumerate(list(signature.parameters.values())[1:]):
+        for position, parameter in enumerate(list(_signature(name).parameters.values())[1:]):
             by_position = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
             if by_position and parameter.name in named and position < len(values):
                 values.insert(position, named.pop(parameter.name))
-    try:
-        signature.bind(scope, *values, **named)
-    except TypeError as error:
-        hint = f" To compare row by row, use p{name}()." * (name in ("min", "max") and bool(values))
-        raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
+    _check_signature(name, len(values), tuple(named))
     scope.call = call
     return FUNCTIONS[name](scope, *values, **named)

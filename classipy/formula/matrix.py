@@ -25,7 +25,7 @@ def build(
 
     With `borrow`, data that already is the design is not copied.
     """
-    runs = [(start, [_cells(variables[i]) for i in run]) for start, run in coding.copies]
+    runs = [(start, _cells([variables[i] for i in run])) for start, run in coding.copies]
     lent = None
     if borrow and rows is None and len(runs) == 1 and not coding.products:
         lent = _side_by_side(runs[0][1])
@@ -45,8 +45,8 @@ def build(
     return out.T if all(in_threads(write, row_blocks(count, len(out)))) else None
 
 
-def _cells(variable: Variable) -> Any:
-    return variable.codes if type(variable) is Factor else variable
+def _cells(variables: list[Variable]) -> list[Any]:
+    return [each.codes if type(each) is Factor else each for each in variables]
 
 
 def _copy(columns: list[Any], rows: Rows, out: Floats, n_rows: int) -> None:

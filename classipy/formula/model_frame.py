@@ -38,7 +38,7 @@ class ModelFrame:
     def __init__(self, terms: Terms, scope: Scope) -> None:
         self.terms, self.scope = terms, scope
         self.n_rows = len(scope.table)
-        scope.reserve(sum(type(variable) is not str for variable in terms.variables))
+        scope.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
         self.variables = evaluate_variables(terms.variables, scope)
         self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
         self.offset: Floats | None = None

@@ -97,13 +97,16 @@ def dot_columns(table: Table, taken: Iterable[str]) -> list[str]:
     return [name for name in table.arrays if name not in left_out]
 
 
-def _suspects(names: Iterable[str]) -> list[str]:
+def _suspects(names: Collection[str]) -> list[str]:
     endings = ("id", "ID", "Id", "index", " ")
+    lines = "\n".join(["", *names, ""])
+    if not any(mark in lines for mark in (*(f"{end}\n" for end in endings), "\nUnnamed", "\n\n")):
+        return []
     return [n for n in names if n.endswith(endings) or n.startswith("Unnamed") or not n]
 
 
 def check_swept_numbers(
-    table: Table, dot: Iterable[str], right: Expression, used: Collection[Expression]
+    table: Table, dot: Collection[str], right: Expression, used: Collection[Expression]
 ) -> None:
     """Refuse row numbers and numeric identifiers that only `.` brought into the model."""
     for name in _suspects(dot):

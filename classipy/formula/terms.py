@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count, filterfalse
 from typing import TypeAlias
 
 from classipy.errors import ClassipyError, warn
@@ -48,12 +48,12 @@ def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -
     for term in (own, *((i,) for i in offsets)):
         if term is not None and term in terms:
             terms.remove(term)
-    used = sorted(set(chain.from_iterable(terms)))
     if not terms or len(terms[-1]) == 1:
         # With no interaction the variables' order shows nowhere, so none needs renumbering.
         used = [term[0] for term in terms]
         terms = list(zip(range(len(used))))
     else:
+        used = sorted(set(chain.from_iterable(terms)))
         renumber = dict(zip(used, range(len(used)), strict=True))
         terms = [tuple([renumber[i] for i in term]) for term in terms]
     return Terms(
@@ -84,7 +84,9 @@ class _Algebra:
             positions = self.positions
             if len(positions) >= len(self.dot):  # a second dot; the first is as long as the data
                 self.spend(len(self.dot) // 5)
-            return [(positions.setdefault(name, len(positions)),) for name in self.dot]
+            new = list(filterfalse(positions.__contains__, self.dot))
+            positions.update(zip(new, count(len(positions)), strict=False))
+            return list(zip(map(positions.__getitem__, self.dot)))
         if isinstance(expression, str):
             return [self.variable(expression)]
         if isinstance(expression, Constant):
