@@ -200,6 +200,15 @@ def _block_cuts(
     return _Cuts(margins[kept], pairs, margins.max(initial=-np.inf), most)
 
 
+def _orthogonal_part(vector: Floats, rows: Floats, negligible: float) -> Floats:
+    """Take the rows' span out of a vector, with none of the rounding that multipliers carry."""
+    _, spreads, axes = np.linalg.svd(rows, full_matrices=False)
+    axes = axes[spreads > negligible / 2]
+    for _ in range(2):
+        vector = vector - axes @ vector @ axes
+    return vector
+
+
 @dataclass(frozen=True, eq=False)
 class Cone:
     """The directions that violate none of the pairs which those `found` leave undecided."""
@@ -232,6 +241,9 @@ class Cone:
         """Which contrasts can change while the margins of all open pairs stay as they are."""
         spreads, axes = self._axes
         rest = np.linalg.norm(contrasts - contrasts @ axes.T @ axes, axis=1)
+        for direction in self.found:
+            flat = direction.scores[1:].ravel()
+            rest = np.maximum(rest, np.abs(contrasts @ flat) / np.linalg.norm(flat) / 100)
         return rest > max(100 * TIE, 10 * self.coordinates.noise / spreads.min(initial=1))
 
     def project(self, target: Floats) -> Direction | None:
@@ -245,14 +257,11 @@ class Cone:
         tie = max(TIE, noise)
         # A small charge on the multipliers keeps huge ones from turning rounding into overlap.
         charge = max(tie, noise / spreads[-1])
-        aim = target @ whitening
-        pairs, multipliers = np.empty((0, len(aim))), np.empty(0)
+        aim = white = target @ whitening
+        pairs, doubt = np.empty((0, len(aim))), ROUNDING * np.linalg.norm(aim) / spreads[-1]
         while True:
-            white = aim + multipliers @ pairs
-            lengths = np.linalg.norm(pairs, axis=1)
-            doubt = ROUNDING * (np.linalg.norm(aim) + multipliers @ lengths) / spreads[-1]
             flat = whitening @ white
-            slack = tie * np.linalg.norm(flat) + doubt + 2 * charge**2 * multipliers.sum()
+            slack = float(tie * np.linalg.norm(flat) + doubt)
             vanished = np.linalg.norm(white) <= 1e-9 * np.linalg.norm(aim)
             if vanished or (pairs @ white).min(initial=0) < -slack / 2:
                 return None
@@ -265,6 +274,7 @@ class Cone:
             pairs = np.vstack([pairs, cuts.pairs @ whitening])
             system = np.vstack([pairs.T, np.full(len(pairs), charge)])
             multipliers = nnls(system, np.r_[-aim, 0], maxiter=100 * sum(system.shape))[0]
+            white = _orthogonal_part(aim, pairs[multipliers > 0], charge)
 
     def direction(self) -> Direction | None:
         """A direction that decides some of the open pairs, if there is one."""

@@ -1,6 +1,6 @@
 # Deviance tables, stepwise searches, profile intervals, diagnostics, lm and simulation.
 source("tests/reference/common.R")
-suppressMessages({library(MASS); library(nnet); library(car); library(sandwich)})
+suppressMessages({library(nnet); library(car); library(sandwich)})
 printed <- function(x) I(capture.output(x))
 cells <- function(table) unname(as.matrix(table))
 
@@ -118,9 +118,10 @@ multinom_case <- function(case) {
     fit_of(reformulate(c("1", labels[seq_len(i)]), formula(fit)[[2]])))
   dropped <- drop1(fit)
   chosen <- step(fit, trace = 0)
-  table <- anova(growing[[2]], fit)
+  smaller <- fit_of(reformulate(head(labels, -1), formula(fit)[[2]]))
+  table <- anova(smaller, fit)
   c(case, list(deviances = sapply(growing, deviance), drop1_terms = rownames(dropped),
-               drop1_aic = dropped$AIC, smaller = deparse(formula(growing[[2]])),
+               drop1_aic = dropped$AIC, smaller = deparse1(formula(smaller)),
                anova_print = printed(table), step_aic = I(chosen$anova$AIC),
                step_terms = I(attr(terms(chosen), "term.labels")),
                residuals = cells(residuals(fit)[1:4, ])))
@@ -151,7 +152,8 @@ lms <- list(
 simulation <- function() {
   fit <- fit_glm(case("mroz", "inlf ~ kids + educ + age"))
   set.seed(7)
-  ev <- drop(plogis(mvrnorm(12, coef(fit), vcov(fit)) %*% c(1, 1, 12, 40)))
+  draws <- coef(fit) + t(chol(vcov(fit))) %*% matrix(rnorm(4 * 12), 4)
+  ev <- drop(plogis(c(1, 1, 12, 40) %*% draws))
   list(ev = ev, pv = rbinom(12, 1, ev))
 }
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
 from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, listing, suggestion, warn
@@ -129,16 +128,15 @@ class Simulation(Printable):
         return blocks
 
 
-def _principal_root(estimate: Estimate) -> Floats:
-    """The root of the working covariance that MASS's `mvrnorm` would use, so that seeds agree.
+def _cholesky_root(estimate: Estimate) -> Floats:
+    """R's `t(chol(vcov(fit)))` in working coefficients, found without squaring anything.
 
-    The eigenvectors lend only their signs: with badly scaled predictors they have few digits.
+    Zelig uses eigenvectors, whose signs, and so whose draws, differ from machine to machine.
     """
     root = inverse_root(estimate.information)
     mapped = estimate.to_original(root)[~np.isnan(estimate.coefficients.ravel())]
-    axes, _, turn = np.linalg.svd(mapped)
-    vectors = linalg.eigh(mapped @ mapped.T, driver="evr")[1][:, ::-1]
-    return root @ turn.T * np.where((axes * vectors).sum(axis=0) < 0, -1, 1)
+    turn, triangle = np.linalg.qr(mapped.T)
+    return root @ turn * np.sign(triangle.diagonal())
 
 
 def _draw_classes(probabilities: Floats, stream: RRandom) -> Ints:
@@ -162,9 +160,8 @@ def simulate(
         raise ClassipyError("x and x1 must each be one row with no missing value, as setx() gives.")
     if fit.separation is not None:
         warn(f"These draws mean nothing. {fit.separation.message}", SeparationWarning)
-    draws = estimate.working.reshape(size, 1) + _principal_root(estimate) @ stream.rnorm(
-        size * n
-    ).reshape(size, n)
+    normals = stream.rnorm(size * n).reshape(n, size).T
+    draws = estimate.working.reshape(size, 1) + _cholesky_root(estimate) @ normals
     draws = draws.reshape(*estimate.working.shape, n)
     probabilities = tuple(
         fit._rule.probabilities(

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 FitT = TypeVar("FitT", bound="RegressionFit[Any, Any]")
 Change = tuple[str, NamedTerm]
 
+DIRECTIONS = ("both", "backward", "forward")
 TIED = 1e-7
 
 
@@ -32,6 +33,8 @@ def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[Nam
     """The terms of the smallest and the largest model."""
     if scope is None:
         return [], model.moves.terms
+    if isinstance(scope, str) and scope in DIRECTIONS:
+        raise ClassipyError(f'The first argument is the scope. Write direction="{scope}".')
     if not isinstance(scope, Mapping):
         scope = {"upper": scope}
     if strays := [key for key in scope if key not in ("lower", "upper")]:
@@ -83,7 +86,7 @@ def search(
 ) -> tuple[FitT, pd.DataFrame]:
     """The chosen fit, and the path to it."""
     direction = ("backward" if scope is None else "both") if direction is None else direction
-    check_choice("direction", direction, ("both", "backward", "forward"))
+    check_choice("direction", direction, DIRECTIONS)
     k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
     check_unpenalised(fit, "step")
     refitter = Refitter(fit)
@@ -108,10 +111,11 @@ def search(
         labels.append(_label(change))
         scores.append(model.score)
     deviances, ranks = np.array(scores, dtype=float).T
+    changes = np.abs(np.diff(deviances))
     path = {
         "Step": labels,
         "Df": np.r_[np.nan, 0.0 - np.diff(ranks)],
-        "Deviance": np.r_[np.nan, np.abs(np.diff(deviances))],
+        "Deviance": np.r_[np.nan, np.where(changes > 1e-12 * deviances[1:], changes, 0)],
         "Resid. Df": fit.df_residual + fit.rank - ranks,
         "Resid. Dev": deviances,
         "AIC": [refitter.criterion(score, k) for score in scores],

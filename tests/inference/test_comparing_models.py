@@ -1,0 +1,110 @@
+"""What anova, drop1, add1 and step do beyond R's own cases."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import classipy as cp
+from tests.support import assert_close, load_data
+
+BOTH = pytest.mark.parametrize("model", [cp.glm_binomial, cp.multinom])
+
+
+@BOTH
+def test_refits_keep_the_rows_when_a_term_with_gaps_leaves(model):
+    """R's step stops here, with "number of rows in use has changed"."""
+    pima = load_data("pima")
+    formula = "diabetes ~ glucose + insulin + mass + triceps + age"
+    fit, complete = (
+        model(formula, pima),
+        pima.dropna(subset=["glucose", "insulin", "mass", "triceps"]),
+    )
+    expected = model(formula, complete)
+    assert_close(fit.drop1(), expected.drop1())
+    assert_close(fit.anova(), expected.anova())
+    chosen = fit.step()
+    assert "insulin" not in chosen.formula
+    assert_close(chosen.coef, expected.step().coef)
+    with pytest.raises(cp.ClassipyError, match=r"'insulin'.*dropna"):
+        model("diabetes ~ glucose", pima).step("~ . + insulin")
+
+
+@BOTH
+def test_single_terms_equal_refits(model, mroz):
+    fit = model("inlf ~ educ + poly(age, 2) + factor(city)", mroz, subset="exper > 2", ref=1)
+    smaller, larger = fit.update(". ~ . - poly(age, 2)"), fit.update(". ~ . + educ:factor(city)")
+    dropped = fit.drop1(["poly(age, 2)"], k=np.log(fit.nobs))
+    assert_close(dropped["AIC"], [fit.bic, smaller.bic])
+    assert_close(fit.add1("~ .^2").loc["educ:factor(city)", "AIC"], larger.aic)
+    assert_close(fit.anova(smaller).iloc[1, -1], dropped.iloc[1, -1])
+    assert list(fit.drop1(test=None)) == ["Df", "Deviance", "AIC"]
+
+
+def test_only_a_stepped_fit_has_a_path(mroz, capsys):
+    fit = cp.glm_binomial("inlf ~ educ + city + unem", mroz)
+    chosen = pickle.loads(pickle.dumps(fit.step(steps=1)))
+    assert (len(chosen.step_path), fit.step_path, chosen.update().step_path) == (2, None, None)
+    assert_close(chosen.step_path["AIC"], [fit.aic, chosen.aic])
+    assert capsys.readouterr().out == ""
+
+
+def test_firth_fits_are_compared_under_one_penalty():
+    large = cp.glm_binomial("low ~ lwt + factor(ptl)", load_data("birthwt"), method="firth")
+    table = cp.anova(large.update(". ~ lwt"), large)
+    assert_close(table.loc[2, "Deviance"], large.drop1().loc["factor(ptl)", "LRT"])
+    with pytest.raises(cp.ClassipyError, match='method="ml"'):
+        large.step()
+
+
+def test_anova_refuses_models_that_are_not_nested(mroz):
+    """R prints a p-value for these."""
+    one, other = (cp.glm_binomial(f"inlf ~ {right}", mroz) for right in ("educ", "age + exper"))
+    with pytest.raises(cp.ClassipyError, match="not nested"):
+        cp.anova(one, other)
+    assert_close(cp.anova(one, other, test=None)["Resid. Dev"], [one.deviance, other.deviance])
+    fixed = cp.glm_binomial("inlf ~ offset(educ / 5)", mroz)
+    assert cp.anova(fixed, one).loc[2, "Df"] == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda f: cp.anova(f, f.update(subset="age > 35")), "different rows"),
+        (
+            lambda f: cp.anova(f.update(subset=range(300, 600)), f.update(subset=range(301, 601))),
+            "different rows",
+        ),
+        (lambda f: cp.anova(f, f.update("city ~ .")), "responses"),
+        (lambda f: cp.anova(f, f.update(weights="age")), "weights"),
+        (lambda f: cp.anova(f, f.update(link="probit")), "link"),
+        (lambda f: cp.anova([f, f]), "list"),
+        (lambda f: cp.anova(f, cp.lda("inlf ~ age", load_data("mroz"))), "compare"),
+        (lambda f: f.anova(test="F"), "Chisq"),
+        (lambda f: f.drop1("kids"), "lacks: 'kids'"),
+        (lambda f: f.add1("~ educ"), "no term"),
+        (lambda f: f.step("~ kids"), "upper scope lacks"),
+        (lambda f: f.step({"lower": "~ kids"}), "lower scope"),
+        (lambda f: f.step({"top": "~ kids"}), "'top'"),
+        (lambda f: f.step("~ . + kidz"), "Did you mean 'kids'"),
+        (lambda f: f.step("backward"), "direction="),
+        (lambda f: f.step(direction="up"), "direction"),
+        (lambda f: f.step(k=-1), "k must"),
+        (lambda f: f.confint(method="exact"), "profile"),
+        (lambda f: f.residuals("raw"), "pearson"),
+        (lambda f: f.update(method="brglm"), "firth"),
+        (lambda f: f.update(". ~ educ").vif(), "at least two"),
+    ],
+)
+def test_refusals(mroz, call, message):
+    with pytest.raises(cp.ClassipyError, match=message):
+        call(cp.glm_binomial("inlf ~ educ + age", mroz))
+
+
+@BOTH
+@pytest.mark.parametrize("formula", ["inlf ~ 1", "inlf ~ 0"])
+def test_models_with_no_terms(model, formula, mroz):
+    fit = model(formula, mroz)
+    assert (len(fit.anova()), len(fit.drop1()), fit.step().formula) == (1, 1, formula)
+    assert len(fit.confint(method="profile")) == fit.rank
+    assert "educ" in fit.step("~ . + educ").formula
