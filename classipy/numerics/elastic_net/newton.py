@@ -1,42 +1,25 @@
 """The solution at one lambda: quasi-Newton steps on the coefficients that are not zero."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.blocks import in_threads, row_blocks
-from classipy.numerics.elastic_net.columns import Columns, sketch
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.elastic_net.curvature import Curvature, Experience
 from classipy.numerics.elastic_net.factors import Hessian
-from classipy.numerics.elastic_net.likelihood import Likelihood
+from classipy.numerics.elastic_net.loss import Loss, Problem
 
 MAX_STEPS = 500
 _PATIENCE = 30
 _FLAT_GRADIENT = 1e-11
 _MEMORY = 10
-_THREADED_CELLS = 2**23
 # Gradients and decreases of the objective below these are rounding error.
 _GRADIENT_NOISE = 1e-13
 _DECREASE_NOISE = 1e-22
 # The share of its error that a step with a recent factor leaves.
 _GOOD_RATE = 0.02
-# A step that moves the linear predictors by less than this leaves them right to 1e-8 in float32.
-_NEAR = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """A likelihood, its columns, and each column's penalties for a lambda of one."""
-
-    likelihood: Likelihood
-    columns: Columns
-    lasso: Floats
-    ridge: Floats
-    usable: Bools
 
 
 class Solution(NamedTuple):
@@ -56,8 +39,8 @@ class _Point(NamedTuple):
     objective: float
     gradient: Floats
     """Of the loss and the ridge penalty."""
-    eta: Floats
     derivatives: Floats
+    rounding: float
 
 
 class Solver:
@@ -79,10 +62,7 @@ class Solver:
         self._pinned = self._smooth & (self._unit_ridge == 0)
         self._pinned.reshape(-1, width)[:, 1:] = False
         self._symmetric = width > 1 and not problem.ridge.any()
-        n_columns, n_rows = problem.columns.shape
-        self._blocks = row_blocks(n_rows, n_columns // 4, min_rows=4096)
-        self._sketch = sketch(problem.columns)
-        self._threaded = n_rows * n_columns > _THREADED_CELLS
+        self._loss = Loss(problem)
         self._curvature: Curvature | None = None
 
     def solve(
@@ -100,6 +80,7 @@ class Solver:
         `fallback` is coefficients and their loss, to begin from if `start` proves worse.
         """
         self._lasso, self._ridge = lambda_ * self._unit_lasso, lambda_ * self._unit_ridge
+        self._tolerance = tolerance
         point = self._evaluate(start)
         if fallback and point.objective > (fallback[1] + self._penalty(fallback[0])) * 1.000001:
             point = self._evaluate(fallback[0])
@@ -149,34 +130,14 @@ class Solver:
     def _penalty(self, coef: Floats) -> float:
         return self._lasso.dot(np.abs(coef)) + (self._ridge * coef).dot(coef) / 2
 
-    def _evaluate(self, coef: Floats, near: _Point | None = None) -> _Point:
-        """The objective and its gradient, from scratch or by their changes from a `near` point.
-
-        Changes can be worked in float32, whose error is relative to the change.
-        """
-        if self._sketch is self.problem.columns or not self._experience.single_precision:
-            near = None
-        columns = self._sketch if near else self.problem.columns
-        change = coef - near.coef if near else coef
-        by_class = change.reshape(-1, self._width)
-        eta = np.empty((self._width, columns.shape[1]))
-        derivatives = np.empty_like(eta)
-
-        def part(rows: slice) -> tuple[float, Floats]:
-            np.add(
-                columns.combine(by_class, rows), near.eta[:, rows] if near else 0.0, eta[:, rows]
-            )
-            own = derivatives[:, rows]
-            loss = self.problem.likelihood.evaluate(eta[:, rows], rows, own)
-            return loss, columns.correlate(own - near.derivatives[:, rows] if near else own, rows)
-
-        loss, gradient = 0.0, self._ridge * change
-        for share, slopes in (in_threads if self._threaded else map)(part, self._blocks):
-            loss += share
-            gradient += slopes.ravel()
-        if near:
-            gradient += near.gradient
-        return _Point(coef, loss, loss + self._penalty(coef), gradient, eta, derivatives)
+    def _evaluate(self, coef: Floats) -> _Point:
+        # Columns too collinear for a float32 Hessian would magnify a gradient's error as well.
+        tolerance = self._tolerance * self._experience.single_precision
+        loss, gradient, derivatives = self._loss.at(coef, tolerance)
+        gradient = gradient + self._ridge * coef
+        return _Point(
+            coef, loss, loss + self._penalty(coef), gradient, derivatives, self._loss.rounding
+        )
 
     def _enter(self, gradient: Floats) -> tuple[bool, float]:
         """Activate the zeros that break the optimality conditions.
@@ -230,7 +191,12 @@ class Solver:
         likelihood = self.problem.likelihood
         p = likelihood.probabilities(point.derivatives)
         hessian = Hessian(
-            self.problem.columns, self._sketch, likelihood.weights, p, self._ridge, self._pinned
+            self.problem.columns,
+            self._loss.sketch,
+            likelihood.weights,
+            p,
+            self._ridge,
+            self._pinned,
         )
         self._curvature = curvature = Curvature(hessian, self._active, self._experience)
         self._waste, self._stretch = 0.0, 1.0
@@ -288,12 +254,12 @@ class Solver:
 
     def _search(self, point: _Point, step: Floats, decrease: float) -> tuple[_Point, bool]:
         """Halve the step until the objective falls, and say whether it was taken whole."""
-        near = point if decrease < _NEAR**2 else None
         allowed = point.objective * (1 + 1e-13) + 1e-15
         for halvings in range(60):
             share = 0.5**halvings
-            after = self._evaluate(point.coef + share * step, near)
-            if after.objective <= allowed - 1e-4 * share * max(decrease, 0.0):
+            after = self._evaluate(point.coef + share * step)
+            jump = max(point.rounding - after.rounding, 0.0)  # the loss was worked out afresh
+            if after.objective <= allowed + jump - 1e-4 * share * max(decrease, 0.0):
                 return after, halvings == 0
         return point, False
 

@@ -9,7 +9,7 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.elastic_net.columns import Scaling, standardise
 from classipy.numerics.elastic_net.likelihood import likelihood_of
-from classipy.numerics.elastic_net.newton import Problem
+from classipy.numerics.elastic_net.loss import Problem
 from classipy.numerics.elastic_net.ridge import reduce_ridge
 from classipy.numerics.elastic_net.walk import Origin, Point, null_gradient, origin, walk
 from classipy.numerics.sample import Sample

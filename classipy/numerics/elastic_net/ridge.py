@@ -7,7 +7,7 @@ import numpy as np
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import row_blocks
 from classipy.numerics.elastic_net.columns import StoredColumns
-from classipy.numerics.elastic_net.newton import Problem
+from classipy.numerics.elastic_net.loss import Problem
 
 
 @dataclass(frozen=True, eq=False)

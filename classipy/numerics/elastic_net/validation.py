@@ -21,7 +21,7 @@ _LEAST_PROBABILITY = 1e-5
 # Under this many rows a fold, the standard error comes from the rows, not from the folds' means.
 _FEWEST_GROUPED = 3
 # Below this the steps are mostly Python, and threads would only queue for the interpreter.
-_THREADED_CELLS = 200_000
+_THREADED_CELLS = 1_000_000
 
 
 class Errors(NamedTuple):

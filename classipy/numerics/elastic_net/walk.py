@@ -9,7 +9,8 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.elastic_net.columns import ALL_ROWS, StoredColumns, sketch
-from classipy.numerics.elastic_net.newton import Problem, Solution, Solver
+from classipy.numerics.elastic_net.loss import Problem
+from classipy.numerics.elastic_net.newton import Solution, Solver
 
 TIGHT = 1e-11
 _LOOSE = 1e-2
