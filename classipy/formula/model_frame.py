@@ -91,7 +91,7 @@ class ModelFrame:
         for i, held in levels.items():
             variable, is_text = self.terms.variables[i], self.factors[i].kind == "text"
             if is_text:
-                check_text(variable, held[:: len(held) // 10_000 + 1])
+                check_text(variable, held[:: len(held) // 10_000 + 1], self.factors[i].levels)
             if is_text or variable in swept:
                 check_not_identifier(variable, held, n_rows, swept=variable in swept)
             if len(held) < 2:

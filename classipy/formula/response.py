@@ -109,7 +109,7 @@ def _check_classes(
             "Check that it is the right column, or merge classes."
         )
     if response.kind == "text":
-        check_text(expression, levels, response=True)
+        check_text(expression, levels, response.levels, response=True)
 
 
 def check_whole_successes(share: Floats, trials: Floats, expression: Expression) -> None:

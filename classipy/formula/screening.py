@@ -1,6 +1,7 @@
 """Refuse columns that would fit without complaint and mean something else than was intended."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
@@ -17,6 +18,7 @@ MOST_CODES = 12
 
 _CURRENCY = "[$\u00a3\u00a5\u20ac]"
 _SIGN = "[-+\u2212]?"
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _is_whole = re.compile(r"[-+]?\d+").fullmatch
 _is_numeral = re.compile(
     rf"['(]?{_SIGN}{_CURRENCY}?\s?{_SIGN}[.,]?\d+(?:[.,'\u2019\s]\d+)*\.?(?:[eE][-+]?\d+)?"
@@ -31,8 +33,13 @@ _is_id_name = re.compile(r"(?:.*[ _.])?(?:id|ID|Id)|.*[a-z](?:ID|Id)|index").ful
 _is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
 
 
-def check_text(variable: Expression, levels: Levels, *, response: bool = False) -> None:
-    """Refuse text that is really numbers, or that spells one label in several ways."""
+def check_text(
+    variable: Expression, levels: Levels, in_column: Levels, *, response: bool = False
+) -> None:
+    """Refuse text that is really numbers, or that spells one label in several ways.
+
+    `levels` are those of the rows used, and `in_column` those of all the rows.
+    """
     name = deparse(variable)
     texts = [format_label(level) for level in levels]
     bare = [" ".join(text.split()) for text in texts]
@@ -43,6 +50,8 @@ def check_text(variable: Expression, levels: Levels, *, response: bool = False) 
     measured = len(numerals) > MOST_CODES * (1 + 40 * response) or not all(map(_is_whole, numerals))
     if with_gaps or (measured and len(numerals) > max(len(others), 1 + response)):
         strays = others or [text for text in numerals if not _is_plain_number(text)]
+        # The cause may lie in a row that was dropped, such as one of units.
+        strays = strays or [k for k in in_column[-100:] if not _is_numeral(str(k).strip())]
         raise ClassipyError(
             f"{name} holds numbers as text"
             + (f", because of {listing(strays)}" if strays else f", such as {listing(bare[:3])}")
@@ -63,13 +72,19 @@ def check_text(variable: Expression, levels: Levels, *, response: bool = False) 
             )
     spellings = defaultdict(list)
     for text, level in zip(bare, levels, strict=True):
-        spellings[text.casefold()].append(level)
+        spellings[_essence(text)].append(level)
     for group in spellings.values():
         if len(group) > 1:
             raise ClassipyError(
-                f"{name} has labels that differ only in case, spaces or type: {listing(group)}. "
-                f"Make them one, as tolower(trimws({name})) does. {as_given}"
+                f"{name} has labels that differ only in case, spacing, encoding or a full stop: "
+                f"{listing(group)}. Make them one; tolower(trimws({name})) mends case and outer "
+                f"spaces. {as_given}"
             )
+
+
+def _essence(text: str) -> str:
+    """A label without the differences that a reader would overlook."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().removesuffix(".")
 
 
 def _is_plain_number(text: str) -> bool:

@@ -80,7 +80,7 @@ def unknown_column(name: str, known: Sequence[str]) -> ClassipyError:
         hint = f" Its only column is {known[0][:80]!r}: read the file again with the right sep=."
     elif not hint and known:
         hint = f" Its columns are {listing(known, 12)}."
-    if sum(other.startswith("Unnamed: ") for other in known) > len(known) / 2:
+    if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
         hint += " If the file has lines above its header, read it again with skiprows=."
     return ClassipyError(f"The data has no column {name!r}.{hint}")
 

@@ -119,6 +119,20 @@ def test_numbers_as_text_are_refused_unless_declared(values):
     assert cp.model_matrix("~ factor(v)", data).shape == (12, 3)
 
 
+def test_a_row_of_units_is_named_though_it_was_dropped():
+    text = "y,age\n,years\n" + "".join(f"{'ab'[i % 2]},{20 + i}\n" for i in range(20))
+    with pytest.raises(cp.ClassipyError, match="because of 'years'"):
+        cp.lda("y ~ age", pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize(
+    "twin", ["Z\u00dcRICH", "Zu\u0308rich", "Z\u00fcrich.", "Z\u00fcrich\u200b", "\uff3a\u00fcrich"]
+)
+def test_labels_that_look_alike_are_refused(twin):
+    with pytest.raises(cp.ClassipyError, match="differ only"):
+        cp.model_matrix("~ v", {"v": ["Bern", "Z\u00fcrich", twin] * 2})
+
+
 def test_the_way_out_of_several_spellings():
     data = {"v": ["Yes", "yes ", "No", "no"]}
     with pytest.raises(cp.ClassipyError, match=r"tolower\(trimws\(v\)\)"):
