@@ -205,6 +205,7 @@ class FdaFit(CanonicalFit[Fda, FdaRule]):
     """The result of `fda`."""
 
     _title = "Flexible Discriminant Analysis"
+    _figures = ("scores",)
 
     @classmethod
     def _settle(cls, method: Fda, data: ModelData) -> Fda:

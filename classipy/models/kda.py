@@ -162,6 +162,7 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
     """The result of `kda`."""
 
     _title = "Kernel Discriminant Analysis"
+    _figures = ("boundary", "density", "contours")
 
     @classmethod
     def _settle(cls, method: Kda, data: ModelData) -> Kda:
@@ -200,6 +201,12 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         """The kernel's standard deviation along each predictor: the roots of H's diagonal."""
         roots = np.array([density.root for density in self._rule.densities])
         return self._by_class(np.linalg.norm(roots, axis=1))
+
+    def _settings_for(self, terms: list[str]) -> dict[str, Any]:
+        return {"H": [matrix.loc[terms, terms].to_numpy() for matrix in self.H.values()]}
+
+    def _scoring_cost(self) -> float:
+        return self.nobs / 20 if len(self._names) > 2 else 0
 
     def tidy(self) -> pd.DataFrame:
         """Each predictor's mean and bandwidth in each class.

@@ -118,6 +118,9 @@ class KnnFit(StoredRowsFit[Knn, KnnRule]):
             raise ClassipyError('k must be one number. To compare several, use tune({"k": ...}).')
         return Knn(check_count("k", method.k), bool(method.scale))
 
+    def _scoring_cost(self) -> float:
+        return 0 if self._rule.voters.search.uses_tree(self.k) else self.nobs / 100
+
     @property
     def k(self) -> int:
         """The number of neighbours that vote, ties apart."""

@@ -100,6 +100,7 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
     """The result of `mda`."""
 
     _title = "Mixture Discriminant Analysis"
+    _figures = ("scores", "density", "contours")
 
     @classmethod
     def _build(cls, method: Mda, formula: str, data: Any, **options: Any) -> Self:

@@ -177,6 +177,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
     """The result of `naive_bayes`."""
 
     _title = "Naive Bayes"
+    _figures = ("boundary", "density", "contours")
 
     @classmethod
     def _settle(cls, method: NaiveBayes, data: ModelData) -> NaiveBayes:
@@ -197,6 +198,11 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
     def densities(self) -> pd.Series:
         """How each predictor is modelled: gaussian, kernel, histogram or factor."""
         return pd.Series(self._method.kinds(self._data.sample.layout), self._names, name="density")
+
+    def _settings_for(self, terms: list[str]) -> dict[str, Any]:
+        if not isinstance(given := self._method.usekernel, Mapping):
+            return {}
+        return {"usekernel": {term: given[term] for term in terms if term in given}}
 
     def _of_kind(self, values: Floats, *kinds: str) -> Table:
         return matrix_table(self._by_class(values).loc[:, self.densities.isin(kinds).to_numpy()])

@@ -92,15 +92,16 @@ def qq_by_class(
 
 
 def _formula_of(design: Design, pair: tuple[str, str]) -> str:
-    """The formula's terms that read no column but these two."""
-    terms = design.parsed.terms
-    others = set(design.predictors).difference(pair)
-    kept = [
-        label
-        for term, label in zip(terms.terms, terms.labels(as_typed=True), strict=True)
-        if all(others.isdisjoint(names_in(terms.variables[i])) for i in term)
-    ]
-    return design.parsed.updated(f". ~ {' + '.join(kept or map(quoted, pair))}")
+    """The formula's terms that read no other column than these, and a term for any left unread."""
+    terms, others = design.parsed.terms, set(design.predictors).difference(pair)
+    kept, unread = [], set(pair)
+    for term, label in zip(terms.terms, terms.labels(as_typed=True), strict=True):
+        read = {name for i in term for name in names_in(terms.variables[i])}
+        if read.isdisjoint(others):
+            kept.append(label)
+            unread -= read
+    kept += [quoted(name) for name in pair if name in unread]
+    return design.parsed.updated(f". ~ {' + '.join(kept)}")
 
 
 def partimat(
@@ -125,7 +126,7 @@ def partimat(
     """
     if not callable(method):
         raise ClassipyError(f"method must be a fitter, such as cp.lda or cp.qda, not {method!r}.")
-    prepared = prepare(formula, data, subset=subset, factors_as_codes=True)
+    prepared = prepare(formula, data, subset=subset)
     names = prepared.design.predictors
     _check_count("partimat", len(names), 2, MOST_IN_PARTIMAT, "predictors")
     fits = {
@@ -136,7 +137,7 @@ def partimat(
         raise ClassipyError("method must return a fit, as cp.lda and cp.qda do.")
     grid = _grid(ax, len(fits))
     for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
-        section = Section(fit, [n if n in fit._data.design.predictors else None for n in pair], {})
+        section = Section(fit, pair, None)
         groups = section.groups
         wrong = most_probable(training_posteriors(fit, np.arange(fit.nobs))) != groups.codes
         title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit)

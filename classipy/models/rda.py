@@ -188,6 +188,7 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
     """The result of `rda`."""
 
     _title = "Regularized Discriminant Analysis"
+    _figures = ("boundary", "density", "contours", "search")
 
     @classmethod
     def _build(cls, method: Rda, formula: str, data: Any, **options: Any) -> Self:
@@ -218,6 +219,9 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
     def regularization(self) -> pd.Series:
         """Both parameters, as klaR names them."""
         return pd.Series({"gamma": self.gamma, "lambda": self.lambda_}, name="regularization")
+
+    def _settings_for(self, terms: list[str]) -> dict[str, Any]:
+        return {"gamma": self.gamma, "lambda_": self.lambda_}
 
     @property
     def cv_errors(self) -> Table | None:

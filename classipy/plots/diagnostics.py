@@ -102,7 +102,7 @@ def _qq(panel: Panel, rows: Influence) -> None:
     sizes = np.abs(rows.standardised(rows.deviance))
     ranks = np.argsort(np.argsort(np.nan_to_num(sizes), kind="stable"))
     x = Variable("Half-normal quantile", special.ndtri(0.5 + (ranks + 0.5) / len(sizes) / 2))
-    y = Variable("|Standardised deviance residual|", sizes)
+    y = Variable("|Std. deviance residual|", sizes)
     panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
     _scatter(panel, rows, x, y, _largest(sizes, ROWS_NAMED))
     panel.label(x.name, y.name, "Q-Q residuals")
@@ -110,17 +110,17 @@ def _qq(panel: Panel, rows: Influence) -> None:
 
 def _leverage(panel: Panel, rows: Influence) -> None:
     x = Variable("Leverage", rows.leverage)
-    y = Variable("Standardised Pearson residual", rows.standardised(rows.pearson))
+    y = Variable("Std. Pearson residual", rows.standardised(rows.pearson))
     panel.rule(y=0)
     _scatter(panel, rows, x, y, rows.most_influential)
-    title, limits = "Leverage", {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}
+    limits = {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}
     hats = np.linspace(1e-9, np.clip(limits["xlim"][1], 1e-9, 1), 200)
     halves = np.sqrt(0.5 * rows.rank * (1 - hats) / hats)
     if halves[-1] < np.abs(limits["ylim"]).max():
-        panel.ax.plot(hats, np.c_[halves, -halves], color=panel.ink, linewidth=0.9, linestyle=":")
-        title += " (dotted: Cook's distance 0.5)"
+        edges = panel.ax.plot(hats, np.c_[halves, -halves], ":", color=panel.ink, linewidth=0.9)
+        panel.key(edges[0], "Cook's D = 0.5")
     panel.ax.set(**limits)
-    panel.label(x.name, y.name, title)
+    panel.label(x.name, y.name, "Leverage")
 
 
 def _cooks(panel: Panel, rows: Influence) -> None:

@@ -1,5 +1,7 @@
 """How values are spread: class densities and their contours, histograms, Q-Q and box plots."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -7,7 +9,7 @@ from scipy import special
 from classipy.display import format_label
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import most_probable
-from classipy.plots.palette import series_styles
+from classipy.plots.palette import Style, series_styles
 from classipy.plots.panel import Look, Panel
 from classipy.plots.points import MOST_POINTS, Groups, Variable, point_look, rug, scatter
 from classipy.plots.regions import Surface, on_grid
@@ -26,7 +28,8 @@ def draw_histograms(
     outline: bool = True,
 ) -> None:
     """A histogram for each class on shared bins, whose area is one or else its `heights`."""
-    count = int(np.clip(2.5 * len(x.values) ** (1 / 3), 10, 60))
+    usual_size = np.exp(np.log(np.maximum(groups.counts, 1)).mean())
+    count = int(np.clip(3.3 * usual_size ** (1 / 3), 10, 60))
     low, high = x.span() if x.levels or np.ptp(x.extent) == 0 else x.extent
     edges = np.linspace(low, high, count + 1)
     if x.levels is not None:
@@ -43,6 +46,36 @@ def draw_histograms(
         if outline:
             look: Look = {"color": style.colour, "linestyle": style.dashes, "label": style.name}
             panel.ax.stairs(density, edges, linewidth=1.2, **look)
+
+
+def draw_draws(
+    panel: Panel, draws: Sequence[Floats], styles: Sequence[Style], x: str, title: str
+) -> None:
+    """Histograms of equally many draws, each over a bar for its median and 95% interval."""
+    ax, codes = panel.ax, np.arange(len(draws)).repeat(len(draws[0]))
+    draw_histograms(panel, Variable(x, np.concatenate(draws)), Groups("", styles, codes))
+    top = ax.get_ylim()[1]
+    for k, (style, values) in enumerate(zip(styles, draws, strict=True)):
+        look: Look = {"color": style.colour, "marker": style.marker, "markevery": [1]}
+        ax.plot(np.quantile(values, [0.025, 0.5, 0.975]), [-0.04 * top * (k + 1)] * 3, **look)
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
+    if len(styles) > 1:
+        panel.key_patches(styles, 0.22)
+    panel.label(x, "Density", title)
+
+
+def draw_shares(
+    panel: Panel, shares: Floats, names: Sequence[str], styles: Sequence[Style], title: str
+) -> None:
+    """A cluster of bars for each row of `shares`, with a bar for each class."""
+    width = 0.8 / len(styles)
+    for k, style in enumerate(styles):
+        places = np.arange(len(names)) + width * (k + 0.5) - 0.4
+        panel.ax.bar(places, shares[:, k], 0.9 * width, color=style.colour, alpha=0.75)
+    panel.key_patches(styles, 0.75)
+    panel.name_ticks(panel.ax.xaxis, names)
+    panel.grid("y")
+    panel.label("Scenario", "Share of the draws", title)
 
 
 def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Floats) -> None:

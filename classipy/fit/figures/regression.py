@@ -140,11 +140,11 @@ def diagnostics(
         rank=fit.rank,
     )
     grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
-    for name, panel in zip(names, grid.panels, strict=True):
-        DIAGNOSTICS[str(name)](panel, rows)
     note = ""
     if names != ["binned"]:
         grid.panels[0].key_classes(groups.styles)
         note = groups.note and "Points: the most extreme rows, and a sample of the rest."
+    for name, panel in zip(names, grid.panels, strict=True):
+        DIAGNOSTICS[str(name)](panel, rows)
     axes = grid.finish([note], groups.name, legend)
     return axes[0] if isinstance(which, str) else axes

@@ -14,6 +14,7 @@ import pandas as pd
 from classipy.display import format_label, format_number
 from classipy.errors import ClassipyError, ClassipyWarning, check_number, listing, suggestion
 from classipy.fit.figures.rows import as_variable, groups_of
+from classipy.fit.typical import typical_value
 from classipy.formula import Classes
 from classipy.formula.table import Table
 from classipy.numerics.arrays import Floats
@@ -99,9 +100,7 @@ class Section:
     def _held_value(self, name: str) -> float:
         variable = self._variables[name]
         if name not in self._at:
-            if variable.levels is None:
-                return float(np.nanmean(variable.values))
-            return float(np.bincount(variable.values[variable.values >= 0].astype(int)).argmax())
+            return typical_value(self._columns[name], self._fit._data.sample.weights)
         value = self._at[name]
         if variable.levels is None:
             return check_number(f"at[{name!r}]", value, -1e300, 1e300)
