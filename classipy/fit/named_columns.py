@@ -1,6 +1,6 @@
 """Numeric columns for the results that have no formula to find them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,45 +14,38 @@ from classipy.numerics.arrays import Floats
 ALWAYS_COPIED_CELLS = 2**19
 
 
-def _all_floats(frame: pd.DataFrame) -> bool:
-    return set(frame.dtypes.tolist()) == {np.dtype(float)}
-
-
 def kept_columns(data: Any) -> pd.DataFrame:
-    """All columns as one matrix of floats, which later changes to the data leave alone.
+    """The data as a frame that later changes to the original leave alone.
 
-    A large frame that already is such a matrix is shared, where pandas' copy-on-write guards it.
+    A large frame is shared where pandas' copy-on-write guards it.
     """
     table = as_table(data)
-    frame = table.frame
-    if frame is not None and frame.size > ALWAYS_COPIED_CELLS and _all_floats(frame):
-        # The frame's matrix is a view if its columns lie together, and else a fresh copy.
-        x = frame.to_numpy()
-        if np.may_share_memory(x, next(iter(table.arrays.values()))):
-            return frame.copy(deep=False)
-        return pd.DataFrame(x, frame.index.copy(), frame.columns, copy=False)
+    if table.frame is not None and table.frame.size > ALWAYS_COPIED_CELLS:
+        return table.frame.copy(deep=False)
     x, names, index = numeric_matrix(table)
     return pd.DataFrame(x, index.copy(), pd.Index(names, dtype=object), copy=False)
 
 
-def columns_by_name(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
-    """Some numeric columns of new data, with NaN kept. The result may be a view of the frame."""
-    known = list(map(str, frame.columns.tolist()))
-    places = {name: j for j, name in enumerate(known)}
+def row_reader(frame: pd.DataFrame, names: Sequence[str]) -> Callable[[slice], Floats]:
+    """A function from a slice to those rows of some numeric columns, with NaN kept.
+
+    It gives a view of a frame that is one matrix, and else copies only the rows asked for.
+    """
+    arrays = as_table(frame).arrays
     for name in names:
-        if name not in places:
-            raise unknown_column(name, known)
-    if len(places) < len(known):
-        repeated = {name for j, name in enumerate(known) if places[name] != j}.intersection(names)
-        if repeated:
-            raise ClassipyError(
-                f"The data has more than one column named {listing(sorted(repeated))}. Drop the "
-                "repeats."
-            )
-    chosen = frame if known == list(names) else frame.iloc[:, [places[name] for name in names]]
-    if _all_floats(chosen):
-        return chosen.to_numpy()
-    return numeric_matrix(chosen)[0]
+        if name not in arrays:
+            raise unknown_column(name, list(arrays))
+    columns = [arrays[name] for name in names]
+    if not all(isinstance(c, np.ndarray) and c.dtype.kind in "fiu" for c in columns):
+        return numeric_matrix(dict(zip(names, columns, strict=True)))[0].__getitem__
+    if frame._mgr.nblocks == 1 and columns[0].dtype == float and list(arrays) == list(names):
+        return frame.to_numpy().__getitem__
+    return lambda rows: np.array([column[rows] for column in columns], dtype=float).T
+
+
+def columns_by_name(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
+    """All rows of some numeric columns. The result may be a view of the frame."""
+    return row_reader(frame, names)(slice(None))
 
 
 def refuse_infinite(x: Floats, names: Sequence[str]) -> None:

@@ -8,11 +8,11 @@ ROWS_PRINTED_IN_FULL = 30
 ROWS_PRINTED_WHEN_CUT = 10
 
 
-def leading_rows(frame: pd.DataFrame, whole: str, digits: int = 7) -> list[Block]:
+def leading_rows(frame: pd.DataFrame, whole: str, digits: int = 7, na: str = "NA") -> list[Block]:
     """A short table in full, or the top of a long one with a pointer to the member `whole`."""
     if len(frame) <= ROWS_PRINTED_IN_FULL:
-        return [matrix_table(frame, digits)]
+        return [matrix_table(frame, digits, na=na)]
     return [
-        matrix_table(frame.iloc[:ROWS_PRINTED_WHEN_CUT], digits),
+        matrix_table(frame.iloc[:ROWS_PRINTED_WHEN_CUT], digits, na=na),
         f"[{len(frame) - ROWS_PRINTED_WHEN_CUT:,} more rows: {whole} has them all]",
     ]

@@ -229,7 +229,8 @@ class HddaFit(GenerativeFit[Hdda, HddaRule]):
         """
         blocks = [*self._blocks(), ""]
         if self.d.any():
-            blocks += ["Variances along the axes:", *leading_rows(self.a.T, ".a", digits=4), ""]
+            variances = leading_rows(self.a.T, ".a", digits=4, na="")
+            blocks += ["Variances along the axes:", *variances, ""]
         return Report([*blocks, *self._training_blocks()])
 
 

@@ -19,13 +19,16 @@ from classipy.display import (
 )
 from classipy.display.tables import MAX_CELLS
 from classipy.errors import ClassipyError, check_count
-from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite
+from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite, row_reader
 from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
 from classipy.formula import as_frame
-from classipy.numerics.arrays import Floats
-from classipy.numerics.components import Components, principal_components
+from classipy.numerics.components import Components, Unlabelled, principal_components
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
+
+
+def _rows(frame: pd.DataFrame, names: tuple[str, ...]) -> Unlabelled:
+    return Unlabelled(names, len(frame), row_reader(frame, names))
 
 
 def _component_names(count: int) -> list[str]:
@@ -74,7 +77,7 @@ class PrincipalComponents(Printable):
     @property
     def x(self) -> pd.DataFrame:
         """The scores of the data's own rows, on its index."""
-        return self._scores(self._data.to_numpy(), self._data.index)
+        return self.predict()
 
     def predict(self, newdata: Any = None) -> pd.DataFrame:
         """The scores of new rows. Columns are found by name; a missing value gives a missing row.
@@ -85,16 +88,12 @@ class PrincipalComponents(Printable):
               PC1    PC2
         149  1.39 -0.283
         """
-        if newdata is None:
-            return self.x
-        frame = as_frame(newdata)
-        return self._scores(columns_by_name(frame, self._names), frame.index)
-
-    def _scores(self, x: Floats, index: pd.Index) -> pd.DataFrame:
-        values = self._found.scores(x)
+        frame = self._data if newdata is None else as_frame(newdata)
+        values = self._found.scores(_rows(frame, self._names))
         if not np.isfinite(values[:, 0]).all():
-            refuse_infinite(x, self._names)
-        return pd.DataFrame(values, index.copy(), _component_names(values.shape[1]), copy=False)
+            refuse_infinite(columns_by_name(frame, self._names), self._names)
+        names = _component_names(values.shape[1])
+        return pd.DataFrame(values, frame.index.copy(), names, copy=False)
 
     def tidy(self) -> pd.DataFrame:
         """Each component's standard deviation and share of the variance, unrounded.
@@ -186,11 +185,11 @@ def prcomp(
     if rank is not None:
         rank = check_count("rank", rank)
     frame = kept_columns(data)
-    x, names = frame.to_numpy(), tuple(map(str, frame.columns.tolist()))
-    if len(x) < 2 or not names:
+    names = tuple(map(str, frame.columns.tolist()))
+    if len(frame) < 2 or not names:
         raise ClassipyError(
-            f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
+            f"prcomp needs at least two rows and one column, but the data is {len(frame)} x "
             f"{len(names)}."
         )
-    found = principal_components(x, names, center, scale, rank)
+    found = principal_components(_rows(frame, names), center, scale, rank)
     return PrincipalComponents(found, bool(center), bool(scale), names, frame)

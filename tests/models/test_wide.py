@@ -198,6 +198,16 @@ def test_components_ignore_later_changes_to_the_data(n, together):
     pd.testing.assert_frame_equal(pca.x, before)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float32", "Int64"])
+def test_a_large_frame_of_mixed_columns_is_read_as_its_numbers(dtype):
+    rng = np.random.default_rng(0)
+    plain = pd.DataFrame(rng.integers(0, 99, (200_000, 3)) * [1.0, 2, 3])
+    mixed = plain.astype({1: dtype})
+    assert_close(cp.prcomp(mixed).x[-5:], cp.prcomp(plain).x[-5:])
+    with pytest.raises(cp.ClassipyError, match="numeric, unlike 'label'"):
+        cp.prcomp(mixed.assign(label="a"))
+
+
 def test_scores_keep_the_index_and_missing_rows(iris):
     pca = cp.prcomp(iris.drop(columns="Species"))
     new = iris[:2].set_axis(["p", "q"]).assign(**{"Sepal.Width": [np.nan, 3.0]})
