@@ -10,6 +10,7 @@ import pandas as pd
 from classipy.assessment.prediction import Prediction, tagged
 from classipy.display import Block, Printable, Table, format_number, matrix_table, text_table
 from classipy.errors import ClassipyError, check_choice, check_number, listing
+from classipy.fit.figures.known import KnownFigures
 from classipy.fit.generative import aligned_prior
 from classipy.fit.named_columns import columns_by_name, refuse_infinite
 from classipy.formula import Classes, as_factor, as_frame
@@ -62,7 +63,7 @@ def _parameter(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BayesClassifier(Printable):
+class BayesClassifier(KnownFigures, Printable):
     """The result of `bayes_classifier`."""
 
     _rule: KnownRule

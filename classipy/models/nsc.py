@@ -78,6 +78,7 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
     """The result of `nsc`."""
 
     _title = "Nearest Shrunken Centroids"
+    _figures = ("thresholds", "centroids")
 
     @classmethod
     def _settle(cls, method: Nsc, data: ModelData) -> Nsc:

@@ -19,10 +19,12 @@ from classipy.display import (
 )
 from classipy.display.tables import MAX_CELLS
 from classipy.errors import ClassipyError, check_count
+from classipy.fit.figures.scores import COMPONENT_KINDS
 from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite, row_reader
 from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
 from classipy.formula import as_frame
 from classipy.numerics.components import Components, Unlabelled, principal_components
+from classipy.plots.kinds import draw_kind
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
 
@@ -136,6 +138,17 @@ class PrincipalComponents(Printable):
         shown = matrix_table(importance.iloc[:, :rank], digits=4)
         heading = f"Importance of {which}components:"
         return PrcompSummary([heading, shown], matrix_table(importance))
+
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
+        """Draw the "scree" plot, or the "scores" on components `x` and `y`, coloured `by` class.
+
+        >>> import classipy as cp
+        >>> wines = cp.load_dataset("wines")
+        >>> pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
+        >>> pca.plot("scores", by=wines["Class"]).get_xlabel()
+        'PC1 (36.2%)'
+        """
+        return draw_kind(COMPONENT_KINDS, kind, self, ax, options)
 
     def to_frame(self) -> pd.DataFrame:
         """The loadings, as a plain DataFrame."""
