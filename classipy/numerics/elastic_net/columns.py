@@ -11,7 +11,6 @@ from classipy.numerics.blocks import row_blocks
 from classipy.numerics.sample import Sample
 
 ALL_ROWS = slice(None)
-_LARGEST_COPY = 2**19
 _SMALLEST_SKETCH, _LARGEST_SKETCH = 2**16, 2**23
 # A mean this many standard deviations from zero costs four digits of a raw second moment.
 _FAR = 100.0
@@ -124,7 +123,7 @@ def standardise(sample: Sample, weights: Floats, excluded: Ints) -> tuple[Column
     else:
         columns = ScaledColumns(raw, centre, scale, intercept)
     scaling = Scaling(centre, sd, scale)
-    if raw.size <= _LARGEST_COPY and len(raw) <= len(sample):
+    if raw.size < _SMALLEST_SKETCH:
         return StoredColumns(columns.take(np.arange(len(raw) + 1))), scaling
     return columns, scaling
 

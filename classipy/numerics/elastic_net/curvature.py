@@ -8,6 +8,7 @@ from numpy.linalg import LinAlgError
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.elastic_net.factors import (
     ClassFactors,
+    DenseFactor,
     Factor,
     Hessian,
     is_wide,
@@ -82,7 +83,7 @@ class Curvature:
             self._factor = build(hessian, ids, False)
         self.hessian = hessian
         self._size = len(active)
-        self._held: dict[int, Floats] = {}
+        self._held: set[int] = set()
         self._corrections = np.empty((0, self._size))
         self._whole = self._whole_columns(active)
 
@@ -101,20 +102,17 @@ class Curvature:
         self._whole = whole
         if entering.size:
             self._factor.extend(entering)
-        if entering.size or regrouped:
-            self._held = {}
-        if not self._held.keys() <= set(leaving.tolist()) or not self._held:
-            self._corrections = self._corrections[:0]
-        known, self._held = self._held, {}
+        if not (entering.size or regrouped) and self._held == set(leaving.tolist()):
+            return
+        self._held, self._corrections = set(leaving.tolist()), self._corrections[:0]
         if leaving.size:
-            self._held = {j: known[j] if j in known else self._column(j) for j in leaving.tolist()}
-            columns = np.array(list(self._held.values()))
-            lower = np.linalg.cholesky(columns[:, leaving])
-            self._corrections = np.linalg.inv(lower) @ columns
+            columns = self._columns(leaving)
+            self._corrections = np.linalg.inv(np.linalg.cholesky(columns[:, leaving])) @ columns
 
     def hold(self, j: int) -> Floats:
         """Stop coefficient j, and return how the others best follow a unit change in it."""
-        self._held[j] = column = self._column(j)
+        self._held.add(j)
+        column = self._columns(np.array([j]))[0]
         if len(self._corrections):
             column = column - self._corrections[:, j] @ self._corrections
         if not column[j] > 0:
@@ -134,10 +132,14 @@ class Curvature:
             out[list(self._held)] = 0.0
         return out
 
-    def _column(self, j: int) -> Floats:
-        unit = np.zeros(self._size)
-        unit[j] = 1.0
-        return self._solve_members(unit)
+    def _columns(self, ids: Ints) -> Floats:
+        """Columns of the factor's inverse, one a row."""
+        out = np.zeros((len(ids), self._size))
+        out[np.arange(len(ids)), ids] = 1.0
+        if len(ids) > 2 and isinstance(factor := self._factor, DenseFactor):
+            out[:, factor.members] = factor.solve_many(out[:, factor.members])
+            return out
+        return np.array([self._solve_members(unit) for unit in out])
 
     def _solve_members(self, vector: Floats) -> Floats:
         members, whole, width = self._factor.members, self._whole, self.hessian.width

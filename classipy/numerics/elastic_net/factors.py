@@ -144,6 +144,12 @@ class DenseFactor:
     def solve(self, vector: Floats) -> Floats:
         return _solve(self._lower, vector)
 
+    def solve_many(self, vectors: Floats) -> Floats:
+        """`solve` for each row, reading the factor once for them all."""
+        trsm = _ROUTINES[self._lower.dtype.char][2]
+        half = trsm(1.0, self._lower, vectors, side=1, lower=1, trans_a=1)
+        return trsm(1.0, self._lower, half, side=1, lower=1, overwrite_b=1)
+
     def extend(self, ids: Ints) -> None:
         size, dtype = len(self.members), self._lower.dtype
         members = np.concatenate([self.members, ids])

@@ -11,14 +11,14 @@ from classipy.numerics.elastic_net.columns import Scaling, standardise
 from classipy.numerics.elastic_net.likelihood import likelihood_of
 from classipy.numerics.elastic_net.loss import Problem
 from classipy.numerics.elastic_net.ridge import reduce_ridge
-from classipy.numerics.elastic_net.walk import Origin, Point, null_gradient, origin, walk
+from classipy.numerics.elastic_net.walk import TIGHT, Origin, Point, null_gradient, origin, walk
 from classipy.numerics.sample import Sample
 
 # The error left in a coefficient as it is reported, which standardising may have shrunk.
 _TOLERANCE = 5e-7
 _MOST_SHRUNK = 300.0
 # The error left in a standardised coefficient that serves only to score rows.
-_SCORING_TOLERANCE = 2e-6
+_SCORING_TOLERANCE = 1e-5
 
 # The defaults that ?glmnet and ?glmnet.control give.
 _SMALLEST_ALPHA = 1e-3
@@ -112,14 +112,15 @@ def fit_path(
             # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
             gradient = start.gradient if penalty.alpha else null_gradient(problem)
             lambdas = _spread(lambdas, sample, gradient, sizes, penalty)
-        tolerance = _SCORING_TOLERANCE if only_to_score else _tolerance(scaling)
+        count = len(lambdas)
+        tolerances = np.full(count, _SCORING_TOLERANCE) if only_to_score else _exact(scaling, count)
         basis = None
         if penalty.alpha == 0 and np.count_nonzero(sizes) > len(sample):
             reduction = reduce_ridge(problem)
             problem, basis, start = reduction.problem, reduction.basis, origin(reduction.problem)
         null_loss = _null_loss(sample, weights)
         points: list[Point] = []
-        for point in walk(problem, start, lambdas, tolerance):
+        for point in walk(problem, start, lambdas, tolerances):
             points.append(point)
             if grid and _has_ended(points, null_loss):
                 break
@@ -157,10 +158,11 @@ def _pose(sample: Sample, weights: Floats, penalty: Penalty) -> tuple[Problem, S
     return Problem(likelihood, columns, lasso, ridge, usable), scaling, sizes
 
 
-def _tolerance(scaling: Scaling) -> float:
-    """A standardised error grows by `scale` in a slope, and by `centre` more in the intercept."""
+def _exact(scaling: Scaling, count: int) -> Floats:
+    """Tolerances for solutions that are reported. The last, or only, one gets every digit."""
+    # A standardised error grows by `scale` in a slope, and by `centre` more in the intercept.
     growth = (scaling.scale * np.maximum(np.abs(scaling.centre), 1)).max()
-    return _TOLERANCE / min(max(growth, 1.0), _MOST_SHRUNK)
+    return np.append(np.full(count - 1, _TOLERANCE / np.clip(growth, 1, _MOST_SHRUNK)), TIGHT)
 
 
 def _spread(

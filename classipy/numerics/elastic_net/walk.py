@@ -91,17 +91,17 @@ def origin(problem: Problem) -> Origin:
     return Origin(_point(columns, solution), gradient)
 
 
-def walk(problem: Problem, start: Origin, lambdas: Floats, tolerance: float) -> Iterator[Point]:
-    """Yield the solution at each of some falling lambdas. The last is solved to rounding error."""
+def walk(problem: Problem, start: Origin, lambdas: Floats, tolerances: Floats) -> Iterator[Point]:
+    """Yield the solution at each of some falling lambdas."""
     kinked = problem.usable & (problem.lasso > 0)
     entries = np.abs(start.gradient[kinked]) / problem.lasso[kinked, None]
     first_entry = entries.max(initial=0.0) if kinked.any() else math.inf
     at_origin = lambdas >= first_entry * (1 - 1e-12)
     yield from [start.point] * np.count_nonzero(at_origin)
-    positive = lambdas[~at_origin & (lambdas > 0)]
+    positive = ~at_origin & (lambdas > 0)
     last = start.point
-    if positive.size:
-        stops = _stops(first_entry, positive, tolerance)
+    if positive.any():
+        stops = _stops(first_entry, lambdas[positive], tolerances[positive])
         for last in _Walker(problem, start, first_entry).visit(stops):
             yield last
     if n_zeros := np.count_nonzero(~at_origin & (lambdas == 0)):
@@ -115,17 +115,16 @@ def _unpenalised(problem: Problem, near: Point) -> Point:
     return _point(np.arange(len(start)), _maximise(free, start))
 
 
-def _stops(above: float, lambdas: Floats, tolerance: float) -> list[_Stop]:
+def _stops(above: float, lambdas: Floats, tolerances: Floats) -> list[_Stop]:
     """The lambdas, with rough stops in wide gaps so that few coefficients enter at once."""
     stops = []
-    for lambda_ in lambdas.tolist():
+    for lambda_, tolerance in zip(lambdas.tolist(), tolerances.tolist(), strict=True):
         if lambda_ < _BRIDGE * above < math.inf:
             count = min(math.ceil(math.log(lambda_ / above, _BRIDGE)), 60)
             between = np.geomspace(above, lambda_, count + 1)[1:-1]
             stops += [_Stop(value, _LOOSE, False) for value in between.tolist()]
         stops.append(_Stop(lambda_, tolerance, True))
         above = lambda_
-    stops[-1] = stops[-1]._replace(tolerance=TIGHT)
     return stops
 
 
