@@ -40,7 +40,7 @@ class Quadric:
         pairs = np.triu_indices(len(names))
         products = [
             f"{names[i]}^2" if i == j else f"{names[i]}:{names[j]}"
-            for i, j in zip(*pairs, strict=True)
+            for i, j in np.transpose(pairs).tolist()
         ]
         values = np.r_[
             constant,

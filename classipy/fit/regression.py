@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.display import Block, Table, frame_table, matrix_table
+from classipy.display import Block, Table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_choice, warn
 from classipy.fit.boundary import Boundary, logistic_boundary
 from classipy.fit.coefficients import CoefficientFit
@@ -34,7 +34,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
 
     separation: Separation | None = None
     """How the predictors separate the classes, where that leaves no finite estimates."""
-    _steps: pd.DataFrame | None = None
+    _steps: Mapping[str, Any] | None = None
 
     @classmethod
     def _build(cls, method: MethodT, formula: str, data: Any, **options: Any) -> Self:
@@ -44,7 +44,10 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
             method.warn_unless_converged(fit._estimate)
             return fit
         warn(separation.message, SeparationWarning)
-        return replace(fit, separation=separation)
+        return fit._with(separation=separation)
+
+    def _with(self, **fields: Any) -> Self:
+        return replace(self, **fields)
 
     @property
     def _estimate(self) -> Estimate:
@@ -234,12 +237,12 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
         'inlf ~ educ + age + exper'
         """
         chosen, path = stepwise.search(self, scope, direction, k, trace, steps)
-        return replace(chosen, _steps=path)
+        return chosen._with(_steps=path)
 
     @property
     def step_path(self) -> Table | None:
         """The steps by which `step` reached this fit (R's `$anova`); None for any other fit."""
-        return None if self._steps is None else frame_table(self._steps)
+        return None if self._steps is None else stepwise.path_table(self._steps)
 
     def setx(self, **values: Any) -> Table:
         """A row of predictors: as given, and otherwise a number's mean or a factor's mode.

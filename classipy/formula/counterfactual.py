@@ -71,7 +71,7 @@ class Counterfactuals:
             for name, c in self.data._predictors.arrays.items()
         }
         factors = self._frame(columns).factors
-        first = np.empty(0)
+        first: Floats = np.empty(0)
         for shift in self.shifts:
             if not shift.levels:
                 yield self._along_slope(columns, factors, str(shift.target))

@@ -227,7 +227,7 @@ class Cone:
         """The open pairs' spreads relative to the largest, and their axes, as rows."""
         n_classes = len(self.source.layout.classes)
         size = (n_classes - 1) * self.coordinates.width
-        stack = np.zeros((size, size))
+        stack: Floats = np.zeros((size, size))
         for (j, k), root in zip(
             combinations(range(n_classes), 2), self.census.triangles.roots, strict=True
         ):
@@ -257,7 +257,8 @@ class Cone:
         tie = max(TIE, noise)
         # A small charge on the multipliers keeps huge ones from turning rounding into overlap.
         charge = max(tie, noise / spreads[-1])
-        aim = white = target @ whitening
+        aim: Floats = target @ whitening
+        white = aim
         pairs, doubt = np.empty((0, len(aim))), ROUNDING * np.linalg.norm(aim) / spreads[-1]
         while True:
             flat = whitening @ white

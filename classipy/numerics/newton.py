@@ -208,18 +208,24 @@ class Secant:
         return Derivatives(at.deviance, at.gradient, curvature)
 
 
+def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
+    """Whether columns that are only centred will do."""
+    products = at.information[: basis.rank, : basis.rank]
+    if cholesky_root(products) is None:
+        return False
+    # A column that varies only by the rounding of its values is aliased with the intercept.
+    spreads = np.sqrt(products.diagonal()[1:] / products[0, 0]) if basis.intercept else np.inf
+    return bool((spreads > 1e-13 * np.abs(basis.centre)).all())
+
+
 def choose_basis(
     source: Source, totals: Totals, first_pass: Callable[[Basis], Derivatives]
 ) -> tuple[Basis, Derivatives]:
     """Centre the columns, and orthogonalise them too if the first information calls for it."""
     basis = Basis.centred(source.layout.intercept, totals.column_sums / totals.n_rows)
     first = first_pass(basis)
-    products = first.information[: basis.rank, : basis.rank]
-    if cholesky_root(products) is not None:
-        # A column that varies only by the rounding of its values is aliased with the intercept.
-        spreads = np.sqrt(products.diagonal()[1:] / products[0, 0]) if basis.intercept else np.inf
-        if (spreads > 1e-13 * np.abs(basis.centre)).all():
-            return basis, first
+    if is_well_conditioned(basis, first):
+        return basis, first
     basis = basis.orthogonalised(source)
     return basis, first_pass(basis)
 

@@ -99,7 +99,7 @@ def prove_separation(
     infinite = left.undetermined(coordinates.contrasts(len(estimate.working)))
     infinite = _over_all_coefficients(infinite, estimate)
     slopes = np.s_[:, int(coordinates.intercept) :]
-    involved = infinite.reshape(estimate.coefficients.shape)[slopes].any(axis=0)
+    involved = np.logical_or.reduce(infinite.reshape(estimate.coefficients.shape)[slopes])
     sizes = np.abs(estimate.coefficients[slopes]).max(axis=0) * coordinates.scale
     ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
     size = estimate.working.size

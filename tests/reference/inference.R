@@ -1,6 +1,7 @@
 # Deviance tables, stepwise searches, profile intervals, diagnostics, lm and simulation.
 source("tests/reference/common.R")
-suppressMessages({library(nnet); library(car); library(sandwich)})
+# MASS has the print method for nnet's anova.
+suppressMessages({library(MASS); library(nnet); library(car); library(sandwich)})
 printed <- function(x) I(capture.output(x))
 cells <- function(table) unname(as.matrix(table))
 

@@ -99,7 +99,7 @@ def between(fits: Sequence[AnyFit], test: str | None) -> Table:
 def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
     changes = _changes(fits[0], [Score(fit.deviance, fit.rank) for fit in fits])
     index = pd.RangeIndex(1, len(fits) + 1)
-    columns = {
+    columns: dict[str, Any] = {
         "Model": [fit.formula.split(" ~ ", 1)[1] for fit in fits],
         "Resid. df": changes["Resid. Df"],
         "Resid. Dev": changes["Resid. Dev"],
@@ -123,7 +123,7 @@ def single_changes(model: Model, base: Score, scores: Sequence[Score], k: float)
     """A row for the model as it is, and one for each of its neighbours."""
     deviances, ranks = np.array([base, *scores], dtype=float).T
     return {
-        "Df": np.r_[np.nan, np.abs(ranks[1:] - base.rank)],
+        "Df": np.append(np.nan, np.abs(ranks[1:] - base.rank)),
         "Deviance": deviances,
         "AIC": model.refitter.criterion(model.score, k)
         + (deviances - base.deviance + k * (ranks - base.rank)),

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import (
+    Table,
     anova_table,
     format_number,
+    frame_table,
     round_decimals,
 )
 from classipy.display.deparse import formula_lines
@@ -58,8 +60,9 @@ def _best_change(
     columns = single_changes(model, model.score, model.without_each(drops), k)
     if len(idle := np.flatnonzero(columns["Df"] == 0)):
         return "-", drops[idle[-1] - 1]
-    added = single_changes(model, *model.with_each(adds), k)
-    columns = {name: np.r_[values, added[name][1:]] for name, values in columns.items()}
+    if adds:
+        added = single_changes(model, *model.with_each(adds), k)
+        columns = {name: np.append(values, added[name][1:]) for name, values in columns.items()}
     changes = [None, *(("-", term) for term in drops), *(("+", term) for term in adds)]
     rows = np.flatnonzero(columns["Df"] != 0)
     rows = rows[np.argsort(columns["AIC"][rows], kind="stable")]
@@ -83,7 +86,7 @@ def _print_model(opening: str, model: Model, k: float) -> None:
 
 def search(
     fit: FitT, scope: Any, direction: str | None, k: float, trace: bool, steps: int
-) -> tuple[FitT, pd.DataFrame]:
+) -> tuple[FitT, dict[str, Any]]:
     """The chosen fit, and the path to it."""
     direction = ("backward" if scope is None else "both") if direction is None else direction
     check_choice("direction", direction, DIRECTIONS)
@@ -121,7 +124,11 @@ def search(
         "AIC": [refitter.criterion(score, k) for score in scores],
     }
     chosen = fit if len(labels) == 1 else _refitted(fit, model)
-    return chosen, pd.DataFrame(path, pd.RangeIndex(1, len(labels) + 1))
+    return chosen, path
+
+
+def path_table(path: Mapping[str, Any]) -> Table:
+    return frame_table(pd.DataFrame(path, pd.RangeIndex(1, len(path["Step"]) + 1)))
 
 
 def _refitted(fit: FitT, model: Model) -> FitT:

@@ -12,9 +12,11 @@ from classipy.formula import ModelData, prepare
 from classipy.formula.marginality import Moves, NamedTerm, named_terms, with_terms
 from classipy.numerics.arrays import Bools
 from classipy.numerics.likelihood import LikelihoodMethod
+from classipy.numerics.newton import Estimate, check_size
 from classipy.numerics.profile import least_at_zero
 from classipy.numerics.progress import with_progress
 from classipy.numerics.sample import Sample
+from classipy.numerics.warm_start import refit_near
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
@@ -29,15 +31,18 @@ class Score(NamedTuple):
 
 @dataclass(eq=False)
 class Refitter:
-    """Scores other designs on a fit's rows, each once, and never warns of their separation."""
+    """Scores other designs on a fit's rows, each once, and never warns of their separation.
+
+    Each refit starts from the best-fitting model so far.
+    """
 
     fit: "RegressionFit[Any, Any]"
     known: dict[frozenset[str], Score] = field(default_factory=dict)
     warned: bool = False
 
     def __post_init__(self) -> None:
-        if not self.fit._method.penalised:
-            self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
+        self._near = self.fit._estimate, self.fit._data.sample.layout.names
+        self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
 
     @cached_property
     def _method(self) -> LikelihoodMethod[Any]:
@@ -50,21 +55,28 @@ class Refitter:
 
     def score(self, sample: Sample, kept: Bools | None = None) -> Score:
         """The model with some of a sample's columns."""
-        if self.fit._method.penalised:
-            return self._penalised_score(
-                np.ones(len(sample.layout.names), bool) if kept is None else kept
-            )
         names = sample.layout.names
-        chosen = names if kept is None else [names[j] for j in np.flatnonzero(kept)]
+        columns = np.arange(len(names)) if kept is None else np.flatnonzero(kept)
+        if self.fit._method.penalised:
+            return self._penalised_score(np.isin(np.arange(len(names)), columns))
+        key = frozenset([names[j] for j in columns])
         # Two columns can share a name, as the level 1 of x does with x1.
-        ambiguous = len(set(names)) < len(names)
-        if ambiguous or frozenset(chosen) not in self.known:
-            estimate = self._method.solve(
-                sample if kept is None else sample.select(np.flatnonzero(kept))
-            )
-            self._note(estimate.converged)
-            self.known[frozenset(chosen)] = Score(estimate.deviance, estimate.working.size)
-        return self.known[frozenset(chosen)]
+        if key not in self.known or len(set(names)) < len(names):
+            estimate = self._solve(sample if kept is None else sample.select(columns))
+            self.known[key] = Score(estimate.deviance, estimate.working.size)
+        return self.known[key]
+
+    def _solve(self, sample: Sample) -> Estimate:
+        near, names = self._near
+        position = {name: j for j, name in enumerate(names)}
+        places = np.array([position.pop(name, -1) for name in sample.layout.names], dtype=int)
+        check_size(sample.layout, self._method.name)
+        estimate = refit_near(sample, self._method.link_name, near, places)
+        estimate = estimate or self._method.solve(sample)
+        self._note(estimate.converged)
+        if estimate.deviance < near.deviance:
+            self._near = estimate, sample.layout.names
+        return estimate
 
     def _penalised_score(self, kept: Bools) -> Score:
         """Penalties of different models cannot be compared, so a Firth fit keeps its own, and
@@ -99,7 +111,8 @@ class Refitter:
 
     def prepared(self, formula: str) -> ModelData:
         """Another formula on the fit's rows."""
-        old, options = self.fit._data, self.same_rows() | {"na_action": "omit"}
+        old, options = self.fit._data, self.same_rows()
+        options["na_action"] = "omit"
         old.index  # noqa: B018  (refuses a Dask frame)
         data = prepare(formula, old.data, proportions=self.fit._method.takes_proportions, **options)
         if len(data.sample) != len(old.sample):
@@ -156,7 +169,7 @@ class Model:
     def with_each(self, terms: Sequence[NamedTerm]) -> tuple[Score, list[Score]]:
         """The score to compare with, and the score with each term added."""
         each = with_progress(terms, len(terms), "adding terms")
-        if self._recodes or not terms:
+        if self._recodes:
             return self.score, [self.changed("+", [term]).score for term in each]
         wider, own = self.changed("+", terms), self.moves.terms
         return wider.only(own), [wider.only([*own, term]) for term in each]
