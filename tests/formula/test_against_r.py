@@ -109,3 +109,8 @@ def test_crossing_with_nothing_keeps_the_term():
 def test_a_bare_power_warns():
     with pytest.warns(cp.ClassipyWarning, match=r"write I\(x\^2\)"):
         assert list(cp.model_matrix("y ~ x + x**2", FRAME)) == ["(Intercept)", "x"]
+
+
+def test_text_converts_to_codes_as_a_factor_does():
+    """R gives NA for text, and codes once read.csv has made it a factor."""
+    assert_close(cp.model_matrix("~ as.numeric(g) - 1", {"g": ["b", "A", "b"]}), [2, 1, 2])
