@@ -13,7 +13,7 @@ from classipy.formula.operators import constants, flag, number, rowwise, whole_n
 from classipy.formula.scope import Scope
 from classipy.formula.values import ArgumentError, Matrix, Value, numbers
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import for_each, row_blocks
+from classipy.numerics.blocks import row_blocks
 
 
 def _known(scope: Scope, x: Floats, if_missing: str | None = None) -> Floats:
@@ -88,12 +88,8 @@ def _basis(scope: Scope, compute: Callable[[slice], Floats], names: list[str] | 
         raise ArgumentError(f"a basis may have {MAX_BASIS} columns. Ask for fewer.")
     n_rows = len(scope.table)
     columns = np.empty((len(names), n_rows))
-
-    def fill(rows: slice) -> None:
-        with np.errstate(all="ignore"):
-            columns[:, rows] = compute(rows)
-
-    for_each(fill, row_blocks(n_rows, len(names)) if n_rows else ())
+    for rows in row_blocks(n_rows, len(names)) if n_rows else ():
+        columns[:, rows] = compute(rows)
     return columns[0] if len(names) == 1 else Matrix(columns, tuple(names))
 
 
