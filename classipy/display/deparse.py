@@ -3,7 +3,9 @@
 import re
 
 CUTOFF = 60
-_PIECES = re.compile(r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)+?(?:, | [-+*~] |$)""", re.DOTALL)
+_PIECES = re.compile(
+    r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)+?(?:, | [-+*~<>=!&|]{1,2} |$)""", re.DOTALL
+)
 
 
 def formula_lines(formula: str) -> list[str]:

@@ -17,6 +17,8 @@ class Link:
     """log(mu) and log(1 - mu)."""
     log_density: Callable[[Floats], Floats]
     """log(d mu / d eta)."""
+    hazards: Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
+    """From eta and the log tails, the density over mu and over 1 - mu: the log tails' slopes."""
     bend: Callable[[Floats], Floats]
     """The slope of `log_density`."""
     steepness: Callable[[Floats], Floats] | None = None
@@ -25,13 +27,6 @@ class Link:
 
     def probability(self, eta: Floats) -> Floats:
         return np.exp(self.log_tails(eta)[0])
-
-    def hazards(self, eta: Floats, log_mu: Floats, log_rest: Floats) -> tuple[Floats, Floats]:
-        """The density over mu, and over 1 - mu: the slopes of the two log tails."""
-        if self.log_density is _logistic_log_density:
-            return np.exp(log_rest), np.exp(log_mu)
-        log_density = self.log_density(eta)
-        return np.exp(log_density - log_mu), np.exp(log_density - log_rest)
 
     def information(self, eta: Floats) -> Floats:
         """What one trial is expected to tell of its linear predictor."""
@@ -57,6 +52,19 @@ def _normal_log_tails(eta: Floats) -> tuple[Floats, Floats]:
     return np.where(eta < 0, small, large), np.where(eta < 0, large, small)
 
 
+def _normal_log_density(eta: Floats) -> Floats:
+    return -(eta**2 + np.log(2 * np.pi)) / 2
+
+
+def _normal_hazards(eta: Floats, log_mu: Floats, log_rest: Floats) -> tuple[Floats, Floats]:
+    log_density = _normal_log_density(eta)
+    up, down = log_density - log_mu, log_density - log_rest
+    # Far out the two logs cancel to rounding, and the hazard is the distance itself.
+    for log_hazard, far in ((up, eta < -1e4), (down, eta > 1e4)):
+        log_hazard[far] = np.log(np.abs(eta[far]))
+    return np.exp(up), np.exp(down)
+
+
 def _gumbel_rate(eta: Floats) -> Floats:
     return np.exp(np.minimum(eta, 300))
 
@@ -65,6 +73,19 @@ def _gumbel_log_tails(eta: Floats) -> tuple[Floats, Floats]:
     # Far down, 1 - exp(-exp(eta)) is exp(eta), which would underflow.
     log_mu = np.log(-np.expm1(-_gumbel_rate(np.maximum(eta, -40))))
     return np.where(eta < -40, eta, log_mu), -_gumbel_rate(eta)
+
+
+def _gumbel_log_density(eta: Floats) -> Floats:
+    return np.minimum(eta, 300) - _gumbel_rate(eta)
+
+
+def _cauchy_log_density(eta: Floats) -> Floats:
+    return -np.log(np.pi) - 2 * np.log(np.hypot(1, eta))
+
+
+def _cauchy_hazards(eta: Floats, log_mu: Floats, log_rest: Floats) -> tuple[Floats, Floats]:
+    log_density = _cauchy_log_density(eta)
+    return np.exp(log_density - log_mu), np.exp(log_density - log_rest)
 
 
 def _cauchy_log_tails(eta: Floats) -> tuple[Floats, Floats]:
@@ -76,19 +97,22 @@ LINKS = {
         lambda mu: np.log(mu / (1 - mu)),
         _logistic_log_tails,
         _logistic_log_density,
+        lambda eta, log_mu, log_rest: (np.exp(log_rest), np.exp(log_mu)),
         lambda eta: -np.tanh(eta / 2),
     ),
     "probit": Link(
         special.ndtri,
         _normal_log_tails,
-        lambda eta: -(eta**2 + np.log(2 * np.pi)) / 2,
+        _normal_log_density,
+        _normal_hazards,
         np.negative,
         lambda eta: np.abs(eta) + 2,
     ),
     "cloglog": Link(
         lambda mu: np.log(-np.log1p(-mu)),
         _gumbel_log_tails,
-        lambda eta: np.minimum(eta, 300) - _gumbel_rate(eta),
+        _gumbel_log_density,
+        lambda eta, log_mu, log_rest: (np.exp(_gumbel_log_density(eta) - log_mu), -log_rest),
         lambda eta: 1 - _gumbel_rate(eta),
         # Past the cap a row's information has underflowed to zero.
         lambda eta: np.exp(np.clip(eta + 1, 0, 6.7)),
@@ -96,7 +120,8 @@ LINKS = {
     "cauchit": Link(
         lambda mu: np.tan(np.pi * (mu - 0.5)),
         _cauchy_log_tails,
-        lambda eta: -np.log(np.pi) - 2 * np.log(np.hypot(1, eta)),
+        _cauchy_log_density,
+        _cauchy_hazards,
         lambda eta: -2 * eta / (1 + eta**2),
     ),
 }

@@ -14,7 +14,7 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
 from classipy.numerics.roots import cholesky_root, invert_root
 from classipy.numerics.sample import Layout, Sample, Source
-from classipy.numerics.scoring import Affine, by_rows
+from classipy.numerics.scoring import FAR, Affine, by_rows
 
 MAX_COEFFICIENTS = 10_000
 MAX_HALVINGS = 40
@@ -113,8 +113,9 @@ def inverse_root(information: Floats) -> Floats:
     root, failed = lapack.dpotrf(information)
     if not failed:
         return invert_root(root)
-    norms = np.sqrt(np.maximum(information.diagonal(), np.finfo(float).tiny))
-    values, vectors = np.linalg.eigh(information / norms / norms[:, None])
+    norms = np.sqrt(np.maximum(information.diagonal(), FAR**-2))
+    bounds = np.outer(norms, norms)  # which rounding can breach where the diagonal has underflowed
+    values, vectors = np.linalg.eigh(np.clip(information, -bounds, bounds) / bounds)
     return vectors / np.sqrt(np.maximum(values, 1e-15)) / norms[:, None]
 
 
@@ -122,9 +123,10 @@ def newton_step(at: Derivatives) -> Floats:
     if len(at.gradient) == 0:
         return at.gradient
     _, step, failed = lapack.dposv(at.information, at.gradient)
-    if failed:
+    if failed or not np.abs(step).max() < FAR:
         root = inverse_root(at.information)
-        return root @ (at.gradient @ root)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.clip(np.nan_to_num(root @ (at.gradient @ root)), -FAR, FAR)
     return step
 
 

@@ -41,6 +41,12 @@ def test_single_terms_equal_refits(model, mroz):
     assert list(fit.drop1(test=None)) == ["Df", "Deviance", "AIC"]
 
 
+def test_adding_a_term_keeps_an_interaction_whose_name_it_reorders(mroz):
+    """R's add1 matches terms by name, so it loses age:educ once that becomes educ:age."""
+    fit = cp.glm_binomial("inlf ~ age:educ", mroz)
+    assert_close(fit.add1("educ")["Deviance"], [fit.deviance, fit.update(". ~ . + educ").deviance])
+
+
 def test_only_a_stepped_fit_has_a_path(mroz, capsys):
     fit = cp.glm_binomial("inlf ~ educ + city + unem", mroz)
     chosen = pickle.loads(pickle.dumps(fit.step(steps=1)))

@@ -116,7 +116,7 @@ def test_wine_glm_numbers(wine_glm):
 
 
 def test_separated_wines_still_fit(wines):
-    with pytest.warns(cp.ClassipyWarning):
+    with pytest.warns(cp.SeparationWarning, match="^Complete"):
         fit = cp.glm_binomial("Class ~ .", wines[:130])
     assert (fit.iterations, fit.converged, fit.df_residual) == (25, False, 116)
     assert_prints_as([fit.aic, fit.null_deviance], "28.0000 179.11")

@@ -78,6 +78,12 @@ def test_an_outlier_of_no_weight_costs_no_digits(mroz):
     assert_close(fit.std_errors, expected.std_errors)
 
 
+def test_hazards_keep_their_digits_far_on_the_wrong_side():
+    for name, eta, expected in [("probit", 1e10, 1e10), ("cloglog", 45.0, np.exp(45))]:
+        link, far = LINKS[name], np.array([eta])
+        assert_close(link.hazards(far, *link.log_tails(far)), [0, expected])
+
+
 def test_multinom_with_two_classes_is_logistic_regression(mroz):
     logistic = cp.glm_binomial(MROZ, mroz, epsilon=1e-15)
     fit = cp.multinom(MROZ, mroz)
