@@ -36,6 +36,7 @@ class Contrast(NamedTuple):
     before: Floats
     after: Floats
     distance: Floats | float
+    """NaN where there is no finite slope."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +129,11 @@ class Counterfactuals:
         if any(name in names_in(call) for call in calls):
             # At a jump, or the edge of a function's domain, only the other side has a slope.
             middle = at(x)
+            if (edge := np.isnan(before) | np.isnan(after)).any():
+                whole = np.fmax(np.abs(before - middle), np.abs(after - middle))
+                half = np.fmax(*(np.abs(at(x + side * nudge / 2) - middle) for side in (-1, 1)))
+                if (half > 0.55 * whole)[edge].any():  # as sqrt at zero, whose slope is infinite
+                    return Contrast(middle, middle, np.nan)
             before, after = _smooth_side(before, middle, after), _smooth_side(after, middle, before)
         return Contrast(before, after, 2 * nudge)
 

@@ -124,6 +124,13 @@ def test_a_step_in_a_number_is_a_change_of_level_and_no_slope(mroz):
     assert_close(numeric, expected.loc["exper"])
 
 
+def test_an_infinite_slope_has_no_average(mroz):
+    with pytest.warns(cp.ClassipyWarning, match="'exper' is infinite"):
+        table = cp.glm_binomial("inlf ~ sqrt(exper) + age", mroz).marginal_effects()
+    assert table["Estimate"].isna().tolist() == [True, False]
+    assert cp.glm_binomial("inlf ~ I(exper^1.5)", mroz).marginal_effects()["Estimate"].item() > 0
+
+
 def test_prediction_intervals_are_built_on_the_link_scale(mroz):
     fit = cp.glm_binomial("inlf ~ educ + offset(age / 50)", mroz)
     new = pd.DataFrame({"educ": [5, np.nan, 60], "age": 30}, index=list("abc"))

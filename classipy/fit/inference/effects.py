@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import Table, coefficient_table
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.intervals import wald_tests
 from classipy.formula.counterfactual import Counterfactuals
 from classipy.numerics.arrays import Floats
@@ -48,6 +48,11 @@ def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
     totals = np.sum(list(in_threads(block_effects, row_blocks(len(sample), width))), axis=0)
     by_class = totals.transpose(1, 0, 2)
     index = pd.Index([shift.label for shift in moved.shifts])
+    if len(steep := index[np.isnan(totals[:, 0, 0])]):
+        warn(
+            f"The slope in {listing(steep.tolist())} is infinite in some rows, as a square root's "
+            "is at zero, so it has no average. Compare chosen values with setx() and sim()."
+        )
     if sample.n_classes == 2:
         by_class = by_class[1:]
     else:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
+from classipy.fit.partitions import refuse_gathering
 from classipy.formula import ModelData, prepare
 from classipy.formula.marginality import Moves, NamedTerm, named_terms, with_terms
 from classipy.numerics.arrays import Bools
@@ -41,6 +42,8 @@ class Refitter:
     warned: bool = False
 
     def __post_init__(self) -> None:
+        if not self.fit._in_memory:
+            refuse_gathering()
         self._near = self.fit._estimate, self.fit._data.sample.layout.names
         self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
 
@@ -113,7 +116,6 @@ class Refitter:
         """Another formula on the fit's rows."""
         old, options = self.fit._data, self.same_rows()
         options["na_action"] = "omit"
-        old.index  # noqa: B018  (refuses a Dask frame)
         data = prepare(formula, old.data, proportions=self.fit._method.takes_proportions, **options)
         if len(data.sample) != len(old.sample):
             new = [name for name in data.design.predictors if name not in old.design.predictors]
