@@ -49,6 +49,8 @@ def test_step(case, capsys):
     assert lines(chosen.step_path) == case["path_print"]
     assert list(chosen.coef.index) == case["terms"]
     assert_close(chosen.coef, case["coef"])
+    untraced = fit_of(case).step(**dict(case["step"]))  # which skips hopeless refits
+    assert lines(untraced.step_path) == case["path_print"]
 
 
 @each(R["glm"])

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 FitT = TypeVar("FitT", bound="RegressionFit[Any, Any]")
 Change = tuple[str, NamedTerm]
+Floors = dict[frozenset[str], float]
+"""For a term, the deviance without it in a model that holds the present one."""
 
 DIRECTIONS = ("both", "backward", "forward")
 TIED = 1e-7
@@ -54,10 +56,30 @@ def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[Nam
     return lower, upper
 
 
+def _worth_trying(
+    model: Model, drops: Sequence[NamedTerm], floors: Floors, k: float
+) -> list[NamedTerm]:
+    """The terms whose loss might lower the AIC, given what it cost in a larger model."""
+    terms, data = model.moves.terms, model.data
+    widths = np.bincount(data.design.assign, minlength=len(terms)) * (data.sample.n_classes - 1)
+    saved = {term.variables: k * width for term, width in zip(terms, widths, strict=True)}
+    allowed = model.score.deviance * (1 + 1e-6) + TIED
+    return [t for t in drops if floors.get(t.variables, 0) <= allowed + saved[t.variables]]
+
+
 def _best_change(
-    model: Model, drops: Sequence[NamedTerm], adds: Sequence[NamedTerm], k: float, trace: bool
+    model: Model,
+    drops: Sequence[NamedTerm],
+    adds: Sequence[NamedTerm],
+    floors: Floors,
+    k: float,
+    trace: bool,
 ) -> Change | None:
+    # The cauchit deviance has local minima, so one refit bounds no other.
+    if not trace and model.refitter.fit._method.link_name != "cauchit":
+        drops = _worth_trying(model, drops, floors, k)
     columns = single_changes(model, model.score, model.without_each(drops), k)
+    floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
     if len(idle := np.flatnonzero(columns["Df"] == 0)):
         return "-", drops[idle[-1] - 1]
     if adds:
@@ -96,12 +118,13 @@ def search(
     model = Model(refitter, fit._data)
     lower, upper = _bounds(model, scope)
     labels, scores = [""], [model.score]
+    floors: Floors = {}
     if trace:
         _print_model("Start", model, k)
     while len(labels) <= steps:
         drops = [] if direction == "forward" else model.moves.droppable(lower)
         adds = [] if direction == "backward" else model.moves.addable(upper)
-        change = _best_change(model, drops, adds, k, trace)
+        change = _best_change(model, drops, adds, floors, k, trace)
         if change is None:
             break
         # The new formula can code its factors afresh, so its AIC need not be the table's.
@@ -110,6 +133,8 @@ def search(
             _print_model("\nStep", changed, k)
         if refitter.criterion(changed.score, k) >= refitter.criterion(model.score, k) + TIED:
             break
+        if not set(changed.data.sample.layout.names) <= set(model.data.sample.layout.names):
+            floors.clear()
         model = changed
         labels.append(_label(change))
         scores.append(model.score)
