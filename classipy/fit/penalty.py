@@ -17,6 +17,7 @@ from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import Affine
 
 MAX_LAMBDAS = 10_000
+MAX_COEFFICIENTS = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +135,13 @@ class Penalised(Method[RuleT]):
         """Fit at some falling lambdas, or else at those that these settings ask for."""
         if lambdas is None and self.lambda_ is not None:
             lambdas = -np.sort(-check_lambdas("lambda_", self.lambda_))
+        count = int(self.nlambda) if lambdas is None else len(lambdas)
+        each = sample.x.shape[1] * (sample.n_classes if sample.n_classes > 2 else 1)
+        if count * each > MAX_COEFFICIENTS:
+            raise ClassipyError(
+                f"A path of {count:,} lambdas with {each:,} coefficients at each passes the limit "
+                f"of {MAX_COEFFICIENTS:,} in all. Ask for fewer lambdas."
+            )
         grid = Grid(int(self.nlambda), self.lambda_min_ratio)
         return fit_path(
             sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, only_to_score

@@ -108,7 +108,8 @@ def test_every_solution_is_optimal(
         (30, 3000, 2, 0, "plain"),
         (30, 3000, 3, 0, "duplicated"),
         (40, 2000, 2, 0.02, "plain"),
-        (40, 1000, 3, 0.05, "plain"),
+        (40, 2000, 3, 0.02, "plain"),
+        (3000, 25, 2, 0, "constant"),
         (500, 200, 2, 1, "duplicated"),
         (500, 200, 2, 1, "correlated"),
         (400, 60, 4, 1, "plain"),
@@ -234,6 +235,12 @@ def test_wide_data_takes_memory_in_proportion(alpha):
 def test_refusals(iris, options, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.cv_glmnet("Species ~ .", iris, **options)
+
+
+def test_a_path_too_large_to_hold_is_refused():
+    frame = framed(*drawn(0, 120, 3000, 40))
+    with pytest.raises(cp.ClassipyError, match="120,000 coefficients at each"):
+        cp.glmnet("y ~ .", frame, nlambda=10_000)
 
 
 def test_a_path_has_no_single_coef(iris):

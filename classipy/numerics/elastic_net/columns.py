@@ -47,7 +47,7 @@ class StoredColumns:
         return coef.T.astype(self.matrix.dtype, copy=False) @ self.matrix[:, rows]
 
     def correlate(self, vectors: Floats, rows: slice = ALL_ROWS) -> Floats:
-        return self.matrix[:, rows] @ vectors.T.astype(self.matrix.dtype, copy=False)
+        return (vectors.astype(self.matrix.dtype, copy=False) @ self.matrix[:, rows].T).T
 
     def take(self, which: Ints, rows: slice = ALL_ROWS) -> Floats:
         return self.matrix[which, rows]
@@ -76,9 +76,9 @@ class ScaledColumns:
         totals = vectors.sum(axis=1)
         out = np.empty((len(vectors), len(self.raw) + 1))
         out[:, 0] = totals * self.intercept
-        slopes = out[:, 1:]
-        np.multiply(totals[:, None], -self.centre, out=slopes)
-        slopes += (self.raw[:, rows] @ vectors.T).T
+        slopes = np.subtract(
+            vectors @ self.raw[:, rows].T, totals[:, None] * self.centre, out[:, 1:]
+        )
         slopes *= self.scale
         return out.T
 
@@ -96,7 +96,7 @@ def sketch(columns: Columns) -> Columns:
     if not _SMALLEST_SKETCH <= n_columns * n_rows <= _LARGEST_SKETCH:
         return columns
     matrix, everything = np.empty(columns.shape, np.float32), np.arange(n_columns)
-    for block in row_blocks(n_columns, n_rows, min_rows=1):
+    for block in row_blocks(n_columns, 4 * n_rows, min_rows=1):
         matrix[block] = columns.take(everything[block])
     return StoredColumns(matrix)
 

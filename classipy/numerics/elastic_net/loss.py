@@ -45,6 +45,7 @@ class Loss:
         self._blocks = row_blocks(n_rows, n_columns // 4, min_rows=4096)
         self._map = in_threads if n_rows * n_columns > _THREADED_CELLS else map
         self._shape = problem.likelihood.width, n_rows
+        self._mean = np.full((self._shape[0], 1), 1 / self._shape[0])
         self._last: _Visit | None = None
         self.rounding = 0.0
         """A bound on the error that the last result has gathered."""
@@ -72,5 +73,10 @@ class Loss:
         for share, slopes in self._map(part, self._blocks):
             loss, gradient = loss + share, gradient + slopes.ravel()
         if self.sketch is not self._columns:
+            if self._shape[0] > 1:
+                # Gradients sum to zero over classes. Only a ridge, however slight, would hold
+                # back a step along their rounding error.
+                by_column = gradient.reshape(by_class.shape)
+                by_column -= by_column @ self._mean
             self._last = _Visit(coef, eta, derivatives, gradient)
         return loss, gradient, derivatives

@@ -96,12 +96,15 @@ class Solver:
                 return Solution(point.coef, point.loss, point.derivatives, 0.0, True)
             curvature = self._prepare(point, changed or entered)
             step, left = self._step(curvature, point.coef, slope)
-            sizes = np.abs(step * units)
+            # A factor from a heavier ridge understates the step, which the slope gives away.
+            sizes = np.maximum(np.abs(step * units), np.abs(slope))
             decrease = -float(slope.dot(step))
             slack = math.sqrt(max(decrease, 0.0))
             size = max(float(sizes[sizes.argmax()]), slack)
             steady = not (changed or entered or left)
             error = self._error_after(curvature, size, last_size if steady else None)
+            if not (count or self._drift < math.inf):
+                error = size  # the factor has aged since its rate was last seen
             settled = error < tolerance and not left and (slack < room or size < tolerance)
             # Along directions flatter than the factor's damping, only the gradient can tell.
             stalled = count > _PATIENCE and np.abs(slope).max() < _FLAT_GRADIENT

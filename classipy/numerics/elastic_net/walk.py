@@ -227,16 +227,16 @@ class _Walker:
     ) -> tuple[int, Ints]:
         """Count the leading solutions that hold for all columns, and name the columns missed."""
         derivatives = np.concatenate([solution.derivatives for solution in solutions])
-        gradients = self._all_columns.correlate(derivatives).T
-        gradients = np.ascontiguousarray(gradients).reshape(len(batch), self._width, -1)
+        gradients = self._all_columns.correlate(derivatives).T.reshape(len(batch), self._width, -1)
         # Rounding must not hide a column, and one that is let in needlessly does no harm.
         rounding = 100 * np.finfo(gradients.dtype).eps * np.abs(derivatives).sum(axis=1).max()
-        bounds = np.where(self._outside, self._problem.lasso, np.inf)
-        broken = [
-            np.abs(gradient).max(axis=0) > stop.lambda_ * bounds - (solution.slack + rounding)
-            for stop, solution, gradient in zip(batch, solutions, gradients, strict=True)
-        ]
-        good = next((i for i, columns in enumerate(broken) if columns.any()), len(batch))
+        slacks = np.array([[solution.slack] for solution in solutions]) + rounding
+        lambdas, lasso = np.array([[stop.lambda_] for stop in batch]), self._problem.lasso
+        sizes = np.abs(gradients)
+        near = sizes.max(axis=(0, 1)) + slacks.max() > lambdas[-1] * lasso
+        suspects = np.flatnonzero(near & self._outside)
+        broken = sizes[:, :, suspects].max(axis=1) + slacks > lambdas * lasso[suspects]
+        good = int(np.append(broken.any(axis=1), True).argmax())
         if good:
             before = max(good - 3, -1)
             earlier, gap = self._gradient, batch[good - 1].lambda_ - above
@@ -244,4 +244,4 @@ class _Walker:
                 earlier, gap = gradients[before], batch[good - 1].lambda_ - batch[before].lambda_
             self._gradient = gradients[good - 1]
             self._trend = (self._gradient - earlier) / (gap or math.inf)
-        return good, np.flatnonzero(np.any(broken, axis=0))
+        return good, suspects[broken.any(axis=0)]
