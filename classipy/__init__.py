@@ -34,6 +34,7 @@ from classipy.models.prcomp import prcomp
 from classipy.models.qda import qda
 from classipy.models.rda import rda
 from classipy.numerics.rrandom import RRandom
+from classipy.scenario_comparison import compare_scenarios
 from classipy.scenarios import simulate_scenario
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "anova",
     "bayes_classifier",
     "compare",
+    "compare_scenarios",
     "confusion_matrix",
     "cv_glmnet",
     "dlda",

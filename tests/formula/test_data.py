@@ -222,6 +222,11 @@ def test_a_subset_may_lack_a_level_that_the_formula_names(term):
     assert_close(fit.loocv().posterior, plain.loocv().posterior, 1e-9)
 
 
+def test_a_knot_outside_the_data_is_refused():
+    with pytest.raises(cp.ClassipyError, match="knot"):
+        prepare("y ~ ns(x, knots = 100)", DATA)
+
+
 def test_a_subset_may_end_short_of_a_knot():
     short = prepare("y ~ ns(x, knots = c(0, 1))", DATA, subset="x < 0.9").sample.x
     assert_close(short, prepare("y ~ ns(x, knots = 0)", DATA[DATA["x"] < 0.9]).sample.x)
