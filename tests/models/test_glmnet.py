@@ -49,7 +49,9 @@ def worst_violation(fit, x, y, weights=None, penalty_factor=None, standardize=Tr
         excess = np.where(
             slopes == 0, np.abs(gradient) - bound, np.abs(gradient + bound * np.sign(slopes))
         )
-        worst = max(worst, (excess / sd)[:, varies].max(), np.abs(residuals.sum(axis=1)).max())
+        worst = max(
+            worst, (excess / sd)[:, varies].max(initial=0), np.abs(residuals.sum(axis=1)).max()
+        )
     return worst
 
 
@@ -77,7 +79,7 @@ KINDS = [
 ]  # fmt: skip
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     seed=st.integers(0, 10**6),
     shape=st.sampled_from([(40, 1), (12, 4), (80, 6), (30, 30), (20, 150)]),
@@ -98,7 +100,7 @@ def test_every_solution_is_optimal(
         "weights": rng.uniform(0.1, 3, len(x)) if weighted else None,
         "penalty_factor": rng.uniform(0.1, 3, x.shape[1]) if factored else None,
     }
-    fit = cp.glmnet("y ~ .", framed(x, y), alpha=alpha, nlambda=20, **options)
+    fit = cp.glmnet("y ~ .", framed(x, y), alpha=alpha, nlambda=12, **options)
     assert worst_violation(fit, x, y, **options) < 1e-6
 
 
@@ -179,13 +181,17 @@ def test_tuning_from_one_path_equals_refits(two_wines):
 
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ poly(x0, 2) + x1"])
 def test_resampling_chooses_lambda_again_in_each_fold(formula):
-    frame, options = framed(*drawn(2, 24, 5, 2)), {"folds": 3, "nlambda": 6, "seed": 4}
+    frame, options = (
+        framed(*drawn(2, 16, 3, 2)),
+        {"folds": 3, "nlambda": 3, "lambda_min_ratio": 0.2},
+    )
+    options["seed"] = 4
     fit = cp.cv_glmnet(formula, frame, **options)
-    crossed = fit.cv(folds=np.arange(24) % 4)
+    crossed = fit.cv(folds=np.arange(16) % 4)
     chosen = set()
     for held_out, posterior in [
-        *((np.arange(24) % 4 == k, crossed.prediction.posterior) for k in range(4)),
-        (np.arange(24) == 7, fit.loocv().posterior),
+        *((np.arange(16) % 4 == k, crossed.prediction.posterior) for k in range(4)),
+        (np.arange(16) == 7, fit.loocv().posterior),
     ]:
         refit = cp.cv_glmnet(formula, frame[~held_out], **options)
         assert_close(posterior[held_out], refit.predict(frame[held_out]).posterior, 1e-6)

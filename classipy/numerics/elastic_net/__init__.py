@@ -5,5 +5,6 @@ likelihood plus `lambda * factor * (alpha * |b| + (1 - alpha) * b**2 / 2)` for e
 
 `path` is the way in. It walks down the lambdas (`walk`), and at each `newton` takes steps on the
 nonzero coefficients, with a Hessian that `curvature` keeps for as long as it pays. Convergence
-is judged on exact float64 gradients, so no shortcut in the Hessian can change an answer.
+is judged on gradients that `loss` keeps within the tolerance, so no shortcut in the Hessian can
+change an answer.
 """

@@ -22,6 +22,8 @@ _LEAST_PROBABILITY = 1e-5
 _FEWEST_GROUPED = 3
 # Below this the steps are mostly Python, and threads would only queue for the interpreter.
 _THREADED_CELLS = 1_000_000
+# Each running fold holds a few copies of its rows, so folds of a larger design take turns.
+_LARGEST_THREADED = 2**22
 
 
 class Errors(NamedTuple):
@@ -80,6 +82,7 @@ def validate(
         return errors, int((~fold.scorable).sum())
 
     threaded = len(fold_ids) * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
+    threaded &= rows.sample.x.size <= _LARGEST_THREADED
     with single_threaded_blas():
         results = (in_threads if threaded else map)(run, range(1, n_folds + 1))
         folds, unscored = zip(*with_progress(results, n_folds, "choosing lambda"), strict=True)
