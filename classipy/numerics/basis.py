@@ -6,7 +6,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.roots import Triangles, independent_columns, invert_root, qr_root
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine
 
 
@@ -21,9 +21,11 @@ class Basis:
     transform: Floats | None = None
 
     @classmethod
-    def centred(cls, intercept: bool, means: Floats) -> "Basis":
-        centre = means if intercept else np.zeros_like(means)
-        return cls(intercept, centre, np.arange(intercept + len(means)))
+    def centred(cls, layout: Layout, means: Floats) -> "Basis":
+        centre = means.copy() if layout.intercept else np.zeros_like(means)
+        if layout.indicator_run is not None:
+            centre[layout.indicator_run] = 0  # zeros make their products quick
+        return cls(layout.intercept, centre, np.arange(layout.intercept + len(means)))
 
     @property
     def rank(self) -> int:

@@ -21,6 +21,7 @@ from classipy.numerics.newton import (
     newton_step,
     pending_step,
 )
+from classipy.numerics.products import working_columns
 from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source
 
@@ -68,7 +69,7 @@ def _block_derivatives(
     observed: bool,
 ) -> Derivatives:
     """With no coefficients, the derivatives whose Newton step from zero is R's first step."""
-    link, z = LINKS[link_name], basis.columns(block.x)
+    link, z = LINKS[link_name], working_columns(basis, block)
     events = event_shares(block)
     others = 1 - events
     offset = 0 if block.offset is None else block.offset
@@ -76,7 +77,7 @@ def _block_derivatives(
         trials = next((n for n in (block.trials, block.weights) if n is not None), 1)
         eta = link.quantile((trials * events + 0.5) / (trials + 1))
     else:
-        eta = coefficients @ z
+        eta = z.combined(coefficients)
         eta += offset
     if block.weights is not None:
         events, others = events * block.weights, others * block.weights
@@ -86,16 +87,14 @@ def _block_derivatives(
     pull, push = events * up, others * down
     slopes = pull - push
     if not information:
-        return Derivatives(deviance, np.dot(z, slopes), NO_INFORMATION)
+        return Derivatives(deviance, z.summed(slopes), NO_INFORMATION)
     if observed and link.steepness is not None:
         weights = np.maximum(pull * up + push * down - slopes * link.bend(eta), 0)
     else:
         weights = up * down if block.weights is None else up * down * block.weights
     if coefficients is None:
         slopes += weights * (eta - offset)
-    gradient = np.dot(z, slopes)
-    z *= np.sqrt(weights)
-    return Derivatives(deviance, gradient, np.dot(z, z.T))
+    return Derivatives(deviance, z.summed(slopes), z.crossed(np.sqrt(weights), last=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,21 +17,20 @@ from classipy.numerics.newton import (
     descend,
     pending_step,
 )
+from classipy.numerics.products import Dense, working_columns
 from classipy.numerics.sample import Sample, Source
 
 
-def _information(z: Floats, probabilities: Floats, weights: Floats | None) -> Floats:
+def _information(z: Dense, rank: int, probabilities: Floats, weights: Floats | None) -> Floats:
     """Each pair of classes gives one symmetric product, and the diagonal blocks are their sums.
 
     That halves the arithmetic, and p (1 - p) never comes from a subtraction.
     """
-    n_classes, rank = len(probabilities), len(z)
+    n_classes = len(probabilities)
     roots = np.sqrt(probabilities if weights is None else probabilities * np.sqrt(weights))
     blocks = np.zeros((n_classes, rank, n_classes, rank))
-    scaled = np.empty_like(z)
     for j, k in combinations(range(n_classes), 2):
-        np.multiply(z, roots[j] * roots[k], out=scaled)
-        product = np.dot(scaled, scaled.T)
+        product = z.crossed(roots[j] * roots[k])
         blocks[j, :, k] = blocks[k, :, j] = -product
         blocks[j, :, j] += product
         blocks[k, :, k] += product
@@ -42,9 +41,9 @@ def _information(z: Floats, probabilities: Floats, weights: Floats | None) -> Fl
 def _block_derivatives(
     block: Sample, basis: Basis, coefficients: Floats, information: bool
 ) -> Derivatives:
-    z = basis.columns(block.x)
+    z = working_columns(basis, block)
     scores = np.zeros((block.n_classes, len(block)))
-    np.matmul(coefficients.reshape(block.n_classes - 1, basis.rank), z, out=scores[1:])
+    scores[1:] = z.combined(coefficients.reshape(block.n_classes - 1, basis.rank))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
     probabilities = np.exp(scores)
@@ -57,8 +56,10 @@ def _block_derivatives(
         residuals *= block.weights
     return Derivatives(
         2 * float(losses.sum()),
-        np.dot(residuals, z.T).ravel(),
-        _information(z, probabilities, block.weights) if information else NO_INFORMATION,
+        z.summed(residuals).ravel(),
+        _information(z, basis.rank, probabilities, block.weights)
+        if information
+        else NO_INFORMATION,
     )
 
 

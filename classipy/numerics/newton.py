@@ -224,7 +224,7 @@ def choose_basis(
     source: Source, totals: Totals, first_pass: Callable[[Basis], Derivatives]
 ) -> tuple[Basis, Derivatives]:
     """Centre the columns, and orthogonalise them too if the first information calls for it."""
-    basis = Basis.centred(source.layout.intercept, totals.column_sums / totals.n_rows)
+    basis = Basis.centred(source.layout, totals.column_sums / totals.n_rows)
     first = first_pass(basis)
     if is_well_conditioned(basis, first):
         return basis, first

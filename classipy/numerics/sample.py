@@ -3,13 +3,15 @@
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints, take_rows
 from classipy.numerics.blocks import in_threads, row_blocks
+
+FEWEST_INDICATORS = 32
 
 
 class Addable(Protocol):
@@ -29,6 +31,18 @@ class Layout:
     intercept: bool = True
     factor_levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The levels of each column that holds a factor's codes in place of its contrasts."""
+    indicators: frozenset[str] = frozenset()
+    """The columns of the widest factor: zeros and ones, with at most one 1 in a row."""
+
+    @cached_property
+    def indicator_run(self) -> slice | None:
+        """Where the indicators lie, if there are enough to be worth treating apart."""
+        if len(self.indicators) < FEWEST_INDICATORS or len(set(self.names)) < len(self.names):
+            return None
+        found = [j for j, name in enumerate(self.names) if name in self.indicators]
+        if len(found) < FEWEST_INDICATORS or found[-1] - found[0] >= len(found):
+            return None
+        return slice(found[0], found[-1] + 1)
 
 
 class Source(Protocol):

@@ -41,7 +41,7 @@ def refit_near(source: Source, link: str | None, near: Estimate, places: Ints) -
     if near.basis.transform is not None or link not in (None, "logit") or len(places) == 0:
         return None
     totals = source.total(Totals.of)
-    basis = Basis.centred(intercept, totals.column_sums / totals.n_rows)
+    basis = Basis.centred(source.layout, totals.column_sums / totals.n_rows)
     objective = plain_deviance(source, totals, link, basis)
     start = _start(near, np.concatenate([[0], places + (places >= 0)]) if intercept else places)
     first = objective(start)
