@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from classipy.assessment.refits import _Log
 from classipy.display import Block, Printable, Table, count_table
-from classipy.errors import ClassipyError, check_count
+from classipy.errors import ClassipyError, check_count, warn
 from classipy.fit.base import Fit
 from classipy.numerics.progress import with_progress
 from classipy.numerics.rrandom import RRandom
@@ -56,14 +57,19 @@ class ScenarioComparison(Printable):
         ]
 
 
-def _test_error(name: object, fitter: Fitter, train: pd.DataFrame, test: pd.DataFrame) -> float:
-    fit = fitter("y ~ x1 + x2", train)
-    if not isinstance(fit, Fit):
-        raise ClassipyError(
-            f"The method {name!r} must return a fit, as cp.lda does, not {type(fit).__name__}. "
-            "After tune(), add .fit."
-        )
-    return fit.predict(test).error_rate
+def _test_errors(
+    methods: Mapping[Any, Fitter], train: pd.DataFrame, test: pd.DataFrame
+) -> list[float]:
+    errors = []
+    for name, fitter in methods.items():
+        fit = fitter("y ~ x1 + x2", train)
+        if not isinstance(fit, Fit):
+            raise ClassipyError(
+                f"The method {name!r} must return a fit, as cp.lda does, not "
+                f"{type(fit).__name__}. After tune(), add .fit."
+            )
+        errors.append(fit.predict(test).error_rate)
+    return errors
 
 
 def compare_scenarios(
@@ -88,12 +94,16 @@ def compare_scenarios(
         )
     repeats = check_count("repeats", repeats, 1, MAX_REPEATS)
     n = None if n is None else check_count("n", n, 2, MAX_ROWS - TEST_ROWS)
-    runs, stream = list(product(TRAINING_ROWS, range(1, repeats + 1))), RRandom(seed)
-    errors = []
-    for number, _ in with_progress(runs, len(runs), "Training sets"):
+    runs = pd.MultiIndex.from_product(
+        [list(TRAINING_ROWS), range(1, repeats + 1)], names=["scenario", "repeat"]
+    )
+    seeds, log, errors = RRandom(seed).sample(2**31 - 1, len(runs)), _Log(runs), []
+    for log.fold, (number, _) in enumerate(with_progress(runs, len(runs), "training sets")):
         size = n or TRAINING_ROWS[number]
-        rows = simulate_scenario(number, size + TEST_ROWS, int(stream.runif(1, max=2**31 - 1)[0]))
-        train, test = rows[:size], rows[size:]
-        errors.append([_test_error(*method, train, test) for method in methods.items()])
-    index = pd.MultiIndex.from_tuples(runs, names=["scenario", "repeat"])
-    return ScenarioComparison(pd.DataFrame(errors, index, list(methods)))
+        rows = simulate_scenario(number, size + TEST_ROWS, seeds[log.fold])
+        errors.append(log.attempt(partial(_test_errors, methods, rows[:size], rows[size:])))
+        if log.failed:
+            raise log.failed[0][1]
+    for category, text, where in log.warned.values():
+        warn(f"In {len(where):,} of {len(runs):,} training sets: {text}", category)
+    return ScenarioComparison(pd.DataFrame(errors, runs, list(methods)))
