@@ -57,7 +57,8 @@ class Coding:
             for start, pieces in self.products
             if all(piece.variable in self.levels and piece.contrasts is None for piece in pieces)
         ]
-        return frozenset(max(runs, key=len, default=()))
+        widest: tuple[str, ...] = max([(), *runs], key=len)
+        return frozenset(widest)
 
 
 def code_terms(

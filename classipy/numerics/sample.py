@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints, take_rows
-from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.blocks import MIN_BLOCK_ROWS, in_threads, row_blocks
 
 FEWEST_INDICATORS = 32
 
@@ -100,7 +100,9 @@ class Sample:
 
     def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
-        blocks = row_blocks(*self.x.shape)
+        # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
+        fewest = MIN_BLOCK_ROWS * (1 if self.layout.indicator_run is None else 12)
+        blocks = row_blocks(*self.x.shape, fewest)
         if len(blocks) == 1:
             return statistic(self)
         return reduce(operator.add, in_threads(lambda rows: statistic(self.take(rows)), blocks))
