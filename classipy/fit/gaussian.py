@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ RuleT = TypeVar("RuleT", bound=GaussianRule)
 
 class GaussianFit(GenerativeFit[MethodT, RuleT]):
     """A generative fit with a mean for each class and predictor."""
+
+    _figures: ClassVar[tuple[str, ...]] = ("boundary", "density", "contours")
 
     @abstractmethod
     def _variances(self) -> tuple[Floats, Floats]:

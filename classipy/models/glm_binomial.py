@@ -77,6 +77,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
     """The result of `glm_binomial`."""
 
     _title = "Generalized Linear Model"
+    _figures = ("curve", "coefficients", "diagnostics")
 
     @overload
     def predict(

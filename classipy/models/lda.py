@@ -62,6 +62,7 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
     """The result of `lda`."""
 
     _title = "Linear Discriminant Analysis"
+    _figures = ("scores", "density", "contours")
 
     @property
     def _directions(self) -> list[str]:

@@ -61,6 +61,7 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     _title = "Linear Probability Model"
+    _figures = ("line", "coefficients")
 
     @property
     def _coefficients(self) -> Floats:

@@ -63,6 +63,7 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
     """The result of `multinom`."""
 
     _title = "Multinomial Logistic Regression"
+    _figures = ("boundary", "coefficients")
 
     @property
     def _coefficient_index(self) -> pd.Index:

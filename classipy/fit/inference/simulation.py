@@ -9,10 +9,13 @@ import pandas as pd
 
 from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, listing, suggestion, warn
+from classipy.fit.figures.draws import SIMULATION_KINDS
+from classipy.fit.typical import typical_value
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.newton import Estimate, inverse_root
 from classipy.numerics.rrandom import RRandom
+from classipy.plots.kinds import draw_kind
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
@@ -24,12 +27,8 @@ def typical_row(fit: "RegressionFit[Any, Any]", values: Mapping[str, Any]) -> Ta
     variables, weights = fit._data.variables(), fit._data.sample.weights
     row: dict[str, Any] = {}
     for name, column in variables.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            known = column.cat.codes.to_numpy() + 1
-            row[name] = column.cat.categories[np.bincount(known, weights)[1:].argmax()]
-        else:
-            seen = column.notna().to_numpy()
-            row[name] = np.average(column[seen], weights=None if weights is None else weights[seen])
+        value, is_factor = typical_value(column, weights), column.dtype == "category"
+        row[name] = column.cat.categories[int(value)] if is_factor else value
     spellings = {name.replace(".", "_"): name for name in row} | {name: name for name in row}
     for name, value in values.items():
         if name not in spellings:
@@ -95,6 +94,16 @@ class Simulation(Printable):
     def summary(self) -> "Simulation":
         """The same printout as the simulation's own."""
         return self
+
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
+        """Draw the distribution of "ev" (the default), "ev1", "fd" or "pv".
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ kids + educ", cp.load_dataset("mroz"))
+        >>> fit.sim(fit.setx(kids=0), fit.setx(kids=1), seed=1).plot("fd").get_xlabel()
+        'First difference in the probability of 1'
+        """
+        return draw_kind(SIMULATION_KINDS, kind, self, ax, options)
 
     def to_frame(self) -> pd.DataFrame:
         """All the draws."""
