@@ -121,7 +121,7 @@ def partimat(
 
     >>> import classipy as cp
     >>> axes = cp.partimat("inlf ~ exper + faminc + age", cp.load_dataset("mroz"))
-    >>> axes[1].get_title()
+    >>> axes[0].get_title()
     'Training error 0.307'
     """
     if not callable(method):

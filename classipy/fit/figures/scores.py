@@ -84,4 +84,4 @@ def component_scores(
     return panel.finish([note], groups.name, legend)
 
 
-COMPONENT_KINDS = {"scree": scree, "scores": component_scores}
+COMPONENT_KINDS: dict[str, Any] = {"scree": scree, "scores": component_scores}
