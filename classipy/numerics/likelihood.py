@@ -4,6 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from classipy.errors import (
     ConvergenceWarning,
     SeparationWarning,
@@ -20,7 +22,8 @@ from classipy.numerics.profile import Likelihood
 from classipy.numerics.rows import Rows
 from classipy.numerics.rules import Method
 from classipy.numerics.sample import Sample, Source
-from classipy.numerics.separation import is_separated
+from classipy.numerics.separation import fit_proves_overlap, is_separated
+from classipy.numerics.warm_start import refit_near
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +95,18 @@ class LikelihoodMethod(Method[RuleT]):
 
     def learn(self, rows: Rows) -> RuleT:
         """A fold gets a short warning. The whole fit, which knows its terms, gives its own."""
-        rule = self.train(rows.sample)
         if rows.positions is None:
-            return rule
-        if not self.penalised and is_separated(rows.sample, rule.estimate, self.link_function):
+            return self.train(rows.sample)
+        sample = rows.sample
+        key = self, sample.layout.names, sample.layout.classes
+        if key in rows.starts:
+            places = np.arange(sample.x.shape[1])
+            estimate = refit_near(sample, self.link_name, rows.starts[key], places, 1e-8)
+            # Where the classes overlap, the optimum is unique and keeps no trace of the start.
+            if estimate is not None and fit_proves_overlap(sample, estimate, self.link_function):
+                return self.rule(estimate)
+        rule = self.train(sample)
+        if not self.penalised and is_separated(sample, rule.estimate, self.link_function):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
                 'probabilities are pushed to 0 or 1. method="firth" keeps them finite.',
@@ -103,6 +114,9 @@ class LikelihoodMethod(Method[RuleT]):
             )
         else:
             self.warn_unless_converged(rule.estimate)
+            if rule.estimate.converged and self == type(self)():  # other settings may stop short
+                rows.starts.clear()
+                rows.starts[key] = rule.estimate
         return rule
 
     def warn_unless_converged(self, estimate: Estimate) -> None:

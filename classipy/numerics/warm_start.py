@@ -12,6 +12,7 @@ from classipy.numerics.newton import (
     descend,
     is_well_conditioned,
     newton_step,
+    pending_step,
 )
 from classipy.numerics.sample import Source
 
@@ -32,7 +33,9 @@ def _start(near: Estimate, places: Ints) -> Floats:
     return start.ravel()
 
 
-def refit_near(source: Source, link: str | None, near: Estimate, places: Ints) -> Estimate | None:
+def refit_near(
+    source: Source, link: str | None, near: Estimate, places: Ints, negligible: float = NEGLIGIBLE
+) -> Estimate | None:
     """The maximum likelihood, or None where only a fit from scratch is safe.
 
     `places` gives each column's position in the neighbour's design, or -1.
@@ -49,7 +52,7 @@ def refit_near(source: Source, link: str | None, near: Estimate, places: Ints) -
         return None
     floor = totals.deviance_floor
     end = descend(
-        objective, start, MAX_STEPS, floor, first, negligible=NEGLIGIBLE * floor, may_settle=False
+        objective, start, MAX_STEPS, floor, first, negligible=negligible * floor, may_settle=False
     )
     if not end.converged:
         return None
@@ -63,4 +66,5 @@ def refit_near(source: Source, link: str | None, near: Estimate, places: Ints) -
         totals,
         end.deviances,
         True,
+        pending_step(end.last),
     )

@@ -1,0 +1,23 @@
+"""A logistic fold starts from an earlier fold's estimate, and must keep no trace of it."""
+
+import numpy as np
+import pytest
+
+import classipy as cp
+from tests.catalogue import made_up
+from tests.support import assert_close
+
+
+@pytest.mark.filterwarnings("ignore::classipy.ClassipyWarning")
+@pytest.mark.parametrize(("model", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3)])
+@pytest.mark.parametrize("options", [{}, {"maxit": 2}])
+@pytest.mark.parametrize("separable", [False, True])
+def test_folds_equal_cold_refits(model, n_classes, options, separable):
+    data, folds = made_up(1, 90, n_classes), np.arange(90) % 5
+    if separable:  # but for rows that only the last fold holds out
+        data.loc[folds != 4, "x"] += 20 * (data["y"] == "a")
+    result = model("y ~ poly(x, 2) + z + g", data, **options).cv(folds).prediction.posterior
+    for fold in range(5):
+        refit = model("y ~ poly(x, 2) + z + g", data[folds != fold], **options)
+        expected = refit.predict(data[folds == fold], type="probs")
+        assert_close(result.loc[expected.index], expected.to_numpy(), 0, 1e-7)
