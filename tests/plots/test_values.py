@@ -145,6 +145,8 @@ def test_coefficients(mroz, wines):
     ax = many.plot("coefficients", standardize=True)
     expected = many.coef.loc[2].iloc[1:] * wines[["Alcohol", "Proline"]].std()
     assert_close(points(ax)["2"].get_offsets()[:, 0], expected)
+    ax = many.plot("coefficients", parm=["Proline", "Alcohol"])
+    assert_close(segments(ax, 1)[:, :, 0], many.confint().loc[2].loc[tick_names(ax.yaxis)])
 
 
 def test_diagnostics(mroz):

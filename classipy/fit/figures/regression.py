@@ -92,7 +92,8 @@ def coefficients(
         z = np.nan_to_num(np.abs(tidy["statistic"].to_numpy()), nan=-1).reshape(estimates.shape)
         strength = dict(zip(terms, z.max(axis=0), strict=True))
         usable = [term for term in fit._names if strength[term] >= 0] or terms
-        parm = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
+        strongest = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
+        parm = [term for term in usable if term in strongest]
         if len(usable) > MOST_TERMS:
             notes.append(f"The {MOST_TERMS} most significant of {len(usable):,} terms.")
     intervals = fit.confint(parm, level=level, **({} if method is None else {"method": method}))
