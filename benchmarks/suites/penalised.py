@@ -1,5 +1,6 @@
 """`glmnet` and `cv_glmnet` from the formula, beside R's glmnet on a ready matrix. Equal accuracy
-is R at `thresh = 1e-14`; the other rows leave R at its default, 1e-7."""
+is R at `thresh = 1e-14`, which is nearer the optimum than classipy on the tall shape and further
+from it on the others. The other rows leave R at its default, 1e-7."""
 
 from functools import partial
 

@@ -20,6 +20,8 @@ _GRADIENT_NOISE = 1e-13
 _DECREASE_NOISE = 1e-22
 # The share of its error that a step with a recent factor leaves.
 _GOOD_RATE = 0.02
+# The share of a new factor's cost that an old one may waste in extra steps.
+_WASTE_ALLOWED = 0.7
 
 
 class Solution(NamedTuple):
@@ -178,9 +180,9 @@ class Solver:
         excess[(count >= width - 1) | (alike >= width - width % 2)] = -np.inf
 
     def _prepare(self, point: _Point, changed: bool) -> Curvature:
-        """The curvature for this step: a new one once the old has wasted what that costs."""
+        """The curvature for this step: a new one once the old has wasted enough steps."""
         curvature = self._curvature
-        if curvature is not None and self._waste < curvature.cost:
+        if curvature is not None and self._waste < _WASTE_ALLOWED * curvature.cost:
             if not changed:
                 return curvature
             if curvature.cost > 2:
@@ -189,7 +191,7 @@ class Solver:
                 except LinAlgError:
                     pass
                 else:
-                    self._waste += curvature.n_held / 10
+                    self._waste += curvature.n_held / 3
                     return curvature
         likelihood = self.problem.likelihood
         p = likelihood.probabilities(point.derivatives)
