@@ -106,14 +106,19 @@ class ConfusionMatrix(Printable):
                 f"({listing(labels)}). Pass class labels; to name classes that no row has, "
                 "make both columns Categoricals with the same categories."
             )
-        if positive is not None:
-            positive = labels.tolist()[pairing.position_of(positive, labels)]
-        elif size == 2:
-            positive = labels.tolist()[1]
         pairs = predicted[known].astype(np.intp) * size + truth[known]
         counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
+        return cls.from_counts(counts, labels, positive, len(known) - len(pairs))
+
+    @classmethod
+    def from_counts(cls, counts: Ints, labels: pd.Index, positive: object, n_missing: int) -> Self:
+        """From a table of predicted by true classes, which is kept and made read-only."""
+        if positive is not None:
+            positive = labels.tolist()[pairing.position_of(positive, labels)]
+        elif len(labels) == 2:
+            positive = labels.tolist()[1]
         counts.flags.writeable = False
-        return cls(counts, labels.rename(None), positive, len(known) - len(pairs))
+        return cls(counts, labels.rename(None), positive, n_missing)
 
     @property
     def nobs(self) -> int:

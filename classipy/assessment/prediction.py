@@ -58,12 +58,14 @@ class Prediction(Printable):
     @property
     def class_(self) -> pd.Series:
         """The predicted class of each row."""
-        return tagged(self._classes.decode(self._codes, self._index).rename("class"), self.levels)
+        return tagged(
+            self._classes.decode(self._codes, self._index.view()).rename("class"), self.levels
+        )
 
     @property
     def posterior(self) -> pd.DataFrame:
         """The probability of each class, a row for each row predicted."""
-        return pd.DataFrame(self._posterior, self._index, self._classes.labels, copy=True)
+        return pd.DataFrame(self._posterior, self._index.view(), self._classes.labels, copy=True)
 
     @property
     def x(self) -> pd.DataFrame | None:
