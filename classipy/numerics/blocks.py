@@ -1,7 +1,8 @@
 """Work on cache-sized row blocks, with the threads over the blocks and BLAS held to one.
 
 Inside a block, a product with a small result is written `np.dot`: `@` keeps the interpreter's
-lock unless its result has 500 cells, and the threads would then take turns.
+lock unless its result has 500 cells, and the threads would then take turns. But `np.dot` first
+copies an operand that is not contiguous, such as the block itself.
 """
 
 import threading

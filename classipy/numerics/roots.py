@@ -63,7 +63,9 @@ def _residual_triangles(block: Sample, means: Floats, pooled: bool) -> Triangles
 
 def residual_roots(source: Source, means: Floats, *, pooled: bool) -> tuple[Floats, ...]:
     """Roots of the within-class scatter by QR of the rows; p x p only if there are p rows."""
-    return source.total(partial(_residual_triangles, means=means, pooled=pooled)).roots
+    roots = source.total(partial(_residual_triangles, means=means, pooled=pooled)).roots
+    # QR's signs follow the first rows, and would reach the signs of the discriminants.
+    return tuple(root * np.copysign(1, root.diagonal())[:, None] for root in roots)
 
 
 def scatter_roots(source: Source, moments: Moments) -> tuple[Floats, ...]:

@@ -123,3 +123,10 @@ def test_explain_gives_the_normal_density_and_the_linear_discriminant(wines):
     expected = slopes @ point - (slopes * means).sum(axis=1) / 2 + np.log(fit.prior)
     assert_close(table["discriminant"], expected)
     assert fit.explain(wines[:2]).index.names == ["row", "class"]
+
+
+@pytest.mark.filterwarnings("ignore::classipy.CollinearityWarning")
+def test_row_order_leaves_the_signs_of_collinear_discriminants(iris):
+    two = iris[50:].rename(columns={"Sepal.Width": "x"})
+    fits = [cp.lda("Species ~ x + I(2 * x)", two.sample(frac=1, random_state=i)) for i in range(12)]
+    assert len({np.sign(fit.scaling.iloc[0, 0]) for fit in fits}) == 1
