@@ -68,7 +68,7 @@ MODELS = [
     Model("glmnet", {"lambda_": 0.02}, generative=False, weights=True, tolerance=1e-6),
     Model(
         "cv_glmnet",
-        {"folds": 3, "nlambda": 8, "seed": 1},
+        {"folds": 3, "nlambda": 3, "lambda_min_ratio": 0.1, "seed": 1},
         generative=False,
         ignores_row_order=False,
         tolerance=1e-6,

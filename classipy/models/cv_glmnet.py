@@ -120,6 +120,7 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     """The result of `cv_glmnet`."""
 
     _title = "Penalised Logistic Regression, lambda chosen in each resample"
+    _figures = ("cv", "path")
 
     @classmethod
     def _settle(cls, method: CvGlmnet, data: ModelData) -> CvGlmnet:

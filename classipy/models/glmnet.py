@@ -50,6 +50,7 @@ class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
     """The result of `glmnet`."""
 
     _title = "Penalised Logistic Regression"
+    _figures = ("path",)
 
     @property
     def coef(self) -> pd.Series | Table:
