@@ -26,6 +26,7 @@ from classipy.fit.partitions import (
     prepare_partitions,
 )
 from classipy.formula import Encoded, ModelData, prepare, update_formula
+from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.rows import Rows
 from classipy.numerics.rules import Method, Rule
@@ -242,6 +243,8 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
         0.02
         """
+        if not self._in_memory:
+            refuse_gathering("loocv")  # by name, since CV=True comes here too
         threshold = self._check_threshold(threshold)
         posterior = leave_one_out_posteriors(self._method, self._rule, self._data)
         return Prediction(posterior, self._data.classes, self._data.index, self._truth, threshold)
@@ -316,10 +319,12 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
            n_classes  n_predictors  training_error  nobs
         0          3             4            0.02   150
         """
+        prediction, n_scored = self._training_prediction()
         row = {
             "n_classes": len(self._labels),
             "n_predictors": len(self._names),
-            "training_error": self.predict().error_rate,
+            "training_error": prediction.error_rate,
+            **({} if n_scored is None else {"n_scored": n_scored}),
             "nobs": self.nobs,
         }
         return pd.DataFrame([row])
@@ -347,11 +352,18 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         """The call, the event and the count of dropped rows, which open most printouts."""
         return ["Call:", self._call_text, *self._event_lines(), *self._dropped_lines(), ""]
 
+    def _training_prediction(self) -> tuple[Prediction, int | None]:
+        """What the training error is taken from, and its number of rows if that may be a sample."""
+        return self.predict(), None
+
     def _training_blocks(self) -> list[Block]:
         """How the fit classifies its own rows, which closes most summaries."""
-        prediction = self.predict()
+        prediction, count = self._training_prediction()
+        scored = (
+            "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
+        )
         return [
-            "Classes of the training rows:",
+            f"Classes of {scored} training rows:",
             prediction.confusion().table,
             "",
             f"Training error rate: {prediction.error_rate:.4g} "

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property, partial, reduce
 from typing import Any, NoReturn
 
@@ -13,27 +13,19 @@ import pandas as pd
 from classipy.assessment.confusion import ConfusionMatrix
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Printable
-from classipy.errors import ClassipyError, entry_point
 from classipy.formula import Classes, Design
 from classipy.formula.survey import PartDesign, design_over_parts
+from classipy.formula.table import refuse_gathering as refuse_gathering
 from classipy.numerics.arrays import Ints
 from classipy.numerics.sample import Layout, Sample, Statistic
 
 FAN_IN = 8
-HEAD_ROWS = 100
 
 
 def is_dask_frame(data: object) -> bool:
     # Whoever holds a Dask frame has imported Dask, so nobody else need pay for the import.
     module = sys.modules.get("dask.dataframe")
     return module is not None and isinstance(data, module.DataFrame)
-
-
-def refuse_gathering() -> NoReturn:
-    raise ClassipyError(
-        f"{entry_point()} needs all the rows in one place, which a Dask frame does not give. "
-        "Fit to a part that fits in memory, such as data.sample(frac=0.01).compute()."
-    )
 
 
 def _add(*statistics: Any) -> Any:
@@ -55,22 +47,18 @@ def _total(frame: Any, work: Callable[[pd.DataFrame], Statistic]) -> Statistic:
 class _Parts:
     frame: Any
 
-    def head(self) -> pd.DataFrame:
-        return _total(self.frame.partitions[0], operator.methodcaller("head", HEAD_ROWS))
+    @property
+    def blank(self) -> pd.DataFrame:
+        return self.frame._meta
 
-    def total(self, work: Callable[[pd.DataFrame], Statistic], columns: list[str]) -> Statistic:
+    def total(self, work: Callable[[pd.DataFrame], Statistic], columns: Sequence[str]) -> Statistic:
         return _total(_project(self.frame, columns), work)
-
-    @staticmethod
-    def join(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-        from dask.dataframe.dispatch import concat  # unlike pandas', it unites categories
-
-        return concat([frame for frame in frames if len(frame)] or [frames[0]], uniform=True)
 
 
 def _project(frame: Any, columns: Sequence[str]) -> Any:
     """Only some columns, so that Parquet reads no others."""
-    return frame[[column for column in frame.columns if str(column) in columns]]
+    wanted = set(columns)
+    return frame[[column for column in frame.columns if str(column) in wanted]]
 
 
 def _part_total(
@@ -142,7 +130,7 @@ class PartitionedData(DesignOnly):
         return frame.map_partitions(self.sample.plan.used, meta=frame._meta)
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name in ("index", "rows", "split", "relearns", "variables", "lone_rows"):
+        if name in ("index", "rows", "split", "relearns", "variables", "predictors", "lone_rows"):
             refuse_gathering()
         raise AttributeError(name)
 
@@ -209,6 +197,10 @@ class LazyPrediction(Printable):
     def x(self) -> Any:
         return None if self._empty.x is None else self._lazy("x")
 
+    @property
+    def unscored(self) -> Any:
+        return self._lazy("unscored")
+
     def to_frame(self) -> Any:
         return self._lazy("to_frame")
 
@@ -220,9 +212,8 @@ class LazyPrediction(Printable):
         known, labels = self._counts[1:, 1:], self._empty._classes.labels
         if not known.any():
             self._empty._known_truth()
-        each = np.arange(len(labels))
-        blank = ConfusionMatrix.from_codes(each, each, labels, positive)
-        return replace(blank, counts=known.copy(), n_missing=int(self._counts.sum() - known.sum()))
+        n_missing = int(self._counts.sum() - known.sum())
+        return ConfusionMatrix.from_counts(known.copy(), labels, positive, n_missing)
 
     @property
     def error_rate(self) -> float:

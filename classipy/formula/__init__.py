@@ -4,7 +4,7 @@ from classipy.formula.classes import Classes, as_factor
 from classipy.formula.design import Design, Encoded, update_formula
 from classipy.formula.model_data import ModelData, Split
 from classipy.formula.preparation import model_matrix, numeric_matrix, prepare
-from classipy.formula.table import as_frame
+from classipy.formula.table import as_frame, refuse_lazy
 
 __all__ = [
     "Classes",
@@ -17,5 +17,6 @@ __all__ = [
     "model_matrix",
     "numeric_matrix",
     "prepare",
+    "refuse_lazy",
     "update_formula",
 ]

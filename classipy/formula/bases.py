@@ -67,6 +67,12 @@ def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True
             return float(estimate()) if given else off
         return given
 
+    def given() -> tuple[float, float]:
+        middle, spread = setting(center, "center", 0.0, float), setting(scale, "scale", 1.0, float)
+        if spread == 0:
+            raise ArgumentError("scale cannot be 0.")
+        return middle, spread
+
     def compute() -> tuple[float, float]:
         known = _known(scope, values)
         middle = setting(center, "center", 0.0, known.mean)
@@ -76,7 +82,8 @@ def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True
             raise ArgumentError("the column is constant, so it cannot be scaled. Leave it out.")
         return middle, spread
 
-    middle, spread = scope.learn(compute)
+    estimates = any(isinstance(option, tuple) and option[0] is True for option in (center, scale))
+    middle, spread = scope.learn(compute if estimates else given, from_rows=estimates)
     return (values - middle) / spread
 
 
@@ -163,8 +170,10 @@ def _knots(
     """All of a spline's knots, with each end repeated `order` times. With none inside, a
     basis has `least` columns."""
 
+    from_rows = ends is None or (knots is None and df is not None)
+
     def compute() -> Floats:
-        known = _known(scope, x)
+        known = _known(scope, x) if from_rows else np.empty(0)
         span = (known.min(), known.max()) if ends is None else constants(ends, "Boundary.knots")
         bounds = np.sort(numbers(span))
         if len(bounds) != 2 or not (np.isfinite(bounds).all() and bounds[0] < bounds[1]):
@@ -180,8 +189,10 @@ def _knots(
                 )
             # A subset or a fold may end short of a knot, which then bends nothing.
             inner = inner[(inner >= low) & (inner <= high)]
+        elif df is None:
+            inner = np.empty(0)
         else:
-            count = 0 if df is None else whole_number(df, "df", least, MAX_BASIS) - least
+            count = whole_number(df, "df", least, MAX_BASIS) - least
             inside = known[(known >= low) & (known <= high)]
             if len(inside) == 0:
                 raise ArgumentError("no value lies between the boundary knots.")
@@ -190,7 +201,7 @@ def _knots(
             )
         return np.concatenate([[low] * order, inner, [high] * order])
 
-    sequence = scope.learn(compute, from_rows=ends is None or (knots is None and df is not None))
+    sequence = scope.learn(compute, from_rows=from_rows)
     scope.reserve(len(sequence) - order)
     return sequence
 

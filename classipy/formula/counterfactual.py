@@ -45,7 +45,7 @@ class Counterfactuals:
 
     @cached_property
     def shifts(self) -> list[Shift]:
-        design, columns = self.data.design, self.data._predictors.arrays
+        design, columns = self.data.design, self.data.predictors.arrays
         shifts: list[Shift] = []
         for i, variable in enumerate(design.parsed.terms.variables):
             names = [name for name in names_in(variable) if name in columns]
@@ -60,7 +60,7 @@ class Counterfactuals:
 
     @cached_property
     def _spreads(self) -> dict[str, float]:
-        columns = self.data._predictors.arrays.items()
+        columns = self.data.predictors.arrays.items()
         return {
             n: float(np.std(c, dtype=float)) or 1.0 for n, c in columns if not isinstance(c, Factor)
         }
@@ -69,7 +69,7 @@ class Counterfactuals:
         """Each of `shifts` on a block of rows."""
         columns = {
             name: Factor(c.codes[rows], c.levels, c.kind) if isinstance(c, Factor) else c[rows]
-            for name, c in self.data._predictors.arrays.items()
+            for name, c in self.data.predictors.arrays.items()
         }
         factors = self._frame(columns).factors
         first: Floats = np.empty(0)
@@ -83,7 +83,7 @@ class Counterfactuals:
 
     def _frame(self, columns: dict[str, Column]) -> ModelFrame:
         column = next(iter(columns.values()))
-        index = self.data._predictors.index[
+        index = self.data.predictors.index[
             : len(column.codes if isinstance(column, Factor) else column)
         ]
         design = self.data.design
@@ -101,7 +101,7 @@ class Counterfactuals:
         if isinstance(shift.target, int):
             frame.factors[shift.target] = Factor(codes, shift.levels)
             return self._matrix(frame)
-        kind = self.data._predictors.arrays[shift.target].kind
+        kind = self.data.predictors.arrays[shift.target].kind
         frame = self._frame(columns | {shift.target: Factor(codes, shift.levels, kind)})
         frame.conform(self.data.design.coding.levels)
         if frame.incomplete().any():

@@ -95,16 +95,16 @@ class Design:
     def encode(self, newdata: Any) -> Encoded:
         """Code new rows as the training rows were. `x` may be a read-only view of `newdata`."""
         table = as_table(newdata)
-        rows, x, offset = self._replay(table, None)
+        rows, x, offset = self._replay(Replay(table, self.memory), None)
         complete = np.full(len(table), rows is None)
         if rows is not None:
             complete[rows] = True
         return Encoded(x, offset, table.index, complete, self._truth(table))
 
-    def sample(self, data: Any, weights: Any = None) -> tuple[Sample, int]:
-        """The complete rows of more data under this design, and how many others were dropped."""
+    def sample(self, data: Any, weights: Any = None) -> tuple[Sample, Ints | None]:
+        """The complete rows of a part of the training data, and their positions unless all."""
         table = as_table(data)
-        scope = Replay(table, self.response_memory)
+        scope = Replay(table, self.response_memory, training=True)
         (variable,) = evaluate_variables((self.response,), scope)
         response: Factor | Shares
         if self.grouped or isinstance(variable, Matrix):
@@ -113,12 +113,14 @@ class Design:
             response = scope.onto(factorise(variable), self.classes.levels, self.response)
         outcome = Outcome(response, read_weights(weights, table))
         wanted = without(None, outcome.weightless())
-        rows, x, offset = self._replay(table, outcome.known(wanted))
-        n_wanted = len(table) if wanted is None else len(wanted)
-        return outcome.sample(self, rows, x, offset), n_wanted - len(x)
+        scope = Replay(table, self.memory, training=True)
+        rows, x, offset = self._replay(scope, outcome.known(wanted))
+        return outcome.sample(self, rows, x, offset), rows
 
-    def _replay(self, table: Table, rows: Ints | None) -> tuple[Ints | None, Floats, Floats | None]:
-        frame = ModelFrame(self.parsed.terms, Replay(table, self.memory))
+    def _replay(
+        self, scope: Replay, rows: Ints | None
+    ) -> tuple[Ints | None, Floats, Floats | None]:
+        frame = ModelFrame(self.parsed.terms, scope)
         frame.conform(self.coding.levels)
         return frame.on_complete_rows(
             rows, lambda kept: (kept, *frame.matrix(self.coding, kept, borrow=True))

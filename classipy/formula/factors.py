@@ -274,3 +274,12 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
 }
 LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction", "addNA"}
 """The functions that make a level of each distinct number."""
+READS_LEVELS = LEVEL_PER_VALUE | {
+    "relevel",
+    "droplevels",
+    "as.character",
+    "tolower",
+    "toupper",
+    "trimws",
+}
+"""The functions whose result depends on which levels their arguments hold."""

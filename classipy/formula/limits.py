@@ -17,3 +17,5 @@ MAX_SEQUENCE = 10_000
 """Numbers in `c()`, `a:b` or `seq()`, and intervals in `cut()`."""
 MAX_BASIS = 100
 """Columns of one polynomial or spline basis."""
+MAX_MAGNITUDE = 1e150
+"""Of a value in a training design, whose squares must add up without overflow."""

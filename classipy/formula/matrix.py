@@ -18,10 +18,10 @@ def build(
     n_rows: int,
     rows: Ints | None,
     *,
-    finite: bool = True,
+    largest: float | None,
     borrow: bool = False,
 ) -> Floats | None:
-    """The design on some rows, or on all; None if it must be `finite` and is not.
+    """The design on some rows, or on all; None unless every size is below `largest`, if given.
 
     With `borrow`, data that already is the design is not copied.
     """
@@ -40,7 +40,9 @@ def build(
                 _copy(columns, source, target[start : start + len(columns)], n_rows)
             for start, pieces in coding.products:
                 _multiply(pieces, variables, source, target[start:])
-        return not finite or bool(np.isfinite(target).all())
+        if largest is None:
+            return True
+        return bool(-largest < target.min(initial=0) and target.max(initial=0) < largest)
 
     return out.T if all(in_threads(write, row_blocks(count, len(out)))) else None
 

@@ -47,9 +47,13 @@ class ModelData:
     def classes(self) -> Classes:
         return self.design.classes
 
-    @cached_property
+    @property
     def index(self) -> pd.Index:
-        """The caller's labels of the kept rows."""
+        """The caller's labels of the kept rows, as a view whose name a result may change."""
+        return self._index.view()
+
+    @cached_property
+    def _index(self) -> pd.Index:
         return self.data.index if self.rows is None else self.data.index.take(self.rows)
 
     @property
@@ -71,7 +75,7 @@ class ModelData:
             for argument in call.arguments
         }
         columns = {}
-        for name, column in self._predictors.arrays.items():
+        for name, column in self.predictors.arrays.items():
             if isinstance(column, np.ndarray) and name not in as_levels:
                 columns[name] = column.astype(np.float64)
                 continue
@@ -125,7 +129,7 @@ class ModelData:
         return Table(columns, self.data.index)
 
     @cached_property
-    def _predictors(self) -> Table:
+    def predictors(self) -> Table:
         """The right side's columns on the kept rows."""
         rows = ALL if self.rows is None else self.rows
         columns: dict[str, Column] = {

@@ -1,6 +1,6 @@
 """R's model frame: a formula's variables on every row, and the rows that are complete."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -111,7 +111,8 @@ class ModelFrame:
         for i, factor in self.factors.items():
             variables[i] = factor.onto(coding.levels[i])
         offset = self.offset if self.offset is None or rows is None else self.offset[rows]
-        x = build(coding, variables, self.n_rows, rows, finite=finite, borrow=borrow)
+        largest = self.scope.largest if finite else None
+        x = build(coding, variables, self.n_rows, rows, largest=largest, borrow=borrow)
         if x is None or (finite and offset is not None and not np.isfinite(offset).all()):
             raise _NotFinite
         return x, offset
@@ -146,6 +147,12 @@ class ModelFrame:
             if isinstance(variable, Factor):
                 continue
             cells = variable.columns if isinstance(variable, Matrix) else variable[None]
+            size = np.abs(cells[:, positions]).max(initial=0)
+            if self.scope.largest <= size < np.inf:
+                return ClassipyError(
+                    f"{name} reaches {size:.3g}, and the limit is {self.scope.largest:g}, since "
+                    "its squares must be summed. Rescale it, or make such values missing."
+                )
             infinite = positions[np.logical_or.reduce(np.isinf(cells))[positions]]
             if len(infinite):
                 labels = self.scope.table.index[infinite[:1000]].tolist()
@@ -177,12 +184,3 @@ def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bo
         raise
     except ClassipyError:
         pass  # it may be a fault of these rows alone, and otherwise shows again on all
-
-
-def describe_missing(named: Sequence[tuple[str, Variable]], rows: Ints | None) -> str:
-    """Name the variables with missing values, the worst first."""
-    chosen = ALL if rows is None else rows
-    counts = [(int(is_missing(variable)[chosen].sum()), name) for name, variable in named]
-    worst = sorted((pair for pair in counts if pair[0]), key=lambda pair: -pair[0])
-    shown = [f"{name} ({count:,})" for count, name in worst[:6]]
-    return ", ".join(shown) + (f" and {len(worst) - 6:,} more" if len(worst) > 6 else "")

@@ -85,10 +85,7 @@ def _arithmetic(function: Callable[..., Floats], scope: Scope, *values: Value) -
         for operand in operands:
             undefined &= ~np.isnan(operand)
         if count := np.count_nonzero(undefined[scope.teachers]):
-            scope.warn(
-                f"{deparse(scope.call)} is not a number in {count:,} of the rows, "
-                "which are treated as missing."
-            )
+            scope.undefined(int(count))
     return result
 
 

@@ -7,33 +7,33 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, check_choice, listing
 from classipy.formula.coding import Coding
-from classipy.formula.design import Design, Outcome
+from classipy.formula.design import Design
 from classipy.formula.evaluate import evaluate_variables
 from classipy.formula.formula import Formula, read_formula
 from classipy.formula.matrix import build
 from classipy.formula.model_data import ModelData
-from classipy.formula.model_frame import ModelFrame, check_size_early, describe_missing, without
-from classipy.formula.response import Shares, check_whole_successes, learn_classes, read_response
-from classipy.formula.rows import read_subset, read_weights
+from classipy.formula.model_frame import ModelFrame, check_size_early, without
+from classipy.formula.response import Shares, check_whole_successes, learn_classes
+from classipy.formula.rows import read_weights
 from classipy.formula.scope import Scope
+from classipy.formula.selection import (
+    Selection,
+    check_some_rows,
+    check_some_wanted,
+    count_gaps,
+    missing_values,
+    response_of,
+)
 from classipy.formula.syntax import deparse
 from classipy.formula.table import Table, as_table
-from classipy.formula.values import ALL, Factor, Variable, is_categorical, is_missing, numbers
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
+from classipy.numerics.arrays import Floats, Ints
 
 
-def prepare(
-    formula: str,
-    data: Any,
-    *,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
-    weights: Any = None,
-    factors_as_codes: bool = False,
-    proportions: bool = False,
-) -> ModelData:
+def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any) -> ModelData:
     """Check a formula and its data, and make the arrays that a classifier learns from.
+
+    The options are those of `prepare_parsed`.
 
     >>> data = {"y": ["no", "yes", "no"], "x": [1.0, 2.0, None], "g": ["a", "b", "b"]}
     >>> prepared = prepare("y ~ log(x) + g", data)
@@ -41,48 +41,55 @@ def prepare(
     (('log(x)', 'gb'), 1)
     """
     check_choice("na_action", na_action, ("omit", "fail"))
-    table = _table_with_rows(data)
+    table = _table_with_rows(formula, data)
     parsed = read_formula(formula, table)
-    left = parsed.response
-    if left is None:
-        raise ClassipyError('The formula needs a response before the ~, as in "y ~ x + z".')
+    return prepare_parsed(parsed, table, na_action=na_action, private=table is data, **options)
 
-    row_weights = read_weights(weights, table)
-    left_scope = Scope(table, None if row_weights is None else row_weights != 0)
-    (variable,) = evaluate_variables((left,), left_scope)
-    response = read_response(variable, left, weighted=weights is not None, proportions=proportions)
-    outcome = Outcome(response, row_weights)
-    weightless = outcome.weightless()
-    chosen, undecided = read_subset(subset, table)
-    wanted = without(chosen, weightless)
-    if wanted is not None and len(wanted) == 0:
-        cause = (
-            "subset chooses none"
-            if chosen is not None and len(chosen) == 0
-            else "every weight or count is 0"
-        )
-        raise ClassipyError(f"No rows are left to fit: {cause}.")
+
+def prepare_parsed(
+    parsed: Formula,
+    table: Table,
+    scope: type[Scope] = Scope,
+    stands_for: int | None = None,
+    *,
+    private: bool = False,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+    weights: Any = None,
+    factors_as_codes: bool = False,
+    proportions: bool = False,
+) -> ModelData:
+    """`prepare` on a table, which is `private` if nothing else can change it.
+
+    A few rows that show every level of a larger data set give the number that they stand for.
+    """
+    left, row_weights = response_of(parsed), read_weights(weights, table)
+    left_scope = scope(table, None if row_weights is None else row_weights != 0)
+    selection = Selection.of(left, left_scope, subset, scope(table), row_weights, proportions)
+    outcome, stages = selection.outcome, (None, selection.chosen, selection.wanted)
+    n_rows, n_chosen, n_wanted = (len(table if rows is None else rows) for rows in stages)
+    check_some_wanted(n_rows, n_chosen, n_wanted)
     # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
-    decided = without(wanted, undecided)
+    decided = selection.decided
     check_size_early(parsed.terms, table, decided, factors_as_codes)
-    frame = ModelFrame(parsed.terms, Scope(table, decided))
+    frame = ModelFrame(parsed.terms, scope(table, decided))
 
     def assemble(rows: Ints | None) -> ModelData:
-        n_dropped = frame.count(wanted) - frame.count(rows)
-        if frame.count(rows) == 0 or (n_dropped and na_action == "fail"):
-            raise _missing_values(
-                frame, [(deparse(left), variable)], row_weights, undecided, wanted, rows
-            )
+        n_dropped, n_used = n_wanted - frame.count(rows), stands_for or frame.count(rows)
+        if n_used == 0 or (n_dropped and na_action == "fail"):
+            raise missing_values(selection.gaps(frame), n_wanted, n_used)
+        response, numeric = outcome.response, isinstance(selection.variable, np.ndarray)
         kept = ALL if rows is None else rows
-        classes = learn_classes(response, left, kept, ref, numeric=isinstance(variable, np.ndarray))
-        coding = _learn_coding(frame, parsed, rows, factors_as_codes)
+        classes = learn_classes(response, left, kept, n_used, ref, numeric=numeric)
+        coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
         grouped = isinstance(response, Shares)
         design = Design(
             parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
         )
         sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
         copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
-        snapshot = table if table is data else table.snapshot(copies, sample.x.nbytes // 4)
+        snapshot = table if private else table.snapshot(copies, sample.x.nbytes // 4)
         return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
 
     prepared = frame.on_complete_rows(outcome.known(decided), assemble)
@@ -93,17 +100,20 @@ def prepare(
     return prepared
 
 
-def _table_with_rows(data: Any) -> Table:
+def _table_with_rows(formula: Any, data: Any) -> Table:
+    if isinstance(data, str) and "~" in data and not isinstance(formula, str):
+        raise ClassipyError("The formula comes first, and then the data. Swap them.")
     table = as_table(data)
-    if len(table) == 0:
-        raise ClassipyError("The data has no rows.")
+    check_some_rows(len(table))
     return table
 
 
-def _learn_coding(frame: ModelFrame, formula: Formula, rows: Ints | None, as_codes: bool) -> Coding:
+def _learn_coding(
+    frame: ModelFrame, formula: Formula, rows: Ints | None, n_used: int, as_codes: bool
+) -> Coding:
     levels = frame.levels_in(rows)
     if levels:
-        frame.screen(levels, frame.count(rows), formula.swept())
+        frame.screen(levels, n_used, formula.swept())
     return frame.code(levels, rows, as_codes)
 
 
@@ -118,31 +128,6 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: Floats) -> dict[str, F
     }
 
 
-def _missing_values(
-    frame: ModelFrame,
-    named: list[tuple[str, Variable]],
-    weights: Floats | None,
-    undecided: Bools | None,
-    wanted: Ints | None,
-    complete: Ints | None,
-) -> ClassipyError:
-    named = named + frame.named_variables()
-    if weights is not None:
-        named.append(("weights", weights))
-    if undecided is not None:
-        named.append(("subset", np.where(undecided, np.nan, 0.0)))
-    where = describe_missing(named, wanted)
-    if frame.count(complete):
-        return ClassipyError(
-            f'Values are missing in {where}. Fill them in, or use na_action="omit" to drop '
-            "those rows."
-        )
-    return ClassipyError(
-        f"No rows are left: each of the {frame.count(wanted):,} lacks a value, in {where}. Fill "
-        "them in, or leave those variables out."
-    )
-
-
 def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
 
@@ -155,7 +140,7 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     1          1.0  2.0  1.0   2.0
     2          1.0  3.0  1.0   3.0
     """
-    table = _table_with_rows(data)
+    table = _table_with_rows(formula, data)
     parsed = read_formula(formula, table)
     left = () if parsed.response is None else (parsed.response,)
     named = list(zip(map(deparse, left), evaluate_variables(left, Scope(table)), strict=True))
@@ -165,8 +150,8 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     for _, variable in named:
         rows = without(rows, is_missing(variable))
     if frame.count(rows) == 0:
-        raise _missing_values(frame, named, None, None, None, rows)
-    coding = _learn_coding(frame, parsed, rows, as_codes=False)
+        raise missing_values(count_gaps(named + frame.named_variables(), None), len(table), 0)
+    coding = _learn_coding(frame, parsed, rows, frame.count(rows), as_codes=False)
     x, _ = frame.matrix(coding, rows, finite=False)
     index = table.index if rows is None else table.index.take(rows)
     matrix = pd.DataFrame(x, index=index.copy(), columns=list(coding.names), copy=False)
@@ -188,6 +173,6 @@ def numeric_matrix(data: Any) -> tuple[Floats, tuple[str, ...], pd.Index]:
     columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
     positions = np.arange(len(names))
     coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
-    x = build(coding, columns, len(table), None, finite=False)
+    x = build(coding, columns, len(table), None, largest=None)
     assert x is not None
     return x, names, table.index

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from classipy.errors import ClassipyError, listing, warn
 from classipy.formula.classes import Classes
@@ -12,7 +13,7 @@ from classipy.formula.limits import MAX_CLASSES
 from classipy.formula.screening import check_text
 from classipy.formula.syntax import Expression, deparse
 from classipy.formula.values import Factor, Matrix, Rows, Variable, numbers
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,16 @@ def read_response(
     return factorise(variable)
 
 
+def with_whole_labels(response: Factor | Shares, column: Any) -> Factor | Shares:
+    """Integer classes stay integers, though a missing value has had the column read as floats."""
+    if column is None or isinstance(response, Shares) or isinstance(column, Factor):
+        return response
+    floats = bool(response.levels) and isinstance(response.levels[0], float)
+    if floats and pd.api.types.infer_dtype(column) in ("integer", "integer-na"):
+        return Factor(response.codes, tuple(map(int, response.levels)))
+    return response
+
+
 def read_shares(variable: Variable, expression: Expression) -> Shares:
     name = deparse(expression)
     if not isinstance(variable, Matrix):
@@ -65,7 +76,13 @@ def read_shares(variable: Variable, expression: Expression) -> Shares:
 
 
 def learn_classes(
-    response: Factor | Shares, expression: Expression, rows: Rows, ref: Any, *, numeric: bool
+    response: Factor | Shares,
+    expression: Expression,
+    rows: Rows,
+    n_rows: int,
+    ref: Any,
+    *,
+    numeric: bool,
 ) -> Classes:
     """The classes among the kept rows, refusing a response that cannot be classified."""
     if isinstance(response, Shares):
@@ -73,7 +90,7 @@ def learn_classes(
         levels: tuple[Any, ...] = (0,) * bool((share < 1).any()) + (1,) * bool((share > 0).any())
     else:
         levels = response.levels_in(rows)
-        _check_classes(response, expression, levels, len(response.codes[rows]), numeric)
+        _check_classes(response, expression, levels, n_rows, numeric)
     if len(levels) < 2:
         raise ClassipyError(
             f"The response {deparse(expression)} has only one class, {listing(levels)}, in the "
@@ -112,9 +129,13 @@ def _check_classes(
         check_text(expression, levels, response.levels, response=True)
 
 
-def check_whole_successes(share: Floats, trials: Floats, expression: Expression) -> None:
+def fractional_successes(share: Floats, trials: Floats) -> Bools:
     successes = share * trials
-    if (np.abs(successes - np.round(successes)) > 1e-3).any():
+    return np.abs(successes - np.round(successes)) > 1e-3
+
+
+def check_whole_successes(share: Floats, trials: Floats, expression: Expression) -> None:
+    if fractional_successes(share, trials).any():
         warn(
             f"The successes that {deparse(expression)} stands for are not all whole numbers. "
             "Check that the counts, or the weights, are the numbers of trials."

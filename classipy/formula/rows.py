@@ -19,7 +19,7 @@ def read_vector(values: Any, name: str) -> Column:
     """Read any one-dimensional input."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
-    values = as_array(values)
+    values = as_array(values, name)
     if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
         values = values[:, 0]
     is_sequence = pd.api.types.is_list_like(values, allow_sets=False)
@@ -71,16 +71,17 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     return values
 
 
-def read_subset(subset: Any, table: Table) -> tuple[Ints | None, Bools | None]:
+def read_subset(subset: Any, scope: Scope) -> tuple[Ints | None, Bools | None]:
     """The chosen rows' positions, and a mask of those whose condition is missing."""
     if subset is None:
         return None, None
+    table = scope.table
     if isinstance(subset, slice):
         return np.arange(len(table))[subset], None
     if isinstance(subset, str):
         condition = (parse_condition(subset),)
         check_names(condition, table.arrays)
-        (chosen,) = evaluate_variables(condition, Scope(table))
+        (chosen,) = evaluate_variables(condition, scope)
     else:
         chosen = read_vector(subset, "subset")
         if isinstance(chosen, np.ndarray):

@@ -8,7 +8,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.columns import factorise
-from classipy.formula.limits import MAX_CELLS
+from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
 from classipy.formula.syntax import Expression, deparse
 from classipy.formula.table import Table
 from classipy.formula.values import (
@@ -41,6 +41,7 @@ class Scope:
     """Evaluation on training data. Terms learn from the `teachers` only, or else from all rows."""
 
     replaying = False
+    largest = MAX_MAGNITUDE
 
     def __init__(self, table: Table, teachers: Any = None, *, quiet: bool = False) -> None:
         self.table = table
@@ -97,15 +98,29 @@ class Scope:
         if not self.quiet:
             warn(message)
 
+    def undefined(self, count: int) -> None:
+        """Report that the current call gave no number in some of the teaching rows."""
+        if not self.quiet:
+            warn_undefined(self.call, count)
+
+
+def warn_undefined(call: Expression, count: int) -> None:
+    warn(f"{deparse(call)} is not a number in {count:,} of the rows, which are treated as missing.")
+
 
 class Replay(Scope):
     """Evaluation on new data, whose columns are first brought to their training types."""
 
     replaying = True
 
-    def __init__(self, table: Table, memory: Memory, *, strict: bool = True) -> None:
-        super().__init__(table, quiet=not strict)
+    def __init__(
+        self, table: Table, memory: Memory, *, strict: bool = True, training: bool = False
+    ) -> None:
+        """`training` marks a part of the training data, whose warnings have been given."""
+        super().__init__(table, quiet=training or not strict)
         self.memory, self.strict = memory, strict
+        if not training:
+            self.largest = np.inf
 
     def column(self, name: str) -> Column:
         if name in self._factors:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, listing, suggestion
+from classipy.errors import ClassipyError, entry_point, listing, suggestion
 from classipy.formula.columns import read_column
 from classipy.formula.syntax import quoted
 from classipy.formula.values import Column, Factor, is_missing
@@ -85,6 +85,22 @@ def unknown_column(name: str, known: Sequence[str]) -> ClassipyError:
     return ClassipyError(f"The data has no column {name!r}.{hint}")
 
 
+def refuse_gathering(what: str | None = None) -> NoReturn:
+    raise ClassipyError(
+        f"{what or entry_point()} needs all the rows in one place, which a Dask frame does not "
+        "give. Use a part that fits in memory, such as data.sample(frac=0.01).compute()."
+    )
+
+
+def refuse_lazy(values: Any, name: str) -> None:
+    """Refuse a Dask collection, which pandas and numpy would gather without a word."""
+    if hasattr(type(values), "__dask_graph__"):
+        raise ClassipyError(
+            f"{name} is a Dask {type(values).__name__}, but {entry_point()} needs all its rows in "
+            "one place. Call .compute() on it, or on a part that fits in memory."
+        )
+
+
 def as_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
@@ -100,7 +116,8 @@ def as_table(data: Any) -> Table:
             "repeats."
         )
     guarded = not pd.__version__.startswith("2.") and not isinstance(data, Mapping)
-    return Table(arrays, frame.index, frame if guarded else None)
+    # A view, or naming a result's index would rename the caller's.
+    return Table(arrays, frame.index.view(), frame if guarded else None)
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
@@ -138,6 +155,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(data)
     if hasattr(data, "to_pandas") and hasattr(data, "columns") and hasattr(data, "shape"):
         return _frame_of_columnar(data)
+    refuse_lazy(data, "The data")
     hint = ""
     if isinstance(data, np.ndarray | list):
         hint = " Name its columns: pd.DataFrame(data, columns=[...])."
@@ -158,8 +176,9 @@ def _frame_of_columnar(data: Any) -> pd.DataFrame:
     return _frame_of_columns({column.name: column for column in data.get_columns()})
 
 
-def as_array(values: Any) -> Any:
+def as_array(values: Any, name: str) -> Any:
     """A one-dimensional input in a form that pandas takes, with its missing values and levels."""
+    refuse_lazy(values, name)
     if not type(values).__module__.startswith("polars"):
         is_arrow = hasattr(values, "to_pandas") and hasattr(values, "null_count")
         return values.to_pandas().array if is_arrow else values
@@ -170,7 +189,7 @@ def as_array(values: Any) -> Any:
 
 
 def _frame_of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:
-    columns = {name: as_array(values) for name, values in data.items()}
+    columns = {name: as_array(values, f"Column {name!r}") for name, values in data.items()}
     lengths = {
         name: len(c)
         for name, c in columns.items()

@@ -1,7 +1,7 @@
 """Principal components, to shrink many predictors to a few before classifying."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from classipy.display.tables import MAX_CELLS
 from classipy.errors import ClassipyError, check_count
 from classipy.fit.figures.scores import COMPONENT_KINDS
 from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite, row_reader
+from classipy.fit.partitions import is_dask_frame, map_rows
 from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
 from classipy.formula import as_frame
 from classipy.numerics.components import Components, Unlabelled, principal_components
@@ -90,6 +91,8 @@ class PrincipalComponents(Printable):
               PC1    PC2
         149  1.39 -0.283
         """
+        if is_dask_frame(newdata):
+            return map_rows(replace(self, _data=pd.DataFrame()).predict, newdata)
         frame = self._data if newdata is None else as_frame(newdata)
         values = self._found.scores(_rows(frame, self._names))
         if not np.isfinite(values[:, 0]).all():
@@ -192,6 +195,10 @@ def prcomp(
     >>> round(fit.predict().error_rate, 3)
     0.028
     """
+    if isinstance(data, str) and "~" in data:
+        raise ClassipyError(
+            'prcomp takes no formula. Pass the columns, as prcomp(data[["x", "z"]]).'
+        )
     for name, value in {"center": center, "scale": scale}.items():
         if not isinstance(value, bool | np.bool_):
             raise ClassipyError(f"{name} must be True or False, not {value!r}.")

@@ -1,5 +1,6 @@
 """Dask frames give the in-memory answers, and nothing gathers their rows."""
 
+import itertools
 import pickle
 import subprocess
 import sys
@@ -80,6 +81,9 @@ def test_each_model_equals_its_fit_in_memory(name):
         ("cbind(k, w) ~ z + g", {}),
         ("I((k - 1) / 2) ~ z + g", {"weights": "two"}),
         ("y ~ z + I(2 * z) + ordered(k) - 1", {}),
+        ("I(k > 1) ~ scale(z, 1, 2) + ns(w, knots = 1, Boundary.knots = c(0, 3))", {}),
+        ("y ~ relevel(as.character(k), '3') + factor(on, labels = c(T, F))", {}),
+        ("y ~ factor(interaction(k, on), labels = 'L')", {}),
     ],
 )
 def test_formulas_and_options(formula, options):
@@ -97,6 +101,65 @@ def test_categories_keep_their_order_and_need_not_be_known(tmp_path):
     stored = dd.read_parquet(tmp_path)
     assert not stored["g"].cat.known
     assert_same_fit(cp.glm_binomial("y ~ z + g", stored), cp.glm_binomial("y ~ z + g", data), data)
+
+
+def read_apart(data, read, ends=(0, 1, 60, 300, 600)):
+    """Partitions that each settle their own dtypes, as separate files do."""
+    parts = [read(data.iloc[a:b]) for a, b in itertools.pairwise(ends)]
+    return dd.from_map(lambda part: part, parts, meta=parts[-1].iloc[:0], enforce_metadata=False)
+
+
+def test_the_order_of_partitions_does_not_choose_the_event_or_a_baseline():
+    data = awkward().iloc[::-1]
+
+    def coded(part):
+        return part.astype({"g": "category", "y": "category"})
+
+    lazy, eager = (cp.lda("y ~ z + g", d) for d in (read_apart(data, coded), coded(data)))
+    assert_same_fit(lazy, eager, data)
+    ordered = read_apart(data, lambda part: part.assign(g=pd.Categorical(part["g"], ordered=True)))
+    with pytest.raises(cp.ClassipyError, match="ordered column 'g' different categories"):
+        cp.lda("y ~ g", ordered)
+
+
+def test_a_partition_with_only_gaps_has_no_say_in_a_type():
+    data = awkward()
+    data = data.assign(on=data["on"].astype(object).mask(np.arange(600) < 60))
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = cp.lda("y ~ z + on", read_apart(data, pd.DataFrame.infer_objects))
+        assert_same_fit(lazy, cp.lda("y ~ z + on", data), data)
+
+
+def test_the_dot_looks_at_every_partition():
+    data = awkward()[["y", "z"]]
+    late = np.where(np.arange(600) < 200, np.nan, np.sin(np.arange(600)))
+    for extra in ({"Unnamed: 2": late}, {"Unnamed: 2": np.nan}, {"id": np.arange(600) % 150}):
+        wider = data.assign(**extra)
+        assert_same_fit(cp.lda("y ~ .", cut_up(wider)), cp.lda("y ~ .", wider), wider)
+    with pytest.raises(cp.ClassipyError, match="'id', which looks like row numbers"):
+        cp.lda("y ~ .", cut_up(data.assign(id=np.arange(600))))
+
+
+@pytest.mark.parametrize(
+    ("formula", "subset"),
+    [("y ~ sqrt(z)", "k > 1"), ("y ~ k", "log(z) > -1"), ("cbind(half, 2 - half) ~ z", None)],
+)
+def test_warnings_come_once_and_count_all_the_rows(formula, subset):
+    data = awkward().assign(half=np.where(np.arange(600) == 500, 0.5, 1))
+    messages = []
+    for frame in (cut_up(data), data):
+        with pytest.warns(cp.ClassipyWarning) as caught:
+            cp.glm_binomial(formula, frame, subset=subset)
+        messages.append([str(warning.message) for warning in caught])
+    assert messages[0] == messages[1]
+
+
+def test_scores_and_unscored_rows_are_lazy():
+    data = awkward()
+    pca = cp.prcomp(data[["x", "z"]].dropna())
+    pd.testing.assert_frame_equal(pca.predict(cut_up(data)).compute(), pca.predict(data))
+    fit = cp.lda("y ~ z", data)
+    assert fit.predict(cut_up(data)).unscored.compute().equals(fit.predict(data).unscored)
 
 
 def test_the_summary_says_what_it_leaves_out():
@@ -164,11 +227,21 @@ def test_only_a_few_rows_reach_the_client(monkeypatch):
         (lambda d: cp.lda("y ~ z", d, subset="z > mean(z)"), r"mean\(z\) learns"),
         (lambda d: cp.lda("y ~ z", d, subset=[1, 2]), "subset must be a condition"),
         (lambda d: cp.lda("y ~ z", d, subset="k > 9"), "No rows are left"),
-        (lambda d: cp.lda("y ~ z", d, na_action="fail"), "missing in 17 rows, in 'z'"),
+        (lambda d: cp.lda("y ~ z", d, na_action="fail"), r"missing in z \(17\)"),
         (lambda d: cp.lda("y ~ zz", d), "Did you mean 'z'"),
         (lambda d: cp.lda("~ z", d), "needs a response"),
         (lambda d: cp.lda("y ~ log(w)", d), "infinite"),
-        (lambda d: cp.lda("x ~ z", d), "looks continuous"),
+        (lambda d: cp.lda("x ~ z", d), "583 different values in 583 rows"),
+        (lambda d: cp.lda("y ~ z", d, CV=True), "loocv needs all the rows"),
+        (lambda d: cp.lda("y ~ z", d, subset="kk > 1"), "Did you mean 'k'"),
+        (lambda d: cp.lda("y ~ z", d.assign(z=np.nan)), r"each of the 600 lacks .* z \(600\)"),
+        (lambda d: cp.lda("y ~ I(z * 1e160)", d), "limit is 1e.150"),
+        (lambda d: cp.model_matrix("~ z", d), "Dask DataFrame, but model_matrix needs"),
+        (lambda d: cp.prcomp(d[["x"]]), "Dask DataFrame, but prcomp needs"),
+        (lambda d: cp.lda("y ~ z", d).explain(d), "Dask DataFrame, but explain needs"),
+        (lambda d: cp.lda("y ~ z", {"y": d["y"], "z": d["z"]}), "'y' is a Dask Series"),
+        (lambda d: cp.lda("y ~ z", awkward(), subset=d["k"] > 1), "subset is a Dask Series"),
+        (lambda d: cp.multinom("y ~ z", awkward(), weights=d["k"]), "weights is a Dask Series"),
         (lambda d: cp.lda("y ~ id", d.assign(id="n" + d["x"].astype(str))), "identifier"),
     ],
 )
