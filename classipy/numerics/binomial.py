@@ -8,6 +8,7 @@ from scipy import special
 
 from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
+from classipy.numerics.bracket import near_minimum
 from classipy.numerics.links import LINKS
 from classipy.numerics.newton import (
     NO_INFORMATION,
@@ -132,9 +133,9 @@ def _null_model(objective: BinomialDeviance) -> tuple[Floats, float]:
     level = LINKS[objective.link].quantile(totals.shares[1:])
     if basis.intercept and not totals.has_offset:
         return basis.constant(level)[0], totals.constant_deviance
-    size = int(basis.intercept)
-    null = replace(objective, basis=basis.bare()).descend(level[:size])
-    return basis.constant(null.coefficients if size else level)[0], null.last.deviance
+    bare = replace(objective, basis=basis.bare())
+    null = bare.descend(near_minimum(bare, level) if basis.intercept else level[:0])
+    return basis.constant(null.coefficients if basis.intercept else level)[0], null.last.deviance
 
 
 def _iterate_as_r(

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, Protocol, Self, TypeVar
@@ -9,7 +10,13 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints, take_rows
-from classipy.numerics.blocks import MIN_BLOCK_ROWS, in_threads, row_blocks
+from classipy.numerics.blocks import (
+    BLOCK_CELLS,
+    MIN_BLOCK_ROWS,
+    in_threads,
+    row_blocks,
+    single_threaded_blas,
+)
 
 FEWEST_INDICATORS = 32
 
@@ -102,7 +109,10 @@ class Sample:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
         # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
         fewest = MIN_BLOCK_ROWS * (1 if self.layout.indicator_run is None else 12)
-        blocks = row_blocks(*self.x.shape, fewest)
+        blocks = row_blocks(len(self), self.x.shape[1], fewest)
         if len(blocks) == 1:
-            return statistic(self)
+            # BLAS's threads gain nothing at this size, and stall if another process has a core.
+            middling = BLOCK_CELLS // 32 < self.x.size <= BLOCK_CELLS
+            with single_threaded_blas() if middling else nullcontext():
+                return statistic(self)
         return reduce(operator.add, in_threads(lambda rows: statistic(self.take(rows)), blocks))

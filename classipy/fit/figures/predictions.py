@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from classipy.assessment.prediction import check_request
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
 from classipy.fit.figures.rows import groups_of, styles_of
@@ -51,7 +52,8 @@ def boundary(
     label: str | None = None,
     legend: bool = True,
 ) -> Axes:
-    threshold, section = fit._check_threshold(threshold), Section(fit, [x, y], at)
+    threshold = check_request(None, threshold, len(fit.levels))
+    section = Section(fit, [x, y], at)
     return plot_regions(
         ax,
         [section.within_domain(variable) for variable in over_axes(section.axes, ax, fill)],
