@@ -237,6 +237,11 @@ class Cone:
         kept = spreads > max(TIE, 10 * self.coordinates.noise) * spreads.max(initial=0)
         return spreads[kept] / spreads.max(initial=0), axes[kept]
 
+    @property
+    def rank(self) -> int:
+        """The number of independent directions that move some open pair's margin."""
+        return len(self._axes[0])
+
     def undetermined(self, contrasts: Floats) -> Bools:
         """Which contrasts can change while the margins of all open pairs stay as they are."""
         spreads, axes = self._axes

@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
 from classipy.numerics.binomial import BinomialDeviance
+from classipy.numerics.bracket import near_minimum
 from classipy.numerics.links import LINKS
 from classipy.numerics.multinomial import MultinomialDeviance
 from classipy.numerics.newton import (
@@ -93,6 +94,9 @@ def fit_firth(source: Source, link: str | None, maxit: int) -> Estimate:
     level = LINKS[link].quantile(shares[1:]) if link else np.log(shares[1:] / shares[0])
 
     plain = partial(plain_deviance, source, totals, link)
+    if totals.has_offset and source.layout.intercept:
+        bare = Basis.centred(source.layout, totals.column_sums / totals.n_rows).bare()
+        level = near_minimum(plain(bare), level)
 
     def minimise(basis: Basis) -> tuple[Floats, tuple[float, ...], bool]:
         start = basis.constant(level).ravel()

@@ -11,9 +11,10 @@ from classipy.numerics.cone import Cone, Coordinates, Direction, outcomes
 from classipy.numerics.links import Link
 from classipy.numerics.newton import Estimate
 from classipy.numerics.sample import Sample, Source
-from classipy.numerics.scoring import Affine
+from classipy.numerics.scoring import Affine, by_rows
 
 NAMING_WORK = 2e7
+ROWS_PER_COEFFICIENT = 20
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
@@ -42,10 +43,42 @@ def fit_proves_overlap(source: Source, estimate: Estimate, link: Link | None) ->
     return source.total(work) == 0
 
 
+def _margins(x: Floats, y: Ints, predictor: Affine) -> Floats:
+    eta = predictor(x).T
+    return Direction(np.eye(len(eta) + 1)[:, 1:], 0).margins(eta, y)
+
+
+def _close_calls_overlap(source: Source, estimate: Estimate) -> bool:
+    """A second test, for a large fit that stopped short: look only at the rows it fits worst.
+
+    What separates all the rows separates these, or else leaves their margins all at zero, which
+    no direction does if they have full rank.
+    """
+    size = estimate.working.size
+    wanted = ROWS_PER_COEFFICIENT * size
+    if not isinstance(source, Sample) or len(source) < 10 * wanted or size == 0:
+        return False
+
+    def lead(rows: slice) -> Floats:
+        """How far each row's own class is ahead of the next best."""
+        y = source.y[rows]
+        margins = _margins(source.x[rows], y, estimate.predictor)
+        margins[y, np.arange(len(y))] = np.inf
+        return margins.min(axis=0)
+
+    leads = by_rows(lead, (len(source),), source.x.shape[1])
+    count = int(np.clip(3 * np.count_nonzero(leads < 0), wanted, len(source)))
+    close = np.sort(np.argpartition(leads, count - 1)[:count])
+    some = source.take(close[:: count // wanted])
+    if not np.ptp(some.x, axis=0).all():
+        return False
+    cone = _whole_cone(some, estimate)
+    return cone.rank == size and cone.direction() is None
+
+
 def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
     x, y = outcomes(block)
-    identity = np.eye(block.n_classes)[:, 1:]
-    return int((Direction(identity, 0).margins(predictor(x).T, y) < 0.1).sum()) - len(y)
+    return int((_margins(x, y, predictor) < 0.1).sum()) - len(y)
 
 
 def _fit_separates_all(source: Source, estimate: Estimate) -> bool:
@@ -63,6 +96,8 @@ def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
         return False
     if _fit_separates_all(source, estimate):
         return True
+    if _close_calls_overlap(source, estimate):
+        return False
     return _whole_cone(source, estimate).direction() is not None
 
 
@@ -90,7 +125,7 @@ def prove_separation(
     source: Source, estimate: Estimate, link: Link | None, groups: Ints
 ) -> Proof | None:
     """The separation, if there is any. `groups` gives each column's term."""
-    if fit_proves_overlap(source, estimate, link):
+    if fit_proves_overlap(source, estimate, link) or _close_calls_overlap(source, estimate):
         return None
     whole = _whole_cone(source, estimate)
     left, coordinates = whole.exhausted(), whole.coordinates

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import classipy as cp
-from classipy.numerics import blocks, cone
+from classipy.numerics import blocks, cone, separation
 from classipy.numerics.links import LINKS
 from tests.support import assert_close, load_data
 
@@ -219,3 +219,25 @@ def test_firth_is_finite_and_ignores_units(seed, link, unit):
     ends = fit.confint("x", method="profile").to_numpy()
     assert ends[0, 0] < fit.coef["x"] < ends[0, 1] < np.inf
     assert_close(scaled.confint("x", method="profile") * unit, ends, 1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::classipy.ConvergenceWarning")
+@pytest.mark.parametrize(("model", "cuts"), [(cp.glm_binomial, [0]), (cp.multinom, [-1, 1])])
+@quiet
+def test_the_worst_fitted_rows_prove_overlap_only_where_there_is_some(model, cuts):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 4000))
+    y = np.digitize(x + noise / 10, cuts)
+    rare = (x > 2.5) * 1.0
+    data = {"x": x, "y": y, "exact": np.digitize(x, cuts), "rare": rare, "sum": rare + noise}
+    data["noise"] = noise
+    data["mixed"] = np.where(rare > 0, len(cuts), rng.permutation(y))
+    for formula, overlaps in [
+        ("y ~ x", True),
+        ("exact ~ x", False),
+        ("y ~ x + rare", False),
+        ("mixed ~ sum + noise", False),
+    ]:
+        fit = model(formula, data, maxit=3)
+        assert separation._close_calls_overlap(fit._data.sample, fit._estimate) == overlaps
+        assert (fit.separation is None) == overlaps
