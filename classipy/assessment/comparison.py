@@ -1,6 +1,6 @@
 """Several fits judged on the same folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from classipy.assessment.resampling import Resampling
 from classipy.display import Block, Printable, Table, matrix_table
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import ModelData
 from classipy.numerics.rules import Method
 from classipy.plots.distributions import boxes_size, draw_boxes
@@ -36,7 +36,16 @@ class Comparison(Printable):
 
     def __getitem__(self, name: Any) -> Resampling:
         """One fit's own cross-validation."""
+        if not (pd.api.types.is_hashable(name) and name in self._by_name):
+            raise ClassipyError(
+                f"No fit is named {name!r}; they are {listing(self._by_name, 12)}."
+                f"{suggestion(name, self._by_name)}"
+            )
         return self._by_name[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        """The fits' names."""
+        return iter(self._by_name)
 
     @property
     def _first(self) -> Resampling:

@@ -122,6 +122,7 @@ class ConfusionMatrix(Printable):
 
     @property
     def nobs(self) -> int:
+        """The number of rows compared."""
         return int(self.counts.sum())
 
     @property
@@ -132,14 +133,17 @@ class ConfusionMatrix(Printable):
 
     @property
     def accuracy(self) -> float:
+        """The share of rows whose class is right."""
         return accuracy_and_kappa(self.counts)[0]
 
     @property
     def error_rate(self) -> float:
+        """The share of rows whose class is wrong."""
         return (self.nobs - int(self.counts.trace())) / self.nobs
 
     @property
     def kappa(self) -> float:
+        """Cohen's kappa: how far accuracy has gone from chance towards one."""
         return accuracy_and_kappa(self.counts)[1]
 
     @property
@@ -186,20 +190,24 @@ class ConfusionMatrix(Printable):
 
     @property
     def sensitivity(self) -> Any:
+        """The share of a class's rows that are predicted to be in it."""
         return self._for_positive(self._rates()["Sensitivity"])
 
     @property
     def specificity(self) -> Any:
+        """The share of the other rows that are predicted not to be in a class."""
         return self._for_positive(self._rates()["Specificity"])
 
     @property
     def precision(self) -> Any:
+        """The share of the rows predicted to be in a class that are in it."""
         return self._for_positive(_ratio(self.counts.diagonal(), self.counts.sum(axis=1)))
 
     recall = sensitivity
 
     @property
     def f1(self) -> Any:
+        """The harmonic mean of precision and recall."""
         margins = self.counts.sum(axis=0) + self.counts.sum(axis=1)
         return self._for_positive(_ratio(2 * self.counts.diagonal(), margins))
 
@@ -208,6 +216,11 @@ class ConfusionMatrix(Printable):
 
         With `relative`, each row is divided by its class's size, the last row says where the
         errors went, and the corner is the error rate. As in klaR, classes are sorted by name.
+
+        >>> import classipy as cp
+        >>> errors = cp.confusion_matrix(["No", "Yes", "Yes"], ["No", "Yes", "No"]).error_matrix()
+        >>> errors["-SUM-"].tolist()
+        [1, 0, 1]
         """
         names = [format_label(label) for label in self.levels]
         order = sorted(range(len(names)), key=lambda k: collation_key(names[k]))

@@ -4,17 +4,19 @@ import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from classipy.assessment.confusion import ConfusionMatrix
 from classipy.display import Block, Printable, format_label, matrix_table
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.scoring import most_probable
+
+Labelled = TypeVar("Labelled", pd.Series, pd.DataFrame)
 
 ROWS_PRINTED_IN_FULL = 60
 ROWS_PRINTED_WHEN_CUT = 10
@@ -43,6 +45,23 @@ class Prediction(Printable):
     _threshold: float | None = None
     _scores: pd.DataFrame | None = None
 
+    # Series and arrays hand their comparisons over to `__eq__`.
+    __pandas_priority__ = 5000
+    __array_ufunc__ = None
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        """`predict(test) == test.y` would be False in every row, and so an accuracy of zero."""
+        if not (other is None or isinstance(other, Prediction)):
+            _refuse_as_column()
+        return self is other
+
+    def __iter__(self) -> NoReturn:
+        _refuse_as_column()
+
+    def __getitem__(self, key: object) -> NoReturn:
+        _refuse_as_column()
+
     @cached_property
     def _codes(self) -> Ints:
         if self._threshold is None:
@@ -65,7 +84,7 @@ class Prediction(Printable):
     @property
     def posterior(self) -> pd.DataFrame:
         """The probability of each class, a row for each row predicted."""
-        return pd.DataFrame(self._posterior, self._index.view(), self._classes.labels, copy=True)
+        return by_class(self._posterior.copy(order="K"), self._index, self._classes.labels)
 
     @property
     def x(self) -> pd.DataFrame | None:
@@ -93,7 +112,12 @@ class Prediction(Printable):
         return float((truth != self._codes)[(truth >= 0) & (self._codes >= 0)].mean())
 
     def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
-        """caret's confusion report. The positive class is the model's event unless given."""
+        """caret's confusion report. The positive class is the model's event unless given.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().confusion().accuracy
+        0.98
+        """
         return ConfusionMatrix.from_codes(
             self._codes, self._known_truth(), self._classes.labels, positive
         )
@@ -123,10 +147,58 @@ class Prediction(Printable):
         return blocks
 
 
-def tagged(series: pd.Series, levels: list[Any]) -> pd.Series:
+def _refuse_as_column() -> NoReturn:
+    raise ClassipyError(
+        "A Prediction holds several results, and is not a column. Take its .class_ or .posterior, "
+        'or ask for just one with predict(type="class") or type="response".'
+    )
+
+
+def tagged(result: Labelled, levels: list[Any]) -> Labelled:
     """Note the model's level order on a result, so that a metric finds the model's event."""
-    series.attrs["levels"] = levels
-    return series
+    result.attrs["levels"] = levels
+    return result
+
+
+def check_request(kind: str | None, threshold: float | None, n_classes: int) -> float | None:
+    """Refuse a bad `type` or `threshold` of `predict`, and return the threshold."""
+    if kind is not None:
+        check_choice("type", kind, ("class", "probs", "link", "response"))
+    if threshold is not None and n_classes > 2:
+        raise ClassipyError(
+            f"threshold applies to two classes, and there are {n_classes}. "
+            'Compare a column of predict(type="probs") with it instead.'
+        )
+    return None if threshold is None else check_number("threshold", threshold, 0, 1)
+
+
+def log_odds(scores: Floats) -> Floats:
+    """Each later class's score less the first's."""
+    with np.errstate(invalid="ignore"):  # two classes of probability zero have no odds
+        return scores[:, 1:] - scores[:, :1]
+
+
+def by_class(posterior: Floats, index: pd.Index, labels: pd.Index) -> pd.DataFrame:
+    """Label posteriors, without a copy."""
+    return tagged(pd.DataFrame(posterior, index.view(), labels, copy=False), labels.tolist())
+
+
+def against_first_level(values: Floats, index: pd.Index, labels: pd.Index) -> Any:
+    """Label a column for each class after the first: a Series if that is only the event."""
+    if len(labels) > 2:
+        return pd.DataFrame(values, index.view(), labels[1:], copy=False)
+    levels = labels.tolist()
+    return tagged(pd.Series(values[:, 0], index.view(), name=levels[1]), levels)
+
+
+def as_requested(prediction: Prediction, kind: str | None) -> Any:
+    """The part of a fresh prediction that `type` names; "link" is not among them."""
+    posterior, index, labels = prediction._posterior, prediction._index, prediction._classes.labels
+    if kind == "response" and len(labels) == 2:
+        return against_first_level(posterior[:, 1:], index, labels)
+    if kind in ("probs", "response"):
+        return by_class(posterior, index, labels)
+    return prediction.class_ if kind == "class" else prediction
 
 
 def _vector_lines(items: Sequence[str]) -> list[str]:

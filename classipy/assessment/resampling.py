@@ -134,11 +134,20 @@ class Resampling(Printable):
         )
 
     def confusion(self) -> ConfusionMatrix:
-        """The confusion report of all the held-out predictions."""
+        """The confusion report of all the held-out predictions.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).cv(repeats=2).confusion().nobs
+        300
+        """
         return self.prediction.confusion()
 
     def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
-        """Draw a box plot of the error rates over the resamples."""
+        """Draw a box plot of the error rates over the resamples.
+
+        >>> import classipy as cp
+        >>> ax = cp.lda("Species ~ .", cp.load_dataset("iris")).cv(seed=1).plot()
+        """
         errors = pd.DataFrame({self._heading[0]: 1 - self._by_resample[:, 0]})
         panel = Panel.on(ax, boxes_size(1))
         draw_boxes(panel, errors, self._scheme.description)

@@ -145,10 +145,12 @@ class Roc(Printable):
 
     @property
     def n_cases(self) -> int:
+        """The number of rows in the positive class."""
         return int(self._cases.sum())
 
     @property
     def n_controls(self) -> int:
+        """The number of other rows."""
         return int(self._controls.sum())
 
     @property

@@ -1,5 +1,6 @@
 """Which rows each resample holds out."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,13 @@ def _given_folds(folds: Any, index: pd.Index) -> Ints:
                 "index, or pass a plain array with one fold id for each row of the fit."
             )
         folds = folds.loc[index]
+    if isinstance(folds, list | tuple) and not all(map(pd.api.types.is_scalar, folds)):
+        shapes = {len(item) if isinstance(item, Sized) else None for item in folds}
+        if len(folds) != len(index) or len(shapes) > 1:
+            raise ClassipyError(
+                f"folds takes a fold id for each of the fit's {len(index):,} rows, such as "
+                "[1, 2, 1, 3, ...], and not a list of each fold's rows."
+            )
     given = np.asarray(folds)
     if given.ndim not in (1, 2) or len(given) != len(index):
         raise ClassipyError(

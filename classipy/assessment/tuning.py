@@ -1,5 +1,6 @@
 """Choosing a model's settings by cross-validation."""
 
+import copy
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -48,7 +49,7 @@ def expand_grid(grid: Mapping[str, Any], name: str, known: Collection[str]) -> l
             )
         several = isinstance(values, Iterable) and not isinstance(values, str)
         taken = itertools.islice(values, MAX_SETTINGS + 1) if several else [values]
-        axes[setting] = [v.item() if isinstance(v, np.generic) else v for v in taken]
+        axes[setting] = [v.item() if isinstance(v, np.generic) else copy.deepcopy(v) for v in taken]
     if not 0 < math.prod(map(len, axes.values())) <= MAX_SETTINGS:
         raise ClassipyError(f"The grid must hold from 1 to {MAX_SETTINGS:,} combinations.")
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
@@ -80,7 +81,7 @@ class Tuning(Printable, Generic[FitT]):
     @property
     def best(self) -> dict[str, Any]:
         """The most accurate setting; the first in the grid, of any that tie."""
-        return dict(self._best)
+        return copy.deepcopy(dict(self._best))
 
     @property
     def fold_ids(self) -> pd.Series | pd.DataFrame:

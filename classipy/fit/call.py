@@ -1,7 +1,7 @@
 """What a fitter was asked for, kept so that a fit can print it and be made again."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, MappingView
 from dataclasses import dataclass, fields, replace
 from numbers import Number
 from typing import Any, Generic, Self, TypeVar
@@ -28,6 +28,12 @@ class Call(Generic[MethodT]):
         settings = {field.name: getattr(method, field.name) for field in fields(method)}  # type: ignore[arg-type]
         if all(map(_is_plain, [*settings.values(), *options.values()])):
             return cls(method, options)
+        for name, value in (settings | dict(options)).items():
+            if isinstance(value, Iterator | MappingView):
+                raise ClassipyError(
+                    f"A fit keeps its arguments, and cannot keep the {type(value).__name__} given "
+                    f"as {name}. Wrap it in list()."
+                )
         return cls(copy.deepcopy(method), copy.deepcopy(options))
 
     @property

@@ -19,7 +19,7 @@ from classipy.display import (
 )
 from classipy.errors import ClassipyError, listing
 from classipy.fit.base import Fit, MethodT, RuleT
-from classipy.fit.intervals import chosen_terms, interval_tails, wald_tests
+from classipy.fit.intervals import chosen_positions, interval_tails, wald_tests
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints, quartiles
 
@@ -91,8 +91,7 @@ class CoefficientFit(Fit[MethodT, RuleT]):
         return wald_tests(estimates, errors, self._coefficient_index, self._test_df)
 
     def _chosen(self, parm: str | Sequence[str] | None) -> Ints:
-        terms = self._coefficient_index.get_level_values(-1)
-        return np.flatnonzero(terms.isin(chosen_terms(parm, self._terms)))
+        return chosen_positions(parm, self._terms, len(self._labels) - 1)
 
     def _interval_table(self, ends: Floats, chosen: Ints, level: float) -> Table:
         index = self._coefficient_index[chosen]

@@ -10,7 +10,7 @@ from scipy import special
 
 from classipy.display import Block, Table, matrix_table
 from classipy.fit.generative import GenerativeFit
-from classipy.fit.intervals import chosen_terms, interval_tails
+from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import GaussianRule, GenerativeMethod
 
@@ -55,7 +55,7 @@ class GaussianFit(GenerativeFit[MethodT, RuleT]):
         margins = special.stdtrit(self._variances()[1], point) * self._mean_errors()
         means = self._rule.means
         table = self._tidy_by_class(**{ends[0]: means - margins, ends[1]: means + margins})
-        table = table[table["term"].isin(chosen_terms(parm, self._names))]
+        table = table.iloc[chosen_positions(parm, self._names, len(means))]
         return matrix_table(table.set_index(["class", "term"]))
 
     def tidy(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Fits that model each class's density and apply Bayes' rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -28,7 +28,8 @@ def in_level_order(name: str, values: Any, classes: Classes) -> list[Any]:
         if lacking:
             raise ClassipyError(f"{name} has no value for the class {listing(lacking)}.")
         return [by_code[code] for code in range(len(labels))]
-    if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != len(labels):
+    listed = pd.api.types.is_list_like(values, allow_sets=False) and isinstance(values, Sized)
+    if not listed or len(values) != len(labels):
         raise ClassipyError(
             f"{name} needs one value for each of the {len(labels)} classes, {listing(labels)}: "
             "a sequence in that order, or a mapping by label."
@@ -38,7 +39,10 @@ def in_level_order(name: str, values: Any, classes: Classes) -> list[Any]:
 
 def aligned_prior(prior: Any, classes: Classes) -> tuple[float, ...]:
     """A prior in level order, refused unless it is probabilities that sum to one."""
-    values = pd.to_numeric(in_level_order("prior", prior, classes), errors="coerce").astype(float)
+    given = [
+        v if pd.api.types.is_scalar(v) else None for v in in_level_order("prior", prior, classes)
+    ]
+    values = pd.to_numeric(given, errors="coerce").astype(float)
     if not (values >= 0).all():
         raise ClassipyError(f"prior must hold probabilities between 0 and 1, not {prior!r}.")
     if abs(values.sum() - 1) > 1e-5:
@@ -46,6 +50,24 @@ def aligned_prior(prior: Any, classes: Classes) -> tuple[float, ...]:
             f"prior must sum to one, but it sums to {values.sum():.7g}. Divide it by its sum."
         )
     return tuple(values.tolist())
+
+
+def explanation(rule: GenerativeRule, x: Floats, index: pd.Index, labels: pd.Index) -> Table:
+    """Bayes' rule step by step. `x` holds those rows of `index` that are complete."""
+    if not 0 < len(x) == len(index):
+        raise ClassipyError("explain needs at least one row, with a value for every predictor.")
+    with np.errstate(over="ignore"):
+        log_densities = rule.log_densities(x)
+        columns = {
+            "prior": np.broadcast_to(rule.prior, log_densities.shape),
+            "density": np.exp(log_densities),
+            "prior_x_density": np.exp(log_densities + rule.log_prior),
+            "discriminant": rule.discriminants(x),
+            "posterior": block_posteriors(rule, x, None),
+        }
+    if len(index) > 1:
+        labels = pd.MultiIndex.from_product([index.to_flat_index(), labels], names=["row", "class"])
+    return matrix_table(pd.DataFrame({k: v.ravel() for k, v in columns.items()}, labels))
 
 
 class GenerativeFit(Fit[MethodT, RuleT]):
@@ -74,24 +96,8 @@ class GenerativeFit(Fit[MethodT, RuleT]):
         >>> fit.explain({"Alcohol": 13})["posterior"].round(3).tolist()
         [0.199, 0.306, 0.495]
         """
-        rows, rule = self._encode(newx), self._rule
-        if len(rows.index) == 0 or not rows.complete.all():
-            raise ClassipyError("explain needs at least one row, with a value for every predictor.")
-        with np.errstate(over="ignore"):
-            log_densities = rule.log_densities(rows.x)
-            columns = {
-                "prior": np.broadcast_to(rule.prior, log_densities.shape),
-                "density": np.exp(log_densities),
-                "prior_x_density": np.exp(log_densities + rule.log_prior),
-                "discriminant": rule.discriminants(rows.x),
-                "posterior": block_posteriors(rule, rows.x, None),
-            }
-        index = self._labels
-        if len(rows.index) > 1:
-            index = pd.MultiIndex.from_product(
-                [rows.index.to_flat_index(), index], names=["row", "class"]
-            )
-        return matrix_table(pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index))
+        rows = self._encode(newx)
+        return explanation(self._rule, rows.x, rows.index, self._labels)
 
     def _by_class(self, values: Floats) -> Table:
         """A classes-by-predictors array, labelled."""

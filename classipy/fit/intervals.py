@@ -6,22 +6,31 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.errors import ClassipyError, check_number, suggestion
-from classipy.numerics.arrays import Floats
+from classipy.errors import ClassipyError, check_number, listing, suggestion
+from classipy.numerics.arrays import Floats, Ints
 
 
-def chosen_terms(parm: str | Sequence[str] | None, terms: Sequence[str]) -> list[str]:
-    """The terms that a `parm` argument names; all of them if it is None."""
+def chosen_positions(parm: str | Sequence[str] | None, terms: Sequence[str], n_rows: int) -> Ints:
+    """Where the terms that `parm` names lie in a flattened table of `n_rows` by `terms`.
+
+    They come in the order given, as in R. None names them all.
+    """
+    positions = np.arange(n_rows * len(terms)).reshape(n_rows, len(terms))
     if parm is None:
-        return list(terms)
-    chosen = list(parm) if pd.api.types.is_list_like(parm) else [parm]
-    for term in chosen:
-        if term not in terms:
+        return positions.ravel()
+    columns: list[int] = []
+    for term in parm if pd.api.types.is_list_like(parm) else [parm]:
+        found = [j for j, name in enumerate(terms) if isinstance(term, str) and name == term]
+        if not found:
+            is_level = isinstance(term, float) and 0 < term < 1
             raise ClassipyError(
-                f"parm takes the names of terms, and the fit has no term {term!r}."
-                f"{suggestion(term, terms)}"
+                f"parm takes the names of coefficients ({listing(terms)}), and the fit has no "
+                f"term {term!r}."
+                + (f" For the confidence, write level={term}." if is_level else "")
+                + suggestion(term, terms)
             )
-    return [str(term) for term in chosen]
+        columns += found
+    return positions[:, columns].ravel()
 
 
 def interval_tails(level: float) -> tuple[float, list[str]]:

@@ -14,6 +14,7 @@ from classipy.fit.coefficients import CoefficientFit
 from classipy.fit.inference import deviance, effects, profiles, simulation, stepwise
 from classipy.fit.inference.separation import Separation, diagnose
 from classipy.fit.inference.simulation import Simulation
+from classipy.fit.inference.submodels import Scope
 from classipy.numerics.arrays import Floats
 from classipy.numerics.likelihood import LikelihoodMethod, RegressionRule
 from classipy.numerics.newton import Estimate
@@ -191,7 +192,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
         return deviance.sequential(self, test)
 
     def drop1(
-        self, scope: str | Sequence[str] | None = None, *, test: str | None = "Chisq", k: float = 2
+        self, scope: Scope | None = None, *, test: str | None = "Chisq", k: float = 2
     ) -> Table:
         """Test leaving out each term that no other contains, or those that `scope` names.
 
@@ -204,9 +205,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
         """
         return deviance.deletions(self, scope, test, k)
 
-    def add1(
-        self, scope: str | Sequence[str], *, test: str | None = "Chisq", k: float = 2
-    ) -> Table:
+    def add1(self, scope: Scope, *, test: str | None = "Chisq", k: float = 2) -> Table:
         """Test adding each term of `scope` whose parts are already in the model.
 
         >>> import classipy as cp
@@ -218,7 +217,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
 
     def step(
         self,
-        scope: str | Mapping[str, str] | None = None,
+        scope: Scope | Mapping[str, Scope] | None = None,
         *,
         direction: str | None = None,
         k: float = 2,
@@ -227,7 +226,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
     ) -> Self:
         """Add and drop terms, one at a time, for as long as that lowers the AIC.
 
-        `scope` is the largest model's formula, or a mapping with "lower" and "upper" formulas.
+        `scope` is the largest model, as a formula or a fit, or a mapping with "lower" and "upper".
         `direction` is "backward" (the default with no scope), "forward" or "both". `k=log(n)`
         gives BIC. `trace` prints each step as R does. The result's `step_path` lists the steps.
 

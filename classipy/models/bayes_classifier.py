@@ -7,11 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.prediction import Prediction, tagged
-from classipy.display import Block, Printable, Table, format_number, matrix_table, text_table
-from classipy.errors import ClassipyError, check_choice, check_number, listing
+from classipy.assessment.prediction import (
+    Prediction,
+    against_first_level,
+    as_requested,
+    check_request,
+    log_odds,
+)
+from classipy.display import Block, Printable, Table, format_number, text_table
+from classipy.errors import ClassipyError, listing
 from classipy.fit.figures.known import KnownFigures
-from classipy.fit.generative import aligned_prior
+from classipy.fit.generative import aligned_prior, explanation
 from classipy.fit.named_columns import columns_by_name, refuse_infinite
 from classipy.formula import Classes, as_factor, as_frame
 from classipy.numerics.arrays import Floats, Ints
@@ -133,27 +139,14 @@ class BayesClassifier(KnownFigures, Printable):
         >>> rule.predict([-0.1, 0.1], type="class").tolist()
         [1, 2]
         """
-        labels = self._classes.labels
-        if type is not None:
-            check_choice("type", type, ("class", "probs", "link", "response"))
-        if threshold is not None:
-            if len(labels) > 2:
-                raise ClassipyError(f"threshold applies to two classes, not to {len(labels)}.")
-            threshold = check_number("threshold", threshold, 0, 1)
+        threshold = check_request(type, threshold, len(self._classes))
         frame = self._frame(newdata)
         x, index = self._values(frame), frame.index.copy()
         if type == "link":
-            scores = self._rule.scores(x)
-            with np.errstate(invalid="ignore"):  # two classes of probability zero have no odds
-                table = pd.DataFrame(scores[:, 1:] - scores[:, :1], index, labels[1:])
-        else:
-            truth = self._truth(frame)
-            prediction = Prediction(self._posterior(x), self._classes, index, truth, threshold)
-            if type in (None, "class"):
-                return prediction.class_ if type else prediction
-            table = prediction.posterior
-        whole = type == "probs" or len(labels) > 2
-        return table if whole else tagged(table.iloc[:, -1], self.levels)
+            odds = log_odds(self._rule.scores(x))
+            return against_first_level(odds, index, self._classes.labels)
+        posterior, truth = self._posterior(x), self._truth(frame)
+        return as_requested(Prediction(posterior, self._classes, index, truth, threshold), type)
 
     def explain(self, newx: Any) -> Table:
         """Show how a row is classified: prior times density, scaled to sum to one.
@@ -168,22 +161,8 @@ class BayesClassifier(KnownFigures, Printable):
         """
         frame = self._frame(newx)
         x = self._values(frame)
-        if len(x) == 0 or np.isnan(x).any():
-            raise ClassipyError("explain needs at least one row, with a value for every predictor.")
-        scores = self._rule.scores(x)
-        with np.errstate(over="ignore"):
-            columns = {
-                "prior": np.tile(self._rule.prior, len(x)),
-                "density": np.exp(self._rule.log_densities(x)),
-                "prior_x_density": np.exp(scores),
-                "discriminant": scores,
-                "posterior": self._posterior(x),
-            }
-        index = self._classes.labels
-        if len(x) > 1:
-            rows = frame.index.to_flat_index()
-            index = pd.MultiIndex.from_product([rows, index], names=["row", "class"])
-        return matrix_table(pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index))
+        complete = x[~np.isnan(x).any(axis=1)]
+        return explanation(self._rule, complete, frame.index, self._classes.labels)
 
     def bayes_error(self) -> BayesError:
         """The least error rate that any classifier can have on these classes.

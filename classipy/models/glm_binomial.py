@@ -10,7 +10,7 @@ import pandas as pd
 
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Table, coefficient_table, format_number, format_numbers, signif
-from classipy.errors import check_choice, check_number
+from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.base import PredictionType
 from classipy.fit.coefficients import RegressionSummary, TwoClassFit
 from classipy.fit.inference import influence
@@ -126,6 +126,11 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         wanted = interval == "confidence"
         if not (se_fit or wanted):
             return self._predict(self._rule, newdata, type, threshold)
+        if threshold is not None:
+            raise ClassipyError(
+                "threshold chooses classes, and se_fit and interval give estimates. Ask for them "
+                "in separate calls."
+            )
         work = partial(
             influence.with_errors, kind=type or "link", se_fit=se_fit, interval=wanted, level=level
         )
@@ -147,7 +152,12 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         return pd.Series(influence.row_residuals(self, type), self._data.index, name=type)
 
     def rstandard(self, type: str = "deviance") -> pd.Series:
-        """The "deviance" or "pearson" residuals, each over the root of one less its leverage."""
+        """The "deviance" or "pearson" residuals, each over the root of one less its leverage.
+
+        >>> import classipy as cp
+        >>> cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz")).rstandard().round(2)[0].item()
+        1.08
+        """
         check_choice("type", type, ("deviance", "pearson"))
         values = influence.standardised(self, type, influence.leverage(self))
         return pd.Series(values, self._data.index, name="rstandard")

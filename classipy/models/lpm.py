@@ -111,9 +111,21 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
         # A group that is all one class is fitted at 0 or 1, give or take rounding.
         return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
 
-    def residuals(self) -> pd.Series:
-        """The response, as 0 or 1, less the fitted values."""
-        return (self._data.sample.y - self.fitted).rename("residual")
+    def residuals(self, type: str = "response") -> pd.Series:
+        """The response, as 0 or 1, less the fitted values; "working" ones are the same.
+
+        "deviance" and "pearson" ones are times the root of each row's weight, as in R.
+
+        >>> import classipy as cp
+        >>> cp.lpm("inlf ~ educ", cp.load_dataset("mroz")).residuals().head(2).round(3).tolist()
+        [0.443, 0.443]
+        """
+        check_choice("type", type, ("response", "working", "deviance", "pearson"))
+        sample = self._data.sample
+        values = sample.y - self.fitted.to_numpy()
+        if type in ("deviance", "pearson") and sample.weights is not None:
+            values *= np.sqrt(sample.weights)
+        return pd.Series(values, self._data.index, name=type)
 
     def _link(self, rule: LpmRule, rows: Encoded) -> Floats:
         return rule.estimate.predictor(rows.x)
@@ -178,7 +190,7 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
         """
         tests, row = coefficient_table(self._tests()), self.glance().iloc[0]
         weights, df = self._data.sample.weights, self.df_residual
-        residuals = self.residuals().to_numpy() * (1 if weights is None else np.sqrt(weights))
+        residuals = self.residuals("pearson").to_numpy()
         blocks: list[Block] = [
             "",
             "Call:",

@@ -109,7 +109,11 @@ class RRandom:
         return items[left:][::-1].astype(np.intp)
 
     def runif(self, n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
-        """R's `runif()`. The bounds may be sequences, which are recycled."""
+        """R's `runif()`. The bounds may be sequences, which are recycled.
+
+        >>> RRandom(1).runif(2).round(7).tolist()
+        [0.2655087, 0.3721239]
+        """
         values, high = _recycled(n, min=min, max=max)
         if (high < values).any():
             raise ClassipyError("min must not be above max.")
@@ -118,7 +122,11 @@ class RRandom:
         return values
 
     def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
-        """R's `rnorm()`, to rounding error. Sequences for `mean` and `sd` are recycled."""
+        """R's `rnorm()`, to rounding error. Sequences for `mean` and `sd` are recycled.
+
+        >>> RRandom(1).rnorm(2, mean=[0, 10]).round(4).tolist()
+        [-0.6265, 10.1836]
+        """
         values, spread = _recycled(n, mean=mean, sd=sd)
         if (spread < 0).any():
             raise ClassipyError("sd must not be negative.")

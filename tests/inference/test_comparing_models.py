@@ -55,6 +55,36 @@ def test_only_a_stepped_fit_has_a_path(mroz, capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_step_stops_before_a_recoded_model_that_is_worse():
+    """Without g's columns the AIC falls, but the new formula gives h one of them back."""
+    data = {"g": list("abab"), "h": list("uuvv"), "s": [45, 55, 77, 83]}
+    fit = cp.glm_binomial("cbind(s, 100 - s) ~ 0 + g + h", data)
+    assert fit.drop1().loc["g", "AIC"] < fit.aic < fit.update(". ~ . - g").aic
+    chosen = fit.step()
+    assert (chosen.formula, len(chosen.step_path)) == (fit.formula, 1)
+
+
+@BOTH
+def test_a_fit_stands_for_its_terms_in_a_scope(model, mroz):
+    full = model("inlf ~ .", mroz[["inlf", "educ", "city", "age"]])
+    null = full.update(". ~ 1")
+    expected = null.step("~ educ + city + age", direction="forward").formula
+    assert null.step({"lower": null, "upper": full}, direction="forward").formula == expected
+    assert null.step(full).formula == expected == "inlf ~ educ + age"
+    assert list(null.add1(full).index) == ["<none>", "educ", "city", "age"]
+
+
+def test_multinom_anova_where_nnet_slips(mroz):
+    """nnet gives these -1 and -3 residual degrees of freedom, and rounds a tiny p-value to 0."""
+    ours, expected = (
+        cp.anova(model("inlf ~ 1", mroz), model("inlf ~ educ + exper", mroz))
+        for model in (cp.multinom, cp.glm_binomial)
+    )
+    assert ours["Resid. df"].tolist() == [752, 750]
+    assert 0 < ours.iloc[1, -1] < 1e-20
+    assert_close(ours.iloc[1, -1], expected.iloc[1, -1], rtol=1e-6)
+
+
 def test_firth_fits_are_compared_under_one_penalty():
     large = cp.glm_binomial("low ~ lwt + factor(ptl)", load_data("birthwt"), method="firth")
     table = cp.anova(large.update(". ~ lwt"), large)
@@ -81,6 +111,7 @@ def test_anova_refuses_models_that_are_not_nested(mroz):
             lambda f: cp.anova(f.update(subset=range(300, 600)), f.update(subset=range(301, 601))),
             "different rows",
         ),
+        (lambda f: cp.anova(f, f.update(data=load_data("mroz")[::-1])), "another order"),
         (lambda f: cp.anova(f, f.update("city ~ .")), "responses"),
         (lambda f: cp.anova(f, f.update(weights="age")), "weights"),
         (lambda f: cp.anova(f, f.update(link="probit")), "link"),

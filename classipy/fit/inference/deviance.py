@@ -13,9 +13,10 @@ from classipy.display.deparse import formula_lines
 from classipy.display.headed import with_heading
 from classipy.errors import ClassipyError, check_choice, check_number, listing
 from classipy.fit.inference.nesting import check_comparable, columns_within
-from classipy.fit.inference.submodels import Model, Refitter, Score
-from classipy.formula.marginality import Moves, NamedTerm, expanded, read_scope
+from classipy.fit.inference.submodels import Model, Refitter, Scope, Score
+from classipy.formula.marginality import Moves, NamedTerm, expanded
 from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.progress import with_progress
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def _analysis(
     return anova_table(pd.DataFrame(columns, index), heading)
 
 
+@single_threaded_blas()
 def sequential(fit: AnyFit, test: str | None) -> Table:
     _wants_test(test)
     model = Model(Refitter(fit), fit._data)
@@ -145,22 +147,24 @@ def _single_term_table(
     return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)
 
 
-def deletions(fit: AnyFit, scope: str | Sequence[str] | None, test: str | None, k: float) -> Table:
+@single_threaded_blas()
+def deletions(fit: AnyFit, scope: Scope | None, test: str | None, k: float) -> Table:
     k, _ = check_number("k", k, 0), _wants_test(test)
     model = Model(Refitter(fit), fit._data)
     terms = model.moves.droppable()
     if scope is not None:
-        terms = read_scope(fit._data.design, fit._data.data, scope)
+        terms = model.read(scope)
         check_held(model.moves, terms, "scope")
     columns = single_changes(model, model.score, model.without_each(terms), k)
     return _single_term_table(model, columns, terms, False, test)
 
 
-def additions(fit: AnyFit, scope: str | Sequence[str], test: str | None, k: float) -> Table:
+@single_threaded_blas()
+def additions(fit: AnyFit, scope: Scope, test: str | None, k: float) -> Table:
     k, _ = check_number("k", k, 0), _wants_test(test)
     check_unpenalised(fit, "add1")
     model = Model(Refitter(fit), fit._data)
-    terms = model.moves.addable(read_scope(fit._data.design, fit._data.data, scope))
+    terms = model.moves.addable(model.read(scope))
     if not terms:
         raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
     return _single_term_table(

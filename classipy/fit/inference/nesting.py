@@ -27,10 +27,13 @@ def check_comparable(fits: "Sequence[RegressionFit[Any, Any]]", *, tested: bool)
                 "of the other. Compare their aic, or use compare()."
             )
         if not one._data.index.equals(other._data.index):
+            how = f" ({one.nobs:,} and {other.nobs:,} of them)"
+            if one.nobs == other.nobs:
+                how = ", or to rows in another order or with other labels"
             raise ClassipyError(
-                f"{models} were fitted to different rows ({one.nobs:,} and {other.nobs:,} of "
-                "them), so their deviances cannot be compared. If values are missing, drop those "
-                "rows first, as with data.dropna(), and fit both again."
+                f"{models} were fitted to different rows{how}, so their deviances cannot be "
+                "compared. Fit both to one frame; if it has missing values, drop those rows "
+                "first, as with data.dropna()."
             )
         if not _same_outcomes(one, other):
             raise ClassipyError(

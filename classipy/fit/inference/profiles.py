@@ -8,6 +8,7 @@ from scipy import special
 from classipy.errors import ConvergenceWarning, listing, warn
 from classipy.fit.intervals import interval_tails
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.profile import interval_end, point_within
 from classipy.numerics.progress import with_progress
 from classipy.numerics.separation import unbounded_sides
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
 
 
+# Over many small solves, BLAS's own threads cost far more than they save when cores are busy.
+@single_threaded_blas()
 def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Floats:
     """The two ends for some flattened coefficients; NaN where aliased."""
     rise = float(special.ndtri(interval_tails(level)[0]) ** 2)

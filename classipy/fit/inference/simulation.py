@@ -164,6 +164,11 @@ def simulate(
     if size == 0:
         raise ClassipyError("This model has no coefficients to draw.")
     n = check_count("n", n, 2, MOST_CELLS // max(size, len(fit.levels)))
+    if x is None or pd.api.types.is_number(x) or pd.api.types.is_number(x1):
+        raise ClassipyError(
+            "x and x1 are rows of predictors, as in fit.sim(fit.setx()). Give the number of draws "
+            "as n=."
+        )
     scenarios = [fit._data.design.encode(each) for each in ([x] if x1 is None else [x, x1])]
     if any(len(rows.index) != 1 or not rows.complete.all() for rows in scenarios):
         raise ClassipyError("x and x1 must each be one row with no missing value, as setx() gives.")

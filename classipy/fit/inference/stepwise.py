@@ -18,8 +18,9 @@ from classipy.errors import ClassipyError, check_choice, check_count, check_numb
 from classipy.fit.inference.deviance import Columns, check_held, check_unpenalised, single_changes
 from classipy.fit.inference.submodels import Model, Refitter
 from classipy.formula import prepare
-from classipy.formula.marginality import Moves, NamedTerm, expanded, read_scope
+from classipy.formula.marginality import Moves, NamedTerm, expanded
 from classipy.formula.parser import GeneratedFormula
+from classipy.numerics.blocks import single_threaded_blas
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
@@ -43,10 +44,7 @@ def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[Nam
         scope = {"upper": scope}
     if strays := [key for key in scope if key not in ("lower", "upper")]:
         raise ClassipyError(f'scope takes the keys "lower" and "upper", not {listing(strays)}.')
-    lower, upper = (
-        read_scope(model.data.design, model.data.data, scope[key]) if key in scope else []
-        for key in ("lower", "upper")
-    )
+    lower, upper = (model.read(scope[key]) if key in scope else [] for key in ("lower", "upper"))
     check_held(model.moves, lower, "The lower scope")
     if "upper" in scope and (outside := Moves(upper).lacking(model.moves.terms)):
         raise ClassipyError(
@@ -106,6 +104,7 @@ def _print_model(opening: str, model: Model, k: float) -> None:
     print(f"{opening}:  AIC={aic}", *formula_lines(expanded(model.data.design)), "", sep="\n")
 
 
+@single_threaded_blas()
 def search(
     fit: FitT, scope: Any, direction: str | None, k: float, trace: bool, steps: int
 ) -> tuple[FitT, dict[str, Any]]:

@@ -3,14 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
+from classipy.fit.base import Fit
 from classipy.fit.partitions import refuse_gathering
 from classipy.formula import ModelData, prepare
-from classipy.formula.marginality import Moves, NamedTerm, named_terms, with_terms
+from classipy.formula.marginality import (
+    Moves,
+    NamedTerm,
+    expanded,
+    named_terms,
+    read_scope,
+    with_terms,
+)
+from classipy.formula.parser import GeneratedFormula
 from classipy.numerics.arrays import Bools
 from classipy.numerics.likelihood import LikelihoodMethod
 from classipy.numerics.newton import Estimate, check_size
@@ -21,6 +30,8 @@ from classipy.numerics.warm_start import refit_near
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
+
+Scope: TypeAlias = str | Sequence[str] | Fit[Any, Any]
 
 LEAST_MAXIT = 100
 
@@ -151,6 +162,12 @@ class Model:
     def _recodes(self) -> bool:
         method = self.refitter.fit._method
         return method.link_name is None and not method.penalised
+
+    def read(self, scope: Scope) -> list[NamedTerm]:
+        """The terms of a formula, of a list or, as in R, of another fit."""
+        if isinstance(scope, Fit):
+            scope = GeneratedFormula(expanded(scope._data.design))
+        return read_scope(self.data.design, self.data.data, scope)
 
     def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Model":
         formula = with_terms(self.data.design, sign, terms)
