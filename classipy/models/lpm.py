@@ -13,11 +13,12 @@ from classipy.display import Block, coefficient_table, format_number, format_pva
 from classipy.errors import check_choice
 from classipy.fit.coefficients import RegressionSummary, TwoClassFit
 from classipy.formula import Encoded
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.least_squares import (
     ROBUST,
     errors_and_leverage,
     fit_least_squares,
+    lacks_sandwich,
     sandwich_root,
 )
 from classipy.numerics.newton import Estimate, check_size, inverse_root
@@ -74,9 +75,15 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
             return inverse_root(self._rule.estimate.information) * self.sigma
         return sandwich_root(self._data.sample, self._rule.estimate, self._method.se)
 
+    @cached_property
+    def _undefined(self) -> Bools:
+        return lacks_sandwich(self._data.sample, self._rule.estimate, self._method.se)
+
     @property
     def _covariance(self) -> Floats:
-        return self._rule.estimate.covariance_from(self._root)
+        covariance = self._rule.estimate.covariance_from(self._root)
+        covariance[self._undefined] = covariance[:, self._undefined] = np.nan
+        return covariance
 
     @property
     def _test_df(self) -> int:
@@ -139,7 +146,8 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
         slopes = np.s_[int(self._data.sample.layout.intercept) :]
         root, values = self._root[slopes], self._rule.estimate.working[0, slopes]
-        if not (len(values) and np.isfinite(root).all() and root.any(axis=1).all()):
+        usable = len(values) and np.isfinite(root).all() and root.any(axis=1).all()
+        if not usable or self._undefined[slopes].any():
             return np.nan
         return float(((values @ inverse_root(root @ root.T)) ** 2).sum() / len(values))
 
@@ -206,15 +214,19 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
             *self._dropped_lines(),
         ]
         if self._df_model:
+            adjusted, statistic = (
+                f"{row[name]:.4g}".replace("nan", "NaN") for name in ("adj_r_squared", "statistic")
+            )
             blocks += [
-                f"Multiple R-squared:  {self.r_squared:.4g},\t"
-                f"Adjusted R-squared:  {row['adj_r_squared']:.4g} ",
-                f"F-statistic: {row['statistic']:5.4g} on {self._df_model} and {df} DF,  "
+                f"Multiple R-squared:  {self.r_squared:.4g},\tAdjusted R-squared:  {adjusted} ",
+                f"F-statistic: {statistic:>5} on {self._df_model} and {df} DF,  "
                 f"p-value: {format_pvalues([row['p_value']], 4)[0]}",
             ]
         blocks += ["", self._outside_line()]
         if self._method.se != "classical":
             blocks.append(f"Standard errors and the F test are robust ({ROBUST[self._method.se]}).")
+        if self._undefined.any():
+            blocks.append("Errors shown as NA rest on a single row, whose spread is unknown.")
         return RegressionSummary(blocks, tests)
 
 

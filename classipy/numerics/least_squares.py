@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.basis import Basis
 from classipy.numerics.newton import (
     NO_INFORMATION,
@@ -19,6 +19,7 @@ from classipy.numerics.roots import Triangles
 from classipy.numerics.sample import Sample, Source
 
 ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3"}
+FULL_LEVERAGE = 1 - 1e-10
 
 
 def _block_squares(
@@ -65,10 +66,23 @@ def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
     def meat(block: Sample) -> Triangles:
         errors, hat = errors_and_leverage(block, estimate)
         # A row that the fit must pass through has no residual, and so tells nothing.
-        errors /= np.where(hat < 1 - 1e-10, 1 - hat, np.inf) ** {"HC2": 0.5, "HC3": 1}.get(kind, 0)
+        errors /= np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf) ** {"HC2": 0.5, "HC3": 1}.get(
+            kind, 0
+        )
         errors *= 1 if block.weights is None else block.weights
         return Triangles.of((estimate.basis.columns(block.x) * errors).T)
 
     (root,), bread = sample.total(meat).roots, inverse_root(estimate.information)
     inflation = len(sample) / (len(sample) - rank or np.nan) if kind == "HC1" else 1
     return bread @ (root @ bread).T * np.sqrt(inflation)
+
+
+def lacks_sandwich(sample: Sample, estimate: Estimate, kind: str) -> Bools:
+    """The coefficients that rest on a row of leverage one, whose HC2 or HC3 weight is 0 / 0."""
+    if ROBUST.get(kind) not in ("HC2", "HC3"):
+        return np.zeros(estimate.coefficients.size, dtype=bool)
+    pinned = errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE
+    root = inverse_root(estimate.information)
+    rows, terms = root.T @ estimate.basis.columns(sample.x[pinned]), estimate.to_original(root)
+    sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
+    return np.logical_or.reduce(np.abs(terms @ rows) > 1e-7 * sizes, axis=1)

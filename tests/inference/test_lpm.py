@@ -35,3 +35,15 @@ def test_an_exact_fit_still_prints(se, x):
     fit = cp.lpm("y ~ x", {"y": x, "x": x}, se=se)
     assert_close(fit.coef, [0, 1], 0, 1e-15)
     assert "outside [0, 1]: 0 of" in str(fit.summary())
+
+
+@pytest.mark.parametrize("se", ["HC2", "HC3"])
+def test_a_level_with_one_row_has_no_robust_error(se):
+    """sandwich gives NaN for every coefficient."""
+    births = load_data("birthwt")
+    fit = cp.lpm("low ~ lwt + factor(ptl)", births, se=se, weights="age")
+    others = fit.update(subset="ptl < 3")
+    assert_close(fit.std_errors, [*others.std_errors, np.nan])
+    assert np.isnan(fit.glance()["p_value"].item())
+    assert "rest on a single row" in str(fit.summary())
+    assert "single row" not in str(others.summary())
