@@ -1,14 +1,17 @@
 """Multivariate adaptive regression splines (Friedman 1991), as a choice of basis for fda."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import log, log2
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.roots import invert_root
 
 MAX_KNOTS = 100
@@ -88,36 +91,63 @@ class _Knots:
     """
 
     def __init__(self, x: Floats) -> None:
-        from scipy.sparse import csc_array
-
         n, p = x.shape
         ranks, self.end_rows = _knot_ranks(n, p)
-        self.values = np.sort(x.T, axis=1)[:, ranks]
-        low = self.values[:, :1]
+        self.values = np.array([np.sort(column)[ranks] for column in x.T])
         self.ranges = self.values[:, -1] - self.values[:, 0]
-        self.places = (self.values - low) / self.ranges[:, None]
-        gaps = np.diff(self.values, axis=1)
+        self.places = (self.values - self.values[:, :1]) / self.ranges[:, None]
+        gaps = np.diff(self.values, axis=1, append=self.values[:, -1:])
         self.steps = (gaps / self.ranges[:, None])[..., None]
-        shares, knots = np.empty((n, p, 2)), np.empty((n, p, 2), dtype=np.int32)
-        for j, values in enumerate(self.values):
-            below = values[1:].searchsorted(x[:, j])
-            knots[:, j, 0] = below + j * len(ranks)
-            shares[:, j, 1] = (x[:, j] - values[below]) / np.where(gaps[j], gaps[j], 1)[below]
-        knots[..., 1], shares[..., 0] = knots[..., 0] + 1, 1 - shares[..., 1]
-        pattern = knots.ravel(), np.arange(0, 2 * n * p + 1, 2 * p, dtype=np.int32)
-        times_x = shares * ((x - low.T) / self.ranges)[..., None]
-        self._shares = csc_array((shares.ravel(), *pattern), (self.values.size, n))
-        self._times_x = csc_array((times_x.ravel(), *pattern), (self.values.size, n))
+        self._gaps = np.where(gaps > 0, gaps, 1)
+        blocks = row_blocks(n, p)
+        ones = np.ones(p * max(rows.stop - rows.start for rows in blocks))
+        self._blocks = list(in_threads(lambda rows: self._block(x, rows, ones), blocks))
 
-    def running(self, vectors: Floats, *, times_x: bool = False) -> Floats:
+    def _block(self, x: Floats, rows: slice, ones: Floats) -> tuple[slice, Any, Any]:
+        """Knots by rows: a one at the knot below each row, and its share of the way to the next."""
+        from scipy.sparse import csc_array
+
+        n, p = x[rows].shape
+        shares, knots = np.empty((n, p)), np.empty((n, p), dtype=np.int32)
+        for j, values in enumerate(self.values):
+            below = values[1:].searchsorted(x[rows, j])
+            knots[:, j] = below + j * len(values)
+            shares[:, j] = (x[rows, j] - values[below]) / self._gaps[j, below]
+        pattern = knots.ravel(), np.arange(0, n * p + 1, p, dtype=np.int32)
+        shape = (self.values.size, n)
+        return rows, *(csc_array((a, *pattern), shape) for a in (ones[: n * p], shares.ravel()))  # type: ignore[return-value]
+
+    def _totals(self, vectors: Floats, *, squared: bool = False) -> Floats:
+        """Sums over the rows from each knot to the next, times powers of their shares."""
+
+        def total(block: tuple[slice, Any, Any]) -> Floats:
+            rows, ones, shares = block
+            powers = [ones, shares]
+            if squared:
+                powers.append(
+                    type(shares)((shares.data**2, shares.indices, shares.indptr), shares.shape)
+                )
+            part = np.ascontiguousarray(vectors[rows])
+            return np.array([power @ part for power in powers])
+
+        totals = reduce(operator.add, in_threads(total, self._blocks))
+        return totals.reshape(len(totals), *self.values.shape, -1)
+
+    def running(self, vectors: Floats) -> Floats:
         """Sums of some columns over the rows up to each knot: predictors by knots by columns."""
-        totals = (self._times_x if times_x else self._shares) @ vectors
-        return totals.reshape(*self.values.shape, -1).cumsum(axis=1)
+        whole, beyond = self._totals(vectors)
+        return whole.cumsum(axis=1) - beyond
+
+    def running_times_x(self, vector: Floats) -> Floats:
+        """`running` of a column times each predictor in turn."""
+        totals = self._totals(vector, squared=True)
+        whole, beyond = self.places[..., None] * totals[:2] + self.steps * totals[1:]
+        return whole.cumsum(axis=1) - beyond
 
     def products(self, running: Floats) -> Floats:
         """The hinges' products with some columns, from their running sums, with columns first."""
         products = np.zeros((running.shape[2], *self.values.shape))
-        (running[:, :-1] * self.steps).cumsum(axis=1, out=products.transpose(1, 2, 0)[:, 1:])
+        (running * self.steps)[:, :-1].cumsum(axis=1, out=products.transpose(1, 2, 0)[:, 1:])
         return products
 
 
@@ -147,7 +177,7 @@ class _Candidates:
         running = knots.running(vectors)
         products, (times_x,) = (
             knots.products(running),
-            knots.products(knots.running(squared, times_x=True)),
+            knots.products(knots.running_times_x(squared)),
         )
         rows, plain, explained = running[..., 0], products[1], products[first_axis:]
         squares = knots.places * plain - times_x
@@ -258,7 +288,7 @@ def mars(x: Floats, responses: Floats, degree: int, most_terms: int, penalty: fl
     n, p = x.shape
     most_terms = min(most_terms, max(n - len(responses), 2))
     pairs = (1 if degree == 1 else most_terms) * p * len(_knot_ranks(n, p)[0])
-    cells = n * (6 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
+    cells = n * (2 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
         6 + 2 * len(responses)
     )
     if cells > MAX_CELLS:

@@ -185,3 +185,12 @@ def test_size_limits(iris, monkeypatch, module, model):
     monkeypatch.setattr(module, "MAX_CELLS", 1000)
     with pytest.raises(cp.ClassipyError, match="the limit is 1,000"):
         model("Species ~ .", iris)
+
+
+def test_mars_finds_the_same_terms_however_the_rows_are_blocked(monkeypatch):
+    wines = cp.load_dataset("wines")
+    whole = cp.fda("Class ~ .", wines, method="mars", degree=2)
+    monkeypatch.setattr("classipy.numerics.blocks.MAX_BLOCK_ROWS", 50)
+    cut = cp.fda("Class ~ .", wines, method="mars", degree=2)
+    assert cut.coef.index.equals(whole.coef.index)
+    np.testing.assert_allclose(cut.fitted, whole.fitted, atol=1e-9)
