@@ -55,13 +55,15 @@ def profile_rows(frames):
 
 def separation_rows():
     """The peer is the whole fit, so a ratio of 11 is a check that adds 10% to the rest."""
-    for model, shape, arguments, options in [
-        (cp.glm_binomial, "1,000,000 x 10", (1_000_000, 10), {}),
-        (cp.glm_binomial, "300,000 x 30, a strong signal", (300_000, 30), {"signal": 4}),
-        (cp.multinom, "200,000 x 20, 4 classes", (200_000, 20, 4), {"awkward": True}),
+    cloglog = partial(cp.glm_binomial, link="cloglog", maxit=100)
+    for model, name, arguments, options in [
+        (cp.glm_binomial, "logit, 1,000,000 x 10", (1_000_000, 10), {}),
+        (cp.glm_binomial, "logit, 300,000 x 30, a strong signal", (300_000, 30), {"signal": 4}),
+        (cloglog, "cloglog, 200,000 x 30, a strong signal", (200_000, 30), {"signal": 4}),
+        (cp.multinom, "multinom, 200,000 x 20, 4 classes", (200_000, 20, 4), {"awkward": True}),
     ]:
         fit = partial(model, "y ~ .", made_up(*arguments, **options)[0])
-        work = f"separation check in {model.__name__}, {shape}"
+        work = f"separation check, {name}"
         yield Row(work, partial(diagnose, fit()), {"the whole fit": fit}, target=11)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, listing, suggestion
-from classipy.formula import as_factor
+from classipy.formula import as_factor, refuse_lazy
 from classipy.numerics.arrays import Ints
 
 
@@ -20,6 +20,7 @@ def is_prediction(value: object) -> bool:
 def model_levels(output: Any) -> pd.Index | None:
     """The classes, in order, of the model that gave this output, if it says."""
     if is_prediction(output):
+        refuse_lazy(getattr(output, "_frame", None), "The prediction's data")
         return pd.Index(output.levels)
     if isinstance(output, pd.Series) and "levels" in output.attrs:
         return pd.Index(output.attrs["levels"])
@@ -48,6 +49,7 @@ def paired_columns(output: Any, truth: Any, name: str) -> tuple[pd.Series, pd.Se
 
 
 def _as_column(values: Any, name: str) -> pd.Series:
+    refuse_lazy(values, name)
     if isinstance(values, pd.Series):
         return values
     shape: tuple[int, ...] = getattr(values, "shape", (0,))

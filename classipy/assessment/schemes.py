@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, check_count, check_number
-from classipy.formula import ModelData
+from classipy.formula import ModelData, refuse_lazy
 from classipy.numerics.arrays import Ints
 from classipy.numerics.folds import stratified_folds, stratified_holdouts
 
@@ -37,6 +37,7 @@ def _check_repeats(repeats: int, n_rows: int) -> int:
 
 
 def _given_folds(folds: Any, index: pd.Index) -> Ints:
+    refuse_lazy(folds, "folds")
     if isinstance(folds, pd.Series | pd.DataFrame) and not folds.index.equals(index):
         if not (folds.index.is_unique and index.isin(folds.index).all()):
             raise ClassipyError(

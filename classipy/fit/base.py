@@ -9,13 +9,19 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.prediction import Prediction, tagged
+from classipy.assessment.prediction import (
+    Prediction,
+    against_first_level,
+    as_requested,
+    check_request,
+    log_odds,
+)
 from classipy.assessment.refits import leave_one_out_posteriors
 from classipy.assessment.resampling import Resampling, resample
 from classipy.assessment.schemes import cv_scheme, holdout_scheme
 from classipy.assessment.tuning import Tuning, expand_grid, tune
 from classipy.display import Block, Printable
-from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.errors import ClassipyError
 from classipy.fit.call import Call
 from classipy.fit.figures import Figures
 from classipy.fit.partitions import (
@@ -189,48 +195,28 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         return Encoded(sample.x, sample.offset, self._data.index, complete, self._truth)
 
     def _predict(self, rule: RuleT, newdata: Any, kind: str | None, threshold: float | None) -> Any:
-        if kind is not None:
-            check_choice("type", kind, ("class", "probs", "link", "response"))
-        threshold = self._check_threshold(threshold)
+        threshold = check_request(kind, threshold, len(self._labels))
         if (frame := self._lazy_rows(newdata)) is not None:
             work = partial(self._portable._predict, rule, kind=kind, threshold=threshold)
             return LazyPrediction(work, frame) if kind is None else map_rows(work, frame)
         rows = self._encode(newdata)
         if kind == "link":
-            return self._against_first_level(over_all_rows(self._link(rule, rows), rows), rows)
+            link = over_all_rows(self._link(rule, rows), rows)
+            return against_first_level(link, rows.index, self._labels)
         posterior = over_all_rows(posteriors(rule, rows.x, rows.offset, len(self._labels)), rows)
-        if kind == "response" and len(self._labels) == 2:
-            return self._against_first_level(posterior[:, 1:], rows)
-        if kind in ("probs", "response"):
-            return pd.DataFrame(posterior, rows.index, self._labels, copy=False)
         prediction = Prediction(posterior, self._data.classes, rows.index, rows.truth, threshold)
-        if kind == "class":
-            return prediction.class_
+        if kind is not None:
+            return as_requested(prediction, kind)
         return replace(prediction, _scores=self._discriminant_scores(rule, rows))
-
-    def _check_threshold(self, threshold: float | None) -> float | None:
-        if threshold is not None and len(self._labels) > 2:
-            raise ClassipyError(
-                f"threshold applies to two classes, and this fit has {len(self._labels)}. "
-                'Compare a column of predict(type="probs") with it instead.'
-            )
-        return None if threshold is None else check_number("threshold", threshold, 0, 1)
-
-    def _against_first_level(self, values: Floats, rows: Encoded) -> pd.Series | pd.DataFrame:
-        if len(self._labels) > 2:
-            return pd.DataFrame(values, rows.index, self._labels[1:], copy=False)
-        return tagged(pd.Series(values[:, 0], rows.index, name=self.levels[1]), self.levels)
 
     def _link(self, rule: RuleT, rows: Encoded) -> Floats:
         """Each later class against the first, on the model's own scale."""
 
-        def log_odds(part: slice) -> Floats:
+        def block(part: slice) -> Floats:
             offset = None if rows.offset is None else rows.offset[part]
-            scores = block_scores(rule, rows.x[part], offset)
-            with np.errstate(invalid="ignore"):  # two classes of probability zero have no odds
-                return scores[:, 1:] - scores[:, :1]
+            return log_odds(block_scores(rule, rows.x[part], offset))
 
-        return by_rows(log_odds, (len(rows.x), len(self._labels) - 1), rows.x.shape[1])
+        return by_rows(block, (len(rows.x), len(self._labels) - 1), rows.x.shape[1])
 
     def _discriminant_scores(self, rule: RuleT, rows: Encoded) -> pd.DataFrame | None:
         """A prediction's `.x`, from a model that projects the rows."""
@@ -245,7 +231,7 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         """
         if not self._in_memory:
             refuse_gathering("loocv")  # by name, since CV=True comes here too
-        threshold = self._check_threshold(threshold)
+        threshold = check_request(None, threshold, len(self._labels))
         posterior = leave_one_out_posteriors(self._method, self._rule, self._data)
         return Prediction(posterior, self._data.classes, self._data.index, self._truth, threshold)
 
