@@ -10,6 +10,7 @@ from classipy.formula.coding import Coding
 from classipy.formula.design import Design
 from classipy.formula.evaluate import evaluate_variables
 from classipy.formula.formula import Formula, read_formula
+from classipy.formula.limits import MAX_MAGNITUDE
 from classipy.formula.matrix import build
 from classipy.formula.model_data import ModelData
 from classipy.formula.model_frame import ModelFrame, check_size_early, without
@@ -28,6 +29,7 @@ from classipy.formula.syntax import deparse
 from classipy.formula.table import Table, as_table
 from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.sample import Sample
 
 
 def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any) -> ModelData:
@@ -94,10 +96,23 @@ def prepare_parsed(
 
     prepared = frame.on_complete_rows(outcome.known(decided), assemble)
     sample = prepared.sample
+    _check_not_tiny(sample)
     if sample.proportion is not None and sample.weights is not None:
         trials = sample.weights if sample.trials is None else sample.trials
         check_whole_successes(sample.proportion, trials, left)
     return prepared
+
+
+def _check_not_tiny(sample: Sample) -> None:
+    """Refuse a column whose squares would underflow. The first rows point out the suspects."""
+    sizes = np.abs(sample.x[:8])
+    suspects = (sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)
+    for j in np.flatnonzero(suspects.any(axis=0)) if suspects.any() else ():
+        if np.abs(sample.x[:, j]).max() < 1 / MAX_MAGNITUDE:
+            raise ClassipyError(
+                f"Every value of {sample.layout.names[j]} is below {1 / MAX_MAGNITUDE:g} in size, "
+                "too small to compute with. Rescale it, or take its log."
+            )
 
 
 def _table_with_rows(formula: Any, data: Any) -> Table:

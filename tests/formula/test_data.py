@@ -230,3 +230,10 @@ def test_a_knot_outside_the_data_is_refused():
 def test_a_subset_may_end_short_of_a_knot():
     short = prepare("y ~ ns(x, knots = c(0, 1))", DATA, subset="x < 0.9").sample.x
     assert_close(short, prepare("y ~ ns(x, knots = 0)", DATA[DATA["x"] < 0.9]).sample.x)
+
+
+def test_a_column_too_small_to_square_is_refused():
+    with pytest.raises(cp.ClassipyError, match="Every value of x is below 1e-150"):
+        cp.glm_binomial("y ~ x", DATA.assign(x=DATA["x"] * 1e-170))
+    one_tiny = DATA.assign(x=[1e-200, *DATA["x"][1:]])
+    assert cp.glm_binomial("y ~ x", one_tiny).nobs == len(DATA)
