@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WIDTH = 80
 
@@ -80,6 +80,13 @@ def _panels(columns: Sequence[list[str]], room: int, gap: int) -> Iterator[list[
         panel.append(column)
         used += width
     yield panel
+
+
+def wrapped(grid: Grid, room: int) -> list[Grid]:
+    """Grids to set one under another, whose columns each fit in `room` characters."""
+    columns = iter(grid.columns)
+    panels = _panels([_aligned(column) for column in grid.columns], room, 2)
+    return [replace(grid, columns=[next(columns) for _ in panel]) for panel in panels]
 
 
 def matrix_text(grid: Grid) -> str:

@@ -5,14 +5,20 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from classipy.display.grid import Column, Grid, visible
+from classipy.display.grid import Column, Grid, visible, wrapped
 
 Part = str | Grid
 
 # No colour is set anywhere, so the page's own theme shows through.
-_PRE = "margin:0.5em 0;padding:0;border:0;background:none;color:inherit;white-space:pre-wrap"
+_PRE = (
+    "margin:0.6em 0;padding:0;border:0;background:none;color:inherit;white-space:pre-wrap;"
+    # R lines its text up with spaces, and an exported notebook gives <pre> the prose font.
+    "font-family:monospace;font-size:0.93em;line-height:1.35"
+)
 _TABLE = "margin:0.3em 0;border-collapse:collapse;color:inherit;font-variant-numeric:tabular-nums"
 _CELL = "padding:0.2em 0.6em;white-space:pre;text-align:"
+_PAGE_WIDTH = 84  # in characters, beside the row labels
+_MOST_PANELS = 3
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]|$~]")
 _MARKDOWN_OPENERS = re.compile(r"^(\d*)([#+=-]|[.)](?= |$))")
@@ -68,7 +74,7 @@ def _is_aligned_by_spaces(lines: list[str]) -> bool:
 
 
 def to_html(parts: Sequence[Part]) -> str:
-    body = "\n".join(_render(parts, _html_paragraph, _html_table))
+    body = "\n".join(_render(parts, _html_paragraph, _html_tables))
     return f'<div class="classipy tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
 
@@ -80,6 +86,12 @@ def _html_text(text: str) -> str:
 def _html_paragraph(lines: list[str]) -> str:
     text = _html_text("\n".join(lines))
     return f'<pre style="{_PRE}">{text}</pre>'
+
+
+def _html_tables(grid: Grid) -> str:
+    """A table a little too wide for a page wraps, so that it prints whole. A wider one scrolls."""
+    panels = wrapped(grid, _PAGE_WIDTH)
+    return "\n".join(map(_html_table, panels if len(panels) <= _MOST_PANELS else [grid]))
 
 
 def _html_table(grid: Grid) -> str:
