@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 FOLDER = ROOT / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 
-# From the lectures, and from R where they print nothing. Runs of white space count as one space.
+# The lectures' numbers, and those that the prose relies on. Runs of white space count as one space.
 KEY_NUMBERS = {
     "1-ten-minute-start": [
         "Alcohol -1.080418005 1.650323927",
