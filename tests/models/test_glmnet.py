@@ -126,6 +126,15 @@ def test_larger_problems_are_optimal(n, p, n_classes, alpha, kind):
     assert worst_violation(fit, x, y) < 1e-6
 
 
+@pytest.mark.parametrize(("n_classes", "nlambda"), [(2, 20), (5, 20), (4, 3)])
+def test_the_elastic_net_on_spectra_is_optimal(n_classes, nlambda):
+    heights, y = drawn(1, 50, 8, n_classes)
+    peaks = np.exp(-30 * (np.linspace(0, 1, 400) - np.linspace(0, 1, 8)[:, None]) ** 2)
+    x = heights @ peaks + 1e-3 * np.random.default_rng(1).normal(size=(50, 400))
+    fit = cp.glmnet("y ~ .", framed(x, y), alpha=0.3, nlambda=nlambda)
+    assert worst_violation(fit, x, y) < 1e-6
+
+
 def test_the_end_of_the_wines_path_where_r_cannot_converge(wines):
     x, y = wines.drop(columns="Class").to_numpy(float), wines["Class"].to_numpy() - 1
     assert worst_violation(cp.glmnet("Class ~ .", wines), x, y) < 1e-8

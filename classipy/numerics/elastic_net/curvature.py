@@ -1,5 +1,6 @@
 """An approximate inverse Hessian of the active coefficients, kept for as long as it pays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,7 @@ from classipy.numerics.elastic_net.factors import (
     DenseFactor,
     Factor,
     Hessian,
-    is_wide,
-    joint_factor,
+    WideFactor,
 )
 
 # Costs are in multiply-adds of a matrix product. They steer the speed, never the answer.
@@ -27,16 +27,13 @@ def _step_cost(n_rows: int, n_columns: int, width: int, n_active: int) -> float:
     return _CALL_OVERHEAD + passes + 4 * n_active * min(n_active / width, 4 * n_rows)
 
 
-def _factor_size(n_rows: int, n_active: int, width: int) -> int:
-    return n_rows * width if is_wide(n_rows, n_active, width) else n_active
+def _dense_cost(n_rows: int, n_active: int) -> float:
+    return _CALL_OVERHEAD / 2 + n_rows * n_active * (100 + n_active / 2) + n_active**3 / 4
 
 
-def _factor_cost(n_rows: int, n_active: int, width: int) -> float:
-    size = _factor_size(n_rows, n_active, width)
-    products = n_rows * n_active**2 / 2
-    if size < n_active:
-        products = n_active * n_rows**2 + 100 * width * size**2
-    return _CALL_OVERHEAD / 2 + 100 * n_rows * n_active + products + size**3 / 4
+def _wide_cost(n_rows: int, n_active: int, width: int) -> float:
+    each = _CALL_OVERHEAD / 2 + n_rows**2 * (100 + n_rows * (0.25 if width == 1 else 1))
+    return n_rows * n_active * (100 + n_rows / 2) + width * each
 
 
 @dataclass
@@ -44,6 +41,8 @@ class Experience:
     """What the factors so far have shown about a problem."""
 
     single_precision: bool = True
+    false_entries: bool = False
+    """Whether coefficients have entered in crowds only to leave, as collinear ones do."""
     most_steps_apart: int = 0
     """The most steps that one lambda has taken with the classes factored apart."""
 
@@ -59,18 +58,18 @@ class Curvature:
         ids = active.nonzero()[0]
         (n_columns, n_rows), width = hessian.columns.shape, hessian.width
         step = _step_cost(n_rows, n_columns, width, len(ids))
-        self.cost = _factor_cost(n_rows, len(ids), width) / step
-        """What a new factor costs, in steps."""
-        self.exact = True
-        if width > 1:
-            # A ridge penalty loosens the ties between classes, which the lasso leaves strong.
-            affordable = 10 if hessian.ridge.any() else 200
-            affordable = max(affordable, 5 * (experience.most_steps_apart - 8))
-            fits = _factor_size(n_rows, len(ids), width) <= _LARGEST_JOINT
-            self.exact = fits and self.cost <= affordable
+        build: Callable[[Hessian, Ints, bool], Factor] = DenseFactor
+        cost, cells, ridged = _dense_cost(n_rows, len(ids)), len(ids) ** 2, hessian.ridge.any()
+        if ridged and (wide := _wide_cost(n_rows, len(ids), width)) < cost:
+            build, cost, cells = WideFactor, wide, 2 * width * n_rows**2
+        apart = width * _dense_cost(n_rows, len(ids) // width)
+        # A ridge penalty loosens the ties between classes, which the lasso leaves strong.
+        affordable = max(10 if ridged else 200, 5 * (experience.most_steps_apart - 8))
+        self.exact = cost <= 3 * apart or (cells <= _LARGEST_JOINT**2 and cost <= affordable * step)
         if not self.exact:
-            self.cost = width * _factor_cost(n_rows, len(ids) // width, 1) / step
-        build = joint_factor if self.exact else ClassFactors
+            build, cost = ClassFactors, apart
+        self.cost = cost / step
+        """What a new factor costs, in steps."""
         try:
             self._factor: Factor = build(
                 hessian,
@@ -97,6 +96,8 @@ class Curvature:
         inside = np.zeros(self._size, bool)
         inside[self._factor.members] = True
         entering, leaving = (active & ~inside).nonzero()[0], (inside & ~active).nonzero()[0]
+        if not self.can_hold(leaving.size):
+            raise LinAlgError
         whole = self._whole_columns(active)
         regrouped = whole is not None and not np.array_equal(whole, self._whole)  # type: ignore[arg-type]
         self._whole = whole
@@ -104,21 +105,26 @@ class Curvature:
             self._factor.extend(entering)
         if not (entering.size or regrouped) and self._held == set(leaving.tolist()):
             return
-        self._held, self._corrections = set(leaving.tolist()), self._corrections[:0]
+        self._held, self._corrections = set(), self._corrections[:0]
         if leaving.size:
-            columns = self._columns(leaving)
-            self._corrections = np.linalg.inv(np.linalg.cholesky(columns[:, leaving])) @ columns
+            self.hold(leaving, np.zeros(leaving.size))
 
-    def hold(self, j: int) -> Floats:
-        """Stop coefficient j, and return how the others best follow a unit change in it."""
-        self._held.add(j)
-        column = self._columns(np.array([j]))[0]
-        if len(self._corrections):
-            column = column - self._corrections[:, j] @ self._corrections
-        if not column[j] > 0:
-            raise LinAlgError
-        self._corrections = np.concatenate([self._corrections, [column / np.sqrt(column[j])]])
-        return column / column[j]
+    def can_hold(self, count: int) -> bool:
+        """Whether holding so many coefficients costs less than a new factor without them."""
+        return count < 4 + self.cost
+
+    def hold(self, ids: Ints, moves: Floats) -> Floats:
+        """Stop some coefficients, and return how all best follow those `moves` of theirs."""
+        units = np.zeros((len(ids), self._size))
+        units[np.arange(len(ids)), ids] = 1.0
+        columns = self._solve_members(units)
+        if self._held:
+            columns -= self._corrections[:, ids].T @ self._corrections
+        whitening = np.linalg.inv(np.linalg.cholesky(columns[:, ids]))
+        corrections = whitening @ columns
+        self._held.update(ids.tolist())
+        self._corrections = np.concatenate([self._corrections, corrections])
+        return whitening @ moves @ corrections
 
     @property
     def n_held(self) -> int:
@@ -126,35 +132,26 @@ class Curvature:
 
     def solve(self, vector: Floats) -> Floats:
         """The inverse Hessian times a vector that is zero off the active coefficients."""
-        out = self._solve_members(vector)
+        out = self._solve_members(vector[None])[0]
         if self._held:
             out -= (self._corrections @ vector) @ self._corrections
             out[list(self._held)] = 0.0
         return out
 
-    def _columns(self, ids: Ints) -> Floats:
-        """Columns of the factor's inverse, one a row."""
-        out = np.zeros((len(ids), self._size))
-        out[np.arange(len(ids)), ids] = 1.0
-        if len(ids) > 2 and isinstance(factor := self._factor, DenseFactor):
-            out[:, factor.members] = factor.solve_many(out[:, factor.members])
-            return out
-        return np.array([self._solve_members(unit) for unit in out])
-
-    def _solve_members(self, vector: Floats) -> Floats:
+    def _solve_members(self, vectors: Floats) -> Floats:
         members, whole, width = self._factor.members, self._whole, self.hessian.width
-        out = np.zeros(self._size)
+        out = np.zeros(vectors.shape)
         if whole is None or not whole.size:
-            out[members] = self._factor.solve(vector[members])
+            out[:, members] = self._factor.solve(vectors.take(members, axis=1))
             return out
         # Moving a column alike in every class leaves the loss as it is. Factors of single
         # classes cannot see that, so that direction is solved apart, from the ridge alone.
-        mean = np.full((width, 1), 1 / width)
-        contrasts, by_class = vector.copy(), out.reshape(-1, width)
-        common = vector.reshape(-1, width)[whole] @ mean
-        contrasts.reshape(-1, width)[whole] -= common
-        out[members] = self._factor.solve(contrasts[members])
+        mean, shape = np.full((width, 1), 1 / width), (len(vectors), -1, width)
+        contrasts, by_class = vectors.copy(), out.reshape(shape)
+        common = vectors.reshape(shape)[:, whole] @ mean
+        contrasts.reshape(shape)[:, whole] -= common
+        out[:, members] = self._factor.solve(contrasts.take(members, axis=1))
         ridge = self.hessian.ridge[whole * width, None]
         shift = np.divide(common, ridge, out=np.zeros_like(common), where=ridge > 0)
-        by_class[whole] += shift - by_class[whole] @ mean
+        by_class[:, whole] += shift - by_class[:, whole] @ mean
         return out

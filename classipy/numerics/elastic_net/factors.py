@@ -102,8 +102,8 @@ class Hessian:
 class Factor(Protocol):
     members: Ints
 
-    def solve(self, vector: Floats) -> Floats:
-        """The inverse Hessian times a vector over the members."""
+    def solve(self, vectors: Floats) -> Floats:
+        """The inverse Hessian times each row, a vector over the members."""
 
     def extend(self, ids: Ints) -> None:
         """Add members at the end, or raise LinAlgError."""
@@ -116,9 +116,13 @@ def _cholesky(matrix: Floats) -> Floats:
     return lower
 
 
-def _solve(lower: Floats, vector: Floats) -> Floats:
-    trsv = _ROUTINES[lower.dtype.char][1]
-    return trsv(lower, trsv(lower, vector, lower=1), lower=1, trans=1, overwrite_x=1)
+def _solve(lower: Floats, vectors: Floats) -> Floats:
+    _, trsv, trsm = _ROUTINES[lower.dtype.char]
+    if len(vectors) == 1:  # trsm would first copy the factor
+        half = trsv(lower, vectors[0], lower=1)
+        return trsv(lower, half, lower=1, trans=1, overwrite_x=1)[None]
+    half = trsm(1.0, lower, vectors, side=1, lower=1, trans_a=1)
+    return trsm(1.0, lower, half, side=1, lower=1, overwrite_b=1)
 
 
 class DenseFactor:
@@ -141,14 +145,8 @@ class DenseFactor:
             raise LinAlgError
         return lower
 
-    def solve(self, vector: Floats) -> Floats:
-        return _solve(self._lower, vector)
-
-    def solve_many(self, vectors: Floats) -> Floats:
-        """`solve` for each row, reading the factor once for them all."""
-        trsm = _ROUTINES[self._lower.dtype.char][2]
-        half = trsm(1.0, self._lower, vectors, side=1, lower=1, trans_a=1)
-        return trsm(1.0, self._lower, half, side=1, lower=1, overwrite_b=1)
+    def solve(self, vectors: Floats) -> Floats:
+        return _solve(self._lower, vectors)
 
     def extend(self, ids: Ints) -> None:
         size, dtype = len(self.members), self._lower.dtype
@@ -168,60 +166,59 @@ class DenseFactor:
 
 
 class WideFactor:
-    """The Hessian of members that outnumber the rows, inverted by the Woodbury identity."""
+    """The Hessian of many members that have a ridge, inverted by the Woodbury identity.
 
-    def __init__(self, hessian: Hessian, ids: Ints, classes: Ints) -> None:
-        self._hessian, self._classes = hessian, classes
-        n_rows = len(hessian.weights)
-        # Each row's second derivatives are roots @ roots.T over the first two axes.
-        self._roots = np.sqrt(hessian.variances[classes])[None]
-        if len(classes) > 1:
-            p = hessian.p
-            self._roots = (np.eye(len(p))[:, :, None] - p[:, None]) * np.sqrt(p * hessian.weights)
-        self._system = np.eye(len(classes) * n_rows)
-        self._z: list[Floats] = [np.empty((0, n_rows))] * len(classes)
+    That takes a system the size of the rows for each class, and one more for the ties between
+    classes (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 3.5).
+    """
+
+    def __init__(self, hessian: Hessian, ids: Ints, single: bool) -> None:
+        self._hessian = hessian
+        width, n_rows = hessian.p.shape
+        own = hessian.variances if width == 1 else (hessian.p + 1e-15) * hessian.weights
+        self._roots = np.sqrt(own)
+        self._systems = [np.eye(n_rows) for _ in range(width)]
+        self._z: list[Floats] = [np.empty((0, n_rows))] * width
         self._scale = np.empty(0)
         self.members = ids[:0]
         self.extend(ids)
 
     def extend(self, ids: Ints) -> None:
-        hessian, count = self._hessian, len(self._classes)
+        hessian, width = self._hessian, self._hessian.width
+        if 0 < len(self.members) < 3 * hessian.p.size:
+            raise LinAlgError  # a new factor costs little more
         # The identity needs a ridge on every member, the intercept too.
         scale = np.maximum(hessian.ridge[ids], 1e-8 * hessian.variances.sum()) ** -0.5
         self._scale = np.concatenate([self._scale, scale])
         self.members = np.concatenate([self.members, ids])
-        self._places = [np.flatnonzero(self.members % hessian.width == k) for k in self._classes]
-        blocks = self._system.reshape(count, -1, count, len(hessian.weights))
-        for i, k in enumerate(self._classes):
-            if (own := ids % hessian.width == k).any():
-                z = hessian.columns.take(ids[own] // hessian.width)
-                z *= scale[own, None]
-                roots = self._roots[i]
-                blocks += (roots[:, :, None] * (z.T @ z))[:, :, None] * roots
-                self._z[i] = np.concatenate([self._z[i], z]) if len(self._z[i]) else z
-        self._lower = _cholesky(self._system.copy())
+        columns, classes = np.divmod(ids, width)
+        for k in np.unique(classes):
+            z = hessian.columns.take(columns[classes == k])
+            z *= scale[classes == k, None]
+            z *= self._roots[k]
+            self._systems[k] += z.T @ z
+            self._z[k] = np.concatenate([self._z[k], z]) if len(self._z[k]) else z
+        classes = self.members % width
+        self._places = [np.flatnonzero(classes == k) for k in range(width)]
+        self._lowers = [_cholesky(system.copy()) for system in self._systems]
+        if width > 1:
+            ties = np.zeros_like(self._systems[0])
+            for roots, lower in zip(self._roots, self._lowers, strict=True):
+                ties += roots[:, None] * lapack.dpotri(lower, lower=1)[0].T * roots
+            ties.ravel()[:: len(ties) + 1] *= 1 + 1e-13
+            self._ties = _cholesky(ties)
 
-    def solve(self, vector: Floats) -> Floats:
-        scaled = vector * self._scale
-        eta = np.array([scaled[own] @ z for own, z in zip(self._places, self._z, strict=True)])
-        dual = _solve(self._lower, (self._roots * eta[:, None]).sum(axis=0).ravel())
-        back = (self._roots * dual.reshape(eta.shape)).sum(axis=1)
-        for own, z, by_row in zip(self._places, self._z, back, strict=True):
-            scaled[own] -= z @ by_row
+    def solve(self, vectors: Floats) -> Floats:
+        scaled = vectors * self._scale
+        parts = zip(self._lowers, self._places, self._z, strict=True)
+        duals = np.array([_solve(lower, scaled.take(own, axis=1) @ z) for lower, own, z in parts])
+        if len(duals) > 1:
+            common = _solve(self._ties, (duals * self._roots[:, None]).sum(axis=0))
+            for dual, lower, roots in zip(duals, self._lowers, self._roots, strict=True):
+                dual -= _solve(lower, common * roots)
+        for own, z, dual in zip(self._places, self._z, duals, strict=True):
+            scaled[:, own] -= dual @ z.T
         return scaled * self._scale
-
-
-def is_wide(n_rows: int, n_members: int, n_classes: int) -> bool:
-    return n_members > 2 * n_rows * n_classes
-
-
-def joint_factor(hessian: Hessian, ids: Ints, single: bool, only: int | None = None) -> Factor:
-    """Factor the Hessian of `ids`, which may be known to belong to `only` one class."""
-    if is_wide(len(hessian.weights), len(ids), hessian.width if only is None else 1):
-        return WideFactor(
-            hessian, ids, np.arange(hessian.width) if only is None else np.array([only])
-        )
-    return DenseFactor(hessian, ids, single)
 
 
 class ClassFactors:
@@ -243,11 +240,11 @@ class ClassFactors:
                 factor.extend(own)
                 self._parts[k] = factor, np.concatenate([earlier, positions])
             else:
-                self._parts[k] = joint_factor(hessian, own, self._single, only=k), positions
+                self._parts[k] = DenseFactor(hessian, own, self._single), positions
         self.members = np.concatenate([self.members, ids])
 
-    def solve(self, vector: Floats) -> Floats:
-        out = np.empty_like(vector)
+    def solve(self, vectors: Floats) -> Floats:
+        out = np.empty_like(vectors)
         for factor, positions in self._parts.values():
-            out[positions] = factor.solve(vector[positions])
+            out[:, positions] = factor.solve(vectors[:, positions])
         return out

@@ -93,11 +93,16 @@ class Solver:
         changed, stuck, last_size = True, False, math.inf
         for count in range(MAX_STEPS):
             entered, room = self._enter(point.gradient)
-            slope = (point.gradient + self._lasso * self._signs) * self._active
+            slope = self._slope(point.gradient)
             if not np.count_nonzero(slope):
                 return Solution(point.coef, point.loss, point.derivatives, 0.0, True)
             curvature = self._prepare(point, changed or entered)
-            step, left = self._step(curvature, point.coef, slope)
+            step = self._direction(curvature, slope)
+            while entered and self._turn_away(curvature, point.coef, step):
+                slope *= self._active
+                curvature = self._prepare(point, True)
+                step = self._direction(curvature, slope)
+            step, left = self._keep_signs(curvature, point.coef, slope, step)
             # A factor from a heavier ridge understates the step, which the slope gives away.
             sizes = np.maximum(np.abs(step * units), np.abs(slope))
             decrease = -float(slope.dot(step))
@@ -135,6 +140,9 @@ class Solver:
     def _penalty(self, coef: Floats) -> float:
         return self._lasso.dot(np.abs(coef)) + (self._ridge * coef).dot(coef) / 2
 
+    def _slope(self, gradient: Floats) -> Floats:
+        return (gradient + self._lasso * self._signs) * self._active
+
     def _evaluate(self, coef: Floats) -> _Point:
         # Columns too collinear for a float32 Hessian would magnify a gradient's error as well.
         tolerance = self._tolerance * self._experience.single_precision
@@ -157,6 +165,11 @@ class Solver:
         worst = excess[excess.argmax()]
         if worst <= _GRADIENT_NOISE:
             return False, -worst
+        if self._experience.false_entries:
+            # Such columns share their active neighbours' error, so that is solved for first.
+            unsolved = np.abs(self._slope(gradient)).max()
+            if unsolved > max(worst / 3, self._tolerance):
+                return False, 0.0
         entering: Ints = (excess > _GRADIENT_NOISE).nonzero()[0]
         if len(entering) > 20:
             most = max(20, np.count_nonzero(self._active) // 2)
@@ -210,9 +223,19 @@ class Solver:
             self._pairs.clear()
         return curvature
 
-    def _step(self, curvature: Curvature, coef: Floats, slope: Floats) -> tuple[Floats, bool]:
+    def _turn_away(self, curvature: Curvature, coef: Floats, step: Floats) -> bool:
+        """Drop the entrants that step the wrong way, and the factor, if they are many."""
+        wrong = ((step * self._signs < 0) & (coef == 0)).nonzero()[0]
+        self._experience.false_entries |= len(wrong) > 10
+        if curvature.can_hold(len(wrong)):
+            return False
+        self._active[wrong], self._signs[wrong], self._curvature = False, 0.0, None
+        return True
+
+    def _keep_signs(
+        self, curvature: Curvature, coef: Floats, slope: Floats, step: Floats
+    ) -> tuple[Floats, bool]:
         """The best step that changes no sign, and whether it takes any coefficient to zero."""
-        step = self._direction(curvature, slope)
         margins = (coef + step) * self._signs
         if margins[margins.argmin()] >= 0:
             return step, False
@@ -223,12 +246,12 @@ class Solver:
         here, target = coef, coef + step
         while (crossing := (target * self._signs < 0).nonzero()[0]).size:
             shares = here[crossing] / (here[crossing] - target[crossing])
-            first = shares.argmin()
-            j = int(crossing[first])
-            here = here + shares[first] * (target - here)
-            self._active[j], self._signs[j] = False, 0.0
+            share = shares.min()
+            first = crossing[shares == share]
+            here = here + share * (target - here)
+            self._active[first], self._signs[first] = False, 0.0
             try:
-                target = target - target[j] * curvature.hold(j)
+                target = target - curvature.hold(first, target[first])
             except LinAlgError:
                 target, self._curvature = here, None
                 break
