@@ -76,6 +76,8 @@ def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
             "rest, but on one side every score is missing."
         )
     distinct = np.unique(values[known])
+    # A model names a probability after its class, which would read oddly in the printout.
+    is_named = isinstance(score.name, str) and score.name not in ("", "class", *labels)
     return Roc(
         distinct,
         _tally(cases, distinct),
@@ -83,7 +85,7 @@ def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
         positive=labels.tolist()[event],
         negative=labels.tolist()[1 - event] if len(labels) == 2 else None,
         n_missing=len(values) - len(cases) - len(controls),
-        score_name=score.name if isinstance(score.name, str) and score.name else "score",
+        score_name=score.name if is_named else "score",
         truth_name=truth.name if isinstance(truth.name, str) and truth.name else "truth",
     )
 

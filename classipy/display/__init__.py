@@ -9,7 +9,7 @@ from classipy.display.numbers import (
     signif,
     zapsmall,
 )
-from classipy.display.report import Block, Printable, Report, render_text
+from classipy.display.report import Block, Printable, Report, Tables, render_text
 from classipy.display.tables import (
     Table,
     Vector,
@@ -27,6 +27,7 @@ __all__ = [
     "Printable",
     "Report",
     "Table",
+    "Tables",
     "Vector",
     "anova_table",
     "coefficient_table",

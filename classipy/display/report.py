@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from classipy.display import markup
+from classipy.display.numbers import format_label
 from classipy.display.tables import Table, Vector
 from classipy.errors import ClassipyError
 
@@ -65,3 +66,26 @@ class Report(Printable):
 
     def _blocks(self) -> Sequence[Block]:
         return self.blocks
+
+
+class Tables(Printable, dict[Any, Table]):
+    """A dict of tables that prints as R prints a list of them.
+
+    >>> import classipy as cp
+    >>> cp.qda("default ~ I(balance / 100)", cp.load_dataset("default")).covariance
+    $No
+                   I(balance/100)
+    I(balance/100)       20.83706
+    <BLANKLINE>
+    $Yes
+                   I(balance/100)
+    I(balance/100)        11.6463
+    """
+
+    def _blocks(self) -> Sequence[Block]:
+        titled = [("", f"${format_label(name)}", table) for name, table in self.items()]
+        return [block for blocks in titled for block in blocks][1:]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The tables one under another, with their names as the outer index."""
+        return pd.concat({name: table.to_frame() for name, table in self.items()})

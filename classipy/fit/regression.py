@@ -278,5 +278,5 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
     def _closing_blocks(self) -> list[Block]:
         """What a reader must know of the estimates, to follow the printout that R would give."""
         if self._method.penalised:
-            return ["Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
-        return [] if self.separation is None else list(self.separation._blocks())
+            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
+        return [] if self.separation is None else ["", *self.separation._blocks()]

@@ -248,8 +248,8 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
             f"AIC: {format_number(self.aic, 5)}",
             "",
             f"Number of Fisher Scoring iterations: {self.iterations}",
-            "",
             *self._closing_blocks(),
+            "",
         ]
         return RegressionSummary(blocks, tests)
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from classipy.display import Block, Report, Table, matrix_table
+from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.errors import ClassipyError, check_number
 from classipy.fit.generative import GenerativeFit
 from classipy.fit.wide import leading_rows
@@ -174,12 +174,12 @@ class HddaFit(GenerativeFit[Hdda, HddaRule]):
         return self._ragged([each.eigenvalues for each in self._rule.subspaces], "ev")
 
     @property
-    def axes(self) -> dict[Any, Table]:
+    def axes(self) -> Tables:
         """Each class's axes (HDclassif's `Q`), predictors by dimensions, by label."""
-        return {
-            label: matrix_table(pd.DataFrame(each.axes, self._names, _numbered("Q", len(each.a))))
+        return Tables(
+            (label, matrix_table(pd.DataFrame(each.axes, self._names, _numbered("Q", len(each.a)))))
             for label, each in zip(self.levels, self._rule.subspaces, strict=True)
-        }
+        )
 
     def _ragged(self, rows: list[Floats], stem: str) -> Table:
         padded = np.full((len(rows), max(map(len, rows))), np.nan)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from classipy.display import Block, Report, Table, matrix_table
+from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing
 from classipy.fit.generative import GenerativeFit, in_level_order
 from classipy.fit.stored_rows import StoredRowsFit
@@ -183,13 +183,13 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         return method
 
     @property
-    def H(self) -> dict[Any, Table]:
+    def H(self) -> Tables:
         """Each class's bandwidth matrix, by label: the covariance of its kernel."""
         roots = (density.root for density in self._rule.densities)
-        return {
-            label: matrix_table(pd.DataFrame(root.T @ root, self._names, self._names))
+        return Tables(
+            (label, matrix_table(pd.DataFrame(root.T @ root, self._names, self._names)))
             for label, root in zip(self.levels, roots, strict=True)
-        }
+        )
 
     @property
     def means(self) -> Table:

@@ -171,8 +171,7 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
             table = pd.DataFrame(values, self._terms, tests.columns)
             heading = f"Log odds of {label} against {self.levels[0]}:"
             blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
-        if closing := self._closing_blocks():
-            blocks += ["", *closing]
+        blocks += self._closing_blocks()
         return RegressionSummary(blocks, coefficient_table(tests))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from classipy.display import Block, Report, Table, count_table, matrix_table, named_vector
+from classipy.display import Block, Report, Table, Tables, count_table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_number, listing, suggestion
 from classipy.fit.generative import GenerativeFit
 from classipy.formula import ModelData
@@ -244,7 +244,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         return matrix_table(pd.DataFrame(columns, classes).rename_axis(columns=self._names[j]))
 
     @property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> Tables:
         """A table for each predictor, with a row for each class, as klaR's `tables`.
 
         >>> import classipy as cp
@@ -254,7 +254,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
             No  0.7085963 0.2914037
             Yes 0.6186186 0.3813814
         """
-        return {name: self._table(j) for j, name in enumerate(self._names)}
+        return Tables((name, self._table(j)) for j, name in enumerate(self._names))
 
     def tidy(self) -> pd.DataFrame:
         """Every number in `tables`; `parameter` is "mean", "sd", "bandwidth", a level or a bin.

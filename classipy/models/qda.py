@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.assessment.prediction import Prediction
-from classipy.display import Report, Table
+from classipy.display import Report, Tables
 from classipy.errors import ClassipyError, listing
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.gaussian import GaussianFit
@@ -119,10 +119,10 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
     _title = "Quadratic Discriminant Analysis"
 
     @property
-    def covariance(self) -> dict[Any, Table]:
+    def covariance(self) -> Tables:
         """Each class's covariance matrix, by label."""
         roots = zip(self.levels, self._rule.roots, strict=True)
-        return {label: self._square(root.T @ root) for label, root in roots}
+        return Tables((label, self._square(root.T @ root)) for label, root in roots)
 
     @property
     def ldet(self) -> pd.Series:
