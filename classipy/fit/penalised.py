@@ -46,7 +46,9 @@ class PenalisedFit(Fit[MethodT, RuleT]):
             raise ClassipyError(f"{method.name} needs at least one predictor to penalise.")
         if method.penalty_factor is None:
             return method
-        return replace(method, penalty_factor=ColumnFactors.of(method.penalty_factor, names))
+        labels = data.design.parsed.terms.labels()
+        terms = [labels[i] for i in data.design.coding.assign]
+        return replace(method, penalty_factor=ColumnFactors.of(method.penalty_factor, names, terms))
 
     @property
     def lambda_(self) -> pd.Series:
@@ -84,7 +86,10 @@ class PenalisedFit(Fit[MethodT, RuleT]):
             return PathRule(path, self._named_step(s))
         lambdas = check_lambdas("s", s)
         if len(lambdas) > 1:
-            raise ClassipyError(f"s must be one lambda here, but it has {len(lambdas):,} values.")
+            raise ClassipyError(
+                f"s must be one lambda here, but it has {len(lambdas):,} values. Call this once "
+                "for each; only coef_at takes several."
+            )
         on_path = np.flatnonzero(path.lambdas == lambdas[0])
         if on_path.size:
             return PathRule(path, int(on_path[0]))
@@ -124,6 +129,9 @@ class PenalisedFit(Fit[MethodT, RuleT]):
         age          .
         """
         if not (s is None or pd.api.types.is_scalar(s)):
+            if isinstance(s, list | tuple):
+                on_path = self._rule.path.lambdas
+                s = [on_path[self._named_step(one)] if isinstance(one, str) else one for one in s]
             lambdas = check_lambdas("s", s)
             falling, places = np.unique(-lambdas, return_inverse=True)
             path = self._method.path(self._data.sample, -falling)

@@ -1,6 +1,6 @@
 """The settings that `glmnet` and `cv_glmnet` share, and the rule that they learn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -41,11 +41,15 @@ class PathRule:
 RuleT = TypeVar("RuleT", bound=PathRule, covariant=True)
 
 
-def _numbers(name: str, values: Any) -> Floats:
-    """Read an option that is one number or a flat sequence of them, none negative or missing."""
+def _numbers(name: str, values: Any, *, flags: bool = False) -> Floats:
+    """Read an option that is one number or a flat sequence of them, none negative or missing.
+
+    With `flags`, True and False stand for 1 and 0.
+    """
     given = np.atleast_1d(np.asarray(values, dtype=object))
     for value in given.ravel():
-        if not (isinstance(value, Real) and not isinstance(value, bool) and float(value) >= 0):
+        is_number = flags if isinstance(value, bool | np.bool_) else isinstance(value, Real)
+        if not (is_number and float(value) >= 0):
             raise ClassipyError(f"{name} must hold numbers of at least 0, not {value!r}.")
     if given.ndim > 1 or not given.size:
         raise ClassipyError(
@@ -71,19 +75,21 @@ class ColumnFactors:
     values: tuple[float, ...]
 
     @classmethod
-    def of(cls, given: Any, names: tuple[str, ...]) -> "ColumnFactors":
+    def of(cls, given: Any, names: tuple[str, ...], terms: Sequence[str]) -> "ColumnFactors":
+        """`terms` names the term that each column belongs to."""
         if isinstance(given, pd.Series) and not pd.api.types.is_numeric_dtype(given.index):
             given = given.to_dict()
         if isinstance(given, Mapping):
-            known = set(names)
+            known = dict.fromkeys([*terms, *names])
             for name in given:
                 if name not in known:
                     raise ClassipyError(
                         f"penalty_factor names {name!r}, but the model's columns are "
-                        f"{listing(names)}.{suggestion(name, names)}"
+                        f"{listing(names)}.{suggestion(name, known)}"
                     )
-            given = [given.get(name, 1.0) for name in names]
-        values = _numbers("penalty_factor", given)
+            pairs = zip(names, terms, strict=True)
+            given = [given.get(name, given.get(term, 1.0)) for name, term in pairs]
+        values = _numbers("penalty_factor", given, flags=True)
         if len(values) != len(names):
             raise ClassipyError(
                 f"penalty_factor needs a number for each of the {len(names):,} columns "

@@ -152,7 +152,8 @@ def glmnet(
     `lambda_min_ratio` times that (0.0001, or 0.01 with more predictors than rows), and the path
     ends once the fit stops improving. The penalty applies to standardised predictors unless
     `standardize` is False; coefficients are always on the original scale. `penalty_factor`
-    multiplies each column's penalty, in order or by name: 0 frees it, and infinity drops it.
+    multiplies each column's penalty, in order or by the name of a column or a term: 0 frees it,
+    and infinity drops it.
 
     Where no `s` is given, `predict`, `fitted` and each refit in `cv` use the smallest lambda.
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 import classipy as cp
-from tests.support import assert_close
+from tests.support import assert_close, load_data
 
 
 def framed(x, y):
@@ -176,6 +176,45 @@ def test_penalty_factors_by_name(mroz):
     fit = cp.glmnet("inlf ~ educ + age + kids", mroz, penalty_factor={"kids": 0, "age": np.inf})
     assert (fit.coef_path.loc["kids"] != 0).all()
     assert (fit.coef_path.loc["age"] == 0).all()
+
+
+def test_penalty_factors_by_term_and_as_flags():
+    births, formula = load_data("birthwt"), "low ~ age + factor(race) + lwt"
+    expected = cp.glmnet(formula, births, lambda_=0.2, penalty_factor=[1, 0, 0, 1]).coef
+    assert expected.index[expected == 0].tolist() == ["age", "lwt"]
+    for factors in ({"factor(race)": 0}, np.array([True, False, False, True])):
+        fit = cp.glmnet(formula, births, lambda_=0.2, penalty_factor=factors)
+        assert fit.coef.equals(expected)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.5, 1])
+def test_a_free_column_may_separate_the_classes_of_one_fold(alpha):
+    births = load_data("birthwt")
+    births["rare"] = 1.0 * ((births["low"] == 1) & (births["age"] < 18) | (births.index == 0))
+    options = {"alpha": alpha, "lambda_": [0.1, 0.01], "folds": 3, "seed": 1}
+    free, nearly = (
+        cp.cv_glmnet("low ~ lwt + rare", births, penalty_factor=[1, factor], **options)
+        for factor in (0, 1e-9)
+    )
+    assert_close(free.cvm, nearly.cvm, 1e-5)
+
+
+def test_several_lambdas_by_name(mroz):
+    fit = cp.cv_glmnet("inlf ~ educ + age", mroz, nlambda=10, folds=3, seed=1)
+    both = fit.coef_at(["lambda_min", "lambda_1se"]).to_numpy()
+    assert_close(both.T, [fit.coef_at("lambda_min"), fit.coef], 0, 1e-6)
+
+
+def test_rows_of_zero_weight_take_no_part_in_the_folds(mroz):
+    kept, options = np.arange(len(mroz)) % 4 > 0, {"nlambda": 4, "folds": 3, "seed": 1}
+    weighted = cp.cv_glmnet("inlf ~ educ + age", mroz, weights=1.0 * kept, **options)
+    assert_close(weighted.cvm, cp.cv_glmnet("inlf ~ educ + age", mroz[kept], **options).cvm)
+
+
+def test_the_link_of_many_classes_is_against_the_first(iris):
+    fit = cp.glmnet("Species ~ .", iris, lambda_=0.05)
+    as_in_r = cp.model_matrix("Species ~ .", iris).to_numpy() @ fit.coef.to_numpy()
+    assert_close(fit.predict(type="link"), as_in_r[:, 1:] - as_in_r[:, :1])
 
 
 def test_tuning_from_one_path_equals_refits(two_wines):

@@ -105,8 +105,10 @@ def fit_path(
     with single_threaded_blas():
         problem, scaling, sizes = _pose(sample, weights, penalty)
         start = origin(problem)
-        if not start.point.converged:
+        if not (start.point.converged or only_to_score):
             raise _separated(sample, start)
+        # A fold may separate where all the rows do not. It can still score rows, as in R.
+        start = start._replace(point=start.point._replace(converged=True))
         grid = isinstance(lambdas, Grid)
         if isinstance(lambdas, Grid):
             # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
