@@ -47,7 +47,10 @@ class StoredColumns:
         return coef.T.astype(self.matrix.dtype, copy=False) @ self.matrix[:, rows]
 
     def correlate(self, vectors: Floats, rows: slice = ALL_ROWS) -> Floats:
-        return (vectors.astype(self.matrix.dtype, copy=False) @ self.matrix[:, rows].T).T
+        matrix, vectors = self.matrix[:, rows], vectors.astype(self.matrix.dtype, copy=False)
+        if len(matrix) < matrix.shape[1]:
+            return matrix @ vectors.T  # BLAS is quicker this way round on long columns
+        return (vectors @ matrix.T).T
 
     def take(self, which: Ints, rows: slice = ALL_ROWS) -> Floats:
         return self.matrix[which, rows]

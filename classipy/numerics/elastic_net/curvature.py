@@ -13,6 +13,7 @@ from classipy.numerics.elastic_net.factors import (
     Factor,
     Hessian,
     WideFactor,
+    inverse_root,
 )
 
 # Costs are in multiply-adds of a matrix product. They steer the speed, never the answer.
@@ -59,7 +60,11 @@ class Curvature:
         (n_columns, n_rows), width = hessian.columns.shape, hessian.width
         step = _step_cost(n_rows, n_columns, width, len(ids))
         build: Callable[[Hessian, Ints, bool], Factor] = DenseFactor
-        cost, cells, ridged = _dense_cost(n_rows, len(ids)), len(ids) ** 2, hessian.ridge.any()
+        cost, cells, ridged = (
+            _dense_cost(n_rows, len(ids)),
+            len(ids) ** 2,
+            np.count_nonzero(hessian.ridge),
+        )
         if ridged and (wide := _wide_cost(n_rows, len(ids), width)) < cost:
             build, cost, cells = WideFactor, wide, 2 * width * n_rows**2
         apart = width * _dense_cost(n_rows, len(ids) // width)
@@ -82,7 +87,7 @@ class Curvature:
             self._factor = build(hessian, ids, False)
         self.hessian = hessian
         self._size = len(active)
-        self._held: set[int] = set()
+        self._held = ids[:0]
         self._corrections = np.empty((0, self._size))
         self._whole = self._whole_columns(active)
 
@@ -103,9 +108,9 @@ class Curvature:
         self._whole = whole
         if entering.size:
             self._factor.extend(entering)
-        if not (entering.size or regrouped) and self._held == set(leaving.tolist()):
+        if not (entering.size or regrouped) and np.array_equal(np.sort(self._held), leaving):
             return
-        self._held, self._corrections = set(), self._corrections[:0]
+        self._held, self._corrections = leaving[:0], self._corrections[:0]
         if leaving.size:
             self.hold(leaving, np.zeros(leaving.size))
 
@@ -118,11 +123,11 @@ class Curvature:
         units = np.zeros((len(ids), self._size))
         units[np.arange(len(ids)), ids] = 1.0
         columns = self._solve_members(units)
-        if self._held:
+        if self.n_held:
             columns -= self._corrections[:, ids].T @ self._corrections
-        whitening = np.linalg.inv(np.linalg.cholesky(columns[:, ids]))
+        whitening = inverse_root(columns.take(ids, axis=1))
         corrections = whitening @ columns
-        self._held.update(ids.tolist())
+        self._held = np.concatenate([self._held, ids])
         self._corrections = np.concatenate([self._corrections, corrections])
         return whitening @ moves @ corrections
 
@@ -133,16 +138,16 @@ class Curvature:
     def solve(self, vector: Floats) -> Floats:
         """The inverse Hessian times a vector that is zero off the active coefficients."""
         out = self._solve_members(vector[None])[0]
-        if self._held:
-            out -= (self._corrections @ vector) @ self._corrections
-            out[list(self._held)] = 0.0
+        if self.n_held:
+            out -= self._corrections.dot(vector).dot(self._corrections)
+            out[self._held] = 0.0
         return out
 
     def _solve_members(self, vectors: Floats) -> Floats:
         members, whole, width = self._factor.members, self._whole, self.hessian.width
         out = np.zeros(vectors.shape)
         if whole is None or not whole.size:
-            out[:, members] = self._factor.solve(vectors.take(members, axis=1))
+            out.T[members] = self._factor.solve(vectors.take(members, axis=1)).T
             return out
         # Moving a column alike in every class leaves the loss as it is. Factors of single
         # classes cannot see that, so that direction is solved apart, from the ridge alone.

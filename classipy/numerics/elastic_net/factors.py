@@ -6,6 +6,7 @@ A coefficient's id is `column * width + class`. A factor's rows follow its `memb
 import operator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,16 +50,15 @@ class Hessian:
     def square(self, ids: Ints, dtype: type[np.floating[Any]]) -> Floats:
         """The loss's block for ids that are sorted by class."""
         columns, classes = np.divmod(ids, self.width)
-        cuts = np.searchsorted(classes, np.arange(self.width + 1))
-        runs = [(k, slice(cuts[k], cuts[k + 1])) for k in range(classes[0], classes[-1] + 1)]
-
+        cuts = [0, *accumulate(np.bincount(classes).tolist())]
+        runs = [(k, slice(*ends)) for k, ends in enumerate(pairwise(cuts)) if ends[0] < ends[1]]
         source = self.columns if dtype == np.float64 else self.sketch
 
         def part(rows: slice) -> Floats:
             z = source.take(columns, rows).astype(dtype, copy=False)
             roots = np.sqrt(self.variances[:, rows], dtype=dtype)
             if len(runs) == 1:
-                z *= roots[classes[0]]
+                z *= roots[runs[0][0]]
                 return z @ z.T
             shares = (self.p[:, rows] * np.sqrt(self.weights[rows])).astype(dtype)
             block = np.empty((len(ids), len(ids)), dtype)
@@ -86,12 +86,11 @@ class Hessian:
         own = np.nonzero(present[:, None] == new_classes)
 
         def part(rows: slice) -> Floats:
-            second = (
-                -(self.p[present, rows] * self.weights[rows])[:, None] * self.p[new_classes, rows]
-            )
-            second[own] = self.variances[present[own[0]], rows]
-            second *= source.take(new_columns, rows)
-            return source.correlate(second.reshape(-1, second.shape[2]), rows)
+            z = source.take(new_columns, rows)
+            shares = (self.p[new_classes, rows] * -self.weights[rows] * z).astype(dtype)
+            second = self.p[present, rows].astype(dtype)[:, None] * shares
+            second[own] = self.variances[present[own[0]], rows] * z[own[1]]
+            return source.correlate(second.reshape(-1, z.shape[1]), rows)
 
         n_columns, n_rows = self.columns.shape
         blocks = row_blocks(n_rows, max(n_columns, len(present) * len(new)), min_rows=2048)
@@ -114,6 +113,14 @@ def _cholesky(matrix: Floats) -> Floats:
     if failed:
         raise LinAlgError
     return lower
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the Cholesky factor, without the cost of numpy's wrappers."""
+    lower, failed = lapack.dpotrf(matrix, lower=1)
+    if failed:
+        raise LinAlgError
+    return lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
 
 
 def _solve(lower: Floats, vectors: Floats) -> Floats:

@@ -232,10 +232,9 @@ class _Walker:
         rounding = 100 * np.finfo(gradients.dtype).eps * np.abs(derivatives).sum(axis=1).max()
         slacks = np.array([[solution.slack] for solution in solutions]) + rounding
         lambdas, lasso = np.array([[stop.lambda_] for stop in batch]), self._problem.lasso
-        sizes = np.abs(gradients)
-        near = sizes.max(axis=(0, 1)) + slacks.max() > lambdas[-1] * lasso
-        suspects = np.flatnonzero(near & self._outside)
-        broken = sizes[:, :, suspects].max(axis=1) + slacks > lambdas * lasso[suspects]
+        sizes = np.maximum(gradients.max(axis=(0, 1)), -gradients.min(axis=(0, 1)))
+        suspects = np.flatnonzero((sizes > lambdas[-1] * lasso - slacks.max()) & self._outside)
+        broken = np.abs(gradients[:, :, suspects]).max(axis=1) + slacks > lambdas * lasso[suspects]
         good = int(np.append(broken.any(axis=1), True).argmax())
         if good:
             before = max(good - 3, -1)
