@@ -4,6 +4,9 @@ from it on the others. The other rows leave R at its default, 1e-7."""
 
 from functools import partial
 
+import numpy as np
+import pandas as pd
+
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
 
@@ -12,6 +15,16 @@ SHAPES = {
     "1,000 x 400": partial(made_up, 1_000, 400, signal=2),
     "150 x 8,000": partial(made_up, 150, 8_000, signal=4),
 }
+
+
+def spectra(n, p, n_classes):
+    """Sums of a dozen broad peaks with a little noise, so that neighbours are nearly collinear."""
+    rng = np.random.default_rng(0)
+    frame, heights, _ = made_up(n, 12, n_classes, signal=2.5)
+    distances = np.linspace(0, 1, p) - rng.uniform(size=(12, 1))
+    x = heights @ np.exp(-((distances / rng.uniform(0.05, 0.3, (12, 1))) ** 2))
+    x += 3 * rng.standard_normal((n, 1)) + 1e-3 * rng.standard_normal((n, p))
+    return pd.DataFrame(x).add_prefix("x").assign(y=frame["y"])
 
 
 def row(work, frame, alpha=1, *, cv=False, equal=False):
@@ -37,10 +50,12 @@ def rows():
         frame = make()[0]
         yield row(shape, frame)
         yield row(shape, frame, equal=True)
-        yield row(f"{shape}, ridge", frame, alpha=0)
-        yield row(f"{shape}, 4 classes", make(n_classes=4)[0])
         yield row(shape, frame, cv=True)
     yield row("150 x 8,000", frame, cv=True, equal=True)
+    yield row("150 x 8,000, ridge", frame, alpha=0)
+    yield row("150 x 8,000, 4 classes", make(n_classes=4)[0])
+    yield row("1,000 x 400, ridge", SHAPES["1,000 x 400"]()[0], alpha=0)
+    yield row("120 x 600 spectra, 4 classes, alpha = 0.5", spectra(120, 600, 4), alpha=0.5)
     awkward = made_up(20_000, 40, awkward=True, rare=True)[0]
     yield row("20,000 x 40, correlated, badly scaled, a rare class", awkward)
     yield row("3,000 x 20, 20 classes", made_up(3_000, 20, 20)[0])
