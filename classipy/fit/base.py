@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
@@ -36,7 +37,7 @@ from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.rows import Rows
 from classipy.numerics.rules import Method, Rule
-from classipy.numerics.scoring import block_scores, by_rows, posteriors
+from classipy.numerics.scoring import NotFinite, block_scores, by_rows, posteriors
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
 RuleT = TypeVar("RuleT", bound=Rule)
@@ -199,15 +200,27 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         if (frame := self._lazy_rows(newdata)) is not None:
             work = partial(self._portable._predict, rule, kind=kind, threshold=threshold)
             return LazyPrediction(work, frame) if kind is None else map_rows(work, frame)
-        rows = self._encode(newdata)
         if kind == "link":
+            rows = self._encode(newdata)
             link = over_all_rows(self._link(rule, rows), rows)
             return against_first_level(link, rows.index, self._labels)
-        posterior = over_all_rows(posteriors(rule, rows.x, rows.offset, len(self._labels)), rows)
+        rows, posterior = self._posteriors(rule, newdata)
         prediction = Prediction(posterior, self._data.classes, rows.index, rows.truth, threshold)
         if kind is not None:
             return as_requested(prediction, kind)
         return replace(prediction, _scores=self._discriminant_scores(rule, rows))
+
+    def _posteriors(self, rule: RuleT, newdata: Any) -> tuple[Encoded, Floats]:
+        """New rows are usually all finite, so they are checked as they are scored."""
+        design, count = self._data.design, len(self._labels)
+        if newdata is not None and design.is_plain:
+            rows = design.encode(newdata, unchecked=True)
+            with suppress(NotFinite):
+                return rows, over_all_rows(
+                    posteriors(rule, rows.x, None, count, unchecked=True), rows
+                )
+        rows = self._encode(newdata)
+        return rows, over_all_rows(posteriors(rule, rows.x, rows.offset, count), rows)
 
     def _link(self, rule: RuleT, rows: Encoded) -> Floats:
         """Each later class against the first, on the model's own scale."""

@@ -92,10 +92,18 @@ class Design:
     def has_offset(self) -> bool:
         return bool(self.parsed.terms.offsets)
 
-    def encode(self, newdata: Any) -> Encoded:
-        """Code new rows as the training rows were. `x` may be a read-only view of `newdata`."""
+    @property
+    def is_plain(self) -> bool:
+        """Whether the terms call nothing, so that coding new rows can raise no warning."""
+        return not self.has_offset and set(map(type, self.parsed.terms.variables)) <= {str}
+
+    def encode(self, newdata: Any, *, unchecked: bool = False) -> Encoded:
+        """Code new rows as the training rows were. `x` may be a read-only view of `newdata`.
+
+        If `unchecked`, numbers that are missing or infinite stay in `x`.
+        """
         table = as_table(newdata)
-        rows, x, offset = self._replay(Replay(table, self.memory), None)
+        rows, x, offset = self._replay(Replay(table, self.memory), None, finite=not unchecked)
         complete = np.full(len(table), rows is None)
         if rows is not None:
             complete[rows] = True
@@ -118,12 +126,12 @@ class Design:
         return outcome.sample(self, rows, x, offset), rows
 
     def _replay(
-        self, scope: Replay, rows: Ints | None
+        self, scope: Replay, rows: Ints | None, *, finite: bool = True
     ) -> tuple[Ints | None, Floats, Floats | None]:
         frame = ModelFrame(self.parsed.terms, scope)
         frame.conform(self.coding.levels)
         return frame.on_complete_rows(
-            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, borrow=True))
+            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, finite=finite, borrow=True))
         )
 
     def _truth(self, table: Table) -> Ints | None:

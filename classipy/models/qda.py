@@ -27,6 +27,8 @@ from classipy.numerics.scoring import by_rows
 # As in MASS, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
 
+PANEL = 36
+
 
 @dataclass(frozen=True, eq=False)
 class QdaRule(GaussianRule):
@@ -45,7 +47,10 @@ class QdaRule(GaussianRule):
         centred, white = np.empty((2, *x.T.shape))
         for mean, whitening, out in zip(self.means, self.whitenings, distances, strict=True):
             np.subtract(x.T, mean[:, None], out=centred)
-            np.matmul(whitening.T, centred, out=white)
+            # A triangle is half zeros, most of which these panels skip.
+            for start in range(0, len(mean), PANEL):
+                stop = start + PANEL
+                np.matmul(whitening.T[start:stop, :stop], centred[:stop], out=white[start:stop])
             np.einsum("ji,ji->i", white, white, out=out)
         return distances
 

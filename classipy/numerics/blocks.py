@@ -20,12 +20,17 @@ R = TypeVar("R")
 
 BLOCK_CELLS = 2**18
 MIN_BLOCK_ROWS = 512
+LONG_BLOCK_ROWS = 2**14
 MAX_BLOCK_ROWS = 2**15
 
 
-def row_blocks(n_rows: int, width: int, min_rows: int = MIN_BLOCK_ROWS) -> list[slice]:
+def row_blocks(n_rows: int, width: int, min_rows: int | None = None) -> list[slice]:
     """Cut rows into blocks. The cuts ignore the thread count, so sums never depend on it."""
-    most = min(max(BLOCK_CELLS // max(width, 1), min_rows), MAX_BLOCK_ROWS)
+    fitting = BLOCK_CELLS // max(width, 1)
+    if min_rows is None:
+        # Long stretches of a column stream faster, so larger data gets up to four times the block.
+        min_rows = max(MIN_BLOCK_ROWS, min(4 * fitting, LONG_BLOCK_ROWS, n_rows // 24))
+    most = min(max(fitting, min_rows), MAX_BLOCK_ROWS)
     count = max(-(-n_rows // most), 1)
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
 

@@ -26,12 +26,16 @@ class LdaRule(GaussianRule):
     whitening: Floats
     """Columns by rank: maps rows to coordinates in which the covariance is the identity."""
     linear: Affine
+    """The later classes' log densities, less the first's."""
     projection: Affine
     """Onto the discriminant directions."""
     svd: Floats
 
     def scores(self, x: Floats) -> Floats:
-        return self.linear(x)
+        by_class = np.zeros((len(self.prior), len(x)))
+        by_class[1:] = self.linear(x).T
+        by_class += self.log_prior[:, None]
+        return by_class.T
 
     def log_densities(self, x: Floats) -> Floats:
         distances = [(((x - mean) @ self.whitening) ** 2).sum(axis=1) for mean in self.means]
@@ -114,15 +118,14 @@ def linear_rule(
     between = np.sqrt(counts.sum() * shares / (len(counts) - 1))[:, None] * centroids
     _, ratios, directions = np.linalg.svd(between, full_matrices=False)
     n_directions = min(max(int((ratios > faintest * ratios[0]).sum()), 1), len(counts) - 1)
-    with np.errstate(divide="ignore"):
-        constants = np.log(prior) - (centroids**2).sum(axis=1) / 2
+    gaps, middles = centroids[1:] - centroids[0], (centroids[1:] + centroids[0]) / 2
     return LdaRule(
         prior,
         cast(Ints, counts),  # a subclass's is an expected number
         means,
         root,
         whitening,
-        Affine.of(centre, whitening @ centroids.T, constants),
+        Affine.of(centre, whitening @ gaps.T, -np.vecdot(gaps, middles)),
         Affine.of(centre, whitening @ directions[:n_directions].T, np.zeros(n_directions)),
         ratios[:n_directions],
     )

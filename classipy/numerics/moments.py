@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Literal
 
@@ -48,30 +49,35 @@ def _products(vectors: Floats, weights: Floats | Ints, shape: Shape) -> Floats:
     return weighted[:, :, None] * vectors[:, None, :]
 
 
+def _sorted_by_class(block: Sample) -> tuple[Floats, list[Floats]]:
+    """A fresh copy of the rows in class order, as columns by rows, and each class's part of it."""
+    # numpy sorts small integers by radix.
+    order = block.y.astype(np.min_scalar_type(block.n_classes)).argsort(kind="stable")
+    columns, ends = block.x.T.take(order, axis=1), [0, *accumulate(block.counts.tolist())]
+    return columns, [columns[:, start:stop] for start, stop in pairwise(ends)]
+
+
 def columns_by_class(block: Sample) -> list[Floats]:
     """A fresh copy of each class's rows, as columns by rows."""
-    columns = np.ascontiguousarray(block.x.T)
-    return [columns.take(np.flatnonzero(block.y == k), axis=1) for k in range(block.n_classes)]
+    return _sorted_by_class(block)[1]
 
 
 def _block_moments(block: Sample, shape: Shape) -> Moments:
-    n_classes, width = block.n_classes, block.x.shape[1]
-    anchors, drifts = np.zeros((2, n_classes, width))
-    tail = (width,) if shape == "diagonal" else (width, width)
-    scatter = np.zeros((1 if shape == "pooled" else n_classes, *tail))
-    counts = np.zeros(n_classes, dtype=np.int64)
-    for k, columns in enumerate(columns_by_class(block)):
-        counts[k] = count = columns.shape[1]
-        if count == 0:
-            continue
-        # Measured from one of its own rows, a class keeps its digits under any offset.
-        anchors[k] = columns[:, 0]
-        columns -= anchors[k][:, None]
-        drifts[k] = np.dot(columns, np.ones(count)) / count
-        if shape == "diagonal":
-            scatter[k] = np.einsum("ji,ji->j", columns, columns)
-        else:
-            scatter[0 if shape == "pooled" else k] += np.dot(columns, columns.T)
+    (columns, parts), ones = _sorted_by_class(block), np.ones(len(block))
+    counts = np.array([part.shape[1] for part in parts])
+    anchors, drifts = np.zeros((2, len(parts), len(columns)))
+    for part, anchor, drift in zip(parts, anchors, drifts, strict=True):
+        if part.shape[1]:
+            # Measured from one of its own rows, a class keeps its digits under any offset.
+            anchor[:] = part[:, 0]
+            part -= anchor[:, None]
+            np.matmul(part, ones[: part.shape[1]], out=drift)
+    drifts /= np.maximum(counts, 1)[:, None]
+    if shape == "pooled":
+        scatter = np.dot(columns, columns.T)[None]
+    else:
+        diagonal = shape == "diagonal"
+        scatter = np.array([np.vecdot(part, part) if diagonal else part @ part.T for part in parts])
     scatter -= _products(drifts, counts, shape)
     return Moments(shape, counts, anchors + drifts, scatter)
 

@@ -108,7 +108,7 @@ class Sample:
     def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
         # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
-        fewest = MIN_BLOCK_ROWS * (1 if self.layout.indicator_run is None else 12)
+        fewest = None if self.layout.indicator_run is None else 12 * MIN_BLOCK_ROWS
         blocks = row_blocks(len(self), self.x.shape[1], fewest)
         if len(blocks) == 1:
             # BLAS's threads gain nothing at this size, and stall if another process has a core.

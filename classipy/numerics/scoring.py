@@ -78,13 +78,26 @@ def block_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
     return posterior
 
 
-def posteriors(rule: Rule, x: Floats, offset: Floats | None, n_classes: int) -> Floats:
-    """Class probabilities for any number of finite rows."""
-    return by_rows(
-        lambda rows: block_posteriors(rule, x[rows], None if offset is None else offset[rows]),
-        (len(x), n_classes),
-        x.shape[1],
-    )
+class NotFinite(Exception):
+    """Some row that nobody had checked may not be finite."""
+
+
+def posteriors(
+    rule: Rule, x: Floats, offset: Floats | None, n_classes: int, *, unchecked: bool = False
+) -> Floats:
+    """Class probabilities for any number of finite rows.
+
+    `unchecked` rows are checked a block at a time, which saves reading them all from memory twice.
+    """
+
+    def compute(rows: slice) -> Floats:
+        if unchecked:
+            with np.errstate(over="ignore", invalid="ignore"):
+                if not np.isfinite((x[rows] @ np.ones(x.shape[1])).sum()):
+                    raise NotFinite
+        return block_posteriors(rule, x[rows], None if offset is None else offset[rows])
+
+    return by_rows(compute, (len(x), n_classes), x.shape[1])
 
 
 def most_probable(posterior: Floats) -> Ints:
