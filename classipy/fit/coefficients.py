@@ -142,11 +142,11 @@ class TwoClassFit(CoefficientFit[MethodT, RuleT]):
 
     @classmethod
     def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
-        labels = data.classes.labels
+        labels = data.classes.levels
         if len(labels) > 2:
             raise ClassipyError(
                 f"{method.name} needs two classes, but {data.design.response_name!r} has "
-                f"{len(labels)}: {listing(labels.tolist())}. Use multinom, or keep two of them "
+                f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them "
                 "with subset=."
             )
         return method
