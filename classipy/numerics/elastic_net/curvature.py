@@ -88,7 +88,7 @@ class Curvature:
         self.hessian = hessian
         self._size = len(active)
         self._held = ids[:0]
-        self._corrections = np.empty((0, self._size))
+        self._corrections = self._spare = np.empty((0, self._size))
         self._whole = self._whole_columns(active)
 
     def _whole_columns(self, active: Bools) -> Ints | None:
@@ -126,10 +126,12 @@ class Curvature:
         if self.n_held:
             columns -= self._corrections[:, ids].T @ self._corrections
         whitening = inverse_root(columns.take(ids, axis=1))
-        corrections = whitening @ columns
         self._held = np.concatenate([self._held, ids])
-        self._corrections = np.concatenate([self._corrections, corrections])
-        return whitening @ moves @ corrections
+        if self.n_held > len(self._spare):
+            self._spare = np.empty((2 * self.n_held, self._size))
+            self._spare[: len(self._corrections)] = self._corrections
+        self._corrections = self._spare[: self.n_held]
+        return whitening @ moves @ np.matmul(whitening, columns, out=self._corrections[-len(ids) :])
 
     @property
     def n_held(self) -> int:
