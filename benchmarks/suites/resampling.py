@@ -1,10 +1,11 @@
-"""Ten-fold cross-validation and tuning, with the first fit counted in classipy's time."""
+"""Ten-fold cross-validation, with the first fit counted in classipy's time; and the reports."""
 
 from functools import partial
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 import classipy as cp
@@ -38,3 +39,20 @@ def rows():
                 {"cross_val_score": partial(cross_val_score, peer, x, y, cv=10)},
                 target,
             )
+    yield from report_rows()
+
+
+def report_rows():
+    for n in (200, 1_000_000):
+        frame, x, y = made_up(n, 1)
+        score, said = frame["x0"], (x[:, 0] > 0).astype(int)
+        yield Row(
+            f"roc with its area, {n:,} rows",
+            lambda score=score, frame=frame: cp.roc(score, frame["y"]).auc,
+            {"roc_auc_score": partial(roc_auc_score, y, x[:, 0])},
+        )
+        yield Row(
+            f"confusion_matrix, {n:,} rows",
+            partial(cp.confusion_matrix, said, y),
+            {"scikit-learn": partial(confusion_matrix, y, said)},
+        )
