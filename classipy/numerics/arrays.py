@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from classipy.numerics.blocks import BLOCK_CELLS, for_each, row_blocks
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -12,9 +14,17 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 def take_rows(x: Floats, rows: Ints) -> Floats:
     """Gather rows of a column-major matrix, keeping it column-major."""
-    if x.flags.f_contiguous:
+    if not x.flags.f_contiguous:
+        return np.asfortranarray(x[rows])
+    if len(rows) * x.shape[1] <= 4 * BLOCK_CELLS:
         return x.T.take(rows, axis=1).T
-    return np.asfortranarray(x[rows])
+    columns = np.empty((x.shape[1], len(rows)))
+    # Any mode but "raise" lets take write straight into `out`.
+    for_each(
+        lambda part: x.T[part].take(rows, axis=1, out=columns[part], mode="wrap"),
+        row_blocks(*columns.shape, min_rows=1),
+    )
+    return columns.T
 
 
 def quartiles(values: Floats) -> Floats:
