@@ -31,9 +31,9 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept)
 
-    def columns(self, x: Floats) -> Floats:
+    def columns(self, x: Floats, room: Floats | None = None) -> Floats:
         """A fresh copy of one block in working coordinates, as columns by rows."""
-        z = np.empty((self.intercept + x.shape[1], len(x)))
+        z = np.empty((self.intercept + x.shape[1], len(x))) if room is None else room
         z[: int(self.intercept)] = 1
         np.subtract(x.T, self.centre[:, None], out=z[int(self.intercept) :])
         return z if self.transform is None else self.transform.T @ z

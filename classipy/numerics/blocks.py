@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -73,7 +75,19 @@ def single_threaded_blas() -> Iterator[int]:
 
 
 def _mark_worker() -> None:
-    _worker.busy = True
+    _worker.busy, _worker.scratch = True, np.empty(0)
+
+
+def scratch(n_rows: int, n_columns: int) -> NDArray[np.float64]:
+    """Room that lasts until this thread asks again, so that blocks need no fresh pages.
+
+    Dask's workers hand freed memory straight back to the system, which would double a pass.
+    """
+    if not getattr(_worker, "busy", False):
+        return np.empty((n_rows, n_columns))
+    if len(_worker.scratch) < n_rows * n_columns:
+        _worker.scratch = np.empty(n_rows * (n_columns + 1))  # blocks differ by a row at most
+    return _worker.scratch[: n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats
 from classipy.numerics.basis import Basis
+from classipy.numerics.blocks import scratch
 from classipy.numerics.sample import Sample
 
 
@@ -67,8 +68,10 @@ class WithIndicators(Dense):
 
 
 def working_columns(basis: Basis, block: Sample) -> Dense:
-    """A block in a basis, in whichever form multiplies faster."""
+    """A block in a basis, in whichever form multiplies faster. One at a time in each thread."""
     run = block.layout.indicator_run
     if run is None or basis.transform is not None or basis.centre[run].any():
-        return Dense(basis.columns(block.x))
+        return Dense(
+            basis.columns(block.x, scratch(basis.intercept + block.x.shape[1], len(block)))
+        )
     return WithIndicators(basis, block.x, run)
