@@ -17,6 +17,7 @@ from classipy.numerics.progress import with_progress
 from classipy.numerics.rows import Fold, Rows
 from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import softmax
+from classipy.numerics.unions import union_folds
 
 T = TypeVar("T")
 
@@ -91,6 +92,12 @@ def _score_fold(methods: Sequence[Method[Rule]], fold: Fold, log: _Log) -> list[
     return [log.attempt(partial(fold.posterior, method)) for method in methods]
 
 
+def _fold_without(rows: Rows, test: Ints) -> Fold:
+    in_training = np.ones(len(rows.sample), dtype=bool)
+    in_training[test] = False
+    return rows.fold(np.flatnonzero(in_training), test)
+
+
 def held_out_posteriors(
     methods: Sequence[Method[Rule]],
     data: ModelData,
@@ -103,10 +110,11 @@ def held_out_posteriors(
     """
     rows, log = Rows(data.sample, data.split), _Log(data.index)
     log.scored_any = n_folds is not None and n_folds > len(tests)
+    # A union of folds needs the same design in each, which numbers that nothing learns from give.
+    same_design = not (data.relearns or data.design.coding.levels)
+    unions = union_folds(methods, rows, tests) if same_design else None
     for log.fold, test in enumerate(with_progress(tests, len(tests), "refitting")):
-        in_training = np.ones(len(data.sample), dtype=bool)
-        in_training[test] = False
-        fold = log.attempt(partial(rows.fold, np.flatnonzero(in_training), test))
+        fold = unions[log.fold] if unions else log.attempt(partial(_fold_without, rows, test))
         results: list[Floats | None] = [None] * len(methods)
         if fold is not None:
             log.note_gaps(fold, test)
