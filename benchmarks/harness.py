@@ -128,7 +128,8 @@ def measure(row):
     if row.design_bytes:
         memory += f" ({peak / row.design_bytes:.2f} designs)"
     listed = ", ".join(f"{name} {show_time(seconds)}" for name, seconds in peers.items())
-    return f"| {row.work} | {show_time(ours)} | {listed} | {ratio} | {row.target:g}x | {memory} |"
+    target = f"{row.target:g}x" if peers else ""
+    return f"| {row.work} | {show_time(ours)} | {listed} | {ratio} | {target} | {memory} |"
 
 
 def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False):
