@@ -9,6 +9,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from types import FrameType
 
+import numpy as np
+
 _PACKAGE = str(Path(__file__).parent)
 
 
@@ -74,6 +76,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise ClassipyError(
             f"{name} must be one of {options}, not {value!r}.{suggestion(value, choices)}"
         )
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return an option as a bool, refusing anything but True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ClassipyError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> int:

@@ -351,6 +351,10 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         """The call, the event and the count of dropped rows, which open most printouts."""
         return ["Call:", self._call_text, *self._event_lines(), *self._dropped_lines(), ""]
 
+    def _training_posteriors(self, rows: Ints) -> Floats:
+        sample = self._data.sample.take(rows)
+        return posteriors(self._rule, sample.x, sample.offset, sample.n_classes)
+
     def _training_prediction(self) -> tuple[Prediction, int | None]:
         """What the training error is taken from, and its number of rows if that may be a sample."""
         return self.predict(), None

@@ -156,8 +156,7 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         Coefficients of the discriminant variates:
         ...
         """
-        groups = matrix_table(pd.DataFrame({"count": self._rule.counts, "prior": self.prior}))
-        blocks: list[Block] = [*self._header(), "Groups:", groups, ""]
+        blocks = [*self._group_blocks(self._rule.counts), ""]
         blocks += [*self._model_blocks(), *self._dimension_blocks()]
         blocks += ["Coefficients of the discriminant variates:", self.coef, ""]
         return Report([*blocks, *self._training_blocks()])

@@ -74,13 +74,4 @@ class GaussianFit(GenerativeFit[MethodT, RuleT]):
         return [*super()._blocks(), "", "Group means:", self.means]
 
     def _summary_opening(self) -> list[Block]:
-        groups = pd.DataFrame({"count": self.counts, "prior": self.prior})
-        return [
-            *self._header(),
-            "Groups:",
-            matrix_table(groups),
-            "",
-            "Group means:",
-            self.means,
-            "",
-        ]
+        return [*self._group_blocks(self._rule.counts), "", "Group means:", self.means, ""]

@@ -11,7 +11,7 @@ from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
 from classipy.fit.base import Fit
 from classipy.formula import Classes, ModelData
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import GenerativeMethod, GenerativeRule
 from classipy.numerics.scoring import block_posteriors
 
@@ -102,6 +102,11 @@ class GenerativeFit(Fit[MethodT, RuleT]):
     def _by_class(self, values: Floats) -> Table:
         """A classes-by-predictors array, labelled."""
         return matrix_table(pd.DataFrame(values, self._labels, self._names, copy=True))
+
+    def _group_blocks(self, counts: Ints) -> list[Block]:
+        """The call, and each class's count and prior, which open a summary."""
+        groups = pd.DataFrame({"count": counts, "prior": self.prior})
+        return [*self._header(), "Groups:", matrix_table(groups)]
 
     def _tidy_by_class(self, **columns: Floats) -> pd.DataFrame:
         """Classes-by-predictors arrays as columns, with a row for each class and term."""

@@ -15,7 +15,7 @@ from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Printable
 from classipy.formula import Classes, Design
 from classipy.formula.survey import PartDesign, design_over_parts
-from classipy.formula.table import refuse_gathering as refuse_gathering
+from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Ints
 from classipy.numerics.sample import Layout, Sample, Statistic
 
@@ -217,8 +217,7 @@ class LazyPrediction(Printable):
 
     @property
     def error_rate(self) -> float:
-        counts = self.confusion().counts
-        return float((counts.sum() - np.trace(counts)) / counts.sum())
+        return self.confusion().error_rate
 
     def _blocks(self) -> Sequence[Block]:
         return [

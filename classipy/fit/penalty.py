@@ -9,7 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, check_count, check_number, listing, suggestion
+from classipy.errors import (
+    ClassipyError,
+    check_count,
+    check_flag,
+    check_number,
+    listing,
+    suggestion,
+)
 from classipy.numerics.arrays import Floats
 from classipy.numerics.elastic_net.path import Grid, Path, Penalty, fit_path
 from classipy.numerics.rules import Method
@@ -126,8 +133,7 @@ class Penalised(Method[RuleT]):
             check_lambdas("lambda_", self.lambda_)
         if self.lambda_min_ratio is not None:
             check_number("lambda_min_ratio", self.lambda_min_ratio, 0, 1, strict=True)
-        if not isinstance(self.standardize, bool | np.bool_):
-            raise ClassipyError(f"standardize must be True or False, not {self.standardize!r}.")
+        check_flag("standardize", self.standardize)
 
     def penalty(self, layout: Layout) -> Penalty:
         factors = self.penalty_factor

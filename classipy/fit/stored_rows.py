@@ -4,8 +4,6 @@ import numpy as np
 
 from classipy.assessment.prediction import Prediction
 from classipy.fit.base import Fit, MethodT, RuleT
-from classipy.numerics.arrays import take_rows
-from classipy.numerics.scoring import posteriors
 
 MOST_PAIRS = 2 * 10**8
 FEWEST_SCORED = 500
@@ -25,5 +23,5 @@ class StoredRowsFit(Fit[MethodT, RuleT]):
         if count >= self.nobs:
             return self.predict(), self.nobs
         data, rows = self._data, np.random.default_rng(0).choice(self.nobs, count, replace=False)
-        posterior = posteriors(self._rule, take_rows(data.sample.x, rows), None, len(self._labels))
+        posterior = self._training_posteriors(rows)
         return Prediction(posterior, data.classes, data.index[rows], data.sample.y[rows]), count

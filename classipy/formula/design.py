@@ -70,12 +70,6 @@ class Design:
     def term_labels(self) -> tuple[str, ...]:
         return tuple(self.parsed.terms.labels())
 
-    @cached_property
-    def term_variables(self) -> tuple[frozenset[str], ...]:
-        terms = self.parsed.terms
-        names = list(map(deparse, terms.variables))
-        return tuple(frozenset([names[i] for i in term]) for term in terms.terms)
-
     @property
     def assign(self) -> Ints:
         """The term of each column of `x`."""

@@ -232,10 +232,8 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         Bandwidth matrix H of class 1:
         ...
         """
-        groups = matrix_table(
-            pd.DataFrame({"count": self._data.sample.counts, "prior": self.prior})
-        )
-        blocks = [*self._header(), "Groups:", groups, "", "Group means:", self.means, ""]
+        opening = self._group_blocks(self._data.sample.counts)
+        blocks = [*opening, "", "Group means:", self.means, ""]
         for label, matrix in zip(self._data.sample.layout.classes, self.H.values(), strict=True):
             blocks += [f"Bandwidth matrix H of class {label}:", matrix, ""]
         return Report([*blocks, *self._training_blocks()])

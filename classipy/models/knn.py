@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import Block, Report, Table, matrix_table, named_vector
-from classipy.errors import ClassipyError, check_count
+from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.fit.stored_rows import StoredRowsFit
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats
@@ -112,11 +112,10 @@ class KnnFit(StoredRowsFit[Knn, KnnRule]):
     def _settle(cls, method: Knn, data: ModelData) -> Knn:
         if not data.sample.layout.names:
             raise ClassipyError("knn needs at least one predictor in the formula.")
-        if not isinstance(method.scale, bool | np.bool_):
-            raise ClassipyError(f"scale must be True or False, not {method.scale!r}.")
+        scale = check_flag("scale", method.scale)
         if pd.api.types.is_list_like(method.k):
             raise ClassipyError('k must be one number. To compare several, use tune({"k": ...}).')
-        return Knn(check_count("k", method.k), bool(method.scale))
+        return Knn(check_count("k", method.k), scale)
 
     def _scoring_cost(self) -> float:
         return 0 if self._rule.voters.search.uses_tree(self.k) else self.nobs / 100

@@ -315,8 +315,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         ...
         Training error rate: 0.04 (optimistic: loocv() and cv() estimate the test error)
         """
-        groups = pd.DataFrame({"count": self._rule.counts, "prior": self.prior})
-        opening = [*self._header(), "Groups:", matrix_table(groups), *self._estimates(), ""]
+        opening = [*self._group_blocks(self._rule.counts), *self._estimates(), ""]
         return Report([*opening, *self._empty_cell_lines(), *self._training_blocks()])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.fit.base import Fit
-from classipy.fit.figures.predictions import title_of, training_posteriors
+from classipy.fit.figures.predictions import title_of
 from classipy.fit.figures.rows import design_columns, groups_of
 from classipy.fit.figures.section import Section, grid_steps
 from classipy.formula import Design, ModelData, prepare
@@ -139,7 +139,7 @@ def partimat(
     for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
         section = Section(fit, pair, None)
         groups = section.groups
-        wrong = most_probable(training_posteriors(fit, np.arange(fit.nobs))) != groups.codes
+        wrong = most_probable(fit._training_posteriors(np.arange(fit.nobs))) != groups.codes
         title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit)
         draw_regions(
             panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong

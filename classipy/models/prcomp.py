@@ -18,7 +18,7 @@ from classipy.display import (
     round_decimals,
 )
 from classipy.display.tables import MAX_CELLS
-from classipy.errors import ClassipyError, check_count
+from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.fit.figures.scores import COMPONENT_KINDS
 from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite, row_reader
 from classipy.fit.partitions import is_dask_frame, map_rows
@@ -199,9 +199,7 @@ def prcomp(
         raise ClassipyError(
             'prcomp takes no formula. Pass the columns, as prcomp(data[["x", "z"]]).'
         )
-    for name, value in {"center": center, "scale": scale}.items():
-        if not isinstance(value, bool | np.bool_):
-            raise ClassipyError(f"{name} must be True or False, not {value!r}.")
+    center, scale = check_flag("center", center), check_flag("scale", scale)
     if rank is not None:
         rank = check_count("rank", rank)
     frame = kept_columns(data)
@@ -212,4 +210,4 @@ def prcomp(
             f"{len(names)}."
         )
     found = principal_components(_rows(frame, names), center, scale, rank)
-    return PrincipalComponents(found, bool(center), bool(scale), names, frame)
+    return PrincipalComponents(found, center, scale, names, frame)

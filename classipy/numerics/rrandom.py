@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from classipy.errors import ClassipyError, check_count
+from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.numerics.arrays import Floats, Ints
 
 MAX_INTEGER = 2**31 - 1
@@ -58,8 +58,7 @@ class RRandom:
 
         The result is an array, or for a pandas object the drawn rows with their labels.
         """
-        if not isinstance(replace, bool | np.bool_):
-            raise ClassipyError(f"replace must be True or False, not {replace!r}.")
+        check_flag("replace", replace)
         draw = self._with_replacement if replace else self.permutation
         if isinstance(sequence, np.ndarray) and sequence.ndim == 0:
             sequence = sequence.item()

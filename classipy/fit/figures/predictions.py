@@ -12,8 +12,6 @@ from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
 from classipy.fit.figures.rows import groups_of, styles_of
 from classipy.fit.figures.section import Section, grid_steps
-from classipy.numerics.arrays import Floats, Ints, take_rows
-from classipy.numerics.scoring import posteriors
 from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors
 from classipy.plots.panel import Panel
@@ -32,12 +30,6 @@ def title_of(fit: Fit[Any, Any]) -> str:
     if link is not None:
         return "Logistic Regression" if link == "logit" else f"Binomial Regression, {link} link"
     return fit._title.partition(",")[0]
-
-
-def training_posteriors(fit: Fit[Any, Any], rows: Ints) -> Floats:
-    sample = fit._data.sample
-    offset = None if sample.offset is None else sample.offset[rows]
-    return posteriors(fit._rule, take_rows(sample.x, rows), offset, sample.n_classes)
 
 
 def boundary(
@@ -84,7 +76,7 @@ def posterior(
 
 def fitted(fit: Fit[Any, Any], ax: Axes | None, legend: bool = True) -> Axes:
     groups = groups_of(fit._data)
-    values, panel = training_posteriors(fit, groups.shown), Panel.on(ax)
+    values, panel = fit._training_posteriors(groups.shown), Panel.on(ax)
     note = draw_stacked_posteriors(panel, groups, values, title_of(fit))
     return panel.finish([note, groups.note], groups.name, legend)
 

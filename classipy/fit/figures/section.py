@@ -128,8 +128,7 @@ class Section:
 
     def within_domain(self, variable: Variable) -> Variable:
         """Drop the margin on a side where the formula has no value, as log(x) has none below 0."""
-        terms = self._fit._data.design.parsed.terms
-        if variable.levels or all(isinstance(v, str) for v in terms.variables + terms.offsets):
+        if variable.levels or self._fit._data.design.is_plain:
             return variable
         ends = zip(variable.span(), variable.extent, strict=True)
         low, high = (far if self._is_defined(variable.name, far) else near for far, near in ends)

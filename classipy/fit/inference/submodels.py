@@ -9,7 +9,6 @@ import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
 from classipy.fit.base import Fit
-from classipy.fit.partitions import refuse_gathering
 from classipy.formula import ModelData, prepare
 from classipy.formula.marginality import (
     Moves,
@@ -20,6 +19,7 @@ from classipy.formula.marginality import (
     with_terms,
 )
 from classipy.formula.parser import GeneratedFormula
+from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Bools
 from classipy.numerics.likelihood import LikelihoodMethod
 from classipy.numerics.newton import Estimate, check_size
