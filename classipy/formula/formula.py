@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from classipy.errors import ClassipyError
 from classipy.formula.evaluate import check_names
 from classipy.formula.parser import GeneratedFormula, parse_formula
-from classipy.formula.screening import check_swept_numbers, dot_columns
+from classipy.formula.row_numbers import DistinctColumns
+from classipy.formula.screening import dot_columns
 from classipy.formula.syntax import Call, Constant, Expression, Sum, deparse, names_in
 from classipy.formula.table import Table
 from classipy.formula.terms import Terms, expand
@@ -25,11 +26,10 @@ class Formula:
         left = "" if self.response is None else f"{deparse(self.response)} "
         return f"{left}~{' ' * bool(left)}{deparse(self.right)}"
 
-    def swept(self) -> set[str]:
+    def swept(self) -> list[str]:
         """The columns that are in the model through `.` alone."""
-        if not self.dot:
-            return set()
-        return set(self.dot).difference(names_in(self.right))
+        named = set(names_in(self.right))
+        return [name for name in self.dot if name not in named]
 
     def updated(self, new: str) -> str:
         """The formula `new`, in which `.` stands for the same side of this one, simplified."""
@@ -55,8 +55,7 @@ def read_formula(text: str, table: Table) -> Formula:
         raise ClassipyError("The response cannot be '.'. Name its column.")
     dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
     formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)
-    if dot:
-        check_swept_numbers(table, dot, right, formula.terms.variables)
+    DistinctColumns.of(table, formula.swept()).refuse_row_numbers()
     return formula
 
 

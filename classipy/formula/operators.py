@@ -13,7 +13,7 @@ from classipy.errors import listing, suggestion
 from classipy.formula.columns import factorise, text_factor
 from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
 from classipy.formula.scope import Scope
-from classipy.formula.syntax import Call, Constant, Sum, deparse
+from classipy.formula.syntax import Call, deparse
 from classipy.formula.values import (
     ArgumentError,
     Constants,
@@ -150,13 +150,9 @@ def _not(scope: Scope, x: Value) -> Value:
 
 
 def _or(scope: Scope, x: Value, y: Value) -> Value:
-    assert isinstance(scope.call, Call)
-    left = scope.call.arguments[0]
-    first = left.arguments[0] if isinstance(left, Sum) else left
-    if is_categorical(y) or (isinstance(first, Constant) and first.text in ("0", "1")):
+    if is_categorical(y):
         raise ArgumentError(
-            '| means "or", and needs a condition on each side, as in g == "a" | g == "b". '
-            "Random effects are not supported."
+            '| means "or", and needs a condition on each side, as in g == "a" | g == "b".'
         )
     return _not(scope, _and(scope, _not(scope, x), _not(scope, y)))
 

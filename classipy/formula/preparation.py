@@ -128,7 +128,7 @@ def _learn_coding(
 ) -> Coding:
     levels = frame.levels_in(rows)
     if levels:
-        frame.screen(levels, n_used, formula.swept())
+        frame.screen(levels, n_used, set(formula.swept()))
     return frame.code(levels, rows, as_codes)
 
 

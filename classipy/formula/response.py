@@ -11,7 +11,7 @@ from classipy.formula.classes import Classes
 from classipy.formula.columns import factorise
 from classipy.formula.limits import MAX_CLASSES
 from classipy.formula.screening import check_text
-from classipy.formula.syntax import Expression, deparse
+from classipy.formula.syntax import Call, Expression, Sum, deparse, names_in
 from classipy.formula.values import Factor, Matrix, Rows, Variable, numbers
 from classipy.numerics.arrays import Bools, Floats
 
@@ -28,6 +28,7 @@ def read_response(
     variable: Variable, expression: Expression, *, weighted: bool, proportions: bool
 ) -> Factor | Shares:
     """Decide whether a response holds classes or proportions."""
+    _check_not_added_counts(expression)
     if isinstance(variable, Factor):
         return variable
     if isinstance(variable, Matrix):
@@ -42,6 +43,21 @@ def read_response(
         if fractional.any():
             return read_shares(variable, expression)
     return factorise(variable)
+
+
+def _check_not_added_counts(expression: Expression) -> None:
+    """statsmodels reads `s + f ~ x` as two columns of counts, and R as their sum."""
+    while isinstance(expression, Call) and expression.function == "(":
+        (expression,) = expression.arguments
+    if not isinstance(expression, Sum):
+        return
+    parts = zip(expression.signs, expression.arguments, strict=True)
+    added = [deparse(part) for sign, part in parts if sign == "+" and names_in(part)]
+    if len(added) > 1:
+        raise ClassipyError(
+            f"The response {deparse(expression)} adds its columns up. For successes and failures, "
+            f"write cbind({', '.join(added[:2])}); if the sum is the class, put it inside I()."
+        )
 
 
 def with_whole_labels(response: Factor | Shares, column: Any) -> Factor | Shares:
@@ -111,9 +127,11 @@ def _check_classes(
         name = deparse(expression)
         if not np.isfinite([levels[0], levels[-1]]).all():
             raise ClassipyError(f"The response {name} has infinite values. Drop those rows.")
-        if scattered or count > MAX_CLASSES or (count > 2 and any(level % 1 for level in levels)):
+        are_shares = levels[0] >= 0 and levels[-1] <= 1
+        fractional = any(level % 1 for level in levels) and (count > 2 or are_shares)
+        if scattered or count > MAX_CLASSES or fractional:
             way_out = f"Cut it into classes, as in I({name} > {levels[count // 2]:g})."
-            if levels[0] >= 0 and levels[-1] <= 1:
+            if are_shares:
                 way_out = "For proportions, use glm_binomial() with the trials as weights=."
             raise ClassipyError(
                 f"The response {name} looks continuous: it has {count:,} different values in "

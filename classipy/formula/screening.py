@@ -5,13 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-import numpy as np
-
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
-from classipy.formula.syntax import Expression, deparse, names_in, quoted
+from classipy.formula.syntax import Expression, deparse
 from classipy.formula.table import Table
-from classipy.formula.values import Column, Levels, is_missing
+from classipy.formula.values import Levels, is_missing
 
 MOST_CODES = 12
 """More whole numbers than this in a text column are measurements, not codes."""
@@ -29,7 +27,6 @@ _is_date = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}(?:[ T][\d:.]+.{0,7})?").fu
 _is_gap = re.compile(
     r"[-?.*_/\u2013\u2014]+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|\\n|-?inf", re.I
 ).fullmatch
-_is_id_name = re.compile(r"(?:.*[ _.])?(?:id|ID|Id)|.*[a-z](?:ID|Id)|index").fullmatch
 _is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
 
 
@@ -106,53 +103,9 @@ def check_not_identifier(variable: Expression, levels: Levels, n_rows: int, *, s
 def dot_columns(table: Table, taken: Iterable[str]) -> list[str]:
     """What `.` stands for: the other columns, less blank ones that a spreadsheet left behind."""
     left_out = set(taken)
-    for name in suspect_columns(table.arrays):
-        if _is_unnamed(name) and is_missing(table.read(name)).all():
-            left_out.add(name)
+    left_out.update(n for n in unnamed_columns(table.arrays) if is_missing(table.read(n)).all())
     return [name for name in table.arrays if name not in left_out]
 
 
-def suspect_columns(names: Collection[str]) -> list[str]:
-    """The columns whose values decide what `.` does with them."""
-    endings = ("id", "ID", "Id", "index", " ")
-    lines = "\n".join(["", *names, ""])
-    if not any(mark in lines for mark in (*(f"{end}\n" for end in endings), "\nUnnamed", "\n\n")):
-        return []
-    return [name for name in names if _is_unnamed(name) or _is_id_name(name)]
-
-
-def telling_rows(column: Column) -> dict[int | str, int]:
-    """A few rows, by what they show, that are blank or an identifier only if the column is."""
-    present = np.flatnonzero(~is_missing(column))
-    rows: dict[int | str, int] = dict(enumerate(present[:5].tolist()))
-    if isinstance(column, np.ndarray):
-        order = present[np.argsort(column[present])]
-        values = column[order]
-        for i in np.flatnonzero(values != np.round(values))[:1]:
-            rows["fraction"] = int(order[i])
-        for i in np.flatnonzero(values[1:] == values[:-1])[:1]:
-            rows["first"], rows["repeat"] = order[i : i + 2].tolist()
-    return rows
-
-
-def check_swept_numbers(
-    table: Table, dot: Collection[str], right: Expression, used: Collection[Expression]
-) -> None:
-    """Refuse row numbers and numeric identifiers that only `.` brought into the model."""
-    for name in suspect_columns(dot):
-        if name not in used or name in names_in(right):
-            continue
-        column = table.read(name)
-        if not isinstance(column, np.ndarray):
-            continue
-        values = np.sort(column[~np.isnan(column)])
-        if (
-            len(values) > 4
-            and (values == np.round(values)).all()
-            and (values[1:] > values[:-1]).all()
-        ):
-            raise ClassipyError(
-                f"The . takes in the column {name!r}, which looks like row numbers or an "
-                f"identifier. Leave it out, as in y ~ . - {quoted(name)}, or make it the index. "
-                "If it is a predictor, name it in the formula."
-            )
+def unnamed_columns(names: Collection[str]) -> list[str]:
+    return list(filter(_is_unnamed, names))

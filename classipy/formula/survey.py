@@ -20,13 +20,14 @@ from classipy.formula.model_frame import ModelFrame, without
 from classipy.formula.parser import parse_condition, parse_formula
 from classipy.formula.preparation import prepare_parsed
 from classipy.formula.response import Shares, fractional_successes
+from classipy.formula.row_numbers import DistinctColumns
 from classipy.formula.rows import read_subset, read_weights
 from classipy.formula.scope import Memory, Replay, Scope, warn_undefined
-from classipy.formula.screening import suspect_columns, telling_rows
+from classipy.formula.screening import unnamed_columns
 from classipy.formula.selection import Selection, check_some_wanted, missing_values, response_of
 from classipy.formula.syntax import Call, Expression, deparse, names_in, walk
 from classipy.formula.table import Table, as_table, unknown_column
-from classipy.formula.values import ALL, Factor, Matrix
+from classipy.formula.values import ALL, Factor, Matrix, is_missing
 from classipy.formula.witnesses import Witnesses, stack
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample, Statistic
@@ -78,6 +79,7 @@ class _Survey:
     """How many there are, are chosen, are wanted, and are used."""
     gaps: Counter[str]
     undefined: Counter[Expression]
+    distinct: DistinctColumns
 
     def __add__(self, other: "_Survey") -> "_Survey":
         return _Survey(
@@ -85,6 +87,7 @@ class _Survey:
             self.n_rows + other.n_rows,
             self.gaps + other.gaps,
             self.undefined + other.undefined,
+            self.distinct + other.distinct,
         )
 
 
@@ -122,7 +125,7 @@ class _Request:
 
     def survey(self, seeds: pd.DataFrame | None, part: pd.DataFrame) -> _Survey:
         """Survey the model frame. `seeds` are rows of other parts, which are not counted."""
-        n_own = len(part)
+        n_own, distinct = len(part), DistinctColumns.of(as_table(part), self.parsed.swept())
         part = part if seeds is None else stack([part, seeds])
         table, left = as_table(part), response_of(self.parsed)
         weights, own = read_weights(self.weights, table), np.arange(len(part)) < n_own
@@ -144,6 +147,7 @@ class _Request:
             np.array([frame.count(without(rows, ~own)) for rows in stages]),
             Counter(selection.gaps(frame, ~own)),
             Counter(outer.n_undefined | scope.n_undefined),
+            distinct,
         )
 
 
@@ -164,15 +168,15 @@ def _outcomes(response: Shares, weights: Floats | None) -> Factor:
 
 def _dot_witnesses(part: pd.DataFrame) -> Witnesses:
     table = as_table(part)
-    rows = {name: telling_rows(table.read(name)) for name in table.arrays}
-    shown_by: Any = {(name, fact, True): row for name in rows for fact, row in rows[name].items()}
+    rows = {name: np.flatnonzero(~is_missing(table.read(name)))[:1] for name in table.arrays}
+    shown_by: Any = {(name, "present", True): row for name in rows for row in rows[name].tolist()}
     return Witnesses(part, shown_by).trimmed()
 
 
 def _read_formula(formula: str, parts: Parts) -> Formula:
-    """Whether `.` skips a blank column, or refuses an identifier, depends on all the parts."""
+    """Whether `.` skips a blank column depends on all the parts."""
     table = as_table(parts.blank)
-    suspects = suspect_columns(table.arrays)
+    suspects = unnamed_columns(table.arrays)
     if suspects and check_names((parse_formula(formula)[1],), table.arrays):
         shown = as_table(parts.total(_dot_witnesses, suspects).rows)
         table = Table(table.arrays | shown.arrays, shown.index)
@@ -247,6 +251,7 @@ def design_over_parts(
     if not all(isinstance(each, str) for each in request.expressions()):
         seeds = parts.total(request.seeds, columns).rows
     survey = parts.total(partial(request.survey, seeds), columns)
+    survey.distinct.refuse_row_numbers()
     n_rows, n_chosen, n_wanted, n_used = survey.n_rows.tolist()
     check_some_wanted(n_rows, n_chosen, n_wanted)
     for call, count in survey.undefined.items():

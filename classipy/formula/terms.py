@@ -105,6 +105,12 @@ class _Algebra:
                 f"{deparse(expression)} cannot be a term. Join columns with +, as in "
                 "y ~ . - (x + z); to test for values, write I(x %in% c(1, 2))."
             )
+        if function == "|":
+            raise ClassipyError(
+                f"A bare | cannot stand among the terms, as in {deparse(expression)[:200]}: there "
+                "are no random or absorbed effects. For an intercept in each group, write + "
+                f'factor({deparse(arguments[1])[:80]}); for "or", put the condition inside I().'
+            )
         if function not in (":", "*", "/", "%in%"):
             return [self.variable(expression)]
         left, right = self.terms(arguments[0]), self.terms(arguments[1])

@@ -118,7 +118,7 @@ def test_a_syntax_error_points_at_the_place(before, after, hint):
         ("x / 1000", r"inside I\(\)"),
         ("'my var'", "`my var`"),
         ("max(x, 0)", "pmax"),
-        ("(1 + x | k0)", "Random effects"),
+        ("(1 + x | k0)", "no random or absorbed effects"),
         ("I(a == 'p' | 'q')", "condition on each side"),
         ("C(a, contr.sum)", "relevel"),
         ("C(a, Treatment('q'))", "relevel"),
