@@ -1,0 +1,12 @@
+"""Print pip constraints that hold every dependency to the lowest version in pyproject.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
+for requirement in project["dependencies"] + project["optional-dependencies"]["dask"]:
+    bound = re.match(r"([\w.-]+).*?>=\s*([\w.]+)", requirement)
+    if bound is None:
+        raise SystemExit(f"{requirement!r} declares no lowest version.")
+    print(f"{bound[1]}=={bound[2]}")
