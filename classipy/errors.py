@@ -3,7 +3,9 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
@@ -12,6 +14,7 @@ from types import FrameType
 import numpy as np
 
 _PACKAGE = str(Path(__file__).parent)
+_collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
 class ClassipyError(ValueError):
@@ -34,8 +37,25 @@ class CollinearityWarning(ClassipyWarning):
     """Some predictors are linear combinations of others."""
 
 
+@contextmanager
+def collected_warnings() -> Iterator[list[Warning]]:
+    """Gather classipy's warnings in a list instead of issuing them.
+
+    Python's warning filters are shared by all threads, so they are left alone.
+    """
+    collected: list[Warning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str, category: type[Warning] = ClassipyWarning) -> None:
     """Warn, pointing at the user's own line however deep the call is."""
+    if (collected := _collected.get()) is not None:
+        collected.append(category(message))
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):

@@ -1,7 +1,6 @@
 """Refitting on many training sets: the one loop under every kind of resampling."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, ClassipyWarning, listing, warn
+from classipy.errors import ClassipyError, ClassipyWarning, collected_warnings, listing, warn
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.progress import with_progress
@@ -35,8 +34,7 @@ class _Log:
     scored_any: bool = False
 
     def attempt(self, work: Callable[[], T]) -> T | None:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with collected_warnings() as caught:
             try:
                 return work()
             except ClassipyError as error:
@@ -44,12 +42,11 @@ class _Log:
                 return None
             finally:
                 for raised in caught:
-                    self._keep(raised.category, str(raised.message))
+                    self._keep(type(raised), str(raised))
 
     def _keep(self, category: type[Warning], text: str) -> None:
         # The same trouble names other terms and numbers from fold to fold.
-        specific = issubclass(category, ClassipyWarning) and category is not ClassipyWarning
-        kind = category if specific else re.sub(r"[\d.,]+", "", text)
+        kind = re.sub(r"[\d.,]+", "", text) if category is ClassipyWarning else category
         self.warned.setdefault(kind, (category, text, set()))[2].add(self.fold)
 
     def note_gaps(self, fold: Fold, test: Ints) -> None:

@@ -17,6 +17,7 @@ from classipy.formula import Classes, Design
 from classipy.formula.survey import PartDesign, design_over_parts
 from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Ints
+from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Layout, Sample, Statistic
 
 FAN_IN = 8
@@ -32,11 +33,17 @@ def _add(*statistics: Any) -> Any:
     return reduce(operator.add, statistics)
 
 
+def _task(work: Callable[[pd.DataFrame], Any], partition: pd.DataFrame) -> Any:
+    """Dask runs a task on each core, so BLAS must add no threads of its own."""
+    with single_threaded_blas():
+        return work(partition)
+
+
 def _total(frame: Any, work: Callable[[pd.DataFrame], Statistic]) -> Statistic:
     """Add up `work(partition)` in a fixed tree, so that no sum depends on the schedule."""
     from dask import delayed
 
-    task = delayed(work)
+    task = delayed(partial(_task, work))
     sums = [task(partition) for partition in frame.to_delayed()]
     while len(sums) > 1:
         sums = [delayed(_add)(*sums[i : i + FAN_IN]) for i in range(0, len(sums), FAN_IN)]
@@ -144,7 +151,9 @@ def prepare_partitions(formula: str, frame: Any, **options: Any) -> PartitionedD
 
 def map_rows(work: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     """A lazy Series or frame of `work(partition)`. Bad columns are refused at once."""
-    return frame.map_partitions(work, meta=work(frame._meta), enforce_metadata=False)
+    return frame.map_partitions(
+        partial(_task, work), meta=work(frame._meta), enforce_metadata=False
+    )
 
 
 def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.DataFrame) -> Any:

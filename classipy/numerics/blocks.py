@@ -5,17 +5,19 @@ lock unless its result has 500 cells, and the threads would then take turns. But
 copies an operand that is not contiguous, such as the block itself.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,38 +46,103 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasHold:
-    """BLAS's thread count is global, so the first caller lowers it and the last restores it."""
+def _set_threads(counts: dict[LibController, int]) -> None:
+    # threadpoolctl reserves OpenBLAS for the thread that set it, until that thread leaves a
+    # `with` block. This block limits nothing, and lets any other thread set the count back.
+    if counts:
+        with _blas().select(user_api=[]).limit():
+            for library, count in counts.items():
+                library.set_num_threads(count)
 
-    lock = threading.Lock()
-    holders = 0
-    threads = 1
-    restore = ExitStack()
+
+class _Hold:
+    """Keeps BLAS libraries at one thread until the last holder leaves. Holders share workers."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._holders = 0
+        self._pool: ThreadPoolExecutor | None = None
+        self.lowered: dict[LibController, int] = {}
+
+    @contextmanager
+    def on(self, libraries: Sequence[LibController]) -> Iterator[None]:
+        try:
+            with self._lock:
+                self._holders += 1
+                if self._holders == 1:
+                    self.lowered = {lib: n for lib in libraries if (n := lib.num_threads or 1) > 1}
+                    _set_threads(dict.fromkeys(self.lowered, 1))
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    self.restore()
+                    pool, self._pool = self._pool, None
+                    if pool is not None:
+                        pool.shutdown()
+
+    def restore(self) -> None:
+        # A count other than one was set by someone else meanwhile, and stands.
+        _set_threads({lib: n for lib, n in self.lowered.items() if lib.num_threads == 1})
+        self.lowered = {}
+
+    def workers(self, count: int) -> ThreadPoolExecutor | None:
+        """The holders' pool, or None where no thread can start, as in a browser."""
+        with self._lock, suppress(RuntimeError):
+            if self._pool is None:
+                pool = ThreadPoolExecutor(count)
+                pool.submit(int)  # starts the first thread
+                self._pool = pool
+        return self._pool
 
 
-_worker = threading.local()
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.hold = _Hold()
+
+
+_process, _thread = _Hold(), _ThisThread()
+
+# Set while an item of `in_threads` runs. It holds each thread's scratch space.
+_rooms: ContextVar[threading.local | None] = ContextVar("rooms", default=None)
+
+
+def _start_afresh() -> None:
+    """A forked child inherits the hold, but not the threads that would have ended it."""
+    global _process
+    _process.restore()
+    _process = _Hold()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+def _has_one_count(library: LibController) -> bool:
+    """Whether the count is surely the whole process's. MKL and OpenMP keep one for each thread."""
+    return library.internal_api == "openblas" and library.threading_layer != "openmp"
 
 
 @contextmanager
-def single_threaded_blas() -> Iterator[int]:
-    """Hold BLAS to one thread, and yield how many threads the caller had allowed it."""
-    with _BlasHold.lock:
-        if _BlasHold.holders == 0:
-            libraries = _blas().lib_controllers
-            _BlasHold.threads = max((lib.num_threads for lib in libraries), default=1)
-            _BlasHold.restore.enter_context(_blas().limit(limits=1))
-        _BlasHold.holders += 1
-    try:
-        yield _BlasHold.threads
-    finally:
-        with _BlasHold.lock:
-            _BlasHold.holders -= 1
-            if _BlasHold.holders == 0:
-                _BlasHold.restore.close()
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, and then restore it."""
+    if _rooms.get() is not None:
+        yield
+        return
+    libraries = _blas().lib_controllers
+    # The thread's own hold lowers whatever the process's hold has left above one.
+    with _process.on([*filter(_has_one_count, libraries)]), _thread.hold.on(libraries):
+        yield
 
 
-def _mark_worker() -> None:
-    _worker.busy, _worker.scratch = True, np.empty(0)
+def _allowed_threads() -> int:
+    """How many threads BLAS had before the hold."""
+    if _blas().lib_controllers:
+        return max((_thread.hold.lowered | _process.lowered).values(), default=1)
+    # Apple's Accelerate cannot be asked. It takes every core unless this variable limits it.
+    limit = os.environ.get("VECLIB_MAXIMUM_THREADS", "")
+    return int(limit) if limit.isdecimal() else os.cpu_count() or 1
 
 
 def scratch(n_rows: int, n_columns: int) -> NDArray[np.float64]:
@@ -83,33 +150,47 @@ def scratch(n_rows: int, n_columns: int) -> NDArray[np.float64]:
 
     Dask's workers hand freed memory straight back to the system, which would double a pass.
     """
-    if not getattr(_worker, "busy", False):
+    room = _rooms.get()
+    if room is None:
         return np.empty((n_rows, n_columns))
-    if len(_worker.scratch) < n_rows * n_columns:
-        _worker.scratch = np.empty(n_rows * (n_columns + 1))  # blocks differ by a row at most
-    return _worker.scratch[: n_rows * n_columns].reshape(n_rows, n_columns)
+    if not hasattr(room, "cells") or len(room.cells) < n_rows * n_columns:
+        room.cells = np.empty(n_rows * (n_columns + 1))  # blocks differ by a row at most
+    return room.cells[: n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield `work(item)` in order, on as many threads as BLAS was allowed.
 
-    Only a few results are alive at once, and a call from inside a worker runs in place.
+    Callers that overlap, such as Dask's tasks, share those threads. Only a few results are alive
+    at once, and a call from inside `work` runs in place. `work` sees the caller's context
+    variables, which hold numpy's error settings and the list of collected warnings.
     """
-    if len(items) < 2 or getattr(_worker, "busy", False):
+    if len(items) < 2 or _rooms.get() is not None:
         yield from map(work, items)
         return
-    with single_threaded_blas() as threads:
-        pool = ThreadPoolExecutor(threads, initializer=_mark_worker)
+    rooms = threading.local()
+
+    def run(item: T) -> R:
+        _rooms.set(rooms)
+        with _thread.hold.on(_blas().lib_controllers):
+            return work(item)
+
+    with single_threaded_blas():
+        threads = _allowed_threads()
+        pool = _process.workers(threads) if threads > 1 else None
+        if pool is None:
+            yield from (copy_context().run(run, item) for item in items)
+            return
         pending: deque[Future[R]] = deque()
         try:
             for item in items:
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(copy_context().run, run, item))
                 if len(pending) > 2 * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in pending if not future.cancel()])
 
 
 def for_each(work: Callable[[T], object], items: Sequence[T]) -> None:

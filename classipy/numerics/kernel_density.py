@@ -47,11 +47,10 @@ def _summed_nearby(queries: Floats, points: Floats) -> Floats:
     # What a lattice leaves lies scattered around the edge, where smaller boxes pay.
     if len(queries) <= (32 if len(points) - 1 in FEWEST_POINTS else QUERIES_AT_ONCE):
         return _summed(queries, points)
-    sums, errors = np.empty(len(queries)), np.geterr()
+    sums = np.empty(len(queries))
 
     def fill(rows: Ints) -> None:
-        with np.errstate(**errors):  # a thread does not inherit them
-            sums[rows] = _summed_nearby(queries[rows], points)
+        sums[rows] = _summed_nearby(queries[rows], points)
 
     for_each(fill, np.array_split(np.argsort(queries[:, np.argmax(high - low)]), 4))
     return sums

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -11,6 +12,16 @@ PATIENCE_SECONDS = 2.0
 
 # One bar at a time: inner loops of an outer one that has a bar stay quiet.
 _showing = threading.Lock()
+
+
+@cache
+def _bar() -> Any:
+    """tqdm without its monitor thread, and without the lock that fixes how processes start."""
+    from tqdm import tqdm
+
+    bar: Any = type("Bar", (tqdm,), {"monitor_interval": 0})
+    bar.set_lock(threading.RLock())
+    return bar
 
 
 def with_progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
@@ -21,8 +32,6 @@ def with_progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
         yield item
         if done < total and time.monotonic() > deadline and _showing.acquire(blocking=False):
             try:
-                from tqdm import tqdm
-
-                yield from tqdm(remaining, label, total, leave=False, initial=done)
+                yield from _bar()(remaining, label, total, leave=False, initial=done, miniters=1)
             finally:
                 _showing.release()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from classipy.errors import ClassipyError, ClassipyWarning
+from classipy.errors import ClassipyError, collected_warnings
 from classipy.fit.figures.predictions import title_of
 from classipy.fit.figures.rows import design_columns, groups_of
 from classipy.fit.figures.section import by_separation, check_axes_names, fill_names, grid_steps
@@ -44,8 +43,7 @@ class Margin:
         self.axes = [Variable(plain.get(term, term), numeric[term].values) for term in self._terms]
         self.fit, self.note = fit, ""
         if len(fit._names) > len(self._terms):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ClassipyWarning)  # the whole fit gave them already
+            with collected_warnings():  # the whole fit gave them already
                 formula = f". ~ {' + '.join(self._terms)}"
                 self.fit = fit.update(formula, subset=data.rows, **fit._settings_for(self._terms))
             self.note = f"The model is fitted to {' and '.join(a.name for a in self.axes)} alone."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import format_label, format_number
-from classipy.errors import ClassipyError, ClassipyWarning, check_number, listing, suggestion
+from classipy.errors import ClassipyError, check_number, collected_warnings, listing, suggestion
 from classipy.fit.figures.rows import as_variable, groups_of
 from classipy.fit.typical import typical_value
 from classipy.formula import Classes
@@ -164,9 +163,8 @@ class Section:
             name: self._native(name, varied[name] if name in varied else np.full(count, value))
             for name, value in self._held.items()
         }
-        with warnings.catch_warnings():
-            # The user did not choose these rows, so could do nothing about a warning on them.
-            warnings.simplefilter("ignore", ClassipyWarning)
+        # The user did not choose these rows, so could do nothing about a warning on them.
+        with collected_warnings():
             return self._fit.predict(Table(arrays, pd.RangeIndex(count)), **options)
 
     def predict(self, *values: Floats, **options: Any) -> Any:

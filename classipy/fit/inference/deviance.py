@@ -113,7 +113,7 @@ def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
     cells = [
         values
         if isinstance(values, list)
-        else np.where(np.isnan(values), "", np.char.rjust(format_numbers(values), 5))
+        else np.where(np.isnan(values), "", [cell.rjust(5) for cell in format_numbers(values)])
         for values in columns.values()
     ]
     table = text_table(pd.DataFrame(columns, index), np.transpose(cells))
