@@ -22,7 +22,7 @@ from classipy.fit.named_columns import columns_by_name, refuse_infinite
 from classipy.formula import Classes, as_factor, as_frame
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.bayes_error import bayes_error
-from classipy.numerics.known_densities import Density, KnownRule
+from classipy.numerics.known_densities import Density, KnownRule, shared_turn
 from classipy.numerics.scoring import posteriors
 
 MAX_CLASSES = 50
@@ -219,6 +219,11 @@ def _checked_densities(sources: Sequence[Any], classes: Classes) -> tuple[Densit
                 f"One of the classes {pair} is discrete and one is continuous, and a probability "
                 "cannot be weighed against a density. Use one kind for every class."
             )
+        if (density.family == "vonmises_fisher") != (densities[0].family == "vonmises_fisher"):
+            raise ClassipyError(
+                f"Only one of the classes {pair} lies on a sphere, so their densities cannot be "
+                "weighed against each other. Use vonmises_fisher for every class or for none."
+            )
     return densities
 
 
@@ -265,4 +270,5 @@ def bayes_classifier(
                 f"names needs a different name for each of the {known[0].width} predictors, "
                 f"not {list(names)}."
             )
-    return BayesClassifier(KnownRule(shares / shares.sum(), known), classes, names, response)
+    rule = KnownRule(shares / shares.sum(), known, shared_turn(known))
+    return BayesClassifier(rule, classes, names, response)

@@ -10,8 +10,6 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.known_densities import Density, KnownRule
 
 QUANTILES = 4096
-MOST_VALUES = 2**20
-"""On each side of a discrete distribution's middle."""
 MOST_MASS_MISSED = 1e-6
 REPLICATES = 16
 MOST_DRAWS = 2**14
@@ -30,7 +28,9 @@ def bayes_error(rule: KnownRule) -> Estimate:
     possible = np.flatnonzero(rule.prior)
     if len(possible) == 1:
         return Estimate(0.0, "exactly, since only one class has a prior above zero")
-    rule = KnownRule(rule.prior[possible], tuple(rule.densities[k] for k in possible))
+    rule = KnownRule(rule.prior[possible], tuple(rule.densities[k] for k in possible), rule.turn)
+    if rule.turn:
+        return _around_circle(rule)
     first, second, *others = rule.densities
     if all(d.width == 1 and hasattr(d.source, "support") for d in rule.densities):
         return (_summed(rule) if first.discrete else _between_boundaries(rule)) or _simulated(rule)
@@ -44,21 +44,29 @@ def _winners(rule: KnownRule, values: Floats) -> Ints:
     return rule.scores(values[:, None]).argmax(axis=1)
 
 
-def _landmarks(density: Density) -> Floats:
-    """Quantiles that cover the body finely and the tails by powers of ten, and the ends."""
+def _own_landmarks(density: Density) -> Floats:
+    """Points that cover the body finely and the tails by powers of ten, and the ends."""
+    if density.turn:
+        shares = np.append(np.logspace(-12, -1, 221), np.linspace(0, 0.5, QUANTILES // 8))
+        return density.turn.start + density.turn.length * np.append(-shares, shares)
     below = np.append(np.logspace(-16, -3.5, 51), np.arange(1, QUANTILES // 2 + 1) / QUANTILES)
     with np.errstate(all="ignore"):
         sides = [density.function(*names)(below) for names in (("ppf", "icdf"), ("isf", "iccdf"))]
     return np.concatenate([*sides, density.source.support()])
 
 
-def boundaries(rule: KnownRule) -> tuple[Floats, Ints]:
+def _landmarks(rule: KnownRule) -> Floats:
+    points = np.concatenate([_own_landmarks(density) for density in rule.densities])
+    if rule.turn:
+        points = np.append(rule.turn.wrap(points), [rule.turn.start, sum(rule.turn)])
+    return np.unique(points[np.isfinite(points)])
+
+
+def _boundaries(rule: KnownRule, points: Floats) -> tuple[Floats, Ints]:
     """Where the class changes along one continuous predictor, and the classes between.
 
     A gap between landmarks whose ends go to different classes is halved until it cannot be.
     """
-    points = np.unique(np.concatenate([_landmarks(density) for density in rule.densities]))
-    points = points[np.isfinite(points)]
     # Just past the end of a support, another class may take over.
     points = np.union1d(points, points[:-1] / 2 + points[1:] / 2)
     winners = _winners(rule, points)
@@ -75,7 +83,7 @@ def boundaries(rule: KnownRule) -> tuple[Floats, Ints]:
 
 
 def _between_boundaries(rule: KnownRule) -> Estimate:
-    cuts, winners = boundaries(rule)
+    cuts, winners = _boundaries(rule, _landmarks(rule))
     error = 0.0
     for k, density in enumerate(rule.densities):
         with np.errstate(all="ignore"):
@@ -93,24 +101,21 @@ def _between_boundaries(rule: KnownRule) -> Estimate:
     return Estimate(error, "from the distribution functions at the decision boundaries")
 
 
-def _values(density: Density) -> Floats:
-    """The values of a discrete distribution, out to where their probabilities underflow."""
-    listed = getattr(getattr(density.source, "dist", density.source), "xk", None)
-    if listed is not None:
-        return listed + float(density.source.support()[0] - listed[0])
-    # Quantiles would be the natural ends, but scipy can run out of memory on a heavy tail's.
-    middle, reach = np.sort(density.draw(101, np.random.default_rng(0))[:, 0])[50], 64
-    while reach < MOST_VALUES:
-        if not np.exp(density.log_density(middle + np.array([[-reach], [reach]]))).any():
-            break
-        reach *= 2
-    return middle + np.arange(-reach, reach + 1)
+def _around_circle(rule: KnownRule) -> Estimate:
+    """Integrate the joint density of the classes that lose, which is smooth between the edges."""
+    points = _landmarks(rule)
+    edges = np.union1d(points, _boundaries(rule, points)[0])
+    halves, error = np.diff(edges) / 2, 0.0
+    for node, weight in zip(*special.roots_legendre(16), strict=True):
+        scores = rule.scores((edges[:-1] + halves * (1 + node))[:, None])
+        error += weight * halves @ np.exp(np.sort(scores, axis=1)[:, :-1]).sum(axis=1)
+    return Estimate(error, "by integrating once around the circle")
 
 
 def _summed(rule: KnownRule) -> Estimate | None:
     error = missed = 0.0
     for k, density in enumerate(rule.densities):
-        scores = rule.scores(_values(density)[:, None])
+        scores = rule.scores(density.values()[:, None])
         masses = np.exp(scores[:, k])
         error += masses[scores.argmax(axis=1) != k].sum()
         missed += abs(rule.prior[k] - masses.sum())

@@ -1,5 +1,7 @@
 """The Bayes rule, and its error rate against closed forms."""
 
+import copy
+import copyreg
 import pickle
 
 import numpy as np
@@ -221,3 +223,94 @@ TWO = [stats.norm(0), stats.norm(1)]
 def test_refusals(call, message):
     with pytest.raises(cp.ClassipyError, match=message):
         call()
+
+
+def overlap(first, second, low, high):
+    x = np.linspace(low, high, 400_001)
+    x = (x[1:] + x[:-1]) / 2
+    return np.minimum(first(x), second(x)).mean() * (high - low) / 2
+
+
+DERIVED = {
+    "normal": lambda x: x,
+    "truncate": lambda x: stats.truncate(x, 0, 5),
+    "exp": stats.exp,
+    "abs": stats.abs,
+    "shift": lambda x: 1 - 2 * x,
+    "mixture": lambda x: stats.Mixture([x, stats.Normal(mu=4), stats.truncate(x, 0, 5)]),
+    "order": lambda x: stats.order_statistic(x, r=1, n=3),
+}
+
+
+@pytest.mark.parametrize("kind", DERIVED)
+def test_distributions_derived_from_normals_are_scored_and_copied(kind):
+    recipes = dict(copyreg.dispatch_table)
+    first, second = map(DERIVED[kind], [stats.Normal(), stats.Normal(mu=1, sigma=0.5)])
+    rule = cp.bayes_classifier([first, second])
+    assert_close(rule.bayes_error(), overlap(first.pdf, second.pdf, -50, 50), rtol=1e-4)
+    copies = [rule, copy.copy(rule), copy.deepcopy(rule)]
+    if kind != "exp":  # scipy's own cannot be pickled
+        copies.append(pickle.loads(pickle.dumps(rule)))
+    x = np.array([0.3, 1.0, 2.5])
+    for each in copies:
+        assert_close(each.predict(x).posterior[2], second.pdf(x) / (first.pdf(x) + second.pdf(x)))
+        assert str(each) == str(rule)
+    assert copyreg.dispatch_table == recipes and stats.Normal not in recipes
+
+
+def test_a_classifier_owns_its_distributions():
+    moved = normal([1.0, 1.0])
+    rule = cp.bayes_classifier([normal([0, 0]), moved])
+    moved.mean[:] = 9
+    assert_close(rule.bayes_error(), PHI(-(0.5**0.5)))
+
+
+@pytest.mark.parametrize("start", [0, 1, -40])
+@pytest.mark.parametrize("scale", [1, 180 / np.pi])
+@pytest.mark.parametrize("kappa", [2, 200])
+def test_opposite_von_mises_classes(start, scale, kappa):
+    classes = [stats.vonmises(kappa, start + turn * scale, scale) for turn in (0, np.pi)]
+    tail = integrate.quad(stats.vonmises(kappa).pdf, np.pi / 2, np.pi, epsabs=0, epsrel=1e-12)[0]
+    assert_close(error(classes), 2 * tail, rtol=1e-9, atol=0)
+
+
+def test_other_circular_classes():
+    opposite = [stats.wrapcauchy(0.5), stats.wrapcauchy(c=0.5, loc=np.pi)]
+    assert_close(error(opposite), 1 - 2 / np.pi * np.arctan(3))
+    narrow = [stats.vonmises(1e8, loc=mode) for mode in (-1e-4, 1e-4)]
+    assert_close(error(narrow), PHI(-1), rtol=1e-6)
+    peaked, flat = stats.vonmises(kappa=2, loc=3), stats.uniform(-np.pi, 2 * np.pi)
+    rule = cp.bayes_classifier([peaked, flat])
+    assert_close(rule.bayes_error(), overlap(peaked.pdf, flat.pdf, -np.pi, np.pi), rtol=1e-8)
+    assert_close(rule.predict(1 + 2 * np.pi).posterior, rule.predict(1).posterior)
+
+
+@pytest.mark.parametrize(
+    ("densities", "cause"),
+    [
+        ([stats.vonmises(2), stats.norm()], "circular"),
+        ([stats.vonmises(2), stats.vonmises(2, scale=2)], "circular"),
+        ([stats.vonmises_fisher([0, 1], 2), normal([0, 0])], "sphere"),
+    ],
+)
+def test_densities_on_different_spaces_are_refused(densities, cause):
+    with pytest.raises(cp.ClassipyError, match=cause):
+        cp.bayes_classifier(densities)
+
+
+@pytest.mark.parametrize("mass", [0.999, 1, 2.5])
+def test_a_density_of_ones_own_must_be_normalised(mass):
+    class Decay(stats.rv_continuous):
+        def _pdf(self, x):
+            return mass * np.exp(-x)
+
+    class Halving(stats.rv_discrete):
+        def _pmf(self, k):
+            return mass * 0.5**k
+
+    for pair in [Decay(a=0)(scale=1e6), stats.expon(0, 1e6)], [Halving(a=1)(), stats.geom(0.5)]:
+        if mass == 1:
+            assert_close(cp.bayes_classifier(pair).predict(2).posterior, [[0.5, 0.5]])
+        else:
+            with pytest.raises(cp.ClassipyError, match=f"total probability is {mass}"):
+                cp.bayes_classifier(pair)
