@@ -104,7 +104,11 @@ class Density:
             atol=1e-10,
             minlevel=5,
         )
-        return parts.integral.sum(), 100 * parts.error.sum()
+        # Next to a pole, some probability lies closer to the edge than floats can resolve.
+        ends = edges[np.isfinite(edges)]
+        inner = np.nextafter(ends, np.median(draws))
+        unresolved = np.abs(inner - ends) @ np.exp(self.log_density(inner[:, None]))
+        return parts.integral.sum(), 100 * (parts.error.sum() + unresolved)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpacked, (pack(self.source), self.width, self.discrete)

@@ -314,3 +314,9 @@ def test_a_density_of_ones_own_must_be_normalised(mass):
         else:
             with pytest.raises(cp.ClassipyError, match=f"total probability is {mass}"):
                 cp.bayes_classifier(pair)
+
+
+def test_poles_are_not_taken_for_missing_probability():
+    horned = stats.make_distribution(stats.beta)(a=0.1, b=0.1)
+    rule = cp.bayes_classifier([horned, stats.beta(0.1, 0.1)])
+    assert_close(rule.predict(0.3).posterior, [0.5, 0.5])
