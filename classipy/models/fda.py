@@ -32,6 +32,7 @@ from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.linear_discriminant import check_spread, left_out_scores, linear_rule
 from classipy.numerics.mars import Hinges, mars
 from classipy.numerics.moments import Moments, class_moments
+from classipy.numerics.orientation import orientation
 from classipy.numerics.polynomials import Polynomial
 from classipy.numerics.roots import independent_columns, invert_root, qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
@@ -132,10 +133,13 @@ class Fda(GenerativeMethod[FdaRule]):
     nk: int | None = None
     penalty: float | None = None
 
-    def _hinges(self, sample: Sample) -> Hinges:
+    def _hinges(self, sample: Sample, moments: Moments) -> Hinges:
         nk = min(max(21, 2 * sample.x.shape[1] + 1), 201) if self.nk is None else self.nk
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
-        return mars(sample.x, _class_scores(sample), self.degree, nk, penalty)
+        oriented = orientation(sample, moments)
+        columns = sample.x.T[oriented.order]
+        columns *= oriented.signs[oriented.order, None]
+        return mars(columns.T, _class_scores(sample), self.degree, nk, penalty).before(oriented)
 
     def _check_size(self, sample: Sample) -> None:
         n_terms = math.comb(sample.x.shape[1] + self.degree, self.degree) - 1
@@ -177,7 +181,7 @@ class Fda(GenerativeMethod[FdaRule]):
         with single_threaded_blas():
             plain = class_moments(sample, "pooled" if linear else "diagonal")
             check_spread(self.name, sample.layout, plain)
-            basis = self._polynomial(sample, plain) if polynomial else self._hinges(sample)
+            basis = self._polynomial(sample, plain) if polynomial else self._hinges(sample, plain)
             source = sample if linear else _Expanded(sample, basis)
             moments = plain if linear else class_moments(source, "pooled")
             kept, root = _independent_root(source, moments)

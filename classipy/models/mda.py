@@ -17,6 +17,7 @@ from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.linear_discriminant import linear_rule, pooled_covariance
 from classipy.numerics.mixtures import EMPTY, Subclasses
+from classipy.numerics.orientation import orientation
 from classipy.numerics.roots import invert_root
 from classipy.numerics.rrandom import RRandom
 from classipy.numerics.sample import Sample
@@ -82,7 +83,9 @@ class Mda(GenerativeMethod[MdaRule]):
             root, whitening = root * to_maximum_likelihood, whitening / to_maximum_likelihood
             colouring = (root @ whitening).T @ root  # undoes the whitening
             problem = Subclasses(sample, means, whitening, subclasses)
-            start = problem.start(colouring / np.linalg.norm(root, axis=0), self.tries, self.seed)
+            signs, order = orientation(sample, moments)
+            to_standard = (colouring * signs / np.linalg.norm(root, axis=0))[:, order]
+            start = problem.start(to_standard, self.tries, self.seed)
             mixture = problem.em(start, self.iter)
             kept = mixture.sizes > EMPTY
             owners, sizes = np.repeat(np.arange(len(counts)), subclasses)[kept], mixture.sizes[kept]

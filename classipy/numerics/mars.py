@@ -12,6 +12,7 @@ import numpy as np
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.orientation import Orientation
 from classipy.numerics.roots import invert_root
 
 MAX_KNOTS = 100
@@ -69,6 +70,16 @@ class Hinges:
 
     def select(self, kept: Ints) -> "Hinges":
         return Hinges(tuple(self.terms[j] for j in kept), self.gcv)
+
+    def before(self, orientation: Orientation) -> "Hinges":
+        """The same basis, for the predictors as they were before they were oriented."""
+
+        def restored(hinge: Hinge) -> Hinge:
+            column = int(orientation.order[hinge.column])
+            sign = int(orientation.signs[column])
+            return Hinge(column, sign * hinge.knot + 0.0, sign * hinge.sign)  # -0.0 becomes 0.0
+
+        return Hinges(tuple(tuple(map(restored, term)) for term in self.terms), self.gcv)
 
 
 def _knot_ranks(n: int, p: int) -> tuple[Ints, int]:
@@ -288,7 +299,7 @@ def mars(x: Floats, responses: Floats, degree: int, most_terms: int, penalty: fl
     n, p = x.shape
     most_terms = min(most_terms, max(n - len(responses), 2))
     pairs = (1 if degree == 1 else most_terms) * p * len(_knot_ranks(n, p)[0])
-    cells = n * (2 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
+    cells = n * (3 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
         6 + 2 * len(responses)
     )
     if cells > MAX_CELLS:

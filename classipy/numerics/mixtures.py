@@ -167,9 +167,9 @@ class Subclasses:
     def start(self, to_standard: Floats, tries: int, seed: int | None) -> Mixture:
         """Of several k-means solutions, the one that classifies best.
 
-        `to_standard` maps a whitened row to standardised predictors, on which k-means works. Every
-        class gets the same random draws, and rows are drawn by their values, so neither labels nor
-        row order matter.
+        `to_standard` maps a whitened row to standardised and oriented predictors, on which k-means
+        works. Every class gets the same random draws, and rows are drawn by their values, so
+        neither labels nor row order matter.
         """
         stream, (rank, width) = RRandom(seed), to_standard.shape
         draws = stream.runif(tries * int(self.counts.max())).reshape(-1, tries).T

@@ -194,3 +194,25 @@ def test_mars_finds_the_same_terms_however_the_rows_are_blocked(monkeypatch):
     cut = cp.fda("Class ~ .", wines, method="mars", degree=2)
     assert cut.coef.index.equals(whole.coef.index)
     np.testing.assert_allclose(cut.fitted, whole.fitted, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("design", ["grid", "rounded"])
+@pytest.mark.parametrize("degree", [None, 1, 2, 3])
+def test_searches_ignore_signs_order_and_labels_on_tied_data(degree, design, seed):
+    rng = np.random.default_rng(seed)
+    x = np.indices((2, 2, 5, 5)).reshape(4, -1).T - [0.5, 0.5, 2, 2]
+    if design == "rounded":
+        x = rng.normal(size=x.shape).round()
+    score = x[:, 0] * x[:, 2] + abs(x[:, 3]) + x[:, 1] + rng.normal(size=len(x))
+    y = score.argsort().argsort() * (2 + seed % 2) // len(x)
+    new = rng.normal(size=(50, 4))
+
+    def posterior(signs, order, labels):
+        train, test = (pd.DataFrame((v * signs)[:, order], columns=list("abcd")) for v in (x, new))
+        options = {"method": "mars", "degree": degree} if degree else {"seed": 1}
+        fit = (cp.fda if degree else cp.mda)("y ~ .", train.assign(y=labels), **options)
+        return fit.predict(test, type="probs").to_numpy()
+
+    changed = posterior(rng.choice([-3, -1, 2], 4), rng.permutation(4), -y)
+    assert_close(changed[:, ::-1], posterior(1, np.arange(4), y), 0, 1e-7)

@@ -26,12 +26,31 @@ def test_row_order(model, seed):
 
 @each_model(ignores_units=True)
 @few
-@given(seeds, st.sampled_from([1e-9, 1e-3, 7.0, 1e9]), st.floats(-100, 100))
+@given(seeds, st.sampled_from([1e-9, -1e-3, 7.0, -1e9, 1e9]), st.floats(-100, 100))
 def test_units(model, seed, factor, shift):
     data = model.data(seed)
     changed = data.assign(x=(data["x"] + shift) * factor)
     expected = model(FORMULA, data).predict().posterior
     assert_close(model(FORMULA, changed).predict().posterior, expected, 0, model.tolerance)
+
+
+@each_model()
+@few
+@given(seeds, st.sampled_from([(-1, 1), (1, -1), (-1, -1)]))
+def test_signs(model, seed, signs):
+    data = model.data(seed)
+    changed = data.assign(x=data["x"] * signs[0], z=data["z"] * signs[1])
+    expected = model(FORMULA, data).predict().posterior
+    assert_close(model(FORMULA, changed).predict().posterior, expected, 0, model.tolerance)
+
+
+@each_model()
+@few
+@given(seeds, st.sampled_from(["y ~ z + x + g", "y ~ g + x + z", "y ~ z + g + x"]))
+def test_column_order(model, seed, formula):
+    data = model.data(seed)
+    expected = model(FORMULA, data).predict().posterior
+    assert_close(model(formula, data).predict().posterior, expected, 0, model.tolerance)
 
 
 @each_model(ignores_row_order=True)
