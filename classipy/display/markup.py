@@ -20,8 +20,18 @@ _CELL = "padding:0.2em 0.6em;white-space:pre;text-align:"
 _PAGE_WIDTH = 84  # in characters, beside the row labels
 _MOST_PANELS = 3
 
-_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]|$~]")
-_MARKDOWN_OPENERS = re.compile(r"^(\d*)([#+=-]|[.)](?= |$))")
+_MARKDOWN_MARKS = re.compile(
+    r"""[\\`*_\[|$~^@{]|(?<==)=|:(?=//|[\w+-]+:)"""
+    r"""|['"]|(?<=-)-|(?<=\.)\.|(?<=\. )\."""  # pandoc would curl quotes, and join dashes and dots
+    r"|(?<=www)\.",  # GitHub and Jupyter would make a link
+    re.IGNORECASE,
+)
+# Maths, mentions and emoji are found after backslashes are gone, but never across elements.
+_MARKDOWN_LATE_MARKS = re.compile(r"[\\$@]|:(?=[\w+-]+:)")
+# What starts a heading, a list, a title, a definition or a table's caption.
+_MARKDOWN_OPENERS = re.compile(
+    r"^((?=[#+=%:-])|table(?=:)|\(?(?:\d+|[a-z#]|[ivxlcdm]+)(?=[.)](?: |$)))(.)", re.IGNORECASE
+)
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {mark: "{" + mark + "}" for mark in "[]*"}  # these would be options of a preceding \\
@@ -33,8 +43,11 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        '"': r"\texttt{\char34}",  # the default text font has no straight double quote
     }
 )
+_LATEX_LIGATURES = re.compile(r"([-,])(?=\1)")
 
 
 def _render(
@@ -121,7 +134,11 @@ def to_markdown(parts: Sequence[Part]) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return html.escape(_MARKDOWN_MARKS.sub(r"\\\g<0>", text), quote=False)
+    def literal(mark: re.Match[str]) -> str:
+        late = _MARKDOWN_LATE_MARKS.match(mark.string, mark.start())
+        return f"<span>\\{mark[0]}</span>" if late else f"\\{mark[0]}"
+
+    return _MARKDOWN_MARKS.sub(literal, html.escape(text, quote=False))
 
 
 def _markdown_paragraph(lines: list[str]) -> str:
@@ -148,7 +165,7 @@ def to_latex(parts: Sequence[Part]) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return text.translate(_LATEX)
+    return _LATEX_LIGATURES.sub(r"\1\\mbox{}", text.translate(_LATEX))
 
 
 def _latex_paragraph(lines: list[str]) -> str:

@@ -37,6 +37,14 @@ class SparseCoefficients(pd.Series):  # type: ignore[misc]
     def _repr_html_(self) -> str:
         return self._table()._repr_html_()
 
+    def to_markdown(self, *args: Any, **options: Any) -> Any:
+        """The printed column in Markdown. Given any argument, this is pandas' own method."""
+        return self._table().to_markdown(*args, **options)
+
+    def to_latex(self, *args: Any, **options: Any) -> Any:
+        """The printed column in LaTeX. Given any argument, this is pandas' own method."""
+        return self._table().to_latex(*args, **options)
+
 
 class PenalisedFit(Fit[MethodT, RuleT]):
     @classmethod

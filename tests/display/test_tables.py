@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from IPython.lib.pretty import pretty
 
+import classipy as cp
 from classipy import display
 from classipy.errors import ClassipyError
 
@@ -98,10 +99,46 @@ def test_text_stays_text_in_html(awkward_report):
 
 
 def test_text_stays_text_in_markdown_and_latex(awkward_report):
-    assert awkward_report.to_markdown().count(r"&lt;b&gt;&amp;\$x\_1\$\|\\(a\\)\*") == 7
+    dollar, backslash = r"<span>\$</span>", r"<span>\\</span>"
+    markdown = rf"&lt;b&gt;&amp;{dollar}x\_1{dollar}\|{backslash}(a{backslash})\*"
+    assert awkward_report.to_markdown().count(markdown) == 7
     latex = r"\textless{}b\textgreater{}\&\$x\_1\$\textbar{}\textbackslash{}(a\textbackslash{}){*}"
     assert awkward_report.to_latex().count(latex) == 7
     assert display.Report(["# 1", "1. a"]).to_markdown() == "\\# 1  \n1\\. a"
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown"),
+    [
+        ("I(educ^2):I(age^2)", r"I(educ\^2):I(age\^2)"),
+        ("y~a~b", r"y\~a\~b"),
+        ("@key", r"<span>\@</span>key"),
+        ("x:smile:z", r"x<span>\:</span>smile:z"),
+        ("1--2---3...", r"1-\-2-\-\-3.\.\."),
+        ("5' 2\"", r"5\' 2\""),
+        ("[1,2] ==a=={.b}", r"\[1,2] =\=a=\=\{.b}"),
+        ("www.a.org http://a", r"www\.a.org http\://a"),
+        ("(a) one", r"(a\) one"),
+        ("iv. four", r"iv\. four"),
+        ("Table: 1", r"Table\: 1"),
+        (": 1", r"\: 1"),
+        ("% lost", r"\% lost"),
+        ("Sepal.Length:age -1.5e-07 (Intercept)", "Sepal.Length:age -1.5e-07 (Intercept)"),
+    ],
+)
+def test_markdowns_dialects_find_no_markup(text, markdown):
+    assert display.Report([text]).to_markdown() == markdown
+
+
+def test_latex_joins_no_dashes_and_curls_no_quotes():
+    latex = r"\noindent 1-\mbox{}-2,\mbox{}, 5\textquotesingle{} 2\texttt{\char34}"
+    assert display.Report(["1--2,, 5' 2\""]).to_latex() == latex
+
+
+def test_sparse_coefficients_export_as_they_print():
+    fit = cp.glmnet("inlf ~ I(educ^2):I(age^2) + educ", cp.load_dataset("mroz"), lambda_=0.01)
+    assert r"I(educ\^2):I(age\^2)" in fit.coef.to_markdown()
+    assert r"I(educ\textasciicircum{}2)" in fit.coef.to_latex()
 
 
 def test_exports_keep_rs_digits(estimates):
