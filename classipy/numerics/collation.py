@@ -1,23 +1,67 @@
-"""The order in which R sorts text under an English locale."""
+"""The order in which R sorts text under an English locale: the Unicode Collation Algorithm.
 
-import unicodedata
+`collation.npz` holds the weights of ICU 78's root collation, under the licence beside it.
+`tests/reference/collation_weights.py` writes it.
+"""
 
-_SYMBOLS = "\t\n\v\f\r _-\u2013\u2014,;:!?.'\u2018\u2019\"\u201c\u201d()[]{}@*/\\&#%`^\u00b0"
-_SYMBOLS += "+\u00b1<=>|~\u2212\u2264\u2265$\u00a3\u00a5\u20ac"
-_SYMBOL_RANKS = {ord(symbol): rank for rank, symbol in enumerate(_SYMBOLS)}
-_LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338"})
-_ACCENT_RANKS = str.maketrans("\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303", "123456789")
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
 
 
-def collation_key(text: str) -> tuple[str, str, str]:
-    """Unicode's default collation: symbols, digits, letters; then accents; then small first.
+class _Table:
+    """The weights of every assigned character, and of the sequences that are weighed as one."""
+
+    def __init__(self) -> None:
+        with (files(__package__) / "collation.npz").open("rb") as file, np.load(file) as stored:
+            self.codes = stored["code_steps"].cumsum()
+            sequences = stored["contractions"].tolist()
+            self.edges = np.append(0, stored["sizes"].cumsum(dtype=np.int32))
+            self.levels = [stored["primary_steps"].cumsum(), *stored["lower_levels"]]
+        self.contractions = {text: at for at, text in enumerate(sequences, len(self.codes))}
+        self.followers = {character for text in sequences for character in text[1:]}
+        self.longest = max(map(len, sequences))
+
+    def units(self, text: str) -> Iterator[str]:
+        """Split text into characters, but keep the longest contractions whole."""
+        start = 0
+        while start < len(text):
+            unit = text[start : start + self.longest]
+            while len(unit) > 1 and unit not in self.contractions:
+                unit = unit[:-1]
+            yield unit
+            start += len(unit)
+
+    def position(self, unit: str) -> int | None:
+        """A unit's place in the table. An unassigned or private character has none."""
+        if len(unit) > 1:
+            return self.contractions[unit]
+        at = int(self.codes.searchsorted(ord(unit)))
+        return at if self.codes[at] == ord(unit) else None
+
+
+_table = cache(_Table)
+
+
+@cache
+def _weights(unit: str) -> tuple[str, ...]:
+    """A unit's weights for letter, accent and case, written as characters that sort like them."""
+    table = _table()
+    at = table.position(unit)
+    start, stop = table.edges[-2:] if at is None else table.edges[at : at + 2]
+    letter, *rest = ("".join(chr(w) for w in level[start:stop] if w) for level in table.levels)
+    # The unassigned characters share the table's last entry, and sort by code point.
+    return letter + unit if at is None else letter, *rest
+
+
+def collation_key(text: str) -> tuple[str, ...]:
+    """Symbols, digits, letters; then accents; then small first; then code points.
 
     >>> sorted(["f", "É", "E", "e", "10", "<5"], key=collation_key)
     ['<5', '10', 'e', 'E', 'É', 'f']
     """
-    letters, accents = text.casefold(), ""
-    if not text.isascii():
-        marked = unicodedata.normalize("NFKD", letters).translate(_LIGATURES)
-        letters = "".join(c for c in marked if not unicodedata.combining(c))
-        accents = "".join(c if unicodedata.combining(c) else "0" for c in marked)
-    return letters.translate(_SYMBOL_RANKS), accents.translate(_ACCENT_RANKS), text.swapcase()
+    table = _table()
+    units = text if table.followers.isdisjoint(text) else table.units(text)
+    return *map("".join, zip(("", "", ""), *map(_weights, units), strict=True)), text
