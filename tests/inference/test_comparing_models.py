@@ -145,3 +145,10 @@ def test_models_with_no_terms(model, formula, mroz):
     assert (len(fit.anova()), len(fit.drop1()), fit.step().formula) == (1, 1, formula)
     assert len(fit.confint(method="profile")) == fit.rank
     assert "educ" in fit.step("~ . + educ").formula
+
+
+def test_multinom_anova_prints_the_whole_of_a_long_number(iris):
+    table = cp.anova(*(cp.multinom(f"Species ~ {x}", iris) for x in ("1", "Sepal.Width")))
+    printed = float(str(table).split()[-1])
+    assert printed == pytest.approx(table["Pr(Chi)"].iloc[-1], rel=1e-6, abs=0)
+    assert printed < 1e-10
