@@ -87,6 +87,8 @@ def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Float
             "markevery": (every * (k + 1) // (len(groups.styles) + 1), every),
             "markersize": 5,
         }
+        if groups.proportions is not None:  # round markers would pass for observed proportions
+            look["marker"] = "_" if every == 1 else "none"
         panel.ax.plot(
             steps, curve, linewidth=0.9 if every == 1 else 1.8, label=style.name, **look, **marks
         )
@@ -127,10 +129,12 @@ def draw_posteriors(
     """Each class's probability along one variable, over a rug of the rows."""
     steps = x.steps(400)
     draw_class_curves(panel, groups, steps, posterior(steps, steps))
-    if x.levels is None:
+    if groups.proportions is not None:
+        scatter(panel, x, groups.as_variable(), groups)
+    elif x.levels is None:
         rug(panel, x, groups)
     x.scale(panel, panel.ax.xaxis)
-    panel.ax.set_ylim(-0.06, 1.03)
+    panel.ax.set_ylim(-0.06, 1.06)
     panel.grid("y")
     panel.label(x.name, "Posterior probability", title)
 

@@ -6,19 +6,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.palette import Style
-from classipy.plots.panel import Look, Panel
+from classipy.plots.panel import GREY, Look, Panel
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 MOST_POINTS = 3000
 FEWEST_OF_A_CLASS = 30
+LEAST_AREA = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,14 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False)
+class Proportions:
+    """A grouped response: each row's share of successes, and its number of trials."""
+
+    shares: Floats
+    trials: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Groups:
     """Each row's class, as a position in `styles`."""
 
@@ -82,6 +91,8 @@ class Groups:
     codes: Ints
     kept: Ints | None = None
     """Rows that are drawn even if the others are sampled."""
+    proportions: Proportions | None = None
+    """With these a row has no one class, and `codes` is only its more common outcome."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -94,6 +105,8 @@ class Groups:
             return np.arange(len(self.codes))
         floor = min(FEWEST_OF_A_CLASS, MOST_POINTS / len(self.styles))
         chances = np.maximum(MOST_POINTS / len(self.codes), floor / np.maximum(self.counts, 1))
+        if self.proportions is not None:
+            chances[:] = MOST_POINTS / len(self.codes)
         draws = np.random.default_rng(0).random(len(self.codes))
         if self.kept is not None:
             draws[self.kept] = 0
@@ -109,6 +122,8 @@ class Groups:
         return np.split(values[np.argsort(self.codes, kind="stable")], self.counts.cumsum()[:-1])
 
     def as_variable(self) -> Variable:
+        if self.proportions is not None:
+            return Variable("Observed proportion", self.proportions.shares, limits=(-0.06, 1.06))
         return Variable(self.name, self.codes.astype(float), [s.name for s in self.styles])
 
 
@@ -134,6 +149,9 @@ def scatter(
     """Draw the rows in their classes' styles, rare classes on top, and say where they went."""
     rows = groups.shown
     across, up, codes = x.places(rows, 1), y.places(rows, 2), groups.codes[rows]
+    if groups.proportions is not None:
+        _scatter_proportions(panel, across, up, groups, groups.proportions)
+        return across, up
     for k in np.argsort(-groups.counts, kind="stable"):
         own = codes == k
         crowd = min(len(rows), 3 * len(groups.styles) * int(own.sum()))
@@ -142,6 +160,44 @@ def scatter(
             look["alpha"] = 0.5
         panel.ax.scatter(across[own], up[own], **look)
     return across, up
+
+
+def _share_colours(groups: Groups, shares: Floats) -> Floats:
+    """From the colour of failures, through grey at one half, to that of successes."""
+    from matplotlib.colors import to_rgba_array
+
+    stops = to_rgba_array([groups.styles[0].colour, "#C8C8C8", groups.styles[1].colour])
+    return np.transpose([np.interp(shares, [0, 0.5, 1], channel) for channel in stops.T])
+
+
+def _scatter_proportions(
+    panel: Panel, across: Floats, up: Floats, groups: Groups, proportions: Proportions
+) -> None:
+    """Points with areas in proportion to their trials, the small ones on top, and a key to them."""
+    from matplotlib.lines import Line2D
+
+    shares, trials = proportions.shares[groups.shown], proportions.trials[groups.shown]
+    usual = point_look(panel, groups.styles[0], len(trials))["s"]
+    per_trial = min(1.5 * usual / trials.mean(), 8 * usual / trials.max())
+    areas, order = np.maximum(per_trial * trials, LEAST_AREA), np.argsort(-trials, kind="stable")
+    look: Look = {"edgecolors": GREY, "linewidths": 0.4, "alpha": 0.85, "zorder": 3}
+    colours = _share_colours(groups, shares[order])
+    panel.ax.scatter(across[order], up[order], areas[order], colours, label="observed", **look)
+
+    def key(name: str, area: float, colour: Any) -> None:
+        marker: Look = {"marker": "o", "markersize": area**0.5, "markeredgewidth": 0.4}
+        panel.key(Line2D([], [], ls="none", mfc=colour, mec=GREY, **marker), name)
+
+    for share, colour in zip((0, 50, 100), _share_colours(groups, np.arange(3) / 2), strict=True):
+        key(f"{share}% success", 36, colour)
+    for row in order[[-1, 0]] if np.ptp(trials) else order[:1]:
+        key(f"{trials[row]:,.10g} trial{'s' * int(trials[row] != 1)}", areas[row], "none")
+
+
+def key_points(panel: Panel, groups: Groups) -> None:
+    """Name the classes in the legend. Proportions have a key of their own."""
+    if groups.proportions is None:
+        panel.key_classes(groups.styles)
 
 
 def rug(panel: Panel, x: Variable, groups: Groups) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from classipy.numerics.arrays import Floats
-from classipy.plots.panel import Panel
-from classipy.plots.points import Groups, Variable, scatter
+from classipy.plots.panel import GREY, Panel
+from classipy.plots.points import Groups, Variable, key_points, scatter
 
 MOST_BARS = 600
 
@@ -25,13 +25,14 @@ def draw_event_curve(
     ax = panel.ax
     for edge in (0, 1):
         panel.rule(y=edge)
-    if x.levels or len(np.unique(x.values[groups.shown])) < 0.7 * len(groups.shown):
+    tied = x.levels or len(np.unique(x.values[groups.shown])) < 0.7 * len(groups.shown)
+    if tied and groups.proportions is None:
         # Ties would hide one another, so outcomes of 0 and 1 are spread outwards a little.
         spread = np.random.default_rng(0).uniform(0, 0.06, len(observed.values))
         outward = (observed.values == 1) * 1.0 - (observed.values == 0)
         observed = replace(observed, values=observed.values + outward * spread)
     scatter(panel, x, observed, groups, faint=len(groups.codes) > 200)
-    panel.key_classes(groups.styles)
+    key_points(panel, groups)
     look = {} if x.levels is None else {"linestyle": "none", "marker": "_", "markersize": 22}
     (line,) = ax.plot(steps, curve, color=panel.ink, linewidth=1.8, zorder=4, label="fitted")
     line.set(markeredgewidth=2, **look)
@@ -45,6 +46,17 @@ def draw_event_curve(
             panel.key(ax.vlines(steps, low, high, linewidth=10, **tint), name)
     x.scale(panel, ax.xaxis)
     panel.grid("y")
+    panel.label(x.name, observed.name, title)
+
+
+def draw_fitted_proportions(panel: Panel, groups: Groups, fitted: Floats, title: str) -> None:
+    """Each row's observed proportion against its fitted one, about the line where they agree."""
+    observed = groups.as_variable()
+    x = replace(observed, name="Fitted probability", values=fitted)
+    panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
+    scatter(panel, x, observed, groups)
+    x.scale(panel, panel.ax.xaxis)
+    observed.scale(panel, panel.ax.yaxis)
     panel.label(x.name, observed.name, title)
 
 

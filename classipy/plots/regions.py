@@ -132,7 +132,10 @@ def draw_regions(
             lines.set(gid=line["linestyle"], zorder=2 if fill else 3.5, label=label)
     if not adding:
         y = y or groups.as_variable()
-        panel.key_classes(groups.styles)
+        if groups.proportions is None:
+            panel.key_classes(groups.styles)
+        else:
+            panel.key_patches([replace(s, name=f"{s.name} predicted") for s in groups.styles], 0.18)
         if points:
             _draw_rows(panel, x, y, groups, wrong)
         x.scale(panel, ax.xaxis)

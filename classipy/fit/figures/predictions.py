@@ -15,7 +15,7 @@ from classipy.fit.figures.section import Section, grid_steps
 from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors
 from classipy.plots.panel import Panel
-from classipy.plots.probabilities import draw_stacked_posteriors
+from classipy.plots.probabilities import draw_fitted_proportions, draw_stacked_posteriors
 from classipy.plots.regions import over_axes, plot_regions
 
 if TYPE_CHECKING:
@@ -76,7 +76,12 @@ def posterior(
 
 def fitted(fit: Fit[Any, Any], ax: Axes | None, legend: bool = True) -> Axes:
     groups = groups_of(fit._data)
-    values, panel = fit._training_posteriors(groups.shown), Panel.on(ax)
+    panel = Panel.on(ax)
+    if groups.proportions is not None:
+        shares = fit._training_posteriors(np.arange(len(groups.codes)))[:, 1]
+        draw_fitted_proportions(panel, groups, shares, title_of(fit))
+        return panel.finish([groups.note], groups.name, legend)
+    values = fit._training_posteriors(groups.shown)
     note = draw_stacked_posteriors(panel, groups, values, title_of(fit))
     return panel.finish([note, groups.note], groups.name, legend)
 

@@ -16,7 +16,7 @@ from classipy.plots.diagnostics import DIAGNOSTICS, Influence
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel, Panels
-from classipy.plots.points import Variable
+from classipy.plots.points import Variable, key_points
 from classipy.plots.probabilities import draw_event_curve
 
 if TYPE_CHECKING:
@@ -48,8 +48,7 @@ def curve(
     observed = Variable(f"Probability of {_event(fit)}", event_shares(fit._data.sample))
     panel = Panel.on(ax)
     draw_event_curve(panel, across, observed, groups, steps, values, band, title_of(fit))
-    title = None if fit._data.design.grouped else groups.name
-    return panel.finish([section.note, groups.note], title, legend)
+    return panel.finish([section.note, groups.note], groups.name, legend)
 
 
 def line(
@@ -143,7 +142,7 @@ def diagnostics(
     grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
     note = ""
     if names != ["binned"]:
-        grid.panels[0].key_classes(groups.styles)
+        key_points(grid.panels[0], groups)
         note = groups.note and "Points: the most extreme rows, and a sample of the rest."
     for name, panel in zip(names, grid.panels, strict=True):
         DIAGNOSTICS[str(name)](panel, rows)

@@ -1,24 +1,36 @@
 """A model's training rows, as the figures want them."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from classipy.display import format_label
 from classipy.formula import ModelData
 from classipy.formula.columns import factorise
 from classipy.plots.palette import Style, class_styles
-from classipy.plots.points import Groups, Variable
+from classipy.plots.points import Groups, Proportions, Variable
 
 
 def styles_of(data: ModelData) -> list[Style]:
     """The classes' styles, which stay the same if `subset` leaves some classes out."""
     response = data.design.response
-    if data.design.grouped or not isinstance(response, str) or not isinstance(data, ModelData):
+    if data.design.grouped:
+        failure, success = class_styles(data.classes.levels)
+        return [replace(failure, name="failure"), replace(success, name="success")]
+    if not isinstance(response, str) or not isinstance(data, ModelData):
         return class_styles(data.classes.levels)
     return class_styles(data.classes.levels, factorise(data.data.read(response)).levels)
 
 
 def groups_of(data: ModelData) -> Groups:
-    return Groups(data.design.response_name, styles_of(data), data.sample.y)
+    sample, proportions = data.sample, None
+    if sample.proportion is not None:
+        trials = sample.weights if sample.trials is None else sample.trials
+        proportions = Proportions(
+            sample.proportion, np.ones(len(sample)) if trials is None else trials
+        )
+    return Groups(data.design.response_name, styles_of(data), sample.y, proportions=proportions)
 
 
 def as_variable(name: str, column: pd.Series) -> Variable:
