@@ -302,3 +302,26 @@ def test_a_path_has_no_single_coef(iris):
     assert not hasattr(fit, "coef")
     with pytest.raises(cp.ClassipyError, match="Only cv_glmnet chooses"):
         fit.predict(s="lambda_min")
+
+
+@pytest.mark.parametrize(
+    ("far", "loose"),
+    [
+        *((far, {"standardize": False}) for far in (99999999, 1e12, 1e16)),
+        (99999999, {"penalty_factor": [0, 1]}),
+    ],
+)
+def test_a_far_value_leaves_a_lightly_penalised_slope_alone(mroz, far, loose):
+    def slopes(value):
+        data = mroz.assign(educ=mroz["educ"].astype(float).mask(mroz.index == 0, value))
+        return cp.glmnet("inlf ~ educ + age", data, lambda_=0.01, alpha=0.5, **loose).coef
+
+    # At 999 the row is already fitted exactly.
+    np.testing.assert_allclose(slopes(far), slopes(999), atol=1e-8)
+
+
+def test_a_value_too_far_for_many_classes_is_refused(iris):
+    iris = iris.copy()
+    iris.loc[0, "Sepal.Width"] = 1e13
+    with pytest.raises(cp.ClassipyError, match=r"Sepal\.Width.*billions"):
+        cp.glmnet("Species ~ .", iris, standardize=False)

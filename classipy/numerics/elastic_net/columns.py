@@ -14,6 +14,9 @@ ALL_ROWS = slice(None)
 _SMALLEST_SKETCH, _LARGEST_SKETCH = 2**16, 2**23
 # A mean this many standard deviations from zero costs four digits of a raw second moment.
 _FAR = 100.0
+_BULK_ROWS = 255
+# At a row this many usual gaps away, two classes' slopes can differ by too little to solve for.
+_MOST_REACH = 2e9
 
 
 class Columns(Protocol):
@@ -113,12 +116,24 @@ class Scaling:
     scale: Floats
 
 
-def standardise(sample: Sample, weights: Floats, excluded: Ints) -> tuple[Columns, Scaling]:
-    """Give every predictor a mean square of one under weights that sum to one."""
+def standardise(
+    sample: Sample, weights: Floats, excluded: Ints, loose: Ints
+) -> tuple[Columns, Scaling]:
+    """Give every predictor a mean square of one under weights that sum to one.
+
+    The penalty on a `loose` predictor does not grow with its spread, so it can have an effect
+    among the ordinary rows however far a few others lie. It then takes its units from the former.
+    """
     raw, intercept = sample.x.T, sample.layout.intercept
     mean, sd = _moments(sample, weights)
     centre = mean * intercept
     size = sd if intercept else np.hypot(sd, mean)
+    if len(loose):
+        middle, spread = _bulk(raw[loose, :: max(len(sample) // _BULK_ROWS, 1)], intercept)
+        swamped = spread * _FAR < size[loose]
+        _check_reach(sample, loose[swamped], middle[swamped], spread[swamped])
+        size = size.copy()
+        centre[loose[swamped]], size[loose[swamped]] = middle[swamped], spread[swamped]
     scale = np.divide(1, size, out=np.zeros_like(sd), where=sd > 0)
     scale[excluded] = 0
     if (np.abs(centre) * scale > _FAR).any():
@@ -129,6 +144,25 @@ def standardise(sample: Sample, weights: Floats, excluded: Ints) -> tuple[Column
     if raw.size < _SMALLEST_SKETCH:
         return StoredColumns(columns.take(np.arange(len(raw) + 1))), scaling
     return columns, scaling
+
+
+def _bulk(columns: Floats, centred: bool) -> tuple[Floats, Floats]:
+    """Each column's median, and the median gap of the values that differ from it."""
+    middle = np.median(columns, axis=1) * centred
+    gaps = np.sort(np.abs(columns - middle[:, None]), axis=1)
+    n_differing = np.count_nonzero(gaps, axis=1)
+    spread = gaps[np.arange(len(gaps)), -1 - n_differing // 2]
+    return middle, np.where(n_differing > 0, spread, np.inf)
+
+
+def _check_reach(sample: Sample, columns: Ints, middle: Floats, spread: Floats) -> None:
+    too_far = np.abs(sample.x[:, columns] - middle).max(axis=0) > _MOST_REACH * spread
+    if sample.n_classes > 2 and too_far.any():
+        raise ClassipyError(
+            f"{listing([sample.layout.names[j] for j in columns[too_far]])} has a value billions "
+            "of times further out than is usual for it, which glmnet cannot fit with more than "
+            "two classes. Correct or drop that row, or use standardize=True and a positive penalty."
+        )
 
 
 def _moments(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ class Hessian:
     def __post_init__(self) -> None:
         self.width = len(self.p)
         # The addition outweighs the rounding in 1 - p, which could make the matrix indefinite.
-        self.variances = (self.p * (1.0 - self.p) + 1e-15) * self.weights
+        self.variances = (self.p * (1.0 - self.p + 1e-15) + 1e-100) * self.weights
 
     def square(self, ids: Ints, dtype: type[np.floating[Any]]) -> Floats:
         """The loss's block for ids that are sorted by class."""

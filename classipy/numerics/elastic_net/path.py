@@ -103,7 +103,7 @@ def fit_path(
     total = len(sample) if sample.weights is None else sample.weights.sum()
     weights = (np.ones(len(sample)) if sample.weights is None else sample.weights) / total
     with single_threaded_blas():
-        problem, scaling, sizes = _pose(sample, weights, penalty)
+        problem, scaling, sizes = _pose(sample, weights, penalty, lambdas)
         start = origin(problem)
         if not (start.point.converged or only_to_score):
             raise _separated(sample, start)
@@ -144,13 +144,17 @@ def fit_path(
     )
 
 
-def _pose(sample: Sample, weights: Floats, penalty: Penalty) -> tuple[Problem, Scaling, Floats]:
+def _pose(
+    sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | Grid
+) -> tuple[Problem, Scaling, Floats]:
     """Set the problem on scaled columns. Also returns each one's lasso weight at alpha = 1."""
     factors = np.ones(sample.x.shape[1]) if penalty.factors is None else np.array(penalty.factors)
     excluded = np.flatnonzero(np.isinf(factors))
     factors[excluded] = 1.0
     factors /= factors.mean()
-    columns, scaling = standardise(sample, weights, excluded)
+    reaches_zero = not isinstance(lambdas, Grid) and lambdas[-1] == 0
+    loose = np.flatnonzero((factors == 0) | reaches_zero | (not penalty.standardize))
+    columns, scaling = standardise(sample, weights, excluded, loose)
     units = scaling.scale * scaling.sd if penalty.standardize else scaling.scale
     usable = np.append(sample.layout.intercept, scaling.scale > 0)
     sizes = np.append(0.0, factors * units)
