@@ -16,6 +16,8 @@ QUERIES_AT_ONCE = 256
 TILE_CELLS = 2**16
 # In more dimensions a box of queries is too wide to rule out any point.
 MOST_COLUMNS_PRUNED = 4
+# Multiplying out a squared distance this many bandwidths from the centre costs seven digits.
+FAR = 3000.0
 
 
 def _within_sight(points: Floats, low: Floats, high: Floats) -> Floats:
@@ -35,6 +37,14 @@ def _summed(queries: Floats, points: Floats) -> Floats:
             part = log_sum_exp(queries[rows] @ points[:, left : left + width])
             sums[rows] = np.logaddexp(sums[rows], part)
     return sums
+
+
+def _summed_by_gaps(queries: Floats, points: Floats) -> Floats:
+    """The log of each query's sum of unit kernels, from the gaps themselves."""
+    from scipy.spatial.distance import cdist
+
+    tiles = np.array_split(queries, -(-len(queries) // max(TILE_CELLS // len(points), 1)))
+    return np.concatenate([log_sum_exp(cdist(tile, points, "sqeuclidean") / -2) for tile in tiles])
 
 
 def _summed_nearby(queries: Floats, points: Floats) -> Floats:
@@ -102,7 +112,10 @@ class KernelDensity:
         white, sums = self._white(x), np.full(len(x), np.nan)
         if min(count, 2 * len(x)) >= FEWEST_POINTS.get(dimension, np.inf):
             sums[:] = self._lattice.log_sums(white)
-        rest = np.flatnonzero(np.isnan(sums))
+        far = np.abs(white).max(axis=0) > FAR
+        if far.any():
+            sums[far] = _summed_by_gaps(white.T[far], self._extended[:-1].T)
+        rest = np.flatnonzero(np.isnan(sums) & ~far)
         white = white.take(rest, axis=1)
         queries = np.vstack([white, np.ones(len(rest))]).T
         sums[rest] = _summed_nearby(queries, self._extended) - np.square(white).sum(axis=0) / 2

@@ -13,6 +13,7 @@ from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.generative import LOG_2PI, constant_columns
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import (
+    WORST_CONDITION,
     cholesky_root,
     independent_columns,
     qr_root,
@@ -225,7 +226,7 @@ class Covariances:
             vectors /= units[:, None]
             spheres = gamma * (values.sum() - losses[j] * lengths) / self.width
             variances = (1 - gamma) * values + spheres[:, None]
-            variances[variances[:, 0] <= LEAST_EIGENVALUE * values[-1]] = np.nan
+            variances[variances[:, 0] * WORST_CONDITION <= values[-1]] = np.nan
             lost = residuals @ vectors
             gaps = lost + (self.moments.means[k] - self.moments.means[j]) @ vectors
             if j == k:

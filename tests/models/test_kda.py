@@ -85,3 +85,20 @@ def test_the_plug_in_refuses_too_many_columns():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 21))).assign(y=[0, 1] * 50)
     with pytest.raises(cp.ClassipyError, match=r'at most 20 predictor columns.*H="normal"'):
         cp.kda("y ~ .", data)
+
+
+def test_a_code_far_from_the_other_values_keeps_its_digits():
+    z = np.array([0.0, 1, 2, 0.3, 0.5, 1.5, 2.5, 1.1])
+    data = {"y": list("aaaabbbb"), "x": [0, 1, 2, 99999999] * 2, "z": z}
+    fit = cp.kda("y ~ x + z", data, H=np.eye(2))
+    kernels = np.exp(-((0.4 - z[[3, 7]]) ** 2) / 2)
+    found = fit.predict({"x": 99999999, "z": 0.4}, type="probs")
+    np.testing.assert_allclose(found.iloc[0], kernels / kernels.sum(), rtol=1e-10)
+
+
+def test_nearly_collinear_columns_give_the_posteriors_of_uncorrelated_ones():
+    rng = np.random.default_rng(0)
+    a, b, c = rng.normal(size=(3, 40))
+    data = pd.DataFrame({"y": np.arange(40) % 2, "a": a, "b": b, "c": c})
+    fits = [cp.kda(f"y ~ a + b + {term}", data, H="normal") for term in ("c", "I(a + b + c / 1e6)")]
+    np.testing.assert_allclose(fits[0].fitted, fits[1].fitted, atol=1e-8)

@@ -160,3 +160,13 @@ def test_size_limit(iris, monkeypatch):
     monkeypatch.setattr(regularised, "MAX_CELLS", 40)
     with pytest.raises(cp.ClassipyError, match="3 covariance matrices of 4 x 4"):
         cp.rda("Species ~ .", iris)
+
+
+def test_leave_one_out_keeps_its_digits_on_nearly_collinear_columns():
+    x, z = np.random.default_rng(0).normal(size=(2, 40))
+    data = pd.DataFrame({"y": np.arange(40) % 2, "x": x, "z": z})
+    plain, close = (
+        cp.rda(formula, data, gamma=0, lambda_=1).loocv().posterior
+        for formula in ("y ~ x + z", "y ~ x + I(x + z / 1e4)")
+    )
+    np.testing.assert_allclose(close, plain, atol=1e-10)
