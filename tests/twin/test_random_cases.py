@@ -1,0 +1,50 @@
+"""Every model against its plain twin, on random data, formulas, dtypes and frame libraries.
+
+For the long run, which prints how many cases it compared:
+
+    TWIN_CASES=12000 python -m pytest tests/twin
+
+A failure names its seed, and `Trial(pair, seed)` holds that case's data.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, note, settings
+from hypothesis import strategies as st
+
+from tests.catalogue import MODELS
+from tests.twin.comparison import Trial
+from tests.twin.pairs import PAIRS
+
+CASES = int(os.environ.get("TWIN_CASES", 700))
+SHARES = {str(pair): 1 if pair.slow else 2 for pair in PAIRS}
+# Hypothesis draws integers from the constants in the source too, which would change the cases.
+SEEDS = st.binary(min_size=4, max_size=4).map(int.from_bytes)
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=str)
+def test_posteriors_are_the_twins(pair, tally):
+    count = CASES * SHARES[str(pair)] // sum(SHARES.values())
+
+    # A smaller seed is no simpler a case, so nothing is shrunk.
+    @settings(max_examples=count, phases=[Phase.generate], report_multiple_bugs=False)
+    @given(SEEDS)
+    def compare(seed):
+        trial = Trial(pair, seed)
+        note(f"seed {seed}: {trial}")
+        tally.update(trial.run())
+
+    compare()
+    assert tally["cases compared"] >= count / 4
+
+
+def test_every_model_has_a_twin():
+    assert {model.name for model in MODELS} == {pair.name for pair in PAIRS}
+
+
+def test_the_twin_borrows_nothing_from_classipy():
+    sources = [path.read_text() for path in (Path(__file__).parent / "plain").glob("*.py")]
+    assert sources
+    assert not any("import classipy" in text or "from classipy" in text for text in sources)
