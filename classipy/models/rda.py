@@ -25,6 +25,7 @@ from classipy.numerics.roots import invert_root
 from classipy.numerics.rows import Fold, Rows
 from classipy.numerics.rrandom import RRandom
 from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import Affine
 
 # Small gammas matter when the predictors' scales differ. Of equally good settings the first wins.
 GAMMAS = (1.0, 0.75, 0.5, 0.3, 0.2, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6, 0.0)
@@ -44,6 +45,16 @@ class RdaRule(GaussianRule):
 
     def log_densities(self, x: Floats) -> Floats:
         return self.split_log_densities(*self.span.split(x))
+
+    def scores(self, x: Floats) -> Floats:
+        if self.lambda_ < 1:
+            return super().scores(x)
+        # Classes that share a covariance share its square term, which would drown a far row's rest.
+        means, whitening = self.inside.means, self.inside.whitenings[0]
+        centre = self.prior @ means
+        centroids = (means - centre) @ whitening
+        shift = self.log_prior - np.vecdot(centroids, centroids) / 2
+        return Affine.of(centre, whitening @ centroids.T, shift)(self.span.split(x)[0])
 
     def split_log_densities(self, inside: Floats, outside: Floats) -> Floats:
         beyond = self.span.log_density_outside(outside[:, None], self.spheres)

@@ -170,3 +170,10 @@ def test_leave_one_out_keeps_its_digits_on_nearly_collinear_columns():
         for formula in ("y ~ x + z", "y ~ x + I(x + z / 1e4)")
     )
     np.testing.assert_allclose(close, plain, atol=1e-10)
+
+
+@pytest.mark.parametrize("far", [1e17, 9.97e36, -1e200])
+def test_a_far_row_is_classified_under_a_shared_covariance(iris, far):
+    fit = cp.rda("Species ~ Petal.Length + Sepal.Width", iris, gamma=0.1, lambda_=1)
+    found = fit.predict({"Petal.Length": far, "Sepal.Width": 3}, type="probs")
+    assert found.iloc[0].tolist() == ([0, 0, 1] if far > 0 else [1, 0, 0])

@@ -85,7 +85,9 @@ class _Draft:
         if self.chance(0.12):
             values[self.odd_row()] = pick(rng, 999, -1e5, 99999999)
         if self.chance(0.15):
-            values[-rng.integers(1, N_NEW)] = pick(rng, 40, -1e3, 1e6, -1e12)
+            values[-rng.integers(1, N_NEW)] = pick(
+                rng, 40, -1e3, 1e6, -1e12, *[1e20] * (kind == "real")
+            )
         values = (values + (pick(rng, 100, 1e4, 1e8) if self.chance(0.12) else 0)) * unit
         rounded = {"real": values, "single": values.astype(np.float32), "whole": values.round()}
         self.add(name, kind, rounded[kind].astype(float) + 0.0, call)

@@ -98,6 +98,9 @@ def rda(train, new, gamma, lambda_):
         sphere = np.sqrt(gamma * (blend**2).sum() / width) * np.eye(width)
         root = covariance_root(np.vstack([np.sqrt(1 - gamma) * blend, sphere]))
         densities.append(normal_log_density(new - group.mean(axis=0), root))
+    if lambda_ == 1:  # the square terms are equal, and on a far row would drown the rest
+        whiten, centre = np.linalg.inv(root), train.x.mean(axis=0)
+        return _linear(train, (new - centre) @ whiten, (_means(train) - centre) @ whiten)
     return bayes(train, densities)
 
 
