@@ -73,9 +73,13 @@ class NaiveBayesRule(GenerativeRule):
             marginal, column = self.others[j], sample.x[:, j]
             if isinstance(marginal, MassFunction):
                 return marginal.left_out(column, sample.y)
-            if isinstance(marginal, Histogram):
-                return marginal.left_out(column, sample)
             _, variances = self._without(sample.x, sample.y, [j])
+            if isinstance(marginal, Histogram):
+                densities = marginal.left_out(column, sample)
+                if np.count_nonzero(self.variances[:, j]) == 1:  # a row may hold all the spread
+                    holds = np.isnan(variances[:, 0]) & (self.variances[sample.y, j] > 0)
+                    densities[:, holds] = np.nan
+                return densities
             return marginal.left_out(column, sample.y, np.sqrt(variances[:, 0]))
 
         total = by_rows(normal, (len(sample), sample.n_classes), sample.x.shape[1])

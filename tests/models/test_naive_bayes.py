@@ -129,3 +129,10 @@ def test_training_needs_only_totals_over_blocks_that_may_be_empty_or_lack_a_clas
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.naive_bayes("y ~ .", made_up(0, 30, 2), **options)
+
+
+def test_leave_one_out_refuses_a_histogram_where_a_refit_would():
+    data = {"y": list("aaabbcc"), "x": [0, 0, 1, 2, 2, 3, 3]}
+    fit = cp.naive_bayes("y ~ x", data, usekernel="histogram")
+    with pytest.warns(cp.ClassipyWarning, match="constant within a class"):
+        assert fit.loocv().unscored.tolist() == [2]
