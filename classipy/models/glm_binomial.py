@@ -18,6 +18,7 @@ from classipy.fit.partitions import map_rows
 from classipy.fit.regression import RegressionFit
 from classipy.formula import Encoded
 from classipy.numerics.arrays import Floats
+from classipy.numerics.basis import Weigh
 from classipy.numerics.binomial import fit_binomial
 from classipy.numerics.likelihood import LikelihoodMethod, RegressionRule
 from classipy.numerics.links import LINKS
@@ -60,8 +61,8 @@ class Binomial(LikelihoodMethod[BinomialRule]):
     def link_name(self) -> str:
         return self.link
 
-    def maximise(self, source: Source) -> Estimate:
-        return fit_binomial(source, self.link, int(self.maxit), self.epsilon)
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
+        return fit_binomial(source, self.link, int(self.maxit), self.epsilon, weigh)
 
     def rule(self, estimate: Estimate) -> BinomialRule:
         return BinomialRule(estimate, self.link)

@@ -14,6 +14,7 @@ from classipy.errors import check_choice
 from classipy.fit.coefficients import RegressionSummary, TwoClassFit
 from classipy.formula import Encoded
 from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.descent import inverse_root
 from classipy.numerics.least_squares import (
     ROBUST,
     errors_and_leverage,
@@ -21,7 +22,7 @@ from classipy.numerics.least_squares import (
     lacks_sandwich,
     sandwich_root,
 )
-from classipy.numerics.newton import Estimate, check_size, inverse_root
+from classipy.numerics.newton import Estimate, check_size
 from classipy.numerics.rules import Method
 from classipy.numerics.sample import Sample
 
@@ -72,7 +73,7 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
     def _root(self) -> Floats:
         """Of the working coefficients' covariance."""
         if self._method.se == "classical":
-            return inverse_root(self._rule.estimate.information) * self.sigma
+            return self._rule.estimate.root * self.sigma
         return sandwich_root(self._data.sample, self._rule.estimate, self._method.se)
 
     @cached_property

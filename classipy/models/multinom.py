@@ -20,6 +20,7 @@ from classipy.errors import check_choice
 from classipy.fit.coefficients import RegressionSummary
 from classipy.fit.regression import RegressionFit
 from classipy.numerics.arrays import Floats
+from classipy.numerics.basis import Weigh
 from classipy.numerics.likelihood import LikelihoodMethod, RegressionRule
 from classipy.numerics.logit_loo import logit_leave_one_out
 from classipy.numerics.multinomial import fit_multinomial
@@ -49,8 +50,8 @@ class MultinomRule(RegressionRule):
 class Multinom(LikelihoodMethod[MultinomRule]):
     name = "multinom"
 
-    def maximise(self, source: Source) -> Estimate:
-        return fit_multinomial(source, int(self.maxit))
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
+        return fit_multinomial(source, int(self.maxit), weigh)
 
     def rule(self, estimate: Estimate) -> MultinomRule:
         return MultinomRule(estimate)

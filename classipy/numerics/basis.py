@@ -1,13 +1,32 @@
 """The well-conditioned coordinates in which regressions are solved, and the way back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import linalg
 
-from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.roots import Triangles, independent_columns, invert_root, qr_root
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.roots import Triangles, independent_columns, invert_root
 from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine
+
+DRAWN_IN = 1e3
+"""The most typical gaps that a row counts for, in the search for aliased columns."""
+
+
+Weigh = Callable[[Sample], Floats]
+"""Gives a block's rows their weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Ranges:
+    """How far each class reaches below and above zero: classes by sides by columns."""
+
+    ends: Floats
+
+    def __add__(self, other: "_Ranges") -> "_Ranges":
+        return _Ranges(np.maximum(self.ends, other.ends))
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,13 +38,16 @@ class Basis:
     kept: Ints
     """The coefficients that are not aliased, counting the intercept as the first."""
     transform: Floats | None = None
+    references: Ints | None = None
+    """The class whose coefficient the solver holds at zero in each column, if not the first."""
 
     @classmethod
-    def centred(cls, layout: Layout, means: Floats) -> "Basis":
-        centre = means.copy() if layout.intercept else np.zeros_like(means)
+    def centred(cls, layout: Layout, medians: Floats) -> "Basis":
+        """A mean would follow a far value, and round the other values away."""
+        centre = medians.copy() if layout.intercept else np.zeros_like(medians)
         if layout.indicator_run is not None:
             centre[layout.indicator_run] = 0  # zeros make their products quick
-        return cls(layout.intercept, centre, np.arange(layout.intercept + len(means)))
+        return cls(layout.intercept, centre, np.arange(layout.intercept + len(medians)))
 
     @property
     def rank(self) -> int:
@@ -38,6 +60,42 @@ class Basis:
         np.subtract(x.T, self.centre[:, None], out=z[int(self.intercept) :])
         return z if self.transform is None else self.transform.T @ z
 
+    def free(self, n_classes: int) -> Bools:
+        """Classes by working columns: the coefficients that the solver works on."""
+        references = np.zeros(self.rank, int) if self.references is None else self.references
+        return np.not_equal.outer(np.arange(n_classes), references)
+
+    def by_class(self, solution: Floats, n_classes: int) -> Floats:
+        """Spread the solver's coefficients (down the first axis) over classes by columns."""
+        full = np.zeros((n_classes, self.rank, *solution.shape[1:]))
+        full[self.free(n_classes)] = solution
+        return full
+
+    def against_first(self, solution: Floats) -> Floats:
+        """The solver's coefficients (down the first axis), with the first class as reference."""
+        if self.references is None:
+            return solution
+        full = self.by_class(solution, len(solution) // self.rank + 1)
+        return (full[1:] - full[0]).reshape(solution.shape)
+
+    def with_references(self, source: Source) -> "Basis":
+        """Measure each column's slopes against a class of its far rows.
+
+        Far rows can tie two classes' slopes together so tightly that, against a third class,
+        their difference would be lost to rounding.
+        """
+
+        def ranges(block: Sample) -> _Ranges:
+            z = self.columns(block.x)
+            sides, classes = np.array([-z, z]), range(block.n_classes)
+            return _Ranges(np.array([sides.max(2, initial=0, where=block.y == k) for k in classes]))
+
+        ends = source.total(ranges).ends
+        runner_up = np.sort(ends, axis=0)[-2]
+        references = (ends * np.minimum(ends, runner_up)).sum(axis=1).argmax(axis=0)
+        references[: int(self.intercept)] = 0
+        return replace(self, references=references)
+
     def _to_centred(self, working: Floats) -> Floats:
         return working if self.transform is None else self.transform @ working
 
@@ -49,11 +107,11 @@ class Basis:
         return original
 
     def constant(self, values: Floats) -> Floats:
-        """Working coefficients, a row for each value, that predict just that value."""
-        working = np.zeros((len(values), self.rank))
+        """The solver's coefficients that predict just these values, one for each equation."""
+        full = np.zeros((len(values) + 1, self.rank))
         if self.intercept:
-            working[:, 0] = values if self.transform is None else values / self.transform[0, 0]
-        return working
+            full[1:, 0] = values if self.transform is None else values / self.transform[0, 0]
+        return full[self.free(len(full))]
 
     def predictor(self, working: Floats) -> Affine:
         """The linear predictors of design rows, given a row of coefficients for each."""
@@ -64,23 +122,45 @@ class Basis:
     def bare(self) -> "Basis":
         """The basis of the null model, which has the intercept at most."""
         size = int(self.intercept)
-        return replace(self, kept=np.arange(size), transform=np.eye(size + len(self.centre), size))
+        transform = np.eye(size + len(self.centre), size)
+        return Basis(self.intercept, self.centre, np.arange(size), transform)
 
     def followed_by(self, triangle: Floats) -> "Basis":
         """This basis with its working columns multiplied by an upper triangle."""
         return replace(self, transform=self._to_centred(triangle))
 
-    def orthogonalised(self, source: Source) -> "Basis":
-        """Orthonormal columns by QR of the rows, less each that the earlier ones explain."""
+    def orthogonalised(self, source: Source, gaps: Floats, weigh: Weigh | None) -> "Basis":
+        """Orthonormal columns by QR of the rows, less each that the earlier ones explain.
 
-        def triangle(block: Sample) -> Triangles:
-            return Triangles.of(self.columns(block.x).T)
+        `gaps` are the columns' typical distances from the centre.
+        """
+        first = int(self.intercept)
 
-        (root,) = source.total(triangle).roots
+        def triangles(block: Sample) -> Triangles:
+            z = self.columns(block.x).T
+            distances = np.abs(z[:, first:] / gaps).max(axis=1, initial=DRAWN_IN, keepdims=True)
+            near = z * (DRAWN_IN / distances)
+            if weigh is None:
+                return Triangles.of(z, near)
+            return Triangles.of(z, near, z * np.sqrt(weigh(block))[:, None])
+
+        # A row that is far out in two columns makes them look alike, unless it is drawn in.
+        whole, near, *weighted = source.total(triangles).roots
+        kept = max(self._independent(whole), self._independent(near), key=len)
+        transform = np.eye(whole.shape[1])[:, kept]
+        if self.intercept:
+            transform[0, 1:] = -near[0, kept[1:]] / near[0, 0]
+            transform[0, 0] = 1 / whole[0, 0]
+        if len(kept) > first:
+            # Columns with far values go first, since otherwise they would swamp the others.
+            slopes = transform[:, first:] / gaps[kept[first:] - first]
+            rows = np.vstack([*(weighted or [whole]), near])
+            root, order = linalg.qr(rows @ slopes, mode="r", pivoting=True)
+            transform[:, first:] = slopes[:, order] @ invert_root(root[: len(order)])
+        return replace(self, kept=kept, transform=transform)
+
+    def _independent(self, root: Floats) -> Ints:
         spread = np.linalg.norm(root, axis=0)
         size = np.abs(np.r_[0, self.centre]) * spread[0] if self.intercept else spread
         # What is left of an aliased column is the rounding of its values, offset included.
-        kept = independent_columns(root, 1e-10 * spread + 1e-14 * size)
-        transform = np.zeros((root.shape[1], len(kept)))
-        transform[kept] = invert_root(qr_root(root[:, kept]))
-        return replace(self, kept=kept, transform=transform)
+        return independent_columns(root, 1e-10 * spread + 1e-14 * size)

@@ -7,21 +7,18 @@ import numpy as np
 from scipy import special
 
 from classipy.numerics.arrays import Floats
-from classipy.numerics.basis import Basis
-from classipy.numerics.bracket import near_minimum
-from classipy.numerics.links import LINKS
-from classipy.numerics.newton import (
+from classipy.numerics.basis import Basis, Weigh
+from classipy.numerics.bracket import fit_null
+from classipy.numerics.descent import (
     NO_INFORMATION,
     Derivatives,
     Descent,
-    Estimate,
-    Totals,
-    choose_basis,
-    descend,
     inverse_root,
     newton_step,
-    pending_step,
 )
+from classipy.numerics.links import LINKS
+from classipy.numerics.newton import Estimate, Totals, choose_basis, pending_step
+from classipy.numerics.peaks import Likelihood
 from classipy.numerics.products import working_columns
 from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source
@@ -122,27 +119,29 @@ class BinomialDeviance:
         deviance = max(total.deviance - self.totals.entropy, 0.0)
         return Derivatives(deviance, total.gradient, total.information)
 
-    def descend(self, start: Floats, maxit: int = RESTART_MAXIT) -> Descent:
-        """Minimise from `start`, with steps that never raise the deviance."""
-        return descend(replace(self, observed=True), start, maxit, self.totals.deviance_floor)
+    def likelihood(self, maxit: int = RESTART_MAXIT) -> Likelihood:
+        objective_on = partial(
+            BinomialDeviance, totals=self.totals, link=self.link, basis=self.basis, observed=True
+        )
+        convex = self.link != "cauchit"
+        return Likelihood(objective_on, self.source, self.totals, self.basis, convex, maxit)
 
 
 def _null_model(objective: BinomialDeviance) -> tuple[Floats, float]:
     """The working coefficients and deviance of the model with only the intercept and offset."""
     basis, totals = objective.basis, objective.totals
     level = LINKS[objective.link].quantile(totals.shares[1:])
-    if basis.intercept and not totals.has_offset:
-        return basis.constant(level)[0], totals.constant_deviance
-    bare = replace(objective, basis=basis.bare())
-    null = bare.descend(near_minimum(bare, level) if basis.intercept else level[:0])
-    return basis.constant(null.coefficients if basis.intercept else level)[0], null.last.deviance
+    if basis.intercept and len(totals.offsets.x) == 0:
+        return basis.constant(level), totals.constant_deviance
+    null = fit_null(replace(objective, basis=basis.bare()).likelihood(), level, totals.offsets)
+    return basis.constant(null.coefficients if basis.intercept else level), null.last.deviance
 
 
 def _iterate_as_r(
     objective: BinomialDeviance, at: Derivatives, maxit: int, epsilon: float
 ) -> tuple[Descent, Floats | None] | None:
     """R's reweighted least squares, and where its last derivatives were taken; None on a rise."""
-    floor = objective.totals.deviance_floor
+    floor = objective.totals.precision.floor
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
     while True:
@@ -163,22 +162,43 @@ def _iterate_as_r(
         at = objective(coefficients) if ending else reached
 
 
-def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estimate:
+def _stopped_short(objective: BinomialDeviance, end: Descent) -> bool:
+    """Whether a far value may have stopped R's iteration away from the optimum."""
+    precision = objective.totals.precision
+
+    def in_doubt(at: Derivatives) -> bool:
+        return precision.may_hide_a_fall(at, newton_step(at), 1e-6)
+
+    # The last derivatives are a step old, so a doubt is worth a pass for fresh ones.
+    far = objective.totals.extent.has_far_values
+    return far and in_doubt(end.last) and in_doubt(objective(end.coefficients))
+
+
+def fit_binomial(
+    source: Source, link: str, maxit: int, epsilon: float, weigh: Weigh | None
+) -> Estimate:
     """Maximise the binomial likelihood. The result is never worse than the null model."""
     totals = source.total(Totals.of)
     basis, first = choose_basis(
-        source, totals, lambda basis: BinomialDeviance(source, totals, link, basis)(None)
+        source, totals, lambda basis: BinomialDeviance(source, totals, link, basis)(None), weigh
     )
     objective = BinomialDeviance(source, totals, link, basis)
     null_coefficients, null_deviance = _null_model(objective)
     followed = _iterate_as_r(objective, first, maxit, epsilon)
-    if followed and followed[0].last.deviance <= null_deviance * (1 + epsilon) + epsilon:
-        descent, weighted_at = followed
-        at = descent.last
+    likelihood = objective.likelihood(maxit * RESTART_MAXIT // 25)
+    if not followed or followed[0].last.deviance > null_deviance * (1 + epsilon) + epsilon:
+        descent = likelihood.climb(null_coefficients)
+    elif _stopped_short(objective, descent := followed[0]):
+        rest = likelihood.climb(descent.coefficients)
+        descent = replace(rest, deviances=descent.deviances + rest.deviances[1:])
+    if descent.converged:
+        highest = likelihood.peaks(descent)[0]
+        if highest.last.deviance < descent.last.deviance * (1 - 100 * epsilon) - 100 * epsilon:
+            descent = highest
+    if followed and descent is followed[0]:
+        weighted_at, at = followed[1], descent.last
     else:
-        descent = objective.descend(null_coefficients, maxit * RESTART_MAXIT // 25)
-        weighted_at = descent.coefficients
-        at = objective(weighted_at)
+        weighted_at, at = descent.coefficients, objective(descent.coefficients)
     working, information = descent.coefficients, at.information
     last_step = None if weighted_at is None else pending_step(at)
     if weighted_at is not None and last_step is None:
@@ -189,7 +209,7 @@ def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estim
         information = replace(objective, basis=basis)(weighted_at).information
     return Estimate(
         basis,
-        working[None],
+        working,
         information,
         descent.last.deviance,
         null_deviance,
@@ -198,4 +218,5 @@ def fit_binomial(source: Source, link: str, maxit: int, epsilon: float) -> Estim
         descent.converged,
         last_step,
         weighted_at,
+        descent.stalled,
     )

@@ -1,14 +1,17 @@
-"""A start for an intercept that offsets have moved too far for Newton's method to find."""
+"""The best intercept, which offsets can move too far for Newton's method to find."""
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats
-from classipy.numerics.newton import Objective
+from classipy.numerics.descent import Descent, Objective
+from classipy.numerics.extent import Extent
+from classipy.numerics.peaks import Likelihood, is_dip
 
 MAX_DOUBLINGS = 50
+MAX_CLIMBS = 8
 
 
-def near_minimum(objective: Objective, start: Floats) -> Floats:
+def _near_minimum(objective: Objective, start: Floats) -> Floats:
     """A point within a half of where the slope in one coefficient changes sign.
 
     Far from there a deviance is straight or exponential, and a Newton step is huge or tiny.
@@ -28,3 +31,21 @@ def near_minimum(objective: Objective, start: Floats) -> Floats:
         if falls_towards(near + width) == sign:
             near += width
     return np.array([near + width / 2])
+
+
+def fit_null(likelihood: Likelihood, level: Floats, offsets: Extent) -> Descent:
+    """The highest peak of a model with an intercept at most. `level` is best without offsets."""
+    if not likelihood.basis.intercept:
+        return likelihood.climb(level[:0])
+    if len(offsets.x) == 0:
+        return likelihood.climb(level)
+    objective = likelihood.objective
+    starts = [_near_minimum(objective, level)]
+    if not likelihood.convex and offsets.high[0] - offsets.low[0] > 1:
+        # A peak lies where the intercept brings some row near the boundary.
+        cancelling = -np.r_[offsets.x[:, 0], offsets.low, offsets.high].round()
+        grid = np.unique(cancelling[:, None] + [-1, 0, 1])[:, None]
+        values = np.array([objective(point, information=False).deviance for point in grid])
+        dips = is_dip(values)
+        starts += list(grid[dips][np.argsort(values[dips])[:MAX_CLIMBS]])
+    return min(map(likelihood.climb, starts), key=lambda peak: peak.last.deviance)

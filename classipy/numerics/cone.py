@@ -14,34 +14,14 @@ from itertools import combinations
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.extent import Extent
 from classipy.numerics.roots import Triangles, qr_root
 from classipy.numerics.sample import Sample, Source
 
 TIE = 1e-10
 """Classes that overlap by less than this share of the predictors' spread only touch."""
 ROUNDING = 2e-15
-GLIMPSED_ROWS = 256
 FEWEST_CUTS = 400
-
-
-@dataclass(frozen=True, eq=False)
-class _Glimpse:
-    """Some rows from all over the data, and each column's extremes."""
-
-    x: Floats
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def of(cls, block: Sample) -> "_Glimpse":
-        x = block.x
-        some = x[:: len(x) // GLIMPSED_ROWS + 1].copy()
-        return cls(some, x.min(axis=0, initial=np.inf), x.max(axis=0, initial=-np.inf))
-
-    def __add__(self, other: "_Glimpse") -> "_Glimpse":
-        x = np.vstack([self.x, other.x])
-        x = x[:: len(x) // GLIMPSED_ROWS + 1]
-        return _Glimpse(x, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +35,9 @@ class Coordinates:
     """Like `centre`, for every column of the design."""
 
     @classmethod
-    def of(cls, source: Source, columns: Ints) -> "Coordinates":
-        seen, intercept = source.total(_Glimpse.of), source.layout.intercept
-        centre = np.sort(seen.x, axis=0)[len(seen.x) // 2] * intercept
-        reach = np.maximum(seen.high - centre, centre - seen.low)
-        gaps = np.sort(np.vstack([np.abs(seen.x - centre), reach]), axis=0)
-        n_zeros = (gaps < 1e-13 * reach).sum(axis=0)
-        scale = gaps[(n_zeros + len(gaps) - 1) // 2, np.arange(len(centre))]
-        return cls(intercept, columns, centre, np.maximum(scale, 1e-9 * np.abs(centre)))
+    def of(cls, extent: Extent, intercept: bool, columns: Ints) -> "Coordinates":
+        centre = extent.medians * intercept
+        return cls(intercept, columns, centre, extent.typical_gaps(centre))
 
     @property
     def width(self) -> int:

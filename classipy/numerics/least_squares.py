@@ -6,15 +6,8 @@ import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.basis import Basis
-from classipy.numerics.newton import (
-    NO_INFORMATION,
-    Derivatives,
-    Estimate,
-    Totals,
-    choose_basis,
-    inverse_root,
-    newton_step,
-)
+from classipy.numerics.descent import NO_INFORMATION, Derivatives, newton_step
+from classipy.numerics.newton import Estimate, Totals, choose_basis
 from classipy.numerics.roots import Triangles
 from classipy.numerics.sample import Sample, Source
 
@@ -40,7 +33,7 @@ def fit_least_squares(source: Source) -> Estimate:
     totals = source.total(Totals.of)
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
-        coefficients = basis.constant(totals.shares[1:])[0] + (0 if step is None else step)
+        coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)
         work = partial(_block_squares, basis=basis, coefficients=coefficients)
         return source.total(partial(work, information=step is None))
 
@@ -72,7 +65,7 @@ def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
         errors *= 1 if block.weights is None else block.weights
         return Triangles.of((estimate.basis.columns(block.x) * errors).T)
 
-    (root,), bread = sample.total(meat).roots, inverse_root(estimate.information)
+    (root,), bread = sample.total(meat).roots, estimate.root
     inflation = len(sample) / (len(sample) - rank or np.nan) if kind == "HC1" else 1
     return bread @ (root @ bread).T * np.sqrt(inflation)
 
@@ -82,7 +75,7 @@ def lacks_sandwich(sample: Sample, estimate: Estimate, kind: str) -> Bools:
     if ROBUST.get(kind) not in ("HC2", "HC3"):
         return np.zeros(estimate.coefficients.size, dtype=bool)
     pinned = errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE
-    root = inverse_root(estimate.information)
+    root = estimate.root
     rows, terms = root.T @ estimate.basis.columns(sample.x[pinned]), estimate.to_original(root)
     sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
     return np.logical_or.reduce(np.abs(terms @ rows) > 1e-7 * sizes, axis=1)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,16 +15,19 @@ from classipy.errors import (
     warn,
 )
 from classipy.numerics.arrays import Floats
+from classipy.numerics.basis import Weigh
 from classipy.numerics.binomial import BinomialDeviance
-from classipy.numerics.firth import PenalisedDeviance, fit_firth, plain_deviance
+from classipy.numerics.firth import fit_firth, penalised_likelihood
 from classipy.numerics.links import LINKS, Link
+from classipy.numerics.multinomial import MultinomialDeviance
 from classipy.numerics.newton import Estimate, check_size
-from classipy.numerics.profile import Likelihood
+from classipy.numerics.peaks import Likelihood
 from classipy.numerics.rows import Rows
 from classipy.numerics.rules import Method
 from classipy.numerics.sample import Sample, Source
-from classipy.numerics.separation import fit_proves_overlap, is_separated
-from classipy.numerics.warm_start import refit_near
+from classipy.numerics.separation import is_separated
+
+MAX_REWEIGHINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,22 @@ class RegressionRule:
         """Equations by rows."""
         eta = self.estimate.predictor(x).T
         return eta if offset is None else eta + offset
+
+
+def _doubts(block: Sample, rule: RegressionRule) -> Floats:
+    """How far each row is from being predicted with certainty."""
+    probabilities = rule.probabilities(rule.linear_predictors(block.x, block.offset))
+    return np.sort(probabilities, axis=0)[-2]
+
+
+def way_out(stalled: bool) -> str:
+    """What to tell the user of a descent that did not converge."""
+    if not stalled:
+        return "Raise maxit."
+    return (
+        "Rounding error left no step that improved the fit. Look for miscoded or extreme values "
+        "among the predictors, weights and offsets."
+    )
 
 
 RuleT = TypeVar("RuleT", bound=RegressionRule, covariant=True)
@@ -73,7 +93,7 @@ class LikelihoodMethod(Method[RuleT]):
         return self.method == "firth"
 
     @abstractmethod
-    def maximise(self, source: Source) -> Estimate:
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         """The maximum of the plain likelihood."""
 
     @abstractmethod
@@ -88,7 +108,18 @@ class LikelihoodMethod(Method[RuleT]):
         if self.penalised:
             # maxit is sized for Newton's method, and each of Firth's steps gains less.
             return fit_firth(source, self.link_name, 8 * int(self.maxit))
-        return self.maximise(source)
+        estimate = self.maximise(source)
+        for _ in range(MAX_REWEIGHINGS if estimate.totals.extent.has_far_values else 0):
+            if estimate.basis.rank < 2 or (estimate.converged and estimate.last_step is not None):
+                break
+            # Far rows that keep their weight drown the others, unless they lie along an axis.
+            again = self.maximise(source, partial(_doubts, rule=self.rule(estimate)))
+            gain = estimate.deviance - again.deviance
+            if gain > -1e-9 * estimate.deviance:
+                estimate = again
+            if gain < 1e-9 * estimate.deviance:
+                break
+        return estimate
 
     def train(self, sample: Sample) -> RuleT:
         return self.rule(self.solve(sample))
@@ -98,13 +129,6 @@ class LikelihoodMethod(Method[RuleT]):
         if rows.positions is None:
             return self.train(rows.sample)
         sample = rows.sample
-        key = self, sample.layout.names, sample.layout.classes
-        if key in rows.starts:
-            places = np.arange(sample.x.shape[1])
-            estimate = refit_near(sample, self.link_name, rows.starts[key], places, 1e-8)
-            # Where the classes overlap, the optimum is unique and keeps no trace of the start.
-            if estimate is not None and fit_proves_overlap(sample, estimate, self.link_function):
-                return self.rule(estimate)
         rule = self.train(sample)
         if not self.penalised and is_separated(sample, rule.estimate, self.link_function):
             warn(
@@ -114,24 +138,22 @@ class LikelihoodMethod(Method[RuleT]):
             )
         else:
             self.warn_unless_converged(rule.estimate)
-            if rule.estimate.converged and self == type(self)():  # other settings may stop short
-                rows.starts.clear()
-                rows.starts[key] = rule.estimate
         return rule
 
     def warn_unless_converged(self, estimate: Estimate) -> None:
         if not estimate.converged:
             warn(
                 f"{self.name} did not converge in {estimate.iterations} iterations, so the "
-                "estimates are not final. Raise maxit.",
+                f"estimates are not final. {way_out(estimate.stalled)}",
                 ConvergenceWarning,
             )
 
     def likelihood(self, source: Source, estimate: Estimate) -> Likelihood:
         """What this method minimises, in the working coefficients of an estimate."""
-        totals, observed = estimate.totals, not self.penalised
-        plain = plain_deviance(source, totals, self.link_name, estimate.basis, observed)
+        totals, basis, link = estimate.totals, estimate.basis, self.link_name
         if self.penalised:
-            return Likelihood(PenalisedDeviance(plain), totals.deviance_floor, exact=False)
-        scoring = isinstance(plain, BinomialDeviance) and plain.link == "cauchit"
-        return Likelihood(plain, totals.deviance_floor, exact=not scoring)
+            return penalised_likelihood(source, totals, link, basis)
+        if link is None:
+            objective_on = partial(MultinomialDeviance, basis=basis)
+            return Likelihood(objective_on, source, totals, basis, convex=True)
+        return BinomialDeviance(source, totals, link, basis).likelihood()

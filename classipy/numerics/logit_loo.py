@@ -11,7 +11,9 @@ import numpy as np
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.binomial import event_shares
 from classipy.numerics.blocks import BLOCK_CELLS, in_threads
-from classipy.numerics.newton import Estimate, inverse_root
+from classipy.numerics.descent import inverse_root
+from classipy.numerics.firth import plain_deviance
+from classipy.numerics.newton import Estimate
 from classipy.numerics.progress import with_progress
 from classipy.numerics.sample import Sample
 
@@ -23,7 +25,10 @@ LEAST_INFORMATION_LEFT = 1e-3
 
 def _to_probabilities(log_odds: Floats) -> Floats:
     """Overwrite log odds against the first class (down the first axis) with probabilities."""
-    np.minimum(log_odds, 300, out=log_odds)
+    if len(log_odds) == 1:
+        np.minimum(log_odds, 300, out=log_odds)
+    elif log_odds.max() > 300:
+        log_odds -= np.maximum(log_odds.max(axis=0) - 300, 0)
     odds = np.exp(log_odds, out=log_odds)
     odds /= 1 + (odds[0] if len(odds) == 1 else odds.sum(axis=0))
     return odds
@@ -98,10 +103,14 @@ class _Refits:
 
 def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
     """Each row's scores under the fit without it; a row of NaN where only a refit can tell."""
-    if not estimate.converged or estimate.working.size == 0:
+    # A far value can hold a refit's steps back until they look settled.
+    if estimate.totals.extent.has_far_values or not estimate.converged or not estimate.basis.rank:
         return None
     z = estimate.basis.columns(sample.x)
     n_equations = len(estimate.working)
+    # The estimate's own information is one iteration old, and would misjudge a row's share of it.
+    link = "logit" if n_equations == 1 else None
+    at = plain_deviance(sample, estimate.totals, link, estimate.basis)(estimate.solution)
     refits = _Refits(
         z,
         np.ones(len(sample)) if sample.weights is None else sample.weights,
@@ -109,7 +118,7 @@ def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
         if n_equations == 1
         else (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float),
         estimate.working @ z + (0 if sample.offset is None else sample.offset),
-        inverse_root(estimate.information).reshape(n_equations, len(z), -1),
+        inverse_root(at.information).reshape(n_equations, len(z), -1),
     )
     batches = np.array_split(np.arange(len(sample)), -(-len(sample) // 128))
     solved = with_progress(in_threads(refits.solve, batches), len(batches), "leave one out")

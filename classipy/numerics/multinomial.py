@@ -6,27 +6,20 @@ from itertools import combinations
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
-from classipy.numerics.basis import Basis
-from classipy.numerics.newton import (
-    NO_INFORMATION,
-    Derivatives,
-    Estimate,
-    Totals,
-    choose_basis,
-    descend,
-    pending_step,
-)
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.basis import Basis, Weigh
+from classipy.numerics.descent import NO_INFORMATION, Derivatives, descend
+from classipy.numerics.newton import Estimate, Totals, choose_basis, pending_step
 from classipy.numerics.products import Dense, working_columns
 from classipy.numerics.sample import Sample, Source
 
 
-def _information(z: Dense, rank: int, probabilities: Floats, weights: Floats | None) -> Floats:
+def _information(z: Dense, free: Bools, probabilities: Floats, weights: Floats | None) -> Floats:
     """Each pair of classes gives one symmetric product, and the diagonal blocks are their sums.
 
     That halves the arithmetic, and p (1 - p) never comes from a subtraction.
     """
-    n_classes = len(probabilities)
+    n_classes, rank = free.shape
     roots = np.sqrt(probabilities if weights is None else probabilities * np.sqrt(weights))
     blocks = np.zeros((n_classes, rank, n_classes, rank))
     for j, k in combinations(range(n_classes), 2):
@@ -34,32 +27,30 @@ def _information(z: Dense, rank: int, probabilities: Floats, weights: Floats | N
         blocks[j, :, k] = blocks[k, :, j] = -product
         blocks[j, :, j] += product
         blocks[k, :, k] += product
-    size = (n_classes - 1) * rank
-    return blocks[1:, :, 1:].reshape(size, size)
+    return blocks.reshape(free.size, free.size)[np.ix_(free.ravel(), free.ravel())]
 
 
 def _block_derivatives(
     block: Sample, basis: Basis, coefficients: Floats, information: bool
 ) -> Derivatives:
-    z = working_columns(basis, block)
-    scores = np.zeros((block.n_classes, len(block)))
-    scores[1:] = z.combined(coefficients.reshape(block.n_classes - 1, basis.rank))
+    z, free = working_columns(basis, block), basis.free(block.n_classes)
+    scores = z.combined(basis.by_class(coefficients, block.n_classes))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
     probabilities = np.exp(scores)
     sums = probabilities.sum(axis=0)
     probabilities /= sums
     losses = np.log(sums) - (scores * observed).sum(axis=0)
-    residuals = observed[1:] - probabilities[1:]
+    # One less a probability would round to zero long before a far row stops pulling.
+    others = probabilities * ~observed
+    residuals = observed * others.sum(axis=0) - others
     if block.weights is not None:
         losses *= block.weights
         residuals *= block.weights
     return Derivatives(
         2 * float(losses.sum()),
-        z.summed(residuals).ravel(),
-        _information(z, basis.rank, probabilities, block.weights)
-        if information
-        else NO_INFORMATION,
+        z.summed(residuals)[free],
+        _information(z, free, probabilities, block.weights) if information else NO_INFORMATION,
     )
 
 
@@ -81,21 +72,22 @@ class MultinomialDeviance:
         )
 
 
-def fit_multinomial(source: Source, maxit: int) -> Estimate:
+def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate:
     """Maximise the likelihood from the null model."""
     totals = source.total(Totals.of)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
     basis, first = choose_basis(
         source,
         totals,
-        lambda basis: MultinomialDeviance(source, basis)(basis.constant(log_odds).ravel()),
+        lambda basis: MultinomialDeviance(source, basis)(basis.constant(log_odds)),
+        weigh,
     )
     start = basis.constant(log_odds)
     objective = MultinomialDeviance(source, basis)
-    descent = descend(objective, start.ravel(), maxit, totals.deviance_floor, first)
+    descent = descend(objective, start, maxit, totals.precision, first)
     return Estimate(
         basis,
-        descent.coefficients.reshape(start.shape),
+        descent.coefficients,
         descent.last.information,
         descent.last.deviance,
         first.deviance,
@@ -103,4 +95,5 @@ def fit_multinomial(source: Source, maxit: int) -> Estimate:
         descent.deviances,
         descent.converged,
         pending_step(descent.last),
+        stalled=descent.stalled,
     )

@@ -1,23 +1,22 @@
-"""Newton's method on a deviance, and the estimate that it ends in."""
+"""What a regression knows before its first Newton step, and the estimate that it ends in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy import special
-from scipy.linalg import lapack
 
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats
-from classipy.numerics.basis import Basis
-from classipy.numerics.roots import cholesky_root, invert_root
+from classipy.numerics.basis import Basis, Weigh
+from classipy.numerics.descent import Derivatives, Precision, inverse_root, newton_step
+from classipy.numerics.extent import Extent
+from classipy.numerics.roots import cholesky_root
 from classipy.numerics.sample import Layout, Sample, Source
-from classipy.numerics.scoring import FAR, Affine, by_rows
+from classipy.numerics.scoring import Affine, by_rows
 
 MAX_COEFFICIENTS = 10_000
-MAX_HALVINGS = 40
 
 
 def check_size(layout: Layout, name: str) -> None:
@@ -35,13 +34,14 @@ class Totals:
     """What a regression needs to know before its first step."""
 
     n_rows: int
-    column_sums: Floats
+    extent: Extent
     class_weights: Floats
     entropy: float
     """The deviance of grouped data's saturated model, as if each trial were a row."""
     log_ways: float
     """The log binomial coefficients of grouped data."""
-    has_offset: bool
+    offsets: Extent
+    """With no rows where the model has no offset."""
 
     @classmethod
     def of(cls, block: Sample) -> "Totals":
@@ -56,17 +56,17 @@ class Totals:
             entropy = 2 * float(special.entr(shares).sum(axis=0) @ weights)
             ways = special.gammaln(trials + 1) - special.gammaln(shares * trials + 1).sum(axis=0)
             log_ways = float(ways @ (weights / trials))
-        sums = np.einsum("ij->j", block.x)
-        return cls(len(block), sums, by_class, entropy, log_ways, block.offset is not None)
+        offsets = Extent.of(np.empty((0, 1)) if block.offset is None else block.offset[:, None])
+        return cls(len(block), Extent.of(block.x), by_class, entropy, log_ways, offsets)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(
             self.n_rows + other.n_rows,
-            self.column_sums + other.column_sums,
+            self.extent + other.extent,
             self.class_weights + other.class_weights,
             self.entropy + other.entropy,
             self.log_ways + other.log_ways,
-            self.has_offset or other.has_offset,
+            self.offsets + other.offsets,
         )
 
     @property
@@ -79,135 +79,14 @@ class Totals:
         return float(2 * self.class_weights.sum() * special.entr(self.shares).sum() - self.entropy)
 
     @property
-    def deviance_floor(self) -> float:
-        """R's 0.1 in the stopping rule, lowered where tiny weights make every deviance tiny."""
-        return 0.1 * min(1.0, float(self.class_weights.sum()))
-
-
-@dataclass(frozen=True, eq=False)
-class Derivatives:
-    """The deviance, with the log-likelihood's gradient and information, over some rows."""
-
-    deviance: float
-    gradient: Floats
-    information: Floats
-    """Empty where it was not asked for."""
-
-    def __add__(self, other: "Derivatives") -> "Derivatives":
-        return Derivatives(
-            self.deviance + other.deviance,
-            self.gradient + other.gradient,
-            self.information + other.information,
-        )
-
-
-NO_INFORMATION = np.empty((0, 0))
-
-
-class Objective(Protocol):
-    def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives: ...
-
-
-def inverse_root(information: Floats) -> Floats:
-    """A matrix L with L L' the inverse of the information, which separation can make singular."""
-    root, failed = lapack.dpotrf(information)
-    if not failed:
-        return invert_root(root)
-    norms = np.sqrt(np.maximum(information.diagonal(), FAR**-2))
-    bounds = np.outer(norms, norms)  # which rounding can breach where the diagonal has underflowed
-    values, vectors = np.linalg.eigh(np.clip(information, -bounds, bounds) / bounds)
-    return vectors / np.sqrt(np.maximum(values, 1e-15)) / norms[:, None]
-
-
-def newton_step(at: Derivatives) -> Floats:
-    if len(at.gradient) == 0:
-        return at.gradient
-    _, step, failed = lapack.dposv(at.information, at.gradient)
-    if failed or not np.abs(step).max() < FAR:
-        root = inverse_root(at.information)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.clip(np.nan_to_num(root @ (at.gradient @ root)), -FAR, FAR)
-    return step
-
-
-@dataclass(frozen=True, eq=False)
-class Descent:
-    coefficients: Floats
-    last: Derivatives
-    deviances: tuple[float, ...]
-    """At the start and after each step."""
-    converged: bool
-
-
-def descend(
-    objective: Objective,
-    coefficients: Floats,
-    maxit: int,
-    floor: float,
-    at: Derivatives | None = None,
-    *,
-    negligible: float = 0.0,
-    may_settle: bool = True,
-) -> Descent:
-    """Take Newton steps, halved until the deviance falls, to the limit of the arithmetic.
-
-    A step that promises a `negligible` fall is the last, and is taken on trust.
-    """
-    at = at or objective(coefficients)
-    deviances = [at.deviance]
-    while True:
-        step = newton_step(at)
-        scale = abs(at.deviance) + floor
-        if step @ at.gradient < max(1e-16 * scale, negligible):
-            return Descent(coefficients + step, at, tuple(deviances), True)
-        # Under separation the steps never shrink, but the deviance still settles.
-        fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
-        settled = may_settle and fall < 1e-11 * scale
-        if settled or len(deviances) > maxit:
-            return Descent(coefficients, at, tuple(deviances), settled)
-        for _ in range(MAX_HALVINGS):
-            trial = objective(coefficients + step)
-            if trial.deviance <= at.deviance + 1e-12 * scale:
-                break
-            step = step / 2
-        else:
-            return Descent(coefficients, at, tuple(deviances), False)
-        coefficients, at = coefficients + step, trial
-        deviances.append(at.deviance)
+    def precision(self) -> Precision:
+        # The floor is R's 0.1, lowered where tiny weights make every deviance tiny.
+        return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.extent.reach)
 
 
 def pending_step(at: Derivatives) -> Floats | None:
     """The Newton step, or None where the information is so uneven that it could be rounding."""
     return None if cholesky_root(at.information, 1e9) is None else newton_step(at)
-
-
-class Secant:
-    """An objective whose information only approximates its curvature, corrected as BFGS would.
-
-    That turns Fisher scoring's steady convergence into a superlinear one.
-    """
-
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
-        self.previous: tuple[Floats, Floats] | None = None
-        self.correction: Floats | float = 0.0
-
-    def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
-        at = self.objective(coefficients)
-        if not np.isfinite(at.deviance):
-            return at
-        curvature = at.information + self.correction
-        if lapack.dpotrf(curvature)[1]:
-            curvature = at.information
-        if self.previous is not None:
-            moved, changed = coefficients - self.previous[0], self.previous[1] - at.gradient
-            expected = curvature @ moved
-            seen, foreseen = moved @ changed, moved @ expected
-            if 0 < foreseen / 20 < seen < 20 * foreseen:
-                curvature = curvature + np.outer(changed, changed / seen)
-                curvature -= np.outer(expected, expected / foreseen)
-        self.previous, self.correction = (coefficients, at.gradient), curvature - at.information
-        return Derivatives(at.deviance, at.gradient, curvature)
 
 
 def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
@@ -221,15 +100,24 @@ def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
 
 
 def choose_basis(
-    source: Source, totals: Totals, first_pass: Callable[[Basis], Derivatives]
+    source: Source,
+    totals: Totals,
+    first_pass: Callable[[Basis], Derivatives],
+    weigh: Weigh | None = None,
 ) -> tuple[Basis, Derivatives]:
-    """Centre the columns, and orthogonalise them too if the first information calls for it."""
-    basis = Basis.centred(source.layout, totals.column_sums / totals.n_rows)
-    first = first_pass(basis)
-    if is_well_conditioned(basis, first):
-        return basis, first
-    basis = basis.orthogonalised(source)
-    return basis, first_pass(basis)
+    """Centre the columns, and orthogonalise them too if the first information calls for it.
+
+    Given a way to `weigh` the rows, always orthogonalise them, under those weights.
+    """
+    basis = Basis.centred(source.layout, totals.extent.medians)
+    if weigh is None and is_well_conditioned(basis, first := first_pass(basis)):
+        plain = basis
+    else:
+        plain = None
+        basis = basis.orthogonalised(source, totals.extent.typical_gaps(basis.centre), weigh)
+    if totals.extent.has_far_values and len(source.layout.classes) > 2:
+        basis = basis.with_references(source)
+    return basis, first if basis is plain else first_pass(basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,10 +125,10 @@ class Estimate:
     """A solved regression, with one equation for each class after the first."""
 
     basis: Basis
-    working: Floats
-    """Coefficients in the basis: equations by working columns."""
+    solution: Floats
+    """The coefficients that the solver works on, flattened."""
     information: Floats
-    """Of `working`, flattened equation by equation."""
+    """Of `solution`."""
     deviance: float
     null_deviance: float
     totals: Totals
@@ -250,11 +138,24 @@ class Estimate:
     last_step: Floats | None = None
     """The Newton step from where `information` was taken, if rounding left it trustworthy."""
     weighted_at: Floats | None = None
-    """Where `information` was taken, if not at `working`: R's is one iteration old."""
+    """Where `information` was taken, if not at `solution`: R's is one iteration old."""
+    stalled: bool = False
+    """Whether it failed to converge because no step lowered the deviance."""
 
     @property
     def iterations(self) -> int:
         return len(self.deviances) - 1
+
+    @property
+    def working(self) -> Floats:
+        """Coefficients against the first class: equations by working columns."""
+        shape = len(self.totals.class_weights) - 1, self.basis.rank
+        return self.basis.against_first(self.solution).reshape(shape)
+
+    @property
+    def root(self) -> Floats:
+        """A root of the covariance of the flattened `working`."""
+        return self.basis.against_first(inverse_root(self.information))
 
     @cached_property
     def predictor(self) -> Affine:
@@ -278,7 +179,7 @@ class Estimate:
     @cached_property
     def covariance(self) -> Floats:
         """Of the flattened `coefficients`, NaN where aliased."""
-        return self.covariance_from(inverse_root(self.information))
+        return self.covariance_from(self.root)
 
     def covariance_from(self, working_root: Floats) -> Floats:
         """The same, given a root of the working coefficients' covariance."""
@@ -290,7 +191,7 @@ class Estimate:
 
     def variances(self, x: Floats) -> Floats:
         """The variance of each design row's linear predictor, in a model with one equation."""
-        root = inverse_root(self.information)
+        root = self.root
 
         def compute(rows: slice) -> Floats:
             white = root.T @ self.basis.columns(x[rows])

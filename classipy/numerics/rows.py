@@ -1,8 +1,8 @@
 """Cutting a sample into training and held-out rows, to any depth."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -33,9 +33,6 @@ class Rows:
     """Where these rows lie in the whole data set, if they are a part."""
     class_codes: Ints | None = None
     """The whole data set's codes for this sample's classes, if it lacks some."""
-    starts: dict[Any, Any] = field(default_factory=dict)
-    """Shared by all folds: where a method's last solve ended, for the next to start from. It holds
-    what other rows taught, so it may serve only a solve whose end does not depend on its start."""
 
     def fold(self, train: Ints, test: Ints) -> "Fold":
         """Cut these rows in two, by position."""
@@ -52,7 +49,7 @@ class Rows:
                 sample.layout, classes=tuple(sample.layout.classes[k] for k in present)
             )
             sample = replace(sample, layout=layout, y=np.searchsorted(present, sample.y))
-        training = Rows(sample, self.split, train, present if lacks_classes else None, self.starts)
+        training = Rows(sample, self.split, train, present if lacks_classes else None)
         if self.class_codes is not None:
             present = np.searchsorted(self.class_codes, present)
             held_out = replace(held_out, y=np.searchsorted(self.class_codes, held_out.y))

@@ -38,7 +38,8 @@ def fit_proves_overlap(source: Source, estimate: Estimate, link: Link | None) ->
     """
     if estimate.last_step is None:
         return False
-    step = estimate.basis.predictor(estimate.last_step.reshape(estimate.working.shape))
+    basis = estimate.basis
+    step = basis.predictor(basis.against_first(estimate.last_step).reshape(estimate.working.shape))
     work = partial(_n_far_moves, step=step, predictor=estimate.predictor, link=link)
     return source.total(work) == 0
 
@@ -86,8 +87,9 @@ def _fit_separates_all(source: Source, estimate: Estimate) -> bool:
 
 
 def _whole_cone(source: Source, estimate: Estimate) -> Cone:
-    intercept = int(estimate.basis.intercept)
-    return Cone(source, Coordinates.of(source, estimate.basis.kept[intercept:] - intercept))
+    intercept = estimate.basis.intercept
+    columns = estimate.basis.kept[int(intercept) :] - intercept
+    return Cone(source, Coordinates.of(estimate.totals.extent, intercept, columns))
 
 
 def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:

@@ -1,4 +1,4 @@
-"""A logistic fold starts from an earlier fold's estimate, and must keep no trace of it."""
+"""A logistic fold equals a fit to its training rows, whatever the other folds found."""
 
 import numpy as np
 import pytest

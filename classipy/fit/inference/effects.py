@@ -12,7 +12,6 @@ from classipy.formula.counterfactual import Counterfactuals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.likelihood import RegressionRule
-from classipy.numerics.newton import inverse_root
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
@@ -57,5 +56,5 @@ def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
         by_class = by_class[1:]
     else:
         index = pd.MultiIndex.from_product([fit._labels, index], names=["class", "term"])
-    errors = np.linalg.norm(by_class[..., 1:] @ inverse_root(rule.estimate.information), axis=2)
+    errors = np.linalg.norm(by_class[..., 1:] @ rule.estimate.root, axis=2)
     return coefficient_table(wald_tests(by_class[..., 0].ravel(), errors.ravel(), index))

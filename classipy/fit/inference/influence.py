@@ -33,7 +33,8 @@ def partial_residuals(fit: "BinomialFit") -> pd.DataFrame:
     """The working residuals plus each term's centred share of the linear predictor."""
     design, predictor = fit._data.design, fit._estimate.predictor
     by_term = predictor.slopes * (design.assign[:, None] == np.arange(len(design.term_labels)))
-    shares = (fit._data.sample.x - fit._estimate.basis.centre) @ by_term
+    sample = fit._data.sample
+    shares = (sample.x - sample.x.mean(axis=0) * sample.layout.intercept) @ by_term
     shares += row_residuals(fit, "working")[:, None]
     return pd.DataFrame(shares, fit._data.index, list(design.term_labels))
 

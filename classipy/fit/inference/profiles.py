@@ -9,6 +9,7 @@ from classipy.errors import ConvergenceWarning, listing, warn
 from classipy.fit.intervals import interval_tails
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
+from classipy.numerics.likelihood import way_out
 from classipy.numerics.profile import interval_end, point_within
 from classipy.numerics.progress import with_progress
 from classipy.numerics.separation import unbounded_sides
@@ -29,27 +30,30 @@ def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Flo
         return ends
     likelihood = fit._method.likelihood(source, estimate)
     # R's stopping rule leaves a large fit short of its minimum by enough to move the ends.
-    best = likelihood.minimise(estimate.working.ravel())
-    inside, least = best.coefficients, best.last.deviance
+    best = likelihood.climb(estimate.solution)
+    least = best.last.deviance
+    insides = [p.coefficients for p in likelihood.peaks(best) if p.last.deviance < least + rise]
     unbounded = np.zeros(ends.shape, dtype=bool)
     if separated:
-        inside = point_within(likelihood, np.zeros_like(inside), least + rise / 4)
+        insides = [point_within(likelihood, np.zeros_like(best.coefficients), least + rise / 4)]
         unbounded[estimated] = unbounded_sides(source, estimate, chosen[estimated])
-    at = likelihood.objective(inside)
-    contrasts = estimate.to_original(np.eye(len(inside)))[chosen]
+    contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(estimate.solution))))[
+        chosen
+    ]
     for j in with_progress(estimated, len(estimated), "profiling"):
         for side, sign in enumerate((-1, 1)):
             ends[j, side] = sign * (
                 np.inf
                 if unbounded[j, side]
                 else interval_end(
-                    likelihood, inside, at, sign * contrasts[j], least, rise, separated=separated
+                    likelihood, insides, sign * contrasts[j], least, rise, separated=separated
                 )
             )
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
+        advice = 'Try method="firth" in the fit.' if separated else way_out(stalled=True)
         warn(
             f"The profile of {listing(fit._coefficient_index[chosen[failed]].tolist())} could not "
-            'be followed to both ends, so some are missing. Try method="firth" in the fit.',
+            f"be followed to both ends, so some are missing. {advice}",
             ConvergenceWarning,
         )
     return ends

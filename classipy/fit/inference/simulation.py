@@ -13,7 +13,7 @@ from classipy.fit.figures.draws import SIMULATION_KINDS
 from classipy.fit.typical import typical_value
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.newton import Estimate, inverse_root
+from classipy.numerics.newton import Estimate
 from classipy.numerics.rrandom import RRandom
 from classipy.plots.kinds import draw_kind
 
@@ -142,7 +142,7 @@ def _cholesky_root(estimate: Estimate) -> Floats:
 
     Zelig uses eigenvectors, whose signs, and so whose draws, differ from machine to machine.
     """
-    root = inverse_root(estimate.information)
+    root = estimate.root
     mapped = estimate.to_original(root)[~np.isnan(estimate.coefficients.ravel())]
     turn, triangle = np.linalg.qr(mapped.T)
     return root @ turn * np.sign(triangle.diagonal())

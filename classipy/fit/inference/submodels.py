@@ -21,12 +21,12 @@ from classipy.formula.marginality import (
 from classipy.formula.parser import GeneratedFormula
 from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Bools
-from classipy.numerics.likelihood import LikelihoodMethod
-from classipy.numerics.newton import Estimate, check_size
+from classipy.numerics.descent import Descent
+from classipy.numerics.likelihood import LikelihoodMethod, way_out
+from classipy.numerics.newton import Estimate
 from classipy.numerics.profile import least_at_zero
 from classipy.numerics.progress import with_progress
 from classipy.numerics.sample import Sample
-from classipy.numerics.warm_start import refit_near
 
 if TYPE_CHECKING:
     from classipy.fit.regression import RegressionFit
@@ -43,10 +43,7 @@ class Score(NamedTuple):
 
 @dataclass(eq=False)
 class Refitter:
-    """Scores other designs on a fit's rows, each once, and never warns of their separation.
-
-    Each refit starts from the best-fitting model so far.
-    """
+    """Scores other designs on a fit's rows, each once, and never warns of their separation."""
 
     fit: "RegressionFit[Any, Any]"
     known: dict[frozenset[str], Score] = field(default_factory=dict)
@@ -55,7 +52,6 @@ class Refitter:
     def __post_init__(self) -> None:
         if not self.fit._in_memory:
             refuse_gathering()
-        self._near = self.fit._estimate, self.fit._data.sample.layout.names
         self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
 
     @cached_property
@@ -76,21 +72,10 @@ class Refitter:
         key = frozenset([names[j] for j in columns])
         # Two columns can share a name, as the level 1 of x does with x1.
         if key not in self.known or len(set(names)) < len(names):
-            estimate = self._solve(sample if kept is None else sample.select(columns))
+            estimate = self._method.solve(sample if kept is None else sample.select(columns))
+            self._note(estimate)
             self.known[key] = Score(estimate.deviance, estimate.working.size)
         return self.known[key]
-
-    def _solve(self, sample: Sample) -> Estimate:
-        near, names = self._near
-        position = {name: j for j, name in enumerate(names)}
-        places = np.array([position.pop(name, -1) for name in sample.layout.names], dtype=int)
-        check_size(sample.layout, self._method.name)
-        estimate = refit_near(sample, self._method.link_name, near, places)
-        estimate = estimate or self._method.solve(sample)
-        self._note(estimate.converged)
-        if estimate.deviance < near.deviance:
-            self._near = estimate, sample.layout.names
-        return estimate
 
     def _penalised_score(self, kept: Bools) -> Score:
         """Penalties of different models cannot be compared, so a Firth fit keeps its own, and
@@ -105,16 +90,17 @@ class Refitter:
             np.r_[[True] * estimate.basis.intercept, kept].astype(bool), len(estimate.working)
         )
         likelihood = self.fit._method.likelihood(self.fit._data.sample, estimate)
-        contrasts = estimate.to_original(np.eye(len(held)))[held]
-        least = least_at_zero(likelihood, estimate.working.ravel(), contrasts)
-        self._note(least.converged)
-        return Score(least.deviance, int((~held).sum()))
+        contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(held))))[held]
+        least = least_at_zero(likelihood, estimate.solution, contrasts)
+        self._note(least)
+        return Score(least.last.deviance, int((~held).sum()))
 
-    def _note(self, converged: bool) -> None:
-        if not (converged or self.warned):
+    def _note(self, refit: Estimate | Descent) -> None:
+        if not (refit.converged or self.warned):
             self.warned = True
             warn(
-                "A refit did not converge, so a deviance in this table is too large. Raise maxit.",
+                "A refit did not converge, so a deviance in this table is too large. "
+                + way_out(refit.stalled),
                 ConvergenceWarning,
             )
 

@@ -1,0 +1,198 @@
+"""Newton's method on a deviance, with a line search."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+
+from classipy.numerics.arrays import Floats
+from classipy.numerics.roots import invert_root
+from classipy.numerics.scoring import FAR
+
+MAX_TRIALS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Derivatives:
+    """The deviance, with the log-likelihood's gradient and information, over some rows."""
+
+    deviance: float
+    gradient: Floats
+    information: Floats
+    """Empty where it was not asked for."""
+
+    def __add__(self, other: "Derivatives") -> "Derivatives":
+        return Derivatives(
+            self.deviance + other.deviance,
+            self.gradient + other.gradient,
+            self.information + other.information,
+        )
+
+
+NO_INFORMATION = np.empty((0, 0))
+
+
+class Objective(Protocol):
+    def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives: ...
+
+
+def inverse_root(information: Floats) -> Floats:
+    """A matrix L with L L' the inverse of the information, which separation can make singular."""
+    root, failed = lapack.dpotrf(information)
+    if not failed:
+        return invert_root(root)
+    norms = np.sqrt(np.maximum(information.diagonal(), FAR**-2))
+    bounds = np.outer(norms, norms)  # which rounding can breach where the diagonal has underflowed
+    values, vectors = np.linalg.eigh(np.clip(information, -bounds, bounds) / bounds)
+    return vectors / np.sqrt(np.maximum(values, 1e-15)) / norms[:, None]
+
+
+def newton_step(at: Derivatives) -> Floats:
+    if len(at.gradient) == 0:
+        return at.gradient
+    _, step, failed = lapack.dposv(at.information, at.gradient)
+    if failed or not np.abs(step).max() < FAR:
+        root = inverse_root(at.information)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.clip(np.nan_to_num(root @ (at.gradient @ root)), -FAR, FAR)
+    return step
+
+
+@dataclass(frozen=True)
+class Precision:
+    """What a stopping rule must know of the data."""
+
+    floor: float
+    """Added to a deviance before a change is measured against it."""
+    reach: float
+    """How far out the farthest value lies, in typical gaps."""
+
+    def may_hide_a_fall(self, at: Derivatives, step: Floats, tolerance: float) -> bool:
+        """Whether a far row could be holding the step back.
+
+        A far row that is almost perfectly fitted adds next to nothing to the deviance, but can
+        still supply most of the information. Each step then moves that row's linear predictor by
+        about one, and the other rows by `reach` times less, however much they have to gain.
+        """
+        hidden = min(float(step @ at.gradient) * self.reach, abs(at.deviance))
+        return hidden > tolerance * (abs(at.deviance) + self.floor)
+
+    @property
+    def patience(self) -> int:
+        """Enough such steps for the farthest row to lose its hold."""
+        return int(2 * np.log(self.reach)) + 2
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    coefficients: Floats
+    last: Derivatives
+    deviances: tuple[float, ...]
+    """At the start and after each step."""
+    converged: bool
+    stalled: bool = False
+    """Whether it ended because no step lowered the deviance, so that more steps would not help."""
+
+
+class _Secant:
+    """A BFGS correction to an information that only approximates the curvature.
+
+    That turns Fisher scoring's steady convergence into a superlinear one. The correction is kept
+    relative to the information, which can change by orders of magnitude on the way.
+    """
+
+    def __init__(self) -> None:
+        self.previous: tuple[Floats, Floats, Floats] | None = None
+
+    def step(self, coefficients: Floats, at: Derivatives) -> Floats:
+        triangle, failed = lapack.dpotrf(at.information)
+        if failed:
+            return newton_step(at)
+        root = invert_root(triangle)
+        inverse: Floats = np.eye(len(triangle))
+        if self.previous is not None:
+            moved = triangle @ (coefficients - self.previous[0])
+            changed = (self.previous[1] - at.gradient) @ root
+            seen = moved @ changed
+            if seen > 1e-3 * max(moved @ moved, changed @ changed):
+                inverse = self.previous[2]
+                expected = inverse @ changed
+                weight = (1 + changed @ expected / seen) / 2
+                shift = np.outer(weight * moved - expected, moved / seen)
+                inverse = inverse + shift + shift.T
+        self.previous = coefficients, at.gradient, inverse
+        return root @ (inverse @ (at.gradient @ root))
+
+
+def _line_search(
+    objective: Objective, start: Floats, at: Derivatives, step: Floats, scale: float
+) -> tuple[Floats, Derivatives] | None:
+    """A lower point along the step, at which the slope has flattened (Wolfe's conditions).
+
+    Mere halving would stop short of a far row that blocks the way, and so never learn of it.
+    """
+    promise, low, high, length = step @ at.gradient, 0.0, np.inf, 1.0
+    found, least, noise = None, at.deviance, 1e-12 * scale
+    for _ in range(MAX_TRIALS):
+        point = start + length * step
+        trial = objective(point)
+        rise = trial.deviance - least
+        slope = step @ trial.gradient if rise < 1e-7 * scale else -np.inf
+        # A slight rise that the slope contradicts is rounding.
+        if rise <= noise or slope > -0.9 * promise:
+            if abs(slope) <= 0.9 * promise or (length == 1 and slope < 0):
+                return point, trial
+            if slope > 0 or found is None:
+                found = point, trial
+            low, high = (length, high) if slope > 0 else (low, length)
+            least = trial.deviance if slope > 0 else least
+        else:
+            high = length
+        length = 4 * low if high == np.inf else (low + high) / 2
+        if not low < length < high or (high == np.inf and least > at.deviance - noise):
+            break
+    return None if found is None or (found[0] == start).all() else found
+
+
+def descend(
+    objective: Objective,
+    coefficients: Floats,
+    maxit: int,
+    precision: Precision,
+    at: Derivatives | None = None,
+    *,
+    negligible: float = 0.0,
+    exact: bool = True,
+) -> Descent:
+    """Take Newton steps that lower the deviance, to the limit of the arithmetic.
+
+    A step that promises a `negligible` fall is the last. `exact` says whether the objective's
+    information is its true curvature.
+    """
+    at = at or objective(coefficients)
+    deviances, secant, idle = [at.deviance], _Secant(), 0
+    if not np.isfinite(at.deviance):
+        return Descent(coefficients, at, tuple(deviances), False, stalled=True)
+    while True:
+        step = newton_step(at)
+        promise, scale = float(step @ at.gradient), abs(at.deviance) + precision.floor
+        close = promise < 1e-8 * scale
+        arrived = promise < max(1e-16 * scale, negligible)
+        # Under separation the steps never shrink, but the deviance still settles.
+        fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
+        if arrived or (close and fall < (1e-11 if exact else 1e-15) * scale):
+            idle += 1
+            if idle > precision.patience or not precision.may_hide_a_fall(at, step, 1e-8):
+                if arrived and np.sqrt(abs(promise)) * precision.reach < 1:
+                    coefficients = coefficients + step  # too small to matter to any row
+                return Descent(coefficients, at, tuple(deviances), True)
+        elif len(deviances) - idle > maxit:
+            return Descent(coefficients, at, tuple(deviances), False)
+        if not exact:
+            step = secant.step(coefficients, at)
+        found = _line_search(objective, coefficients, at, step, scale)
+        if found is None:
+            return Descent(coefficients, at, tuple(deviances), close, stalled=not close)
+        coefficients, at = found
+        deviances.append(at.deviance)
