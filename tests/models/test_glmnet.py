@@ -325,3 +325,11 @@ def test_a_value_too_far_for_many_classes_is_refused(iris):
     iris.loc[0, "Sepal.Width"] = 1e13
     with pytest.raises(cp.ClassipyError, match=r"Sepal\.Width.*billions"):
         cp.glmnet("Species ~ .", iris, standardize=False)
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ 0 + ."])
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_a_column_that_cannot_be_standardised_is_refused(formula, size):
+    x, y = drawn(1, 30, 2, 2)
+    with pytest.raises(cp.ClassipyError, match="x1"):
+        cp.glmnet(formula, framed(x * [1, size], y))

@@ -1,51 +1,39 @@
-"""The loss and its derivatives by the linear predictors, which are held classes by rows."""
+"""The loss, a mean of negative log likelihoods under weights that sum to one.
 
-from typing import Protocol
+Linear predictors `eta` are held classes by rows. Both likelihoods have three methods:
+
+- `evaluate` returns some rows' part of the loss, and puts its derivatives by `eta` in `out`.
+- `probabilities` recovers p from those. The second derivatives are `w * (diag(p) - p p')`.
+- `intercepts` gives the best linear predictors that are the same in every row.
+"""
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 
 
-class Likelihood(Protocol):
-    """A weighted mean of negative log likelihoods. The weights sum to one."""
-
-    width: int
-    """Linear predictors a row: one for two classes, else one for each class."""
-    weights: Floats
-
-    def evaluate(self, eta: Floats, rows: slice, out: Floats) -> float:
-        """Return these rows' part of the loss, and put its derivatives in `out`."""
-
-    def probabilities(self, derivatives: Floats) -> Floats:
-        """Recover p from the derivatives. Second derivatives are `w * (diag(p) - p p')`."""
-
-    def intercepts(self) -> Floats:
-        """The best linear predictors that are the same in every row."""
-
-
 class Binomial:
     def __init__(self, y: Ints, weights: Floats) -> None:
         self.width = 1
         self.weights = weights
-        self._away = 1.0 - 2.0 * y
-        self._signed_weights = self._away * weights
+        self._signs = 1.0 - 2.0 * y
+        self._signed_weights = self._signs * weights
 
     def evaluate(self, eta: Floats, rows: slice, out: Floats) -> float:
-        odds = np.multiply(eta[0], self._away[rows], out=out[0])  # against the row's own class
+        odds = np.multiply(eta[0], self._signs[rows], out=out[0])  # against the row's own class
         np.exp(np.minimum(odds, 700.0, out=odds), out=odds)
         totals = odds + 1.0
         odds /= totals
         odds *= self._signed_weights[rows]
-        # log1p takes three times as long, for digits that the sum would lose.
+        # log1p is slower, and the sum would lose its extra digits.
         return np.log(totals, out=totals).dot(self.weights[rows])
 
     def probabilities(self, derivatives: Floats) -> Floats:
-        # The other class's probability: it gives the same p (1 - p), and keeps its digits.
+        # This is the probability of the class not observed, which gives the same p (1 - p).
         return derivatives / self._signed_weights
 
     def intercepts(self) -> Floats:
-        events = self._away < 0
+        events = self._signs < 0
         return np.log([self.weights[events].sum() / self.weights[~events].sum()])
 
 
@@ -73,5 +61,4 @@ class Multinomial:
         return logs - logs.mean()
 
 
-def likelihood_of(y: Ints, weights: Floats, n_classes: int) -> Likelihood:
-    return Binomial(y, weights) if n_classes == 2 else Multinomial(y, weights, n_classes)
+Likelihood = Binomial | Multinomial

@@ -7,16 +7,16 @@ import numpy as np
 from classipy.errors import ClassipyError, ConvergenceWarning, SeparationWarning, listing, warn
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
-from classipy.numerics.elastic_net.columns import Scaling, standardise
-from classipy.numerics.elastic_net.likelihood import likelihood_of
-from classipy.numerics.elastic_net.loss import Problem
+from classipy.numerics.elastic_net.likelihood import Binomial, Multinomial
+from classipy.numerics.elastic_net.problem import Problem, Scaling, standardise
 from classipy.numerics.elastic_net.ridge import reduce_ridge
-from classipy.numerics.elastic_net.walk import TIGHT, Origin, Point, null_gradient, origin, walk
+from classipy.numerics.elastic_net.walk import TIGHT, Point, at_infinity, null_gradient, walk
 from classipy.numerics.sample import Sample
 
-# The error left in a coefficient as it is reported, which standardising may have shrunk.
+# The error left in a reported coefficient.
 _TOLERANCE = 5e-7
-_MOST_SHRUNK = 300.0
+# A standardised coefficient is solved up to this many times more closely, to keep to that.
+_MOST_TIGHTENING = 300.0
 # The error left in a standardised coefficient that serves only to score rows.
 _SCORING_TOLERANCE = 1e-5
 
@@ -103,26 +103,26 @@ def fit_path(
     total = len(sample) if sample.weights is None else sample.weights.sum()
     weights = (np.ones(len(sample)) if sample.weights is None else sample.weights) / total
     with single_threaded_blas():
-        problem, scaling, sizes = _pose(sample, weights, penalty, lambdas)
-        start = origin(problem)
-        if not (start.point.converged or only_to_score):
+        problem, scaling, sizes = _set_up(sample, weights, penalty, lambdas)
+        start, gradient = at_infinity(problem)
+        if not (start.converged or only_to_score):
             raise _separated(sample, start)
         # A fold may separate where all the rows do not. It can still score rows, as in R.
-        start = start._replace(point=start.point._replace(converged=True))
+        start = start._replace(converged=True)
         grid = isinstance(lambdas, Grid)
         if isinstance(lambdas, Grid):
             # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
-            gradient = start.gradient if penalty.alpha else null_gradient(problem)
-            lambdas = _spread(lambdas, sample, gradient, sizes, penalty)
-        count = len(lambdas)
-        tolerances = np.full(count, _SCORING_TOLERANCE) if only_to_score else _exact(scaling, count)
+            steepest = gradient if penalty.alpha else null_gradient(problem)
+            lambdas = _grid_lambdas(lambdas, sample, steepest, sizes, penalty)
+        tolerances = _tolerances(scaling, len(lambdas), only_to_score)
         basis = None
         if penalty.alpha == 0 and np.count_nonzero(sizes) > len(sample):
             reduction = reduce_ridge(problem)
-            problem, basis, start = reduction.problem, reduction.basis, origin(reduction.problem)
+            problem, basis = reduction.problem, reduction.basis
+            start, gradient = at_infinity(problem)
         null_loss = _null_loss(sample, weights)
         points: list[Point] = []
-        for point in walk(problem, start, lambdas, tolerances):
+        for point in walk(problem, start, gradient, lambdas, tolerances):
             points.append(point)
             if grid and _has_ended(points, null_loss):
                 break
@@ -144,41 +144,44 @@ def fit_path(
     )
 
 
-def _pose(
+def _set_up(
     sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | Grid
 ) -> tuple[Problem, Scaling, Floats]:
     """Set the problem on scaled columns. Also returns each one's lasso weight at alpha = 1."""
     factors = np.ones(sample.x.shape[1]) if penalty.factors is None else np.array(penalty.factors)
-    excluded = np.flatnonzero(np.isinf(factors))
+    excluded = np.isinf(factors)
     factors[excluded] = 1.0
     factors /= factors.mean()
     reaches_zero = not isinstance(lambdas, Grid) and lambdas[-1] == 0
     loose = np.flatnonzero((factors == 0) | reaches_zero | (not penalty.standardize))
-    columns, scaling = standardise(sample, weights, excluded, loose)
+    xt, scaling = standardise(sample, weights, excluded, loose)
     units = scaling.scale * scaling.sd if penalty.standardize else scaling.scale
     usable = np.append(sample.layout.intercept, scaling.scale > 0)
     sizes = np.append(0.0, factors * units)
     lasso = np.where(usable, penalty.alpha * sizes, 1.0)
     ridge = (1 - penalty.alpha) * sizes * np.append(0.0, units)
-    likelihood = likelihood_of(sample.y, weights, sample.n_classes)
-    return Problem(likelihood, columns, lasso, ridge, usable), scaling, sizes
+    y, k = sample.y, sample.n_classes
+    likelihood = Binomial(y, weights) if k == 2 else Multinomial(y, weights, k)
+    return Problem(likelihood, xt, lasso, ridge, usable), scaling, sizes
 
 
-def _exact(scaling: Scaling, count: int) -> Floats:
-    """Tolerances for solutions that are reported. The last, or only, one gets every digit."""
+def _tolerances(scaling: Scaling, count: int, only_to_score: bool) -> Floats:
+    """The error allowed at each lambda. The last reported solution is solved to every digit."""
+    if only_to_score:
+        return np.full(count, _SCORING_TOLERANCE)
     # A standardised error grows by `scale` in a slope, and by `centre` more in the intercept.
     growth = (scaling.scale * np.maximum(np.abs(scaling.centre), 1)).max()
-    return np.append(np.full(count - 1, _TOLERANCE / np.clip(growth, 1, _MOST_SHRUNK)), TIGHT)
+    return np.append(np.full(count - 1, _TOLERANCE / np.clip(growth, 1, _MOST_TIGHTENING)), TIGHT)
 
 
-def _spread(
+def _grid_lambdas(
     grid: Grid, sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty
 ) -> Floats:
     penalised = sizes > 0
-    gradients = np.abs(gradient[penalised])
+    gradients = np.abs(gradient[:, penalised])
     if gradients.max(initial=0.0) < 1e-14:
         return np.zeros(1) if not penalised.any() else np.ones(1)
-    largest = (gradients / sizes[penalised, None]).max() / max(penalty.alpha, _SMALLEST_ALPHA)
+    largest = (gradients / sizes[penalised]).max() / max(penalty.alpha, _SMALLEST_ALPHA)
     ratio = grid.min_ratio
     if ratio is None:
         ratio = 1e-2 if len(sample) < sample.x.shape[1] else 1e-4
@@ -195,17 +198,14 @@ def _null_loss(sample: Sample, weights: Floats) -> float:
 def _has_ended(points: list[Point], null_loss: float) -> bool:
     if len(points) < _FEWEST_LAMBDAS:
         return False
-    gain, explained = (
-        (points[-2].loss - points[-1].loss) / null_loss,
-        1 - points[-1].loss / null_loss,
-    )
-    return gain < _SMALLEST_GAIN or explained > _LARGEST_DEV_RATIO
+    gain = (points[-2].loss - points[-1].loss) / null_loss
+    return gain < _SMALLEST_GAIN or 1 - points[-1].loss / null_loss > _LARGEST_DEV_RATIO
 
 
 def _unscale(
     problem: Problem, scaling: Scaling, lambdas: Floats, points: list[Point], basis: Floats | None
 ) -> tuple[Ints, Floats, Floats, Floats | None]:
-    """Gather the solutions on the predictors' own scale, and settle what is not unique."""
+    """Gather the solutions on the predictors' own scale, and choose among equivalent ones."""
     ever = np.zeros(len(problem.usable), bool)
     ever[0] = True
     for point in points:
@@ -238,8 +238,8 @@ def _centre_classes(coef: Floats, lasso: Floats, ridge: Floats, lambdas: Floats)
         penalised -= np.median(penalised, axis=1, keepdims=True) * ~free
 
 
-def _separated(sample: Sample, start: Origin) -> ClassipyError:
-    names = [sample.layout.names[j - 1] for j in start.point.columns[1:]]
+def _separated(sample: Sample, start: Point) -> ClassipyError:
+    names = [sample.layout.names[j - 1] for j in start.columns[1:]]
     return ClassipyError(
         f"The predictors with a penalty_factor of 0 ({listing(names)}) separate the classes, so "
         "their estimates are infinite at every lambda. Give them a small positive factor."

@@ -6,8 +6,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import row_blocks
-from classipy.numerics.elastic_net.columns import StoredColumns
-from classipy.numerics.elastic_net.loss import Problem
+from classipy.numerics.elastic_net.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +22,27 @@ class Reduction:
 
 def reduce_ridge(problem: Problem) -> Reduction:
     """Rotate the penalised columns. Those with next to no penalty stay as they are."""
-    columns, (n_columns, n_rows) = problem.columns, problem.columns.shape
+    xt, (n_columns, n_rows) = problem.xt, problem.xt.shape
     penalised = problem.usable & (problem.ridge > 0)
-    # The kernel squares the columns' sizes, so it cannot hold a much larger one beside the rest.
+    # Columns are weighted by 1 / penalty, so one with a tiny penalty would swamp the rest.
     typical = np.median(problem.ridge[penalised])
     rotates = penalised & (problem.ridge > 1e-4 * typical)
     kept = np.flatnonzero((problem.usable & ~rotates) | (np.arange(n_columns) == 0))
     stretch = np.divide(typical, problem.ridge, out=np.zeros(n_columns), where=rotates)
     kernel = np.zeros((n_rows, n_rows))
     for block in row_blocks(n_columns, n_rows):
-        z = columns.take(np.arange(block.start, block.stop))
-        z *= np.sqrt(stretch[block, None])
+        z = xt[block] * np.sqrt(stretch[block, None])
         kernel += z.T @ z
     values, vectors = np.linalg.eigh(kernel)
     real = values > values[-1] * 1e-13
     values, components = values[real], vectors.T[real] * np.sqrt(n_rows)
     basis = np.zeros((len(kept) + len(values), n_columns))
     basis[np.arange(len(kept)), kept] = 1.0
-    duals = components / values[:, None]
-    for block in row_blocks(len(values), n_columns, min_rows=64):
-        basis[len(kept) :][block] = columns.correlate(duals[block]).T * stretch
+    np.matmul(components / values[:, None], xt.T, out=basis[len(kept) :])
+    basis[len(kept) :] *= stretch
     reduced = Problem(
         problem.likelihood,
-        StoredColumns(np.concatenate([columns.take(kept), components])),
+        np.concatenate([xt[kept], components]),
         np.concatenate([problem.lasso[kept], np.zeros(len(values))]),
         np.concatenate([problem.ridge[kept], typical * n_rows / values]),
         np.concatenate([problem.usable[kept], np.ones(len(values), bool)]),

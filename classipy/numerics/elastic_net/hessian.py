@@ -1,0 +1,231 @@
+"""The objective's second derivatives, and three ways to solve with those of some coefficients.
+
+Each way has `members`, the coefficients that it covers. Its `solve` multiplies vectors over the
+members, one a row, by their inverse Hessian. Its `extend` adds members or raises LinAlgError.
+"""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from scipy.linalg import blas, lapack
+
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import in_threads, row_blocks
+
+# Added to the diagonal, so that collinear columns can be factored. The step then runs far along
+# the flat direction, until a coefficient reaches zero and leaves.
+_DAMPING = 1e-9
+# float32 is accurate enough while every pivot keeps this share of its diagonal.
+_FLOAT32_PIVOT = 1e-3
+_ROUTINES: dict[str, tuple[Any, Any, Any]] = {
+    "d": (lapack.dpotrf, blas.dtrsv, blas.dtrsm),
+    "f": (lapack.spotrf, blas.strsv, blas.strsm),
+}
+
+
+@dataclass(eq=False)
+class Hessian:
+    """The second derivatives at one point. Blocks are computed in the precision of `xt`."""
+
+    xt: Floats
+    weights: Floats
+    p: Floats
+    ridge: Floats
+    pinned: Bools
+    """The first class of each column with no penalty. Adding a constant to such a column in every
+    class changes nothing, so this coefficient's curvature is doubled to make the step unique."""
+
+    def __post_init__(self) -> None:
+        self.width = len(self.p)
+        # The addition outweighs the rounding in 1 - p, which could make the matrix indefinite.
+        self.variances = (self.p * (1.0 - self.p + 1e-15) + 1e-100) * self.weights
+
+    def square(self, ids: Ints) -> Floats:
+        """The loss's block for coefficients that are sorted by class."""
+        columns, classes = np.divmod(ids, self.width)
+        cuts = [0, *accumulate(np.bincount(classes).tolist())]
+        runs = [(k, slice(*ends)) for k, ends in enumerate(pairwise(cuts)) if ends[0] < ends[1]]
+
+        def part(rows: slice) -> Floats:
+            z = self.xt[columns, rows]
+            if len(runs) == 1:
+                z *= np.sqrt(self.variances[classes[0], rows], dtype=z.dtype)
+                return z @ z.T
+            roots = np.sqrt(self.variances[:, rows], dtype=z.dtype)
+            shares = (self.p[:, rows] * np.sqrt(self.weights[rows])).astype(z.dtype)
+            block = np.empty((len(ids), len(ids)), z.dtype)
+            for k, run in runs:
+                own = z[run] * roots[k]
+                block[run, run] = own @ own.T
+                z[run] *= shares[k]
+                between = -z[run] @ z[: run.start].T
+                block[run, : run.start], block[: run.start, run] = between, between.T
+            return block
+
+        blocks = row_blocks(len(self.weights), len(ids), min_rows=max(1024, 2 * len(ids)))
+        parts = in_threads(part, blocks)
+        total = sum(parts, next(parts))
+        if len(runs) > 1:
+            total.ravel()[:: len(ids) + 1] *= 1 + self.pinned[ids]
+        return total
+
+    def between(self, ids: Ints, new: Ints) -> Floats:
+        """The loss's block with a row for each of `ids` and a column for each of `new`."""
+        columns, classes = np.divmod(ids, self.width)
+        new_columns, new_classes = np.divmod(new, self.width)
+        present, places = np.unique(classes, return_inverse=True)
+        same = np.nonzero(present[:, None] == new_classes)
+
+        def part(rows: slice) -> Floats:
+            # Each new column times its second derivatives with each class: classes by new by rows.
+            z = self.xt[new_columns, rows]
+            shares = z * (self.p[new_classes, rows] * -self.weights[rows]).astype(z.dtype)
+            weighted = self.p[present, None, rows].astype(z.dtype) * shares
+            weighted[same] = z[same[1]] * self.variances[new_classes[same[1]], rows].astype(z.dtype)
+            return self.xt[:, rows] @ weighted.reshape(-1, z.shape[1]).T
+
+        parts = map(part, row_blocks(len(self.weights), len(present) * len(new), min_rows=2048))
+        return sum(parts, next(parts)).reshape(-1, len(present), len(new))[columns, places]
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """Factor in place. Only the result's lower triangle has a meaning."""
+    lower, failed = _ROUTINES[matrix.dtype.char][0](matrix.T, lower=1, clean=0, overwrite_a=1)
+    if failed:
+        raise LinAlgError
+    return lower
+
+
+def _solve(lower: Floats, vectors: Floats) -> Floats:
+    _, trsv, trsm = _ROUTINES[lower.dtype.char]
+    if len(vectors) == 1:  # trsm is slow for one vector
+        half = trsv(lower, vectors[0], lower=1)
+        return trsv(lower, half, lower=1, trans=1, overwrite_x=1)[None]
+    half = trsm(1.0, lower, vectors, side=1, lower=1, trans_a=1)
+    return trsm(1.0, lower, half, side=1, lower=1, overwrite_b=1)
+
+
+class Cholesky:
+    """The plain way: the Cholesky factor of the members' whole Hessian."""
+
+    def __init__(self, hessian: Hessian, ids: Ints) -> None:
+        self._hessian = hessian
+        self.members = ids[np.argsort(ids % hessian.width, kind="stable")]
+        matrix = hessian.square(self.members)
+        self._lower = self._penalise_and_factor(matrix, self.members, matrix.diagonal())
+
+    def _penalise_and_factor(self, matrix: Floats, ids: Ints, diagonal: Floats) -> Floats:
+        added = self._hessian.ridge[ids] + _DAMPING * diagonal
+        least_pivots = _FLOAT32_PIVOT * (diagonal + added)
+        matrix.ravel()[:: len(ids) + 1] += added
+        lower = cholesky(matrix)
+        if lower.dtype == np.float32 and (lower.diagonal() ** 2 < least_pivots).any():
+            raise LinAlgError
+        return lower
+
+    def solve(self, vectors: Floats) -> Floats:
+        return _solve(self._lower, vectors)
+
+    def extend(self, ids: Ints) -> None:
+        size, dtype, width = len(self.members), self._lower.dtype, self._hessian.width
+        members = np.concatenate([self.members, ids])
+        border = self._hessian.between(members, ids)
+        if width > 1:
+            # Without a ridge, a column that is a member in every class makes the matrix singular.
+            complete = np.bincount(members // width)[ids // width] == width
+            flat = np.flatnonzero(complete & (self._hessian.ridge[ids] == 0))
+            border[size + flat, flat] *= 1 + 2 * _FLOAT32_PIVOT
+        side = _ROUTINES[dtype.char][2](1.0, self._lower, border[:size], lower=1)
+        corner = border[size:] - side.T @ side
+        corner = self._penalise_and_factor(corner, ids, border[size:].diagonal())
+        lower = np.empty((len(members), len(members)), dtype, order="F")
+        lower[:size, :size], lower[size:, :size], lower[size:, size:] = self._lower, side.T, corner
+        self.members, self._lower = members, lower
+
+
+class Woodbury:
+    """For more members than rows, under a ridge: the Woodbury identity, in float64.
+
+    It takes a system the size of the rows for each class, and one more that links the classes
+    (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 3.5).
+    """
+
+    def __init__(self, hessian: Hessian, ids: Ints) -> None:
+        self.members, width = ids, hessian.width
+        own = hessian.variances if width == 1 else (hessian.p + 1e-15) * hessian.weights
+        self._roots = np.sqrt(own)
+        # The identity needs a ridge on every member, the intercept too.
+        self._scale = np.maximum(hessian.ridge[ids], 1e-8 * hessian.variances.sum()) ** -0.5
+        self._places = [np.flatnonzero(ids % width == k) for k in range(width)]
+        self._z = [
+            hessian.xt[ids[places] // width] * self._scale[places, None] * roots
+            for places, roots in zip(self._places, self._roots, strict=True)
+        ]
+        identity = np.eye(len(hessian.weights))
+        self._lowers = [cholesky(identity + z.T @ z) for z in self._z]
+        if width > 1:
+            link = np.zeros_like(identity)
+            for roots, lower in zip(self._roots, self._lowers, strict=True):
+                link += roots[:, None] * lapack.dpotri(lower, lower=1)[0].T * roots
+            self._link = cholesky(link * (1 + 1e-13 * identity))
+
+    def solve(self, vectors: Floats) -> Floats:
+        scaled = vectors * self._scale
+        parts = zip(self._lowers, self._places, self._z, strict=True)
+        duals = np.array([_solve(lower, scaled.take(own, axis=1) @ z) for lower, own, z in parts])
+        if len(duals) > 1:
+            common = _solve(self._link, (duals * self._roots[:, None]).sum(axis=0))
+            for dual, lower, roots in zip(duals, self._lowers, self._roots, strict=True):
+                dual -= _solve(lower, common * roots)
+        for own, z, dual in zip(self._places, self._z, duals, strict=True):
+            scaled[:, own] -= dual @ z.T
+        return scaled * self._scale
+
+    def extend(self, ids: Ints) -> None:
+        raise LinAlgError  # starting again costs little more
+
+
+class ByClass:
+    """An approximation for many classes, which leaves out the blocks between classes."""
+
+    def __init__(self, hessian: Hessian, ids: Ints) -> None:
+        self._hessian = hessian
+        classes = ids % hessian.width
+        self._parts = {k: Cholesky(hessian, ids[classes == k]) for k in np.unique(classes)}
+        self._index_members()
+
+    def _index_members(self) -> None:
+        hessian, width = self._hessian, self._hessian.width
+        self.members = np.concatenate([part.members for part in self._parts.values()])
+        # The loss is flat when a column moves equally in every class, which the blocks of single
+        # classes miss. So the mean of such a column is solved separately, from the ridge alone.
+        places, ridge = np.full((len(hessian.xt), width), -1), hessian.ridge[::width]
+        places.flat[self.members] = np.arange(len(self.members))
+        complete = (places >= 0).all(axis=1) & ((ridge > 0) | hessian.pinned[::width])
+        self._complete = places[complete].T
+        self._inverse_ridge = 1 / np.where(ridge > 0, ridge, np.inf)[complete]
+
+    def solve(self, vectors: Floats) -> Floats:
+        out, start = vectors.copy(), 0
+        means = vectors[:, self._complete].mean(axis=1, keepdims=True)
+        out[:, self._complete] -= means
+        for part in self._parts.values():
+            own = slice(start, start + len(part.members))
+            out[:, own], start = part.solve(out[:, own]), own.stop
+        excess = out[:, self._complete].mean(axis=1, keepdims=True)
+        out[:, self._complete] += means * self._inverse_ridge - excess
+        return out
+
+    def extend(self, ids: Ints) -> None:
+        classes = ids % self._hessian.width
+        for k in np.unique(classes):
+            if k not in self._parts:
+                raise LinAlgError
+            self._parts[k].extend(ids[classes == k])
+        self._index_members()
+
+
+Decomposition = Cholesky | Woodbury | ByClass
