@@ -22,8 +22,9 @@ from classipy.assessment.resampling import Resampling, resample
 from classipy.assessment.schemes import cv_scheme, holdout_scheme
 from classipy.assessment.tuning import Tuning, expand_grid, tune
 from classipy.display import Block, Printable
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.call import Call
+from classipy.fit.dask_text import with_pandas_types
 from classipy.fit.figures import Figures
 from classipy.fit.partitions import (
     DesignOnly,
@@ -33,7 +34,9 @@ from classipy.fit.partitions import (
     prepare_partitions,
 )
 from classipy.formula import Encoded, ModelData, prepare, update_formula
-from classipy.formula.table import refuse_gathering
+from classipy.formula.stored import GIVE_DATA
+from classipy.formula.table import as_table, refuse_gathering
+from classipy.formula.trimming import trimmed, used_columns
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.rows import Rows
 from classipy.numerics.rules import Method, Rule
@@ -58,6 +61,8 @@ def over_all_rows(values: Floats, rows: Encoded) -> Floats:
 class Fit(Figures, Printable, Generic[MethodT, RuleT]):
     """What every fitter returns. It is immutable, and keeps its own copy of the data.
 
+    Its pickle holds only the rows and columns that the model used.
+
     >>> import classipy as cp
     >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
     >>> fit.levels, fit.nobs
@@ -75,6 +80,23 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         super().__init_subclass__()
         # A frozen dataclass guards only its own fields in a subclass; this guards every name.
         dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        data: Any = self._data
+        if self._in_memory:
+            call, data = (
+                self._call.on_stored_rows(data),
+                trimmed(data, self._call.options.get("weights")),
+            )
+            return vars(self) | {"_call": call, "_data": data}
+        return vars(self) | {"_data": data.without_rows()}
+
+    # A fit is immutable, and a copy made from its pickled state would lose the unused columns.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
     @classmethod
     def _build(cls, method: MethodT, formula: str, data: Any, **options: Any) -> Self:
@@ -180,7 +202,7 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
         """The rows to predict, if they are a Dask frame."""
         if newdata is None and not self._in_memory:
             return self._data.training_rows()  # type: ignore[attr-defined]
-        return newdata if is_dask_frame(newdata) else None
+        return with_pandas_types(newdata) if is_dask_frame(newdata) else None
 
     @property
     def _portable(self) -> Self:
@@ -290,17 +312,36 @@ class Fit(Figures, Printable, Generic[MethodT, RuleT]):
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Fit again with another formula, other arguments or other `data`.
 
-        A dot stands for what the formula had on that side.
+        A dot stands for what the formula had on that side. After pickling, a column or a row
+        that the model did not use needs `data`.
 
         >>> import classipy as cp
         >>> fit = cp.lda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
         >>> fit.update(". ~ . - Proline + Hue").formula
         'Class ~ Alcohol + Hue'
         """
-        data = changes.pop("data", self._data.data)
-        call = self._call.changed(changes)
-        formula = self.formula if formula is None else update_formula(self._data.design, formula)
-        return self._build(call.method, formula, data, **call.options)
+        if "data" in changes:
+            return self._refit(formula, changes.pop("data"), changes)
+        data = self._data.data
+        stored = data.stored if self._in_memory else None
+        if stored is None or stored.all_rows:
+            return self._refit(formula, data, changes)
+        if chosen := sorted({"subset", "weights", "na_action"}.intersection(changes)):
+            raise ClassipyError(f"Changing {chosen[0]} needs the rows left out. {GIVE_DATA}")
+        fit = self._refit(formula, data, changes)
+        if regained := stored.incomplete.difference(used_columns(fit._data.design)):
+            warn(
+                f"Rows that were dropped for a missing value of {listing(sorted(regained))} stay "
+                f"out, though this model could use them. {GIVE_DATA}"
+            )
+        return fit
+
+    def _refit(self, formula: str | None, data: Any, changes: Mapping[str, Any]) -> Self:
+        call, design = self._call.changed(changes), self._data.design
+        if formula is not None:
+            table = as_table(data._meta if is_dask_frame(data) else data)
+            formula = update_formula(design, formula, table)
+        return self._build(call.method, formula or self.formula, data, **call.options)
 
     @abstractmethod
     def summary(self) -> Printable:

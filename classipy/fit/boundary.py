@@ -10,6 +10,7 @@ import pandas as pd
 from classipy.display import Block, Printable, format_label, format_number
 from classipy.errors import ClassipyError, listing
 from classipy.fit.base import Fit
+from classipy.formula.table import Table
 from classipy.numerics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def describe(fit: Fit[Any, Any], codes: tuple[int, int], quadric: Quadric) -> Bo
         elif fit._in_memory:
 
             def height(values: Floats) -> Floats:
-                rows = design.encode({name: values})
+                rows = design.encode(Table({name: values}, pd.RangeIndex(len(values))))
                 heights = np.full(len(values), np.nan)
                 offset = 0 if rows.offset is None else rows.offset * (codes[0] - codes[1])
                 heights[rows.complete] = quadric(rows.x) + offset

@@ -6,7 +6,12 @@ from dataclasses import dataclass, fields, replace
 from numbers import Number
 from typing import Any, Generic, Self, TypeVar
 
+import pandas as pd
+
 from classipy.errors import ClassipyError, listing, suggestion
+from classipy.formula import ModelData
+from classipy.formula.stored import Applied
+from classipy.formula.trimming import stored_weights
 from classipy.numerics.rules import Method
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
@@ -52,6 +57,22 @@ class Call(Generic[MethodT]):
         options = {name: changes.get(name, value) for name, value in self.options.items()}
         return Call(replace(self.method, **settings), options)  # type: ignore[type-var]
 
+    def on_stored_rows(self, data: ModelData) -> "Call[MethodT]":
+        """This call with nothing in it of the rows that a model left out."""
+        options = dict(self.options)
+        for name in {"subset", "weights"}.intersection(options):
+            if (value := options[name]) is None:
+                continue
+            kept = stored_weights(data, value) if name == "weights" else None
+            again = value.on_other_data if isinstance(value, Applied) else value
+            if not (isinstance(again, str | slice) or (data.has_all_rows and name == "weights")):
+                again = None
+            options[name] = Applied(_describe(value), kept, again)
+        method, folds = self.method, getattr(self.method, "folds", None)
+        if isinstance(folds, pd.Series | pd.DataFrame) and not folds.index.equals(data.index):
+            method = replace(method, folds=folds.loc[data.index])  # type: ignore[type-var]
+        return Call(method, options)
+
     def text(self, formula: str) -> str:
         """The call on one line, with the arguments that differ from their defaults."""
         given = [(f.name, getattr(self.method, f.name), f.default) for f in fields(self.method)]  # type: ignore[arg-type]
@@ -69,6 +90,8 @@ def _is_plain(value: object) -> bool:
 
 
 def _describe(value: Any) -> str:
+    if isinstance(value, Applied):
+        return value.text
     if isinstance(value, str):
         return f'"{value}"'
     text = str(value)

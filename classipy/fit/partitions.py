@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial, reduce
 from typing import Any, NoReturn
 
@@ -13,7 +13,10 @@ import pandas as pd
 from classipy.assessment.confusion import ConfusionMatrix
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Printable
+from classipy.errors import ClassipyError
+from classipy.fit.dask_text import with_logicals, with_pandas_types
 from classipy.formula import Classes, Design
+from classipy.formula.scope import Memory
 from classipy.formula.survey import PartDesign, design_over_parts
 from classipy.formula.table import refuse_gathering
 from classipy.numerics.arrays import Ints
@@ -79,7 +82,17 @@ class Partitions:
     """Stands in for a `Sample`: it can be totalled and counted, but has no arrays."""
 
     frame: Any
+    """None after pickling, since a frame's recipe can hold all of its data."""
     plan: PartDesign
+
+    @property
+    def rows(self) -> Any:
+        if self.frame is None:
+            raise ClassipyError(
+                "This needs the training rows, and the pickle of a fit to a Dask frame holds none. "
+                "Give it the frame again, with update(data=...)."
+            )
+        return self.frame
 
     def __len__(self) -> int:
         return self.plan.n_used
@@ -98,7 +111,7 @@ class Partitions:
 
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
         work = partial(_part_total, self.plan, statistic)
-        return _total(_project(self.frame, self.plan.columns), work)
+        return _total(_project(self.rows, self.plan.columns), work)
 
     def __getattr__(self, name: str) -> NoReturn:
         if name in ("take", "select", *(field.name for field in fields(Sample)[1:])):
@@ -116,6 +129,9 @@ class DesignOnly:
     def classes(self) -> Classes:
         return self.design.classes
 
+    def without_rows(self) -> "DesignOnly":
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class PartitionedData(DesignOnly):
@@ -125,7 +141,13 @@ class PartitionedData(DesignOnly):
 
     @property
     def data(self) -> Any:
-        return self.sample.frame
+        return self.sample.rows
+
+    def without_rows(self) -> "PartitionedData":
+        design = self.sample.plan.trimmed_design
+        sample = Partitions(None, replace(self.sample.plan, design=design, subset_memory=Memory()))
+        vars(sample)["counts"] = self.sample.counts  # which a printout needs
+        return PartitionedData(design, sample)
 
     @property
     def n_dropped(self) -> int:
@@ -144,7 +166,8 @@ class PartitionedData(DesignOnly):
 
 def prepare_partitions(formula: str, frame: Any, **options: Any) -> PartitionedData:
     """What `prepare` does, for a Dask frame."""
-    frame = frame.copy()  # or a column assigned later would change the fit's data
+    # A copy, or a column assigned later would change the fit's data.
+    frame = with_logicals(with_pandas_types(frame.copy()))
     plan = design_over_parts(formula, _Parts(frame), **options)
     return PartitionedData(plan.design, Partitions(frame, plan))
 
@@ -182,6 +205,12 @@ class LazyPrediction(Printable):
 
     def __post_init__(self) -> None:
         self._empty  # noqa: B018  (refuses a missing column now, not at compute)
+
+    def __reduce__(self) -> NoReturn:
+        raise ClassipyError(
+            "A lazy prediction would take its whole Dask frame into a pickle. Pickle the fit, or "
+            "to_frame().compute()."
+        )
 
     @cached_property
     def _empty(self) -> Prediction:

@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     first_level: int = 0
     """For indicators: 1 where the first level is the baseline."""
     contrasts: Floats | None = None
-    """For an ordered factor: columns by levels."""
+    """For polynomial contrasts: columns by levels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,13 +163,13 @@ class _Coder:
         in_full, self.needs_constant = self.needs_constant, False
         if in_full or not self.lies_within_earlier_term(tuple([j for j in term if j != i])):
             return Piece(i, names)
-        if variable.kind != "ordered" or len(names) < 2:
+        if variable.kind != "polynomial" or len(names) < 2:
             return Piece(i, names[1:], first_level=1)
         if len(names) > MOST_ORDERED_LEVELS:
             name = deparse(self.terms.variables[i])
             raise ClassipyError(
                 f"The ordered factor {name} has {len(names):,} levels, and polynomial contrasts "
-                f"allow {MOST_ORDERED_LEVELS}. Use as.numeric({name}), or make it unordered."
+                f"allow {MOST_ORDERED_LEVELS}. Use as.numeric() or factor() in its place."
             )
         scores = np.arange(float(len(names)))
         suffixes = [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(names)))][: len(names) - 1]

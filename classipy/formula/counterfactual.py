@@ -14,7 +14,7 @@ from classipy.formula.model_frame import ModelFrame
 from classipy.formula.scope import Replay
 from classipy.formula.syntax import Expression, deparse, names_in
 from classipy.formula.table import Table
-from classipy.formula.values import Column, Factor, Levels, code_type
+from classipy.formula.values import Column, Factor, Levels, code_type, numbers
 from classipy.numerics.arrays import Floats
 
 NUDGE = 1e-5
@@ -62,13 +62,13 @@ class Counterfactuals:
     def _spreads(self) -> dict[str, float]:
         columns = self.data.predictors.arrays.items()
         return {
-            n: float(np.std(c, dtype=float)) or 1.0 for n, c in columns if not isinstance(c, Factor)
+            n: float(np.std(numbers(c))) or 1.0 for n, c in columns if not isinstance(c, Factor)
         }
 
     def contrasts(self, rows: slice) -> Iterator[Contrast]:
         """Each of `shifts` on a block of rows."""
         columns = {
-            name: Factor(c.codes[rows], c.levels, c.kind) if isinstance(c, Factor) else c[rows]
+            name: c.take(rows) if isinstance(c, Factor) else c[rows]
             for name, c in self.data.predictors.arrays.items()
         }
         factors = self._frame(columns).factors

@@ -96,8 +96,9 @@ class Design:
 
         If `unchecked`, numbers that are missing or infinite stay in `x`.
         """
-        table = as_table(newdata)
-        rows, x, offset = self._replay(Replay(table, self.memory), None, finite=not unchecked)
+        table = as_table(newdata, self.predictors)
+        scope = Replay(table, self.memory, in_days=table is newdata)
+        rows, x, offset = self._replay(scope, None, finite=not unchecked)
         complete = np.full(len(table), rows is None)
         if rows is not None:
             complete[rows] = True
@@ -136,7 +137,7 @@ class Design:
         scope = Replay(table, self.response_memory, strict=False)
         try:
             if isinstance(self.response, str):
-                variable = table.read(self.response)
+                variable = table.exact(self.response)
             else:
                 (variable,) = evaluate_variables((self.response,), scope)  # type: ignore[assignment]
         except ClassipyError:
@@ -189,6 +190,6 @@ class Outcome:
         return Sample(design.layout, x, y, weights, offset, share, trials)
 
 
-def update_formula(design: Design, new: str) -> str:
+def update_formula(design: Design, new: str, table: Table | None = None) -> str:
     """R's `update.formula`: in `new`, a `.` stands for that side of the design's formula."""
-    return design.parsed.updated(new)
+    return design.parsed.updated(new, table)

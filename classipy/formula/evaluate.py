@@ -14,7 +14,7 @@ from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
 from classipy.formula.scope import Scope
 from classipy.formula.syntax import Call, Constant, Expression, Sum, deparse
 from classipy.formula.table import unknown_column
-from classipy.formula.values import ArgumentError, Constants, Value, Variable
+from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
 
 FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | bases.FUNCTIONS
 _PREFIXES = ("np.", "numpy.", "math.", "base::", "stats::", "splines::")
@@ -30,8 +30,8 @@ NAMED_CONSTANTS: dict[str, Constants] = {
 }
 """A column of the same name comes first."""
 _CONTRASTS = (
-    'Factors get treatment contrasts, and ordered ones polynomial. relevel(g, "b") sets the '
-    "baseline, and factor(g, ordered = FALSE) drops an order."
+    'Factors get treatment contrasts. relevel(g, "b") sets the baseline, and ordered(g) asks for '
+    "polynomial contrasts."
 )
 _INSTEAD = {
     **dict.fromkeys(("s", "lo", "te", "cr", "rcs"), "For a smooth term, write ns(x, df = 4)."),
@@ -64,7 +64,9 @@ def function_name(call: Call) -> str:
     return name
 
 
-def check_names(expressions: Iterable[Expression], columns: Collection[str]) -> bool:
+def check_names(
+    expressions: Iterable[Expression], columns: Collection[str], advice: str = ""
+) -> bool:
     """Refuse unknown columns and functions, even in removed terms. Tell if there is a `.`."""
     has_dot = False
     pending: list[tuple[Expression, Call | None]] = [(each, None) for each in expressions]
@@ -73,15 +75,15 @@ def check_names(expressions: Iterable[Expression], columns: Collection[str]) -> 
         if isinstance(part, str):
             has_dot |= part == "."
             if part != "." and part not in columns and part not in NAMED_CONSTANTS:
-                raise _unknown_name(part, within, list(columns))
+                raise _unknown_name(part, within, list(columns), advice)
         elif not isinstance(part, Constant):
             call = part if isinstance(part, Call) and function_name(part) else None
             pending += [(argument, call) for argument in reversed(part.arguments)]
     return has_dot
 
 
-def _unknown_name(name: str, within: Call | None, columns: list[str]) -> ClassipyError:
-    error = unknown_column(name, columns)
+def _unknown_name(name: str, within: Call | None, columns: list[str], advice: str) -> ClassipyError:
+    error = unknown_column(name, columns, advice)
     if within is None or within.arguments[0] == name or within.function in "+-*/:":
         return error
     if within.function == "C":
@@ -92,19 +94,27 @@ def _unknown_name(name: str, within: Call | None, columns: list[str]) -> Classip
     )
 
 
-def evaluate_variables(expressions: tuple[Expression, ...], scope: Scope) -> list[Variable]:
-    """Evaluate expressions that must each give a value for every row."""
+def evaluate_variables(
+    expressions: tuple[Expression, ...], scope: Scope, *, exact: bool = True
+) -> list[Variable]:
+    """Evaluate expressions that must each give a value for every row.
+
+    If `exact`, whole numbers that float64 would round may stay Python's integers.
+    """
     # Columns of numbers stand for themselves, and wide data has tens of thousands of them.
-    arrays, special = scope.table.arrays, {*NAMED_CONSTANTS, *scope.memory.factors}
+    arrays, special = (
+        scope.table.arrays,
+        {*NAMED_CONSTANTS, *scope.memory.factors, *scope.memory.times},
+    )
     return [
         array
         if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
-        else _variable(each, scope)
+        else _variable(each, scope, exact)
         for each, array in zip(expressions, map(arrays.get, expressions), strict=True)  # type: ignore[arg-type]
     ]
 
 
-def _variable(expression: Expression, scope: Scope) -> Variable:
+def _variable(expression: Expression, scope: Scope, exact: bool) -> Variable:
     with np.errstate(all="ignore"):
         value = evaluate(expression, scope)
     if isinstance(value, tuple):
@@ -112,7 +122,12 @@ def _variable(expression: Expression, scope: Scope) -> Variable:
             f"{deparse(expression)} does not give one value for each row. Use a column of the "
             "data; a name with spaces or symbols goes in back-ticks, not quotes."
         )
-    return value
+    if len({times.kind for times in scope.times_in(expression)} - {"durations"}) > 1:
+        raise ClassipyError(
+            f"{deparse(expression)} mixes times with and without a time zone. Name the missing "
+            "zone with .dt.tz_localize()."
+        )
+    return value if exact else rounded(value)
 
 
 def evaluate(expression: Expression, scope: Scope) -> Value:

@@ -36,8 +36,10 @@ def _categories(x: Value) -> Factor:
     return factor
 
 
-def _on_held_levels(scope: Scope, factor: Factor) -> Factor:
+def _on_held_levels(scope: Scope, factor: Factor, *, labelled: bool = False) -> Factor:
     """Levels come from all the rows, as a Categorical's do, so that labels fall alike in folds."""
+    if not labelled:
+        scope.memory.level_lists.add(scope.call)
     return scope.onto(factor, scope.learn(factor.levels_in, from_rows=False), scope.call)
 
 
@@ -45,9 +47,7 @@ def _with_missing_level(factor: Factor) -> Factor:
     if "NA" in factor.levels:
         raise ArgumentError("'NA' is a level already. Fill in the missing values first.")
     codes = np.where(factor.codes < 0, np.int32(len(factor.levels)), factor.codes)
-    return Factor(
-        codes, (*factor.levels, "NA"), "ordered" if factor.kind == "ordered" else "factor"
-    )
+    return Factor(codes, (*factor.levels, "NA"), factor.kind if factor.is_ordered else "factor")
 
 
 def _labelled(factor: Factor, labels: Value) -> Factor:
@@ -70,14 +70,16 @@ def _factor(
     ordered: Value | None = None,
 ) -> Value:
     factor = _categories(x)
-    in_order = factor.kind == "ordered" if ordered is None else flag(ordered, "ordered")
+    kind: Kind = factor.kind if factor.is_ordered else "factor"
+    if ordered is not None:
+        kind = "polynomial" if flag(ordered, "ordered") else "factor"
     excluded = constants(exclude, "exclude")
     if not excluded:
         factor = _with_missing_level(factor)
     elif unwanted := {level_key(level) for level in excluded if level is not None}:
         factor = factor.onto(tuple(k for k in factor.levels if level_key(k) not in unwanted))
     if levels is None:
-        factor = _on_held_levels(scope, factor)
+        factor = _on_held_levels(scope, factor, labelled=labels is not None)
     else:
         given = tuple(level for level in constants(levels, "levels") if level is not None)
         if len(set(map(level_key, given))) < len(given):
@@ -87,7 +89,7 @@ def _factor(
         factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
     if labels is not None:
         factor = _labelled(factor, labels)
-    return Factor(factor.codes, factor.levels, "ordered" if in_order else "factor")
+    return Factor(factor.codes, factor.levels, kind)
 
 
 def _ordered(
@@ -97,11 +99,11 @@ def _ordered(
 
 
 def _as_factor(scope: Scope, x: Value) -> Value:
-    return x if isinstance(x, Factor) and x.kind in ("factor", "ordered") else _factor(scope, x)
+    return x if isinstance(x, Factor) and x.kind not in ("text", "logical") else _factor(scope, x)
 
 
 def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
-    if not (isinstance(x, Factor) and x.kind in ("factor", "text")):
+    if not (isinstance(x, Factor) and x.kind in ("factor", "text", "ordered")):
         raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
     _categories(x)
 
@@ -131,6 +133,8 @@ def _as_numeric(scope: Scope, x: Value) -> Value:
         lambda: None if is_spelt else x.levels_in(scope.teachers) if x.kind == "text" else x.levels,
         from_rows=not is_spelt,
     )
+    if x.kind != "text":
+        scope.memory.fixed.add(scope.call)
     if levels is not None:
         return scope.onto(x, levels, scope.call).spread(np.arange(1.0, len(levels) + 1), np.nan)
     held = set(x.levels_in(scope.teachers))
@@ -235,16 +239,18 @@ def _cut(
     ends = np.sort(numbers(constants(breaks, "breaks")))
     if len(ends) == 1:
         count = whole_number(breaks, "the number of intervals", 2, MAX_SEQUENCE)
-        ends = scope.learn(lambda: _equal_breaks(scope.lesson(values), count))
+        compared = ends = scope.learn(lambda: _equal_breaks(scope.lesson(values), count))
+    else:
+        values, compared = scope.as_stored(values), scope.as_stored(ends)
     if len(ends) < 2 or not (np.diff(ends) > 0).all():
         raise ArgumentError("the breaks must be two or more different numbers.")
     on_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
-    codes = np.searchsorted(ends, values, side="left" if on_right else "right") - 1
+    codes = np.searchsorted(compared, values, side="left" if on_right else "right") - 1
     codes[codes == len(ends) - 1] = -1
     if closed:
-        codes[values == ends[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
+        codes[values == compared[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
     names = _interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
-    kind: Kind = "ordered" if flag(ordered_result, "ordered_result") else "factor"
+    kind: Kind = "polynomial" if flag(ordered_result, "ordered_result") else "factor"
     factor = Factor(codes, names, kind)
     if labels == (False,):
         return factor.spread(np.arange(1.0, len(ends)), np.nan)

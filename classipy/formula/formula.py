@@ -31,10 +31,14 @@ class Formula:
         named = set(names_in(self.right))
         return [name for name in self.dot if name not in named]
 
-    def updated(self, new: str) -> str:
-        """The formula `new`, in which `.` stands for the same side of this one, simplified."""
+    def updated(self, new: str, table: Table | None = None) -> str:
+        """The formula `new`, in which `.` stands for the same side of this one, simplified.
+
+        Its names are those of `table`, or else of this formula's data.
+        """
         response, right = parse_formula(new)
-        check_names(filter(None, (response, right)), dict.fromkeys(self.columns))
+        known = (dict.fromkeys(self.columns), "") if table is None else (table.names, table.advice)
+        check_names(filter(None, (response, right)), *known)
         if response is None:
             response = self.response
         elif self.response is not None:
@@ -48,10 +52,10 @@ class Formula:
 
 def read_formula(text: str, table: Table) -> Formula:
     response, right = parse_formula(text)
-    columns = tuple(table.arrays)
+    columns = tuple(table.names)
     left = () if response is None else (response,)
-    has_dot = check_names((right,), table.arrays)
-    if check_names(left, table.arrays):
+    has_dot = check_names((right,), table.names, table.advice)
+    if check_names(left, table.names, table.advice):
         raise ClassipyError("The response cannot be '.'. Name its column.")
     dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
     formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)

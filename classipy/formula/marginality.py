@@ -33,7 +33,7 @@ def read_scope(design: Design, table: Table, scope: str | Sequence[str]) -> list
     if not isinstance(scope, str):
         raise ClassipyError(f'scope must be a formula such as "~ . + x", not {scope!r}.')
     text = scope if "~" in scope else f"~ {scope}"
-    return named_terms(read_formula(design.parsed.updated(text), table).terms)
+    return named_terms(read_formula(design.parsed.updated(text, table), table).terms)
 
 
 def with_terms(design: Design, sign: str, terms: Iterable[NamedTerm]) -> str:

@@ -15,7 +15,7 @@ from classipy.formula.model_frame import ModelFrame
 from classipy.formula.scope import Replay, Scope
 from classipy.formula.syntax import Call, walk
 from classipy.formula.table import Table
-from classipy.formula.values import ALL, Column, Factor
+from classipy.formula.values import ALL, Factor
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
@@ -54,7 +54,18 @@ class ModelData:
 
     @cached_property
     def _index(self) -> pd.Index:
-        return self.data.index if self.rows is None else self.data.index.take(self.rows)
+        if self.rows is None:
+            return self.data.index
+        index = self.data.index.take(self.rows)
+        # Or the labels of the other rows would go wherever a result is sent.
+        return index.remove_unused_levels() if isinstance(index, pd.MultiIndex) else index
+
+    @property
+    def has_all_rows(self) -> bool:
+        """Whether the model uses each row of the caller's data, once and in order."""
+        if self.data.stored and not self.data.stored.all_rows:
+            return False
+        return self.rows is None or np.array_equal(self.rows, np.arange(len(self.data)))
 
     @property
     def relearns(self) -> bool:
@@ -82,7 +93,7 @@ class ModelData:
             factor = factorise(column)
             factor = factor.onto(factor.levels_in())
             columns[name] = pd.Categorical.from_codes(
-                factor.codes.copy(), Classes(factor.levels).labels, factor.kind == "ordered"
+                factor.codes.copy(), Classes(factor.levels).labels, factor.is_ordered
             )
         return pd.DataFrame(columns, index=self.index.copy(), copy=False)
 
@@ -125,16 +136,20 @@ class ModelData:
     @cached_property
     def _on_all_rows(self) -> Table:
         """The right side's columns, read once for all folds."""
-        columns = {name: self.data.read(name) for name in self.design.predictors}
-        return Table(columns, self.data.index)
+        times = self.design.memory.times
+        columns = {
+            name: self.data.array(name) if name in times else self.data.exact(name)
+            for name in self.design.predictors
+        }
+        return replace(self.data, arrays=columns)
 
     @cached_property
     def predictors(self) -> Table:
         """The right side's columns on the kept rows."""
         rows = ALL if self.rows is None else self.rows
-        columns: dict[str, Column] = {
-            name: replace(c, codes=c.codes[rows]) if isinstance(c, Factor) else c[rows]
-            for name, c in self._on_all_rows.arrays.items()
+        read = {name: self._on_all_rows.exact(name) for name in self.design.predictors}
+        columns = {
+            name: c.take(rows) if isinstance(c, Factor) else c[rows] for name, c in read.items()
         }
         return Table(columns, pd.RangeIndex(len(self.sample)))
 

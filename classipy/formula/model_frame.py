@@ -39,7 +39,7 @@ class ModelFrame:
         self.terms, self.scope = terms, scope
         self.n_rows = len(scope.table)
         scope.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
-        self.variables = evaluate_variables(terms.variables, scope)
+        self.variables = evaluate_variables(terms.variables, scope, exact=False)
         self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
         self.offset: Floats | None = None
         if terms.offsets:
@@ -174,7 +174,7 @@ def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bo
     some: Ints = np.arange(0, n_rows, n_rows // _TRIAL_ROWS)
     some = some if rows is None else rows[some]
     read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
-    arrays = {name: array[some] for name, array in table.arrays.items() if name in read}
+    arrays = {name: table.array(name).take(some) for name in read if name in table.arrays}
     try:
         frame = ModelFrame(terms, Scope(Table(arrays, table.index[some]), quiet=True))
         complete = np.flatnonzero(~frame.incomplete())

@@ -1,6 +1,8 @@
 """R's arithmetic, comparison and logic, and the functions that work row by row."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
@@ -14,7 +16,9 @@ from classipy.formula.columns import factorise, text_factor
 from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
 from classipy.formula.scope import Scope
 from classipy.formula.syntax import Call, deparse
+from classipy.formula.times import days_of_text
 from classipy.formula.values import (
+    LARGEST_EXACT,
     ArgumentError,
     Constants,
     Factor,
@@ -33,7 +37,7 @@ from classipy.numerics.arrays import Floats
 def number(value: Value, name: str) -> float:
     """An argument that must be one finite number."""
     only = value[0] if isinstance(value, tuple) and len(value) == 1 else None
-    if isinstance(only, int | float) and np.isfinite(only):
+    if isinstance(only, int | float) and math.isfinite(only):
         return float(only)
     raise ArgumentError(f"{name} must be a single number.")
 
@@ -99,6 +103,8 @@ def _binary(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value
 
 def _signed(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
     def apply(scope: Scope, x: Value, y: Value | None = None) -> Value:
+        if y is None and isinstance(x, tuple) and all(type(item) is int for item in x):
+            return tuple(function(0, np.array(x, dtype=object)))  # type: ignore[arg-type]
         return _arithmetic(function, scope, *(((0.0,), x) if y is None else (x, y)))
 
     return apply
@@ -172,20 +178,37 @@ def _as_labels(value: Value) -> Factor:
     return factorise(rowwise(value))
 
 
-def _text_as_number(value: Value) -> Value:
+def _text_as_number(scope: Scope, value: Value) -> Value:
     """Let a numeric column be compared with "2005", and a date with "2005-01-31"."""
     if not (isinstance(value, tuple) and is_categorical(value)):
         return value
-    parsed = []
-    for text in value:
-        try:
-            parsed.append(float(text))  # type: ignore[arg-type]
-        except (ValueError, TypeError):
-            try:
-                parsed.append(float(np.datetime64(str(text), "s").astype(float)) / 86400)
-            except ValueError:
-                raise ArgumentError(f"numbers cannot be compared with the text {text!r}.") from None
-    return tuple(parsed)
+    times = next(iter(scope.times_in(scope.call)), None)
+
+    def parse(text: str) -> float:
+        for read in (int, float, partial(days_of_text, column=times)):
+            with suppress(ValueError):
+                return read(text)
+        raise ArgumentError(
+            f"{times.kind if times else 'numbers'} cannot be compared with the text {text!r}."
+        )
+
+    return tuple(parse(item) if isinstance(item, str) else item for item in value)
+
+
+def _comparable(scope: Scope, x: Value, y: Value) -> tuple[Any, Any]:
+    """Two values as arrays that compare in the precision of the data."""
+    a, b = numbers(x), numbers(y)
+    whole = any(isinstance(v, np.ndarray) and v.dtype.kind in "iuO" for v in (x, y))
+    if whole and all((np.abs(side) >= LARGEST_EXACT).any() for side in (a, b)):
+        return _exactly(x), _exactly(y)
+    return scope.as_stored(a), scope.as_stored(b)
+
+
+def _exactly(value: Value) -> Any:
+    """Python's own numbers, whose comparisons never round."""
+    if isinstance(value, tuple):
+        value = tuple(np.nan if item is None else item for item in value)
+    return np.array(value, dtype=object)
 
 
 def check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
@@ -197,18 +220,22 @@ def check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
             scope.warn(f"In {deparse(scope.call)}, no row has {listing(strays)}.{hint}")
 
 
-def _ranks(x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
+def _ranks(scope: Scope, x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
     """Two sets of labels as numbers that compare as they do."""
     a, b = _as_labels(x), _as_labels(y)
-    scale = next((f.levels for f in (a, b) if f.kind == "ordered"), None)
+    scale = next((f.levels for f in (a, b) if f.is_ordered), None)
     if not ordering or scale is None:
         if ordering and (a.kind != "text" or b.kind != "text"):
             raise ArgumentError("the levels of an unordered factor have no order. Use == or %in%.")
         if ordering and any(not isinstance(level, str) for level in a.levels + b.levels):
             raise ArgumentError("text cannot be ordered against numbers. Use as.numeric().")
         scale = tuple(sorted(set(map(level_key, a.levels + b.levels)), key=sort_key))
-    elif strays := set(map(level_key, a.levels + b.levels)) - set(map(level_key, scale)):
-        raise ArgumentError(f"{listing(sorted(strays))} is not among {listing(scale)}.")
+    else:
+        # New rows are ranked on the training data's scale, where an unseen level has no place.
+        scale = scope.learn(partial(tuple, scale), from_rows=False)
+        held = a.levels_in() + b.levels_in()
+        if strays := set(map(level_key, held)) - set(map(level_key, scale)):
+            raise ArgumentError(f"{listing(sorted(strays))} is not among {listing(scale)}.")
     ranks = np.arange(len(scale), dtype=np.float64)
     return a.onto(scale).spread(ranks, np.nan), b.onto(scale).spread(ranks, np.nan)
 
@@ -217,13 +244,13 @@ def _comparison(function: np.ufunc) -> Callable[..., Value]:
     def compare(scope: Scope, x: Value, y: Value) -> Value:
         constant = _all_constant(x, y)
         if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
-            x, y = _text_as_number(x), _text_as_number(y)
+            x, y = _text_as_number(scope, x), _text_as_number(scope, y)
         if is_categorical(x) or is_categorical(y):
             check_spelling(scope, x, y)
-            a, b = _ranks(x, y, ordering=function not in (np.equal, np.not_equal))
+            a, b = _ranks(scope, x, y, ordering=function not in (np.equal, np.not_equal))
         else:
-            a, b = numbers(x), numbers(y)
-        return _truth(constant, function(a, b), np.isnan(a) | np.isnan(b))
+            a, b = _comparable(scope, x, y)
+        return _truth(constant, function(a, b), is_missing(a) | is_missing(b))
 
     return compare
 
@@ -231,12 +258,12 @@ def _comparison(function: np.ufunc) -> Callable[..., Value]:
 def _is_in(scope: Scope, x: Value, table: Value) -> Value:
     wanted, column = constants(table, "the right side"), rowwise(x)
     if isinstance(column, np.ndarray) or not (is_categorical(column) or is_categorical(wanted)):
-        found = np.isin(numbers(column), numbers(_text_as_number(wanted)))
+        found = np.isin(*_comparable(scope, column, _text_as_number(scope, wanted)))
     else:
         check_spelling(scope, column, wanted)
         keys = {level_key(label) for label in wanted if label is not None}
         found = column.spread([level_key(level) in keys for level in column.levels], False) > 0
-    return logical(found | is_missing(column) if None in wanted else found)
+    return logical(np.where(is_missing(column), None in wanted, found))
 
 
 def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:

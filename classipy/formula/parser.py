@@ -86,6 +86,8 @@ def parse_condition(text: str) -> Expression:
 
 def _number(token: str) -> Constant:
     number = float(token.removesuffix("L"))
+    if token.isdecimal() and 2**53 < number < 2**127:  # float64 would round an identifier
+        return Constant(int(token), token)
     in_full = number.is_integer() and number < (2**31 if token.endswith("L") else 1e5)
     return Constant(number, str(int(number)) if in_full else format_label(number))
 

@@ -1,5 +1,6 @@
 """From a formula and data to arrays: the entry points."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from classipy.formula.selection import (
     missing_values,
     response_of,
 )
+from classipy.formula.stored import argument_for
 from classipy.formula.syntax import deparse
 from classipy.formula.table import Table, as_table
 from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
@@ -45,6 +47,8 @@ def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any)
     check_choice("na_action", na_action, ("omit", "fail"))
     table = _table_with_rows(formula, data)
     parsed = read_formula(formula, table)
+    for name in {"subset", "weights"}.intersection(options):
+        options[name] = argument_for(name, options[name], stored=table.stored is not None)
     return prepare_parsed(parsed, table, na_action=na_action, private=table is data, **options)
 
 
@@ -68,6 +72,8 @@ def prepare_parsed(
     """
     left, row_weights = response_of(parsed), read_weights(weights, table)
     left_scope = scope(table, None if row_weights is None else row_weights != 0)
+    if table.stored:
+        left_scope.inherited = table.stored.response
     selection = Selection.of(left, left_scope, subset, scope(table), row_weights, proportions)
     outcome, stages = selection.outcome, (None, selection.chosen, selection.wanted)
     n_rows, n_chosen, n_wanted = (len(table if rows is None else rows) for rows in stages)
@@ -75,7 +81,10 @@ def prepare_parsed(
     # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
     decided = selection.decided
     check_size_early(parsed.terms, table, decided, factors_as_codes)
-    frame = ModelFrame(parsed.terms, scope(table, decided))
+    right_scope, stored = scope(table, decided), table.stored if subset is None else None
+    if stored:
+        right_scope.inherited = stored.terms
+    frame = ModelFrame(parsed.terms, right_scope)
 
     def assemble(rows: Ints | None) -> ModelData:
         n_dropped, n_used = n_wanted - frame.count(rows), stands_for or frame.count(rows)
@@ -91,7 +100,7 @@ def prepare_parsed(
         )
         sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
         copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
-        snapshot = table if private else table.snapshot(copies, sample.x.nbytes // 4)
+        snapshot = table if private else table.snapshot(copies)
         return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
 
     prepared = frame.on_complete_rows(outcome.known(decided), assemble)
@@ -100,6 +109,9 @@ def prepare_parsed(
     if sample.proportion is not None and sample.weights is not None:
         trials = sample.weights if sample.trials is None else sample.trials
         check_whole_successes(sample.proportion, trials, left)
+    if stored and stored.n_dropped:
+        rows = np.arange(n_rows) if prepared.rows is None else prepared.rows
+        return replace(prepared, rows=rows, n_dropped=prepared.n_dropped + stored.n_dropped)
     return prepared
 
 
@@ -175,8 +187,11 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     return matrix
 
 
-def numeric_matrix(data: Any) -> tuple[Floats, tuple[str, ...], pd.Index]:
-    """All columns as a new column-major matrix with NaN kept, with their names and the index."""
+def numeric_matrix(data: Any, *, borrow: bool = False) -> tuple[Floats, tuple[str, ...], pd.Index]:
+    """All columns as a column-major matrix with NaN kept, with their names and the index.
+
+    With `borrow`, data that already is such a matrix is not copied.
+    """
     table = as_table(data)
     names = tuple(table.arrays)
     columns = [table.read(name) for name in names]
@@ -188,6 +203,6 @@ def numeric_matrix(data: Any) -> tuple[Floats, tuple[str, ...], pd.Index]:
     columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
     positions = np.arange(len(names))
     coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
-    x = build(coding, columns, len(table), None, largest=None)
+    x = build(coding, columns, len(table), None, largest=None, borrow=borrow)
     assert x is not None
     return x, names, table.index

@@ -34,7 +34,7 @@ def _whole_and_distinct(values: NDArray[Any]) -> bool:
 
 
 def _distinct_values(table: Table, name: str) -> NDArray[Any] | None:
-    array = table.arrays[name]
+    array = table.array(name)
     # The first few values rule out nearly every column, and wide data has many.
     plain = isinstance(array, np.ndarray) and array.dtype.kind in "fiu" and len(array)
     if plain and (float(array[0]) % 1 > 0 or len(set(head := array[:50].tolist())) < len(head)):

@@ -10,8 +10,8 @@ from classipy.formula.columns import read_column
 from classipy.formula.evaluate import check_names, evaluate_variables
 from classipy.formula.parser import parse_condition
 from classipy.formula.scope import Scope
-from classipy.formula.table import Table, as_array
-from classipy.formula.values import Column, Factor, is_categorical, numbers
+from classipy.formula.table import Table, as_array, bare_array
+from classipy.formula.values import Column, Factor, is_categorical, numbers, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 
@@ -29,8 +29,7 @@ def read_vector(values: Any, name: str) -> Column:
             f"{type(values).__name__}."
         )
     if type(values) is not np.ndarray:
-        series = values if isinstance(values, pd.Series) else pd.Series(values)
-        values = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        values = bare_array(values if isinstance(values, pd.Series) else pd.Series(values))
     return read_column(values, name)
 
 
@@ -80,12 +79,12 @@ def read_subset(subset: Any, scope: Scope) -> tuple[Ints | None, Bools | None]:
         return np.arange(len(table))[subset], None
     if isinstance(subset, str):
         condition = (parse_condition(subset),)
-        check_names(condition, table.arrays)
+        check_names(condition, table.names, table.advice)
         (chosen,) = evaluate_variables(condition, scope)
     else:
         chosen = read_vector(subset, "subset")
         if isinstance(chosen, np.ndarray):
-            return _positions(chosen, subset, table), None
+            return _positions(rounded(chosen), subset, table), None
         chosen = _aligned(subset, table, "subset")
     if not (isinstance(chosen, Factor) and chosen.kind == "logical"):
         raise ClassipyError(

@@ -1,16 +1,17 @@
 """The columns that expressions read, and what they learn from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
-from classipy.formula.columns import factorise
+from classipy.formula.columns import factorise, read_column
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
-from classipy.formula.syntax import Expression, deparse
+from classipy.formula.syntax import Expression, deparse, names_in
 from classipy.formula.table import Table
+from classipy.formula.times import TimeType, check_time_type, time_type
 from classipy.formula.values import (
     Column,
     Factor,
@@ -24,6 +25,8 @@ from classipy.numerics.arrays import Bools, Floats
 
 T = TypeVar("T")
 
+TRUTHS = {"True": True, "False": False}
+
 
 class Memory:
     """All that evaluation took from the training data, so that new rows are treated alike."""
@@ -31,7 +34,13 @@ class Memory:
     def __init__(self) -> None:
         self.factors: dict[str, tuple[Levels, Kind]] = {}
         """The columns that were not numeric."""
+        self.times: dict[str, TimeType] = {}
+        """The columns of dates or durations."""
         self.learnt: dict[Expression, Any] = {}
+        self.fixed: set[Expression] = set()
+        """The calls that learn the same in every fold."""
+        self.level_lists: set[Expression] = set()
+        """The calls that learnt only which levels exist, and can do without unused ones."""
         self.constants: dict[str, bool] = {}
         self.from_rows = False
         """Whether other training rows would give a row other numbers."""
@@ -50,7 +59,9 @@ class Scope:
         self.memory = Memory()
         self.call: Expression = ""
         """The call under evaluation."""
-        self._factors: dict[str, Factor] = {}
+        self.inherited: Mapping[Expression, Any] = table.stored.fixed if table.stored else {}
+        """What calls learnt from rows that the table no longer holds."""
+        self._columns: dict[str, Column] = {}
         self._computed = 0
 
     def reserve(self, n_columns: int) -> None:
@@ -64,23 +75,45 @@ class Scope:
             )
 
     def column(self, name: str) -> Column:
-        if name in self._factors:
-            return self._factors[name]
-        column = self.table.read(name)
+        if name not in self._columns:
+            self._columns[name] = self._read(name)
+        return self._columns[name]
+
+    def _read(self, name: str) -> Column:
+        column = self.table.exact(name)
         if isinstance(column, Factor):
-            self._factors[name] = column
             self.memory.factors[name] = column.levels, column.kind
+        elif times := time_type(self.table.array(name)):
+            self.memory.times[name] = times
         return column
+
+    def times_in(self, expression: Expression) -> list[TimeType]:
+        times = self.memory.times
+        return [times[name] for name in names_in(expression) if name in times] if times else []
+
+    def as_stored(self, values: Any) -> Any:
+        """Round floats to the precision of the current call's columns, as pandas does.
+
+        A float32 column's 0.3 is above float64's 0.3, and should compare as equal to it.
+        """
+        columns = [self._columns.get(name) for name in names_in(self.call)]
+        types = [column.dtype for column in columns if isinstance(column, np.ndarray)]
+        if types and (shared := np.result_type(*types)).kind == values.dtype.kind == "f":
+            return values.astype(shared, copy=False)
+        return values
 
     def is_constant(self, name: str) -> bool:
         """Whether a name such as `pi` or `T` is R's constant, there being no such column."""
-        return self.memory.constants.setdefault(name, name not in self.table.arrays)
+        return self.memory.constants.setdefault(name, name not in self.table.names)
 
     def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
         """The current call's state: computed in training, and recalled ever after."""
         if self.call not in self.memory.learnt:
-            self.memory.learnt[self.call] = compute()
+            known = self.call in self.inherited
+            self.memory.learnt[self.call] = self.inherited[self.call] if known else compute()
             self.memory.from_rows |= from_rows
+            if not from_rows:
+                self.memory.fixed.add(self.call)
         return self.memory.learnt[self.call]
 
     def lesson(self, x: Floats) -> Floats:
@@ -114,25 +147,32 @@ class Replay(Scope):
     replaying = True
 
     def __init__(
-        self, table: Table, memory: Memory, *, strict: bool = True, training: bool = False
+        self,
+        table: Table,
+        memory: Memory,
+        *,
+        strict: bool = True,
+        training: bool = False,
+        in_days: bool = False,
     ) -> None:
-        """`training` marks a part of the training data, whose warnings have been given."""
+        """`training` marks a part of the training data, whose warnings have been given.
+
+        With `in_days`, a column of times may come as its numbers of days.
+        """
         super().__init__(table, quiet=training or not strict)
-        self.memory, self.strict = memory, strict
+        self.memory, self.strict, self.in_days = memory, strict, in_days
         if not training:
             self.largest = np.inf
 
-    def column(self, name: str) -> Column:
-        if name in self._factors:
-            return self._factors[name]
-        column = self.table.read(name)
+    def _read(self, name: str) -> Column:
+        column = self.table.exact(name)
         if name in self.memory.factors:
-            column = self._factors[name] = self._as_factor(column, name)
-        elif isinstance(column, Factor):
-            return self._as_numbers(column, name)
-        return column
+            return self._as_factor(column, name)
+        if self.strict and not self.in_days:
+            check_time_type(name, self.memory.times.get(name), self.table.array(name))
+        return self._as_numbers(column, name) if isinstance(column, Factor) else column
 
-    def _as_numbers(self, column: Factor, name: str) -> Floats:
+    def _as_numbers(self, column: Factor, name: str) -> Column:
         strays = [level for level in column.levels_in() if not isinstance(level, int | float)]
         if strays and self.strict:
             raise ClassipyError(
@@ -140,7 +180,8 @@ class Replay(Scope):
                 f"({listing(strays, 3)}). Convert it with pd.to_numeric()."
             )
         values = [level if isinstance(level, int | float) else np.nan for level in column.levels]
-        return column.spread(np.array(values, dtype=np.float64), np.nan)
+        numbers = [value + 0 for value in values]  # which makes 1 of True
+        return read_column(column.spread(np.array(numbers, dtype=object), np.nan), name)
 
     def _as_factor(self, column: Column, name: str) -> Factor:
         levels, kind = self.memory.factors[name]
@@ -152,6 +193,9 @@ class Replay(Scope):
             )
         factor = factorise(column)
         if kind == "logical":
+            # Dask turns a True and False column with a gap into text.
+            spelt = tuple(TRUTHS.get(level, level) for level in factor.levels)
+            factor = Factor(factor.codes, spelt, factor.kind)
             codes = self.onto(factor, levels, name).codes
             return logical(codes > 0, codes < 0)
         # Unseen levels go last, and are refused only by a term that needs to know them.

@@ -25,8 +25,10 @@ from classipy.formula.rows import read_subset, read_weights
 from classipy.formula.scope import Memory, Replay, Scope, warn_undefined
 from classipy.formula.screening import unnamed_columns
 from classipy.formula.selection import Selection, check_some_wanted, missing_values, response_of
+from classipy.formula.stored import argument_for
 from classipy.formula.syntax import Call, Expression, deparse, names_in, walk
 from classipy.formula.table import Table, as_table, unknown_column
+from classipy.formula.trimming import trimmed
 from classipy.formula.values import ALL, Factor, Matrix, is_missing
 from classipy.formula.witnesses import Witnesses, stack
 from classipy.numerics.arrays import Floats, Ints
@@ -195,6 +197,8 @@ class PartDesign:
     weights: str | None
     n_used: int
     n_dropped: int
+    trimmed_design: Design
+    """The design as a pickle holds it, with no trace of the rows and columns left out."""
 
     def _sample(self, part: pd.DataFrame) -> tuple[Sample, Ints | None]:
         table = as_table(part)
@@ -243,6 +247,8 @@ def design_over_parts(
 ) -> PartDesign:
     """The design that `prepare` would learn from all the parts together, with these options."""
     check_choice("na_action", na_action, ("omit", "fail"))
+    subset = argument_for("subset", subset, stored=False)
+    weights = argument_for("weights", weights, stored=False)
     request = _request(formula, parts, subset, weights, proportions)
     read = {weights, *(name for each in request.expressions() for name in names_in(each))}
     columns = [name for name in request.parsed.columns if name in read]
@@ -266,5 +272,12 @@ def design_over_parts(
     scope = _FixedScope(table)
     read_subset(subset, scope)
     return PartDesign(
-        prepared.design, columns, subset, scope.memory, weights, n_used, n_wanted - n_used
+        prepared.design,
+        columns,
+        subset,
+        scope.memory,
+        weights,
+        n_used,
+        n_wanted - n_used,
+        trimmed(prepared, weights).design,
     )

@@ -1,20 +1,23 @@
 """The caller's data, in any of its accepted forms, as named columns."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
-from classipy.formula.columns import read_column
+from classipy.formula.columnar import Unread, columnar_frame, columnar_series
+from classipy.formula.columns import is_text_array, read_column
+from classipy.formula.stored import GIVE_DATA, Stored
 from classipy.formula.syntax import quoted
-from classipy.formula.values import Column, Factor, is_missing
+from classipy.formula.values import Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools
 
-_ALWAYS_COPIED_BYTES = 2**22
+_LONG_COLUMN = 5000
+"""From this many rows on, copying a column costs more than building a Series to reach it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,53 +26,76 @@ class Table:
 
     arrays: dict[str, Any]
     index: pd.Index
-    frame: pd.DataFrame | None = field(default=None, repr=False)
-    """The frame that lends the arrays, if pandas will copy them before its owner writes."""
+    stored: Stored | None = None
+    """Present if the table came out of a pickle."""
 
     def __len__(self) -> int:
         return len(self.index)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.arrays, self.index)
+    @property
+    def names(self) -> Collection[str]:
+        """The names that a formula may hold."""
+        absent = () if self.stored is None else self.stored.absent
+        return self.arrays | dict.fromkeys(absent) if absent else self.arrays
+
+    @property
+    def advice(self) -> str:
+        """What to add to the refusal of an unknown column."""
+        return "" if self.stored is None else f" {GIVE_DATA}"
+
+    def array(self, name: str) -> Any:
+        if name not in self.arrays:
+            raise unknown_column(name, list(self.arrays), self.advice)
+        if isinstance(array := self.arrays[name], Unread):
+            array = self.arrays[name] = array.array()
+        return array
+
+    def exact(self, name: str) -> Column:
+        """A column, in which whole numbers that float64 would round may be Python's integers."""
+        return read_column(self.array(name), name)
 
     def read(self, name: str) -> Column:
-        if name not in self.arrays:
-            raise unknown_column(name, list(self.arrays))
-        return read_column(self.arrays[name], name)
+        return rounded(self.exact(name))
 
     def empty_rows(self, among: Bools) -> Bools:
         """Which of some rows have nothing in any column."""
         rows = np.flatnonzero(among)
-        for name, array in self.arrays.items():
+        for name in self.arrays:
             if len(rows) == 0:
                 break
-            if isinstance(array, Factor):
-                rows = rows[array.codes[rows] < 0]
-                continue
-            cells = array[rows]
-            blank = pd.isna(cells)
-            if not blank.all() and pd.api.types.infer_dtype(cells) == "string":
-                blank = is_missing(read_column(cells, name))
-            rows = rows[blank]
+            array = self.array(name)
+            if isinstance(array, np.ndarray):
+                array = array[rows]
+                is_text = pd.api.types.infer_dtype(array) == "string"
+                rows = rows[is_missing(read_column(array, name)) if is_text else pd.isna(array)]
+            elif isinstance(array, Factor) or is_text_array(array):
+                rows = rows[is_missing(self.read(name))[rows]]
+            else:
+                rows = rows[np.asarray(array.isna())[rows]]
         empty = np.zeros(len(self), dtype=bool)
         empty[rows] = True
         return empty
 
-    def snapshot(self, copies: Mapping[str, Any], spare_bytes: int) -> "Table":
-        """A table that later changes to the caller's data leave alone.
+    def snapshot(self, copies: Mapping[str, Any]) -> "Table":
+        """A table that no later write to the caller's data can change.
 
-        `copies` are columns of which a private copy exists already. The others are copied, unless
-        they are large and pandas' copy-on-write guards them.
+        `copies` are columns of which a private copy exists already. pandas' copy-on-write is no
+        guard for the others, since a write through numpy goes round it.
         """
-        rest = [name for name in self.arrays if name not in copies]
-        large = 8 * len(rest) * len(self) > max(spare_bytes, _ALWAYS_COPIED_BYTES)
-        if large and self.frame is not None:
-            return Table({**self.arrays, **copies}, self.index, self.frame.copy(deep=False))
-        fresh = {name: self.arrays[name].copy() for name in rest}
-        return Table({**self.arrays, **copies, **fresh}, self.index.copy())
+        fresh = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
+        return Table({**self.arrays, **copies, **fresh}, self.index.copy(deep=True))
 
 
-def unknown_column(name: str, known: Sequence[str]) -> ClassipyError:
+def _copy(array: Any) -> Any:
+    if isinstance(array, Unread):
+        return array.array().copy() if array.may_change else array
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        # Its copy() shares the buffers, and those of numbers may be a numpy array's.
+        return array.take(np.arange(len(array))) if array.dtype.kind in "fiumM" else array.copy()
+    return array.copy()
+
+
+def unknown_column(name: str, known: Sequence[str], advice: str = "") -> ClassipyError:
     hint = suggestion(name, known[:5000])
     inside = [other for other in known if name in other and quoted(other) != other]
     if inside:
@@ -82,7 +108,7 @@ def unknown_column(name: str, known: Sequence[str]) -> ClassipyError:
         hint = f" Its columns are {listing(known, 12)}."
     if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
         hint += " If the file has lines above its header, read it again with skiprows=."
-    return ClassipyError(f"The data has no column {name!r}.{hint}")
+    return ClassipyError(f"The data has no column {name!r}.{hint}{advice}")
 
 
 def refuse_gathering(what: str | None = None) -> NoReturn:
@@ -101,36 +127,59 @@ def refuse_lazy(values: Any, name: str) -> None:
         )
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, wanted: Collection[str] = ()) -> Table:
+    """Any accepted form of data. A Series is a column if it is named after one that is `wanted`."""
     if isinstance(data, Table):
         return data
+    if not isinstance(data, pd.DataFrame):
+        data = _series_as_column(data, wanted)
+        if (columnar := columnar_frame(data)) is not None:
+            columns, index = columnar
+            return _table([name for name, _ in columns], [each for _, each in columns], index)
     frame = as_frame(data)
     if isinstance(frame.columns, pd.MultiIndex):
         raise ClassipyError("The data's columns have several levels of names. Flatten them first.")
     names = list(map(str, np.asarray(frame.columns, dtype=object).tolist()))
-    arrays = dict(zip(names, _column_arrays(frame), strict=True))
+    # A view, or naming a result's index would rename the caller's.
+    return _table(names, _column_arrays(frame), frame.index.view())
+
+
+def _table(names: list[str], columns: list[Any], index: pd.Index) -> Table:
+    arrays = dict(zip(names, columns, strict=True))
     if len(arrays) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ClassipyError(
             f"The data has more than one column named {listing(repeated)}. Rename or drop the "
             "repeats."
         )
-    guarded = not pd.__version__.startswith("2.") and not isinstance(data, Mapping)
-    # A view, or naming a result's index would rename the caller's.
-    return Table(arrays, frame.index.view(), frame if guarded else None)
+    return Table(arrays, index)
+
+
+def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
+    if isinstance(data, pd.Series):
+        # A row, such as frame.iloc[0], has the columns' names as its labels.
+        if str(data.name) in wanted and not set(map(str, data.index)).issuperset(wanted):
+            return data.to_frame()
+    elif hasattr(data, "name") and columnar_series(data) is not None:
+        return {data.name: data}
+    return data
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
-    # pandas' public ways to a column build a Series each, which would be most of a small fit's
-    # time and seconds on wide data. Its blocks have kept this shape since version 1.
-    arrays: list[Any] = [None] * frame.shape[1]
-    for block in frame._mgr.blocks:
-        values = block.values
-        for position, array in zip(
-            block.mgr_locs, values if values.ndim == 2 else [values], strict=False
-        ):
-            arrays[position] = array
-    return arrays
+    if len(frame) >= _LONG_COLUMN or frame.shape[1] < 10:
+        return [bare_array(column) for _, column in frame.items()]
+    # A Series for each of 20,000 columns would take ten times as long as the fit.
+    positions = defaultdict(list)
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
+    arrays = {j: frame.iloc[:, j].array for j in positions.pop(None, ())}
+    for alike in positions.values():
+        arrays.update(zip(alike, frame.take(alike, axis=1).to_numpy().T, strict=True))
+    return list(map(arrays.__getitem__, range(len(arrays))))
+
+
+def bare_array(series: pd.Series) -> Any:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -141,20 +190,20 @@ def as_frame(data: Any) -> pd.DataFrame:
     """
     if isinstance(data, pd.DataFrame):
         return data
-    if isinstance(data, Table):
-        arrays = {name: pd.Series(a, dtype=a.dtype, copy=True) for name, a in data.arrays.items()}
-        return pd.DataFrame(arrays, index=range(len(data))).set_axis(data.index)
     if isinstance(data, pd.Series):
         label = 0 if data.name is None else data.name
-        return pd.DataFrame([data.tolist()], columns=data.index, index=[label])
+        return pd.DataFrame([list(data.array)], columns=data.index, index=[label])
     if isinstance(data, Mapping):
         return _frame_of_columns(data)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return pd.DataFrame(list(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame(data)
-    if hasattr(data, "to_pandas") and hasattr(data, "columns") and hasattr(data, "shape"):
-        return _frame_of_columnar(data)
+    if columnar_frame(data) is not None:
+        table = as_table(data)
+        return pd.DataFrame(
+            {name: _for_pandas(table.array(name)) for name in table.arrays}, table.index
+        )
     refuse_lazy(data, "The data")
     hint = ""
     if isinstance(data, np.ndarray | list):
@@ -169,23 +218,18 @@ def as_frame(data: Any) -> pd.DataFrame:
     )
 
 
-def _frame_of_columnar(data: Any) -> pd.DataFrame:
-    if not type(data).__module__.startswith("polars"):
-        return data.to_pandas()
-    # Column by column, because polars' own to_pandas() needs pyarrow.
-    return _frame_of_columns({column.name: column for column in data.get_columns()})
+def _for_pandas(array: Any) -> Any:
+    """Arrow's text and dictionaries in pandas' own types."""
+    if not isinstance(array, pd.arrays.ArrowExtensionArray):
+        return array
+    return array.__arrow_array__().to_pandas().array
 
 
 def as_array(values: Any, name: str) -> Any:
     """A one-dimensional input in a form that pandas takes, with its missing values and levels."""
     refuse_lazy(values, name)
-    if not type(values).__module__.startswith("polars"):
-        is_arrow = hasattr(values, "to_pandas") and hasattr(values, "null_count")
-        return values.to_pandas().array if is_arrow else values
-    if type(values.dtype).__name__ == "Enum":
-        codes = values.to_physical().cast(int).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(codes, values.dtype.categories.to_list())
-    return values.to_numpy()
+    column = None if isinstance(values, pd.Series) else columnar_series(values)
+    return values if column is None else _for_pandas(column.array())
 
 
 def _frame_of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:

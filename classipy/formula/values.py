@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.collation import collation_key
 
 Levels: TypeAlias = tuple[Any, ...]
-Kind: TypeAlias = Literal["text", "logical", "factor", "ordered"]
+Kind: TypeAlias = Literal["text", "logical", "factor", "ordered", "polynomial"]
+"""The last two have an order. Only a formula can ask for polynomial contrasts."""
 Rows: TypeAlias = Ints | slice
 ALL = slice(None)
 
@@ -28,6 +29,18 @@ class Factor:
     codes: Ints
     levels: Levels
     kind: Kind = "factor"
+
+    def __post_init__(self) -> None:
+        # Codes that were wide enough for a few levels would wrap among many.
+        if len(self.levels) >= 2 ** (8 * self.codes.itemsize - 1):
+            object.__setattr__(self, "codes", self.codes.astype(code_type(len(self.levels))))
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.kind in ("ordered", "polynomial")
+
+    def take(self, rows: Rows) -> "Factor":
+        return Factor(self.codes[rows], self.levels, self.kind)
 
     def spread(self, by_level: Any, missing: Any) -> Any:
         """Give every row its level's entry."""
@@ -75,6 +88,10 @@ Constants: TypeAlias = tuple[Scalar, ...]
 Column: TypeAlias = np.ndarray[Any, Any] | Factor
 Variable: TypeAlias = Column | Matrix
 Value: TypeAlias = Variable | Constants
+ValueT = TypeVar("ValueT", bound=Value)
+
+LARGEST_EXACT = 2**53
+"""float64 holds every whole number up to here."""
 
 
 class ArgumentError(ClassipyError):
@@ -116,12 +133,19 @@ def numbers(value: Value) -> Floats:
     return np.array(value, dtype=np.float64)
 
 
+def rounded(value: ValueT) -> ValueT:
+    """A value with any exact Python integers as float64."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return value.astype(np.float64)  # type: ignore[return-value]
+    return value
+
+
 def is_missing(variable: Variable) -> Bools:
     if isinstance(variable, Factor):
         return variable.codes < 0
     if isinstance(variable, Matrix):
         return np.logical_or.reduce(np.isnan(variable.columns))
-    return np.isnan(variable)
+    return np.isnan(rounded(variable))
 
 
 def level_key(level: object) -> str:

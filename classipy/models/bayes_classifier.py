@@ -20,6 +20,7 @@ from classipy.fit.figures.known import KnownFigures
 from classipy.fit.generative import aligned_prior, explanation
 from classipy.fit.named_columns import columns_by_name, refuse_infinite
 from classipy.formula import Classes, as_factor, as_frame
+from classipy.formula.table import as_table
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.bayes_error import bayes_error
 from classipy.numerics.known_densities import Density, KnownRule, shared_turn
@@ -112,7 +113,7 @@ class BayesClassifier(KnownFigures, Printable):
         return frame
 
     def _values(self, frame: pd.DataFrame) -> Floats:
-        x = columns_by_name(frame, self.names)
+        x = columns_by_name(as_table(frame), self.names)
         refuse_infinite(x, self.names)
         return x
 

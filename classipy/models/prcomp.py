@@ -19,19 +19,23 @@ from classipy.display import (
 )
 from classipy.display.tables import MAX_CELLS
 from classipy.errors import ClassipyError, check_count, check_flag
+from classipy.fit.dask_text import with_pandas_types
 from classipy.fit.figures.scores import COMPONENT_KINDS
-from classipy.fit.named_columns import columns_by_name, kept_columns, refuse_infinite, row_reader
+from classipy.fit.named_columns import columns_by_name, refuse_infinite
 from classipy.fit.partitions import is_dask_frame, map_rows
 from classipy.fit.wide import ROWS_PRINTED_WHEN_CUT
-from classipy.formula import as_frame
+from classipy.formula import numeric_matrix
+from classipy.formula.table import as_table
+from classipy.formula.times import TimeType, check_time_type, time_type
+from classipy.numerics.arrays import Floats
 from classipy.numerics.components import Components, Unlabelled, principal_components
 from classipy.plots.kinds import draw_kind
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
 
 
-def _rows(frame: pd.DataFrame, names: tuple[str, ...]) -> Unlabelled:
-    return Unlabelled(names, len(frame), row_reader(frame, names))
+def _rows(x: Floats, names: tuple[str, ...]) -> Unlabelled:
+    return Unlabelled(names, len(x), x.__getitem__)
 
 
 def _component_names(count: int) -> list[str]:
@@ -46,12 +50,14 @@ class PrincipalComponents(Printable):
     _centred: bool
     _scaled: bool
     _names: tuple[str, ...]
-    _data: pd.DataFrame
+    _times: dict[str, TimeType]
+    _values: Floats
+    _index: pd.Index
 
     @property
     def nobs(self) -> int:
         """The number of rows."""
-        return len(self._data)
+        return len(self._index)
 
     @property
     def sdev(self) -> pd.Series:
@@ -92,13 +98,20 @@ class PrincipalComponents(Printable):
         149  1.39 -0.283
         """
         if is_dask_frame(newdata):
-            return map_rows(replace(self, _data=pd.DataFrame()).predict, newdata)
-        frame = self._data if newdata is None else as_frame(newdata)
-        values = self._found.scores(_rows(frame, self._names))
-        if not np.isfinite(values[:, 0]).all():
-            refuse_infinite(columns_by_name(frame, self._names), self._names)
-        names = _component_names(values.shape[1])
-        return pd.DataFrame(values, frame.index.copy(), names, copy=False)
+            portable = replace(self, _values=np.empty(0), _index=pd.RangeIndex(0))
+            return map_rows(portable.predict, with_pandas_types(newdata))
+        x, index = (self._values, self._index) if newdata is None else self._read(newdata)
+        scores = self._found.scores(_rows(x, self._names))
+        if not np.isfinite(scores[:, 0]).all():
+            refuse_infinite(x, self._names)
+        return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
+
+    def _read(self, newdata: Any) -> tuple[Floats, pd.Index]:
+        table = as_table(newdata, self._names)
+        x = columns_by_name(table, self._names)
+        for name in self._names:
+            check_time_type(name, self._times.get(name), table.array(name))
+        return x, table.index
 
     def tidy(self) -> pd.DataFrame:
         """Each component's standard deviation and share of the variance, unrounded.
@@ -202,12 +215,13 @@ def prcomp(
     center, scale = check_flag("center", center), check_flag("scale", scale)
     if rank is not None:
         rank = check_count("rank", rank)
-    frame = kept_columns(data)
-    names = tuple(map(str, frame.columns.tolist()))
-    if len(frame) < 2 or not names:
+    table = as_table(data)
+    x, names, index = numeric_matrix(table)
+    if len(x) < 2 or not names:
         raise ClassipyError(
-            f"prcomp needs at least two rows and one column, but the data is {len(frame)} x "
+            f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
             f"{len(names)}."
         )
-    found = principal_components(_rows(frame, names), center, scale, rank)
-    return PrincipalComponents(found, center, scale, names, frame)
+    found = principal_components(_rows(x, names), center, scale, rank)
+    times = {name: kind for name in names if (kind := time_type(table.array(name)))}
+    return PrincipalComponents(found, center, scale, names, times, x, index.copy(deep=True))

@@ -21,7 +21,6 @@ from classipy.numerics.roots import invert_root
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
 
-
 MAX_ERROR = 1e120
 """A larger standard error would overflow in the gradient, and counts as infinite."""
 

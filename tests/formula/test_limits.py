@@ -89,7 +89,7 @@ def test_a_written_out_formula_may_pass_the_length_limit():
 def test_the_data_is_copied_once(n_missing):
     data = numbers(200_000, 20)
     data.iloc[:n_missing, 3] = np.nan
-    # Before version 3, pandas cannot guard a frame against its owner's later changes.
-    copies = 2 if n_missing and pd.__version__.startswith("2.") else 1
+    # With a row left out, the design no longer holds the columns whole.
+    copies = 1 + n_missing
     with allocating_under((copies + 0.25) * data.memory_usage().sum()):
         assert prepare("y ~ .", data).n_dropped == n_missing

@@ -21,6 +21,9 @@ columns_for <- function(formula) {
 answer <- function(text) tryCatch(suppressWarnings({
   formula <- as.formula(text)
   rows <- model.frame(formula, columns_for(formula), drop.unused.levels = TRUE)
+  # An order that comes from the data gets treatment contrasts; one that the formula asks for keeps R's.
+  from_data <- names(rows)[vapply(rows, is.ordered, TRUE) & !grepl("ordered", names(rows))]
+  for (name in from_data) contrasts(rows[[name]]) <- "contr.treatment"
   x <- model.matrix(attr(rows, "terms"), rows)
   stopifnot(nrow(x) > 1)
   x[is.infinite(x)] <- 99 * sign(x[is.infinite(x)])

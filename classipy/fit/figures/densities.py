@@ -45,7 +45,9 @@ class Margin:
         if len(fit._names) > len(self._terms):
             with collected_warnings():  # the whole fit gave them already
                 formula = f". ~ {' + '.join(self._terms)}"
-                self.fit = fit.update(formula, subset=data.rows, **fit._settings_for(self._terms))
+                self.fit = fit._refit(
+                    formula, data.data, {"subset": data.rows} | fit._settings_for(self._terms)
+                )
             self.note = f"The model is fitted to {' and '.join(a.name for a in self.axes)} alone."
 
     def densities(self, across: Floats, up: Floats) -> Floats:

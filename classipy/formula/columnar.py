@@ -1,0 +1,71 @@
+"""polars and Arrow data, read through narwhals a column at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+_INTEGERS = (nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64)
+_FIXED_WIDTH = {*_INTEGERS, nw.Float32, nw.Float64, nw.Date, nw.Datetime, nw.Duration}
+
+
+@dataclass(frozen=True, eq=False)
+class Unread:
+    """A column that is converted only if something reads it."""
+
+    series: nw.Series[Any]
+
+    @property
+    def may_change(self) -> bool:
+        """Whether it can be a view of a numpy array. Other columns are immutable."""
+        return type(self.series.dtype) in _FIXED_WIDTH
+
+    def array(self) -> Any:
+        """The column as a numpy or pandas array, which may share its memory."""
+        series, dtype = self.series, self.series.dtype
+        if type(dtype) in _INTEGERS and series.null_count():
+            values = series.fill_null(0).to_numpy()
+            return pd.arrays.IntegerArray(values, series.is_null().to_numpy())
+        if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+            utc = series.dt.convert_time_zone("UTC").to_numpy()
+            return pd.DatetimeIndex(utc, tz="UTC").tz_convert(dtype.time_zone).array
+        if type(dtype) in _FIXED_WIDTH or str(dtype) in ("Boolean", "Float16"):
+            return series.to_numpy()
+        if isinstance(dtype, nw.Enum):
+            codes = series.to_native().to_physical().cast(int).fill_null(-1).to_numpy()
+            return pd.Categorical.from_codes(codes, dtype.categories)
+        if dtype in (nw.String, nw.Categorical):
+            if series.implementation.is_pyarrow():
+                return pd.arrays.ArrowExtensionArray(series.to_native())
+            return series.to_numpy()
+        return np.fromiter(series.to_list(), dtype=object, count=len(series))
+
+
+def columnar_series(values: Any) -> Unread | None:
+    if hasattr(values, "__arrow_c_array__") and hasattr(values, "null_count"):
+        import pyarrow
+
+        values = pyarrow.chunked_array([values])
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    return Unread(series) if isinstance(series, nw.Series) else None
+
+
+def columnar_frame(data: Any) -> tuple[list[tuple[str, Unread]], pd.Index] | None:
+    """A frame's columns and row labels, or None if it is neither polars' nor Arrow's."""
+    if hasattr(data, "replace_schema_metadata"):
+        import pyarrow
+
+        data = pyarrow.table(data)
+        # A table made from a pandas frame holds that frame's index among its columns.
+        saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
+        labels = [name for name in saved if name in data.column_names]
+        index = data.select(labels).to_pandas().index
+        data = data.drop_columns(labels)
+        series: list[Any] = [nw.from_native(column, series_only=True) for column in data.columns]
+        return list(zip(data.column_names, map(Unread, series), strict=True)), index
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return [(name, Unread(frame[name])) for name in frame.columns], pd.RangeIndex(len(frame))
