@@ -132,13 +132,13 @@ def _line_search(
 
     Mere halving would stop short of a far row that blocks the way, and so never learn of it.
     """
-    promise, low, high, length = step @ at.gradient, 0.0, np.inf, 1.0
+    promise, low, high, length = float(step @ at.gradient), 0.0, np.inf, 1.0
     found, least, noise = None, at.deviance, 1e-12 * scale
     for _ in range(MAX_TRIALS):
         point = start + length * step
         trial = objective(point)
         rise = trial.deviance - least
-        slope = step @ trial.gradient if rise < 1e-7 * scale else -np.inf
+        slope = float(step @ trial.gradient) if rise < 1e-7 * scale else -np.inf
         # A slight rise that the slope contradicts is rounding.
         if rise <= noise or slope > -0.9 * promise:
             if abs(slope) <= 0.9 * promise or (length == 1 and slope < 0):

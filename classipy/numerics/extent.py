@@ -18,6 +18,12 @@ def _thinned(x: Floats) -> Floats:
     return x[:: len(x) // GLIMPSED_ROWS + 1]
 
 
+def _middles(ordered: Floats) -> Floats:
+    """The lower medians down the second axis, which is sorted with any NaN last."""
+    places = (np.isfinite(ordered).sum(axis=1, keepdims=True) - 1) // 2
+    return np.take_along_axis(ordered, places, axis=1)[:, 0]
+
+
 @dataclass(frozen=True, eq=False)
 class Extent:
     """Some rows from all over the data, and each column's extremes."""
@@ -35,20 +41,33 @@ class Extent:
         return Extent(x, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
     @cached_property
+    def _values(self) -> Floats:
+        """Each column in order, twice: as it is, and with each value once and then NaN."""
+        values = np.sort([self.x, self.x], axis=1)
+        values[1, 1:][values[0, 1:] == values[0, :-1]] = np.nan
+        return np.sort(values, axis=1)
+
+    @cached_property
     def medians(self) -> Floats:
-        return np.sort(self.x, axis=0)[len(self.x) // 2]
+        """Of the distinct values, in a column where one far code fills most of the rows."""
+        plain, distinct = centres = _middles(self._values)
+        gaps = self._gaps(centres[:, None])
+        return np.where(gaps[0] > FAR_REACH * gaps[1], distinct, plain)
+
+    def _gaps(self, centres: Floats) -> Floats:
+        # A column that is nearly all one value may show no other, and is taken to be in units.
+        unit = np.minimum(self.farthest(centres), 1)
+        gaps = np.concatenate([np.abs(self._values - centres), unit], axis=1)
+        gaps[gaps <= 1e-13 * np.maximum(np.abs(centres), unit)] = np.nan
+        typical = _middles(np.sort(gaps, axis=1))
+        return np.fmax(typical, np.maximum(1e-9 * np.abs(centres[:, 0]), 1e-300))
 
     def farthest(self, centre: Floats) -> Floats:
         return np.maximum(self.high - centre, centre - self.low)
 
     def typical_gaps(self, centre: Floats) -> Floats:
         """The median distance from `centre`, among values that differ by more than rounding."""
-        # A column that is nearly all one value may show no other, and is taken to be in units.
-        unit = np.minimum(self.farthest(centre), 1)
-        gaps = np.sort(np.vstack([np.abs(self.x - centre), unit]), axis=0)
-        n_ties = (gaps <= 1e-13 * np.maximum(np.abs(centre), unit)).sum(axis=0)
-        typical = gaps[(n_ties + len(gaps) - 1) // 2, np.arange(len(centre))]
-        return np.maximum(np.maximum(typical, 1e-9 * np.abs(centre)), 1e-300)
+        return self._gaps(np.array([[centre], [centre]])).min(axis=0)
 
     @cached_property
     def reach(self) -> float:

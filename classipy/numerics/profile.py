@@ -50,6 +50,7 @@ def _follow(
     likelihood: Likelihood,
     inside: Floats,
     contrast: Floats,
+    alone: Floats,
     least: float,
     rise: float,
     *,
@@ -68,11 +69,17 @@ def _follow(
     high, value = np.inf, low + error * np.sqrt(rise)
     followed = True
     for _ in range(MAX_TRIALS):
-        held = likelihood.climb(anchor + move * (value - contrast @ anchor), axes)
+        start = anchor + move * (value - contrast @ anchor)
+        if likelihood.totals.extent.has_far_values:
+            # That move can put a far row so far on the wrong side that no climb recovers.
+            scaled = anchor * (value / (float(contrast @ anchor) or np.inf))
+            others = [p + alone * (value - contrast @ p) for p in (scaled, anchor, 0 * anchor)]
+            start = min(start, *others, key=lambda p: likelihood.objective(p, False).deviance)
+        held = likelihood.climb(start, axes)
         risen = np.sqrt(max(held.last.deviance - least, 0))
         if risen**2 < rise:
             low, followed = value, held.converged
-        elif held.converged or separated:
+        elif held.converged or separated or likelihood.convex:
             high = value
         else:  # the start was too far out to tell
             value = (low + value) / 2
@@ -81,9 +88,9 @@ def _follow(
             moves, axes = _split(held.last.information, contrast[None])
             move, anchor = moves[:, 0], held.coefficients
         slope = -float(held.last.gradient @ move)
-        step = (
-            (np.sqrt(rise) - risen) * risen / slope if 0 < risen < np.inf and slope > 0 else np.inf
-        )
+        # Far above the target the rise can be exponential, and halving is quicker.
+        usable = 0 < risen**2 < 100 * rise and slope > 0
+        step = (np.sqrt(rise) - risen) * risen / slope if usable else np.inf
         if held.converged and abs(step) < 1e-5 * min(error, value - first):
             return float(value + step), held
         if high - low < 1e-10 * error:
@@ -97,6 +104,7 @@ def interval_end(
     likelihood: Likelihood,
     insides: Sequence[Floats],
     contrast: Floats,
+    alone: Floats,
     least: float,
     rise: float,
     *,
@@ -104,10 +112,17 @@ def interval_end(
 ) -> float:
     """The greatest value of `contrast @ coefficients` with a deviance of `least + rise`.
 
-    `insides` has a point on each peak that is known to be higher than that.
+    `insides` has a point on each peak that is known to be higher than that. `alone` is the
+    move that raises the contrast by one and leaves the model's other coefficients as they are.
     """
     follow = partial(
-        _follow, likelihood, contrast=contrast, least=least, rise=rise, separated=separated
+        _follow,
+        likelihood,
+        contrast=contrast,
+        alone=alone,
+        least=least,
+        rise=rise,
+        separated=separated,
     )
     end, held = max(map(follow, insides), key=lambda found: np.nan_to_num(found[0], nan=np.inf))
     for _ in range(0 if likelihood.convex else MAX_ROUNDS):

@@ -62,6 +62,23 @@ def test_a_far_row_on_the_wrong_side_holds_its_slope_at_zero(clean, model, optio
     assert_close(fit.deviance, model("inlf ~ age", clean[1:], **options).deviance)
 
 
+@pytest.mark.parametrize(("model", "options"), MODELS)
+def test_a_far_code_in_most_rows(clean, model, options):
+    coded = pd.concat([clean, clean]).assign(inlf=1, educ=1e12)
+    fit = model(FORMULA, pd.concat([clean, coded], ignore_index=True), **options)
+    assert_close(fit.deviance, model(FORMULA, clean, **options).deviance)
+
+
+@pytest.mark.parametrize(("model", "options"), MODELS)
+def test_a_far_row_ends_a_profile_at_zero(clean, model, options):
+    far, without = (
+        model(FORMULA, data, **options).confint(method="profile").to_numpy()
+        for data in (miscoded(clean, [0], "age", -1e10), clean[1:])
+    )
+    assert without[2, 1] > 0
+    assert_close(far[2], [without[2, 0], 0], 1e-5, 1e-8)
+
+
 def test_far_rows_of_both_classes_tie_two_slopes(clean):
     data = miscoded(miscoded(clean, [0, 752], ["educ", "age"], 1e11), [1], "educ", 1e11)
     tied = cp.glm_binomial("inlf ~ I(educ - age)", clean.drop([0, 1, 752]))

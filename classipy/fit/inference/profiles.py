@@ -37,16 +37,22 @@ def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Flo
     if separated:
         insides = [point_within(likelihood, np.zeros_like(best.coefficients), least + rise / 4)]
         unbounded[estimated] = unbounded_sides(source, estimate, chosen[estimated])
-    contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(estimate.solution))))[
-        chosen
-    ]
+    contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(estimate.solution))))
+    kept, alone = ~np.isnan(estimate.coefficients.ravel()), np.zeros_like(contrasts)
+    alone[kept] = np.linalg.inv(contrasts[kept]).T
     for j in with_progress(estimated, len(estimated), "profiling"):
         for side, sign in enumerate((-1, 1)):
             ends[j, side] = sign * (
                 np.inf
                 if unbounded[j, side]
                 else interval_end(
-                    likelihood, insides, sign * contrasts[j], least, rise, separated=separated
+                    likelihood,
+                    insides,
+                    sign * contrasts[chosen[j]],
+                    sign * alone[chosen[j]],
+                    least,
+                    rise,
+                    separated=separated,
                 )
             )
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
