@@ -114,7 +114,7 @@ SEARCH = {"folds": [3], "seed": [1, 2]}
 # Optimisers stop, and kernel sums on many rows are promised, at about this accuracy.
 SOLVED = 1e-6
 # With these links R's stopping rule leaves three or four digits, unless it is tightened.
-LINKS = {"link": ["probit", "cloglog"], "epsilon": [1e-15], "maxit": [500]}
+LINKS = {"link": ["probit", "cloglog"], "epsilon": [1e-15], "maxit": [100]}
 LAPLACE = {"laplace": [0, 0, 1, 0.5]}
 PENALTY = {"lambda_": [0.1, 0.02], "alpha": [1, 1, 0.5, 0], "standardize": [True, True, False]}
 PATH = SEARCH | {"alpha": [1, 0.5], "nlambda": [3], "lambda_min_ratio": [0.1]}
