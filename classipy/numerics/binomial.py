@@ -163,7 +163,9 @@ def _iterate_as_r(
 
 
 def _stopped_short(objective: BinomialDeviance, end: Descent) -> bool:
-    """Whether a far value may have stopped R's iteration away from the optimum."""
+    """Whether R's iteration may have stopped away from the optimum, through no fault of maxit."""
+    if objective.link == "cauchit" and not end.converged:
+        return True  # scoring can crawl, as the information is far from the curvature
     precision = objective.totals.precision
 
     def in_doubt(at: Derivatives) -> bool:

@@ -5,10 +5,9 @@ import numpy as np
 from classipy.numerics.arrays import Floats
 from classipy.numerics.descent import Descent, Objective
 from classipy.numerics.extent import Extent
-from classipy.numerics.peaks import Likelihood, is_dip
+from classipy.numerics.peaks import MAX_CLIMBS, Likelihood, is_dip
 
 MAX_DOUBLINGS = 50
-MAX_CLIMBS = 8
 
 
 def _near_minimum(objective: Objective, start: Floats) -> Floats:
@@ -44,7 +43,7 @@ def fit_null(likelihood: Likelihood, level: Floats, offsets: Extent) -> Descent:
     if not likelihood.convex and offsets.high[0] - offsets.low[0] > 1:
         # A peak lies where the intercept brings some row near the boundary.
         cancelling = -np.r_[offsets.x[:, 0], offsets.low, offsets.high].round()
-        grid = np.unique(cancelling[:, None] + [-1, 0, 1])[:, None]
+        grid = np.unique(cancelling[:, None] + np.arange(-2, 2.5, 0.5))[:, None]
         values = np.array([objective(point, information=False).deviance for point in grid])
         dips = is_dip(values)
         starts += list(grid[dips][np.argsort(values[dips])[:MAX_CLIMBS]])

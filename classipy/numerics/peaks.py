@@ -34,6 +34,9 @@ MAX_CANDIDATES = 64
 LOOSE_VARIANCE = 0.5
 """Below this variance of a row's linear predictor, its weight is too steady to make a peak."""
 HARMLESS_REACH = 30
+HARMLESS_SPREAD = 3
+N_SUBSETS = 400
+MAX_CLIMBS = 12
 HOPELESS = 100
 """A start this many times worse than the first peak is not worth a climb."""
 
@@ -131,7 +134,7 @@ class Likelihood:
                 break
             searched.append(waiting[0])
             hopeless = HOPELESS * (abs(first.last.deviance) + self.precision.floor + 10)
-            for start in self._other_starts(waiting[0], axes, clip=waiting[0] is first):
+            for start in self._other_starts(waiting[0], axes, is_first=waiting[0] is first):
                 if not self.objective(start, information=False).deviance < hopeless:
                     continue
                 peak = self.climb(start, axes)
@@ -141,17 +144,19 @@ class Likelihood:
             found.sort(key=lambda peak: peak.last.deviance)
         return found
 
-    def _other_starts(self, peak: Descent, axes: Floats | None, clip: bool) -> Iterator[Floats]:
+    def _other_starts(self, peak: Descent, axes: Floats | None, is_first: bool) -> Iterator[Floats]:
         here, information = peak.coefficients, peak.last.information
         axes = np.eye(len(here)) if axes is None else axes
         if axes.size == 0 or not np.isfinite(peak.last.deviance):
             return
         root = axes @ inverse_root(axes.T @ information @ axes)
+        if is_first:
+            yield from self._offset_starts(here, root)
         loose = self.source.total(partial(_LooseRows.of, basis=self.basis, root=root))
         reach = self.precision.reach
         if loose.variances.max(initial=0) < LOOSE_VARIANCE and reach < HARMLESS_REACH:
             return
-        for limit in 3 * 10.0 ** np.arange(np.log10(reach / 6) if clip else 0):
+        for limit in 3 * 10.0 ** np.arange(np.log10(reach / 6) if is_first else 0):
             tamed = replace(self, source=self.totals.extent.clipped(self.source, limit), maxit=30)
             yield tamed.climb(here, axes).coefficients
         # In standard errors. At this peak a far row can make those `reach` times too small.
@@ -171,6 +176,19 @@ class Likelihood:
             yield from self._dips(peak, root @ taken[-1], moves)
             if len(taken) == MAX_LINES:
                 break
+
+    def _offset_starts(self, here: Floats, root: Floats) -> Floats:
+        """Widely spread offsets make a peak wherever a few rows' offsets are cancelled."""
+        offsets = self.totals.offsets.x[:, 0]
+        if len(offsets) == 0 or offsets.std() < HARMLESS_SPREAD:
+            return np.empty((0, len(here)))
+        z = self.basis.columns(self.totals.extent.x).T
+        eta, white = z @ here + offsets, z @ root
+        # A fixed stream, so that a fit is the same on every run.
+        subsets = np.random.default_rng(0).integers(len(z), size=(N_SUBSETS, root.shape[1]))
+        points = np.array([here - root @ np.linalg.lstsq(white[s], eta[s])[0] for s in subsets])
+        values = [self.objective(point, information=False).deviance for point in points]
+        return points[np.argsort(values)[:MAX_CLIMBS]]
 
     def _dips(self, peak: Descent, line: Floats, moves: Floats) -> Floats:
         """The points along a line from a peak whose deviance is below both their neighbours'."""

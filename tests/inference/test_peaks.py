@@ -86,7 +86,7 @@ def test_a_profile_interval_spans_two_peaks_of_like_height():
     assert high > 0.278436
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(16))
 def test_cauchit_with_widely_spread_offsets(seed):
     random = np.random.default_rng(seed)
     offset, x, y = 30 * random.normal(size=40), random.normal(size=40), random.random(40) < 0.5
