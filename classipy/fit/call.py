@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
+from classipy.display.row_labels import without_spare_labels
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import ModelData
 from classipy.formula.stored import Applied
@@ -69,8 +70,9 @@ class Call(Generic[MethodT]):
                 again = None
             options[name] = Applied(_describe(value), kept, again)
         method, folds = self.method, getattr(self.method, "folds", None)
-        if isinstance(folds, pd.Series | pd.DataFrame) and not folds.index.equals(data.index):
-            method = replace(method, folds=folds.loc[data.index])  # type: ignore[type-var]
+        if isinstance(folds, pd.Series | pd.DataFrame):
+            own = folds if folds.index.equals(data.index) else folds.loc[data.index]
+            method = replace(method, folds=without_spare_labels(own))  # type: ignore[type-var]
         return Call(method, options)
 
     def text(self, formula: str) -> str:

@@ -7,6 +7,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+LONG_COLUMN = 5000
+"""Shorter columns of numbers are read together, since a Series for each costs more than a copy."""
+
 _INTEGERS = (nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64)
 _FIXED_WIDTH = {*_INTEGERS, nw.Float32, nw.Float64, nw.Date, nw.Datetime, nw.Duration}
 
@@ -52,20 +55,27 @@ def columnar_series(values: Any) -> Unread | None:
     return Unread(series) if isinstance(series, nw.Series) else None
 
 
-def columnar_frame(data: Any) -> tuple[list[tuple[str, Unread]], pd.Index] | None:
-    """A frame's columns and row labels, or None if it is neither polars' nor Arrow's."""
+def columnar_frame(data: Any) -> tuple[list[str], list[Any], pd.Index] | None:
+    """A frame's names, columns and row labels, or None if it is neither polars' nor Arrow's."""
+    index = None
     if hasattr(data, "replace_schema_metadata"):
         import pyarrow
 
         data = pyarrow.table(data)
         # A table made from a pandas frame holds that frame's index among its columns.
         saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
-        labels = [name for name in saved if name in data.column_names]
+        labels = [name for name in saved if isinstance(name, str) and name in data.column_names]
         index = data.select(labels).to_pandas().index
-        data = data.drop_columns(labels)
-        series: list[Any] = [nw.from_native(column, series_only=True) for column in data.columns]
-        return list(zip(data.column_names, map(Unread, series), strict=True)), index
+        data = data.drop_columns(labels) if labels else data
+        if len(set(names := data.column_names)) < len(names):
+            return names, [None] * len(names), index  # for the caller to refuse
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return None
-    return [(name, Unread(frame[name])) for name in frame.columns], pd.RangeIndex(len(frame))
+    schema = frame.schema
+    floats: dict[int, Any] = {}
+    if len(frame) < LONG_COLUMN:
+        at = [j for j, dtype in enumerate(schema.values()) if isinstance(dtype, nw.Float64)]
+        floats = dict(zip(at, frame[:, at].to_numpy().T, strict=True)) if at else {}
+    columns = [floats[j] if j in floats else Unread(frame[name]) for j, name in enumerate(schema)]
+    return list(schema), columns, pd.RangeIndex(len(frame)) if index is None else index

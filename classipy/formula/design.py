@@ -107,7 +107,8 @@ class Design:
     def sample(self, data: Any, weights: Any = None) -> tuple[Sample, Ints | None]:
         """The complete rows of a part of the training data, and their positions unless all."""
         table = as_table(data)
-        scope = Replay(table, self.response_memory, training=True)
+        # Not strict: a level that the design lacks can only be in a row that is dropped.
+        scope = Replay(table, self.response_memory, strict=False, training=True)
         (variable,) = evaluate_variables((self.response,), scope)
         response: Factor | Shares
         if self.grouped or isinstance(variable, Matrix):
@@ -116,7 +117,7 @@ class Design:
             response = scope.onto(factorise(variable), self.classes.levels, self.response)
         outcome = Outcome(response, read_weights(weights, table))
         wanted = without(None, outcome.weightless())
-        scope = Replay(table, self.memory, training=True)
+        scope = Replay(table, self.memory, strict=False, training=True)
         rows, x, offset = self._replay(scope, outcome.known(wanted))
         return outcome.sample(self, rows, x, offset), rows
 

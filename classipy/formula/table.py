@@ -9,15 +9,12 @@ import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
-from classipy.formula.columnar import Unread, columnar_frame, columnar_series
+from classipy.formula.columnar import LONG_COLUMN, Unread, columnar_frame, columnar_series
 from classipy.formula.columns import is_text_array, read_column
 from classipy.formula.stored import GIVE_DATA, Stored
 from classipy.formula.syntax import quoted
-from classipy.formula.values import Column, Factor, is_missing, rounded
+from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools
-
-_LONG_COLUMN = 5000
-"""From this many rows on, copying a column costs more than building a Series to reach it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +131,7 @@ def as_table(data: Any, wanted: Collection[str] = ()) -> Table:
     if not isinstance(data, pd.DataFrame):
         data = _series_as_column(data, wanted)
         if (columnar := columnar_frame(data)) is not None:
-            columns, index = columnar
-            return _table([name for name, _ in columns], [each for _, each in columns], index)
+            return _table(*columnar)
     frame = as_frame(data)
     if isinstance(frame.columns, pd.MultiIndex):
         raise ClassipyError("The data's columns have several levels of names. Flatten them first.")
@@ -166,7 +162,7 @@ def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
-    if len(frame) >= _LONG_COLUMN or frame.shape[1] < 10:
+    if len(frame) >= LONG_COLUMN or frame.shape[1] < 10:
         return [bare_array(column) for _, column in frame.items()]
     # A Series for each of 20,000 columns would take ten times as long as the fit.
     positions = defaultdict(list)
@@ -196,11 +192,12 @@ def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, Mapping):
         return _frame_of_columns(data)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        return pd.DataFrame(list(data))
+        names = dict.fromkeys(name for row in data for name in row)
+        return _frame_of_columns({name: [row.get(name) for row in data] for name in names})
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame(data)
-    if columnar_frame(data) is not None:
-        table = as_table(data)
+    if (columnar := columnar_frame(data)) is not None:
+        table = _table(*columnar)
         return pd.DataFrame(
             {name: _for_pandas(table.array(name)) for name in table.arrays}, table.index
         )
@@ -228,6 +225,10 @@ def _for_pandas(array: Any) -> Any:
 def as_array(values: Any, name: str) -> Any:
     """A one-dimensional input in a form that pandas takes, with its missing values and levels."""
     refuse_lazy(values, name)
+    if isinstance(values, list | tuple):
+        # Beside a missing value, pandas would round large integers to floats.
+        large = any(isinstance(v, int | np.integer) and abs(int(v)) > LARGEST_EXACT for v in values)
+        return np.fromiter(values, dtype=object) if large else values
     column = None if isinstance(values, pd.Series) else columnar_series(values)
     return values if column is None else _for_pandas(column.array())
 

@@ -81,7 +81,7 @@ def check_time_type(name: str, then: TimeType | None, array: Any) -> None:
     now = time_type(array)
     if (then and then.kind) == (now and now.kind) or pd.isna(array).all():
         return
-    held = now.kind if now else "numbers" if array.dtype.kind in "fiu" else "something else"
+    held = now.kind if now else "numbers" if array.dtype.kind in "fiu" else "text or labels"
     way_out = {
         None: "Give numbers on the scale of the training data.",
         "durations": "Convert it with pd.to_timedelta().",

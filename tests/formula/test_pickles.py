@@ -91,6 +91,12 @@ def test_terms_that_count_through_levels_keep_them():
         assert_close(loaded.loocv().posterior, fit.loocv().posterior)
 
 
+def test_fold_ids_of_other_rows():
+    folds = pd.Series(np.arange(70) % 3, DATA.index)
+    fit = cp.cv_glmnet("y ~ x + z", DATA, subset="keep", folds=folds, nlambda=3)
+    assert_close(reloaded(fit).update().fitted, fit.fitted)
+
+
 def test_components_and_dask():
     reloaded(cp.prcomp(DATA.iloc[:60][["x", "z"]]))
     frame = dd.from_pandas(DATA.reset_index(drop=True), 2)

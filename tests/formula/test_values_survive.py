@@ -85,10 +85,10 @@ def test_narrow_floats_compare_as_written(dtype, term, expected):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("form", ["Int64", "int64[pyarrow]", object, pl.Series, pa.array])
+@pytest.mark.parametrize("form", ["Int64", "int64[pyarrow]", object, list, pl.Series, pa.array])
 def test_large_identifiers_stay_exact_beside_a_gap(form, sign):
     ids = [sign * (2**60 + k) for k in (0, 1, 5000, 5001)] * 4 + [None]
-    column = form(ids) if form in (pl.Series, pa.array) else pd.Series(ids, dtype=form)
+    column = form(ids) if form in (list, pl.Series, pa.array) else pd.Series(ids, dtype=form)
     data = {"id": column, "y": np.arange(17) // 4 % 2}
     assert cp.model_matrix("~ factor(id)", data).shape == (16, 4)
     for condition in (f"id == {ids[1]}", f"id %in% c({ids[1]})", f"id == '{ids[1]}'"):
@@ -110,6 +110,13 @@ def test_object_columns_through_dask(tmp_path):
         fit, lazy = cp.glm_binomial(formula, data), cp.glm_binomial(formula, frame)
         pd.testing.assert_series_equal(lazy.coef, fit.coef)
         assert_close(fit.predict(frame, type="response").compute().dropna(), fit.fitted)
+
+
+def test_a_level_seen_only_in_a_dropped_row_through_dask():
+    data = DATA.copy()
+    data.loc[0, ["y", "g", "x"]] = "other", "other", np.nan
+    lazy = cp.lda("y ~ x + g", dd.from_pandas(data, 2))
+    assert_close(lazy.means, cp.lda("y ~ x + g", data).means)
 
 
 def test_unusual_polars_and_arrow_columns():
