@@ -12,6 +12,7 @@ LOWERED = {
     "classipy.formula.model_frame._TRIAL_ROWS": 10,
     "classipy.models.qda.PANEL": 2,
     "classipy.numerics.blocks.MAX_BLOCK_ROWS": 25,
+    "classipy.numerics.elastic_net.inverse._LARGEST_JOINT_CELLS": 9,
     "classipy.numerics.elastic_net.loss._THREADED_CELLS": 0,
     "classipy.numerics.elastic_net.validation._THREADED_CELLS": 0,
     "classipy.numerics.kernel_density.FEWEST_POINTS": {2: 4, 3: 4},
