@@ -108,7 +108,8 @@ class Density:
         ends = edges[np.isfinite(edges)]
         inner = np.nextafter(ends, np.median(draws))
         unresolved = np.abs(inner - ends) @ np.exp(self.log_density(inner[:, None]))
-        return parts.integral.sum(), 100 * (parts.error.sum() + unresolved)
+        # scipy 1.15 gives NaN as the error where successive estimates agree exactly.
+        return parts.integral.sum(), 100 * (np.nansum(parts.error) + unresolved)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpacked, (pack(self.source), self.width, self.discrete)
