@@ -42,7 +42,7 @@ class Unread:
         if dtype in (nw.String, nw.Categorical):
             if series.implementation.is_pyarrow():
                 return pd.arrays.ArrowExtensionArray(series.to_native())
-            return series.to_numpy()
+            return series.to_native().to_numpy()  # objects, where narwhals pads every cell
         return np.fromiter(series.to_list(), dtype=object, count=len(series))
 
 
