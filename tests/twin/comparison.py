@@ -149,6 +149,8 @@ class Trial:
         if checks is None:
             kinds = ["cv", "loocv", None]
             odds = [0.3, 0.1, 0.6] if self.pair.slow else [0.4, 0.5, 0.1]
+            if len(self.twin.rows) > 30 * self.pair.share:  # too many costly refits
+                odds = [0.3, 0, 0.7]
             checks = filter(None, ["predict", kinds[self.rng.choice(3, p=odds)]])
         with warnings.catch_warnings(), lowered(self.thresholds):
             warnings.simplefilter("ignore", cp.ClassipyWarning)

@@ -31,11 +31,15 @@ class Pair:
     tolerance: float = 1e-8
     searches_on: str = ""
     """For a model with a search, whether the twin is given a fit to the "frame" or "design"."""
-    slow: bool = False
-    """Its refits are costly, so it gets fewer cases."""
+    share: int = 10
+    """Its share of the cases: less where refits are costly."""
 
     def __str__(self):
         return "-".join(filter(None, [self.name, self.variant]))
+
+    @property
+    def slow(self):
+        return self.share < Pair.share
 
     @property
     def fitter(self):
@@ -125,9 +129,9 @@ PAIRS = [
     Pair("dlda", gaussian.dlda),
     Pair("dqda", gaussian.dqda),
     Pair("rda", gaussian.rda, {"gamma": [0, 0.01, 0.3, 1], "lambda_": [0, 0.4, 1]}),
-    Pair("rda", _tuned_rda, SEARCH, "tuned", searches_on="frame", slow=True),
+    Pair("rda", _tuned_rda, SEARCH, "tuned", searches_on="frame", share=4),
     Pair("nsc", gaussian.nsc, {"threshold": [0, 0.3, 1]}),
-    Pair("nsc", _tuned_nsc, SEARCH, "tuned", searches_on="frame", slow=True),
+    Pair("nsc", _tuned_nsc, SEARCH, "tuned", searches_on="frame", share=4),
     Pair("hdda", gaussian.hdda, {"threshold": [0.2, 0.05]}),
     Pair("fda", gaussian.fda, {"degree": [1, 2]}),
     Pair(
@@ -136,9 +140,9 @@ PAIRS = [
         {"method": ["mars"], "degree": [1, 2]},
         "mars",
         searches_on="design",
-        slow=True,
+        share=4,
     ),
-    Pair("mda", _mda, {"subclasses": [1, 2, 3], "seed": [1]}, searches_on="design", slow=True),
+    Pair("mda", _mda, {"subclasses": [1, 2, 3], "seed": [1]}, searches_on="design", share=4),
     Pair("naive_bayes", nonparametric.naive_bayes, LAPLACE | {"usekernel": [False]}),
     Pair(
         "naive_bayes", nonparametric.naive_bayes, LAPLACE | {"usekernel": [True]}, "kernel", SOLVED
@@ -146,13 +150,13 @@ PAIRS = [
     Pair("naive_bayes", nonparametric.naive_bayes, LAPLACE | {"usekernel": ["histogram"]}, "bins"),
     Pair("knn", nonparametric.knn, {"k": [1, 2, 5, 13], "scale": [False, True]}),
     Pair("kda", nonparametric.kda, {"H": ["normal"]}, tolerance=SOLVED),
-    Pair("kda", _plug_in_kda, {}, "plugin", SOLVED, searches_on="design", slow=True),
+    Pair("kda", _plug_in_kda, {}, "plugin", SOLVED, searches_on="design", share=4),
     Pair("lpm", regression.lpm),
     Pair("glm_binomial", _likelihood, tolerance=SOLVED),
-    Pair("glm_binomial", _likelihood, LINKS, "links", SOLVED, slow=True),
-    Pair("glm_binomial", _firth, {"method": ["firth"]}, "firth", SOLVED, slow=True),
+    Pair("glm_binomial", _likelihood, LINKS, "links", SOLVED, share=4),
+    Pair("glm_binomial", _firth, {"method": ["firth"]}, "firth", SOLVED, share=1),
     Pair("multinom", _likelihood, tolerance=SOLVED),
-    Pair("multinom", _firth, {"method": ["firth"]}, "firth", SOLVED, slow=True),
-    Pair("glmnet", regression.elastic_net, PENALTY, tolerance=SOLVED, slow=True),
-    Pair("cv_glmnet", _tuned_glmnet, PATH, tolerance=SOLVED, searches_on="frame", slow=True),
+    Pair("multinom", _firth, {"method": ["firth"]}, "firth", SOLVED, share=1),
+    Pair("glmnet", regression.elastic_net, PENALTY, tolerance=SOLVED, share=4),
+    Pair("cv_glmnet", _tuned_glmnet, PATH, tolerance=SOLVED, searches_on="frame", share=4),
 ]

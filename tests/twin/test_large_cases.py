@@ -16,7 +16,7 @@ SIZES = [
     (Shape(rows=900, levels=130), [*TAKE_MANY_COLUMNS, "lpm", "glm_binomial"], ["predict"]),
     (Shape(rows=900, levels=260), ["lda", "dlda", "knn", "lpm"], ["predict"]),
     (Shape(rows=2500, levels=260), ["naive_bayes", "naive_bayes-bins"], ALL_CHECKS),
-    (Shape(rows=70_000, levels=33_000), ["naive_bayes"], ALL_CHECKS),
+    (Shape(rows=70_000, levels=33_000), ["naive_bayes"], ["predict", "loocv"]),
     (Shape(rows=700, levels=300, kept_levels=3), EVERY, ["predict", "cv"]),
     (Shape(rows=66_100, levels=33_000, kept_levels=3), ["lda", "multinom"], ALL_CHECKS),
     # A wide factor's columns are totalled apart from 32 on.

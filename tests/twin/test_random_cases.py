@@ -19,14 +19,13 @@ from tests.twin.comparison import Trial
 from tests.twin.pairs import PAIRS
 
 CASES = int(os.environ.get("TWIN_CASES", 700))
-SHARES = {str(pair): 1 if pair.slow else 2 for pair in PAIRS}
 # Hypothesis draws integers from the constants in the source too, which would change the cases.
 SEEDS = st.binary(min_size=4, max_size=4).map(int.from_bytes)
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=str)
 def test_posteriors_are_the_twins(pair, tally):
-    count = CASES * SHARES[str(pair)] // sum(SHARES.values())
+    count = CASES * pair.share // sum(each.share for each in PAIRS)
 
     # A smaller seed is no simpler a case, so nothing is shrunk.
     @settings(max_examples=count, phases=[Phase.generate], report_multiple_bugs=False)

@@ -118,6 +118,9 @@ def firth(train, new):
             start = start + units @ found.x
             if found.nit < 2:
                 break
+        # The loss has fewer digits left than its gradient.
+        last = optimize.root(lambda step: loss(step, start, units)[1], 0 * found.x).x
+        start = start + units @ last * (np.abs(last).max() < 1e-3)
         return found.fun, start
 
     peaks = map(climb, [zero, _newton(model.loss, model.root, zero, 6)])
