@@ -181,7 +181,9 @@ def descend(
         arrived = promise < max(1e-16 * scale, negligible)
         # Under separation the steps never shrink, but the deviance still settles.
         fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
-        if arrived or (close and fall < (1e-11 if exact else 1e-15) * scale):
+        # Going on would leave the information all rounding, and the steps wild.
+        creeping = exact and fall < min(1e-8 * scale, 10 * promise)
+        if arrived or (close and (creeping or fall < (1e-11 if exact else 1e-15) * scale)):
             idle += 1
             if idle > precision.patience or not precision.may_hide_a_fall(at, step, 1e-8):
                 if arrived and np.sqrt(abs(promise)) * precision.reach < 1:

@@ -73,7 +73,22 @@ class Extent:
     def reach(self) -> float:
         """How many typical gaps lie between the farthest value and its column's median."""
         ratios = self.farthest(self.medians) / self.typical_gaps(self.medians)
+        for j in np.flatnonzero(ratios > FAR_REACH).tolist():
+            if self._has_structural_zeros(j):
+                values = np.r_[self.x[:, j], self.low[j], self.high[j]]
+                ratios[j] = Extent.of(np.unique(values[values != 0])[:, None]).reach
         return float(ratios.max(initial=1))
+
+    def _has_structural_zeros(self, j: int) -> bool:
+        """Whether indicators say where a column is zero, as for a year within a factor's level.
+
+        Such zeros have their own intercept, so however far they lie they hold no slope back.
+        """
+        present = self.x[:, j] != 0
+        binary = ((self.x == 0) | (self.x == 1)).all(axis=0)
+        indicators = np.column_stack([np.ones(len(present)), self.x[:, binary]])
+        fitted = indicators @ np.linalg.lstsq(indicators, present)[0]
+        return bool(0 < present.mean() < 1 and np.allclose(fitted, present))
 
     @property
     def has_far_values(self) -> bool:

@@ -241,3 +241,15 @@ def test_the_worst_fitted_rows_prove_overlap_only_where_there_is_some(model, cut
         fit = model(formula, data, maxit=3)
         assert separation._close_calls_overlap(fit._data.sample, fit._estimate) == overlaps
         assert (fit.separation is None) == overlaps
+
+
+@pytest.mark.filterwarnings("ignore::classipy.errors.SeparationWarning")
+@pytest.mark.parametrize("fitter", [cp.glm_binomial, cp.multinom])
+@pytest.mark.parametrize("seed", [29, 30, 34, 36])
+def test_a_separated_level_leaves_the_others_alone_whatever_the_origin(fitter, seed):
+    rng = np.random.default_rng(seed)
+    g = np.repeat(list("abcde"), [6, 3, 3, 10, 8])
+    data = pd.DataFrame({"g": g, "x": rng.normal(size=30), "z": rng.normal(size=30)})
+    data["y"] = np.where(g == "b", 0, np.arange(30) % 2)
+    near, far = (fitter("y ~ x * g + z", data.assign(x=data["x"] + shift)) for shift in (0, 1e4))
+    np.testing.assert_allclose(far.fitted, near.fitted, atol=1e-5)

@@ -2,7 +2,7 @@
 
 For the long run, which prints how many cases it compared:
 
-    TWIN_CASES=12000 python -m pytest tests/twin
+    TWIN_CASES=12500 python -m pytest tests/twin
 
 A failure names its seed, and `Trial(pair, seed)` holds that case's data.
 """
