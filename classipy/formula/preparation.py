@@ -151,7 +151,7 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: Floats) -> dict[str, F
         name: column
         for start, run in coding.copies
         for i, column in zip(run, x.T[start:], strict=False)
-        if isinstance(name := variables[i], str) and arrays[name].dtype is float64
+        if isinstance(name := variables[i], str) and getattr(arrays[name], "dtype", None) is float64
     }
 
 
