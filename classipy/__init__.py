@@ -12,30 +12,30 @@ from classipy.errors import (
     ConvergenceWarning,
     SeparationWarning,
 )
+from classipy.explore.panels import pairs, partimat, qq_by_class
+from classipy.explore.prcomp import prcomp
 from classipy.formula import model_matrix
-from classipy.models.anova import anova
-from classipy.models.bayes_classifier import bayes_classifier
-from classipy.models.cv_glmnet import cv_glmnet
-from classipy.models.dlda import dlda, dqda
-from classipy.models.fda import fda
-from classipy.models.glm_binomial import glm_binomial
-from classipy.models.glmnet import glmnet
-from classipy.models.hdda import hdda
-from classipy.models.kda import kda
-from classipy.models.knn import knn
-from classipy.models.lda import lda
-from classipy.models.lpm import lpm
-from classipy.models.mda import mda
-from classipy.models.multinom import multinom
-from classipy.models.naive_bayes import naive_bayes
-from classipy.models.nsc import nsc
-from classipy.models.panels import pairs, partimat, qq_by_class
-from classipy.models.prcomp import prcomp
-from classipy.models.qda import qda
-from classipy.models.rda import rda
-from classipy.numerics.rrandom import RRandom
-from classipy.scenario_comparison import compare_scenarios
-from classipy.scenarios import simulate_scenario
+from classipy.models.bayes.bayes_classifier import bayes_classifier
+from classipy.models.bayes.scenario_comparison import compare_scenarios
+from classipy.models.bayes.scenarios import simulate_scenario
+from classipy.models.discriminant.dlda import dlda, dqda
+from classipy.models.discriminant.fda import fda
+from classipy.models.discriminant.hdda import hdda
+from classipy.models.discriminant.lda import lda
+from classipy.models.discriminant.mda import mda
+from classipy.models.discriminant.nsc import nsc
+from classipy.models.discriminant.qda import qda
+from classipy.models.discriminant.rda import rda
+from classipy.models.nonparametric.kda import kda
+from classipy.models.nonparametric.knn import knn
+from classipy.models.nonparametric.naive_bayes import naive_bayes
+from classipy.models.penalised.cv_glmnet import cv_glmnet
+from classipy.models.penalised.glmnet import glmnet
+from classipy.models.regression.anova import anova
+from classipy.models.regression.glm_binomial import glm_binomial
+from classipy.models.regression.lpm import lpm
+from classipy.models.regression.multinom import multinom
+from classipy.rcompat.random_stream import RRandom
 
 __all__ = [
     "ClassipyError",

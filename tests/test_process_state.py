@@ -65,7 +65,8 @@ class TakingTurns(warnings.catch_warnings):
 def make_every_call(_):
     sys.modules["tests"] = types.ModuleType("tests")
     sys.modules["tests"].__path__ = [str(TESTS)]
-    from classipy.numerics import blocks, progress
+    from classipy import progress
+    from classipy.numerics import blocks
     from tests.public_calls import dask_calls, function_calls, run
 
     def in_threads():

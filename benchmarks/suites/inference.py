@@ -4,7 +4,7 @@ from functools import partial
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
-from classipy.fit.inference.separation import diagnose
+from classipy.models.regression.inference.separation import diagnose
 
 MROZ = ["inlf", "kidslt6", "kidsge6", "age", "educ", "exper", "huseduc", "huswage", "unem", "city"]
 

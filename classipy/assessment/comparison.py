@@ -10,8 +10,8 @@ import pandas as pd
 from classipy.assessment.resampling import Resampling
 from classipy.display import Block, Printable, Table, matrix_table
 from classipy.errors import ClassipyError, listing, suggestion
+from classipy.fit.method import Method
 from classipy.formula import ModelData
-from classipy.numerics.rules import Method
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel
 

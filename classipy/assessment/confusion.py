@@ -25,9 +25,9 @@ from classipy.display import (
 )
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.collation import collation_key
 from classipy.plots.accuracy import confusion_size, draw_confusion
 from classipy.plots.panel import Panel
+from classipy.rcompat.collation import collation_key
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

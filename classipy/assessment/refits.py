@@ -9,14 +9,14 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import Fold, Rows
+from classipy.assessment.unions import union_folds
 from classipy.errors import ClassipyError, ClassipyWarning, collected_warnings, listing, warn
+from classipy.fit.method import Method, Rule
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.progress import with_progress
-from classipy.numerics.rows import Fold, Rows
-from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import softmax
-from classipy.numerics.unions import union_folds
+from classipy.progress import with_progress
 
 T = TypeVar("T")
 

@@ -13,9 +13,9 @@ from classipy.assessment.refits import held_out_posteriors
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError
+from classipy.fit.method import Method, Rule
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import most_probable
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel

@@ -10,7 +10,7 @@ import pandas as pd
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.formula import ModelData, refuse_lazy
 from classipy.numerics.arrays import Ints
-from classipy.numerics.folds import stratified_folds, stratified_holdouts
+from classipy.rcompat.fold_draws import stratified_folds, stratified_holdouts
 
 MAX_REPEATS = 10_000
 MAX_ASSIGNMENTS = 200_000_000

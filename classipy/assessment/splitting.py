@@ -8,7 +8,7 @@ import pandas as pd
 
 from classipy.errors import ClassipyError
 from classipy.formula import as_frame
-from classipy.numerics.rrandom import RRandom
+from classipy.rcompat.random_stream import RRandom
 
 
 def train_test_split(

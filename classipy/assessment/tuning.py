@@ -22,8 +22,8 @@ from classipy.assessment.resampling import (
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError, listing, suggestion
+from classipy.fit.method import Method, Rule
 from classipy.formula import ModelData
-from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import TIE
 from classipy.plots.curves import MOST_WITH_ERRORS, draw_grid
 from classipy.plots.panel import Panel

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import Rows
 from classipy.assessment.prediction import (
     Prediction,
     against_first_level,
@@ -24,22 +25,21 @@ from classipy.assessment.tuning import Tuning, expand_grid, tune
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.call import Call
-from classipy.fit.dask_text import with_pandas_types
 from classipy.fit.figures import Figures
-from classipy.fit.partitions import (
+from classipy.fit.method import Method, Rule
+from classipy.formula import Encoded, ModelData, prepare, update_formula
+from classipy.formula.design.trimming import trimmed, used_columns
+from classipy.formula.frames.stored import GIVE_DATA
+from classipy.formula.frames.table import as_table, refuse_gathering
+from classipy.integrations.dask import (
     DesignOnly,
     LazyPrediction,
     is_dask_frame,
     map_rows,
     prepare_partitions,
 )
-from classipy.formula import Encoded, ModelData, prepare, update_formula
-from classipy.formula.stored import GIVE_DATA
-from classipy.formula.table import as_table, refuse_gathering
-from classipy.formula.trimming import trimmed, used_columns
+from classipy.integrations.dask_text import with_pandas_types
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.rows import Rows
-from classipy.numerics.rules import Method, Rule
 from classipy.numerics.scoring import NotFinite, block_scores, by_rows, posteriors
 
 MethodT = TypeVar("MethodT", bound=Method[Any])

@@ -10,11 +10,11 @@ import pandas as pd
 from classipy.display import Block, Printable, format_label, format_number
 from classipy.errors import ClassipyError, listing
 from classipy.fit.base import Fit
-from classipy.formula.table import Table
+from classipy.formula.frames.table import Table
 from classipy.numerics.arrays import Floats
 
 if TYPE_CHECKING:
-    from classipy.fit.regression import RegressionFit
+    from classipy.models.regression.likelihood_fit import RegressionFit
 
 GRID_POINTS = 2001
 

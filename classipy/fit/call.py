@@ -10,10 +10,10 @@ import pandas as pd
 
 from classipy.display.row_labels import without_spare_labels
 from classipy.errors import ClassipyError, listing, suggestion
+from classipy.fit.method import Method
 from classipy.formula import ModelData
-from classipy.formula.stored import Applied
-from classipy.formula.trimming import stored_weights
-from classipy.numerics.rules import Method
+from classipy.formula.design.trimming import stored_weights
+from classipy.formula.frames.stored import Applied
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
 

@@ -1,10 +1,10 @@
 """From a formula and data to arrays, as R would make them, and the same again for new rows."""
 
-from classipy.formula.classes import Classes, as_factor
-from classipy.formula.design import Design, Encoded, update_formula
-from classipy.formula.model_data import ModelData, Split
-from classipy.formula.preparation import model_matrix, numeric_matrix, prepare
-from classipy.formula.table import as_frame, refuse_lazy
+from classipy.formula.design.blueprint import Design, Encoded, update_formula
+from classipy.formula.design.classes import Classes, as_factor
+from classipy.formula.design.model_data import ModelData, Split
+from classipy.formula.design.preparation import model_matrix, numeric_matrix, prepare
+from classipy.formula.frames.table import as_frame, refuse_lazy
 
 __all__ = [
     "Classes",

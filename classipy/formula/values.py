@@ -10,10 +10,10 @@ import numpy as np
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
+from classipy.formula.language.syntax import Scalar
 from classipy.formula.limits import MAX_COLUMNS
-from classipy.formula.syntax import Scalar
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.collation import collation_key
+from classipy.rcompat.collation import collation_key
 
 Levels: TypeAlias = tuple[Any, ...]
 Kind: TypeAlias = Literal["text", "logical", "factor", "ordered", "polynomial"]

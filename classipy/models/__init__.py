@@ -1,1 +1,1 @@
-"""One file for each model: its method, its rule, its fit and its public function."""
+"""A folder for each family of models, with its solvers, fits, inference and figures."""

@@ -1,1 +1,1 @@
-"""Mathematics on plain arrays. Nothing here sees pandas or a formula."""
+"""The mathematics that two or more families share, on arrays alone."""

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
+from classipy.fit.method import Method
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.rules import Method
 from classipy.numerics.sample import Layout, Sample
 
 LOG_2PI = float(np.log(2 * np.pi))

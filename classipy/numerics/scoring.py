@@ -6,9 +6,9 @@ from typing import cast
 
 import numpy as np
 
+from classipy.fit.method import OffsetRule, Rule
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, row_blocks
-from classipy.numerics.rules import OffsetRule, Rule
 
 # Posteriors this close are tied: which is larger would depend on rounding, and so on row order.
 TIE = 1e-12

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from classipy.display import format_label
-from classipy.numerics.collation import collation_key
+from classipy.rcompat.collation import collation_key
 
 # Okabe and Ito's six, then colours mostly from Paul Tol's schemes. No palette keeps twenty colours
 # apart for every reader, so the marker changes too; 23 and 12 share no factor, so no pair repeats

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import classipy as cp
-from classipy.models.lda import Lda
-from classipy.numerics import progress
+from classipy import progress
+from classipy.models.discriminant.lda import Lda
 from tests.support import assert_close, load_data, load_reference
 
 FORMULA = "Class ~ Alcohol + Proline"

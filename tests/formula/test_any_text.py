@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import classipy as cp
 from classipy.formula import prepare
-from classipy.formula.evaluate import FUNCTIONS
-from classipy.formula.parser import parse_condition
-from classipy.formula.syntax import PRECEDENCE, deparse
+from classipy.formula.functions.evaluate import FUNCTIONS
+from classipy.formula.language.parser import parse_condition
+from classipy.formula.language.syntax import PRECEDENCE, deparse
 from tests.formula.r_frame import FRAME
 
 pytestmark = pytest.mark.filterwarnings("ignore::classipy.ClassipyWarning")

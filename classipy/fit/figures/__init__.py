@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from classipy.fit.figures import densities, paths, predictions, regression, scores
+from classipy.fit.figures import densities, predictions
+from classipy.models.discriminant import figures as scores
+from classipy.models.penalised import figures as paths
+from classipy.models.regression import figures as regression
 from classipy.plots.kinds import draw_kind
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classipy.errors import ClassipyError, collected_warnings
+from classipy.fit.figures.groups import design_columns, groups_of
 from classipy.fit.figures.predictions import title_of
-from classipy.fit.figures.rows import design_columns, groups_of
 from classipy.fit.figures.section import by_separation, check_axes_names, fill_names, grid_steps
-from classipy.formula.syntax import quoted
+from classipy.formula.language.syntax import quoted
 from classipy.numerics.arrays import Floats
 from classipy.plots.distributions import draw_contours, draw_densities
 from classipy.plots.panel import Panel

@@ -10,7 +10,7 @@ import numpy as np
 from classipy.assessment.prediction import check_request
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
-from classipy.fit.figures.rows import groups_of, styles_of
+from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Section, grid_steps
 from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors

@@ -12,10 +12,10 @@ import pandas as pd
 
 from classipy.display import format_label, format_number
 from classipy.errors import ClassipyError, check_number, collected_warnings, listing, suggestion
-from classipy.fit.figures.rows import as_variable, groups_of
+from classipy.fit.figures.groups import as_variable, groups_of
 from classipy.fit.typical import typical_value
 from classipy.formula import Classes
-from classipy.formula.table import Table
+from classipy.formula.frames.table import Table
 from classipy.numerics.arrays import Floats
 from classipy.plots.points import Groups, Variable
 from classipy.plots.regions import GRID_STEPS

@@ -1,0 +1,99 @@
+"""Cutting a sample into training and held-out rows, to any depth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from classipy.errors import ClassipyError
+from classipy.fit.method import Method, Rule
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import posteriors, softmax
+
+
+class Split(Protocol):
+    @property
+    def train(self) -> Sample: ...
+    @property
+    def test(self) -> Sample: ...
+    @property
+    def scorable(self) -> Bools: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A sample, and the means to rebuild it from some of its rows as a true refit would."""
+
+    sample: Sample
+    split: Callable[[Ints, Ints], Split]
+    """Cuts the whole data set, of which these rows may be a part."""
+    positions: Ints | None = None
+    """Where these rows lie in the whole data set, if they are a part."""
+    class_codes: Ints | None = None
+    """The whole data set's codes for this sample's classes, if it lacks some."""
+
+    def fold(self, train: Ints, test: Ints) -> "Fold":
+        """Cut these rows in two, by position."""
+        if self.positions is not None:
+            train, test = self.positions[train], self.positions[test]
+        split = self.split(train, test)
+        sample, held_out = split.train, split.test
+        present = _present_classes(sample)
+        if len(present) < 2:
+            raise ClassipyError("The training rows hold only one class.")
+        lacks_classes = len(present) < sample.n_classes
+        if lacks_classes:
+            layout = replace(
+                sample.layout, classes=tuple(sample.layout.classes[k] for k in present)
+            )
+            sample = replace(sample, layout=layout, y=np.searchsorted(present, sample.y))
+        training = Rows(sample, self.split, train, present if lacks_classes else None)
+        if self.class_codes is not None:
+            present = np.searchsorted(self.class_codes, present)
+            held_out = replace(held_out, y=np.searchsorted(self.class_codes, held_out.y))
+        return Fold(training, held_out, split.scorable, present, self.sample.n_classes)
+
+
+def _present_classes(sample: Sample) -> Ints:
+    if sample.proportion is not None:
+        return np.flatnonzero([(sample.proportion < 1).any(), (sample.proportion > 0).any()])
+    return np.flatnonzero(sample.counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Training rows, recoded to the classes that they have, and the rows held out from them."""
+
+    train: Rows
+    test: Sample
+    """The scorable held-out rows, with the class codes of the rows that were cut."""
+    scorable: Bools
+    """Which held-out rows have only factor levels that training has too."""
+    classes: Ints
+    """Which classes training has."""
+    n_classes: int
+
+    def spread(self, posterior: Floats) -> Floats:
+        """Posteriors of `test` over all held-out rows (NaN if unscorable) and all classes."""
+        if posterior.shape == (len(self.scorable), self.n_classes):
+            return posterior
+        full = np.zeros((len(self.scorable), self.n_classes))
+        full[np.ix_(self.scorable, self.classes)] = posterior
+        full[~self.scorable] = np.nan
+        return full
+
+    def _adapt(self, method: Method[Rule]) -> Method[Rule]:
+        return method if len(self.classes) == self.n_classes else method.for_classes(self.classes)
+
+    def posterior(self, method: Method[Rule]) -> Floats:
+        """Train a method, and give its posteriors for the held-out rows."""
+        rule = self._adapt(method).learn(self.train)
+        return self.spread(posteriors(rule, self.test.x, self.test.offset, len(self.classes)))
+
+    def grid_posteriors(self, methods: Sequence[Method[Rule]]) -> list[Floats] | None:
+        """`posterior` for many settings from one training, if the method has that shortcut."""
+        adapted = [self._adapt(method) for method in methods]
+        scores = type(adapted[0]).grid_scores(adapted, self.train.sample, self.test)
+        return None if scores is None else [self.spread(softmax(each)) for each in scores]

@@ -1,0 +1,1 @@
+"""A first look at data: principal components and panels of figures."""

@@ -1,0 +1,148 @@
+"""Figures with a panel for each predictor or pair of predictors: a first look at some data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classipy.errors import ClassipyError
+from classipy.fit.base import Fit
+from classipy.fit.figures.groups import design_columns, groups_of
+from classipy.fit.figures.predictions import title_of
+from classipy.fit.figures.section import Section, grid_steps
+from classipy.formula import Design, ModelData, prepare
+from classipy.formula.language.syntax import names_in, quoted
+from classipy.models.discriminant.lda import lda
+from classipy.numerics.scoring import most_probable
+from classipy.plots.distributions import draw_qq
+from classipy.plots.panel import Panels
+from classipy.plots.points import Variable
+from classipy.plots.regions import draw_regions
+from classipy.plots.scores import draw_pairs
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+MOST_IN_PAIRS = 15
+MOST_IN_QQ = 36
+MOST_IN_PARTIMAT = 9
+
+
+def _check_count(name: str, count: int, least: int, most: int, what: str) -> None:
+    if not least <= count <= most:
+        advice = " Name fewer of them, or draw prcomp's scores." * (count > most)
+        raise ClassipyError(
+            f"{name} draws from {least} to {most} {what}, and the formula has {count:,}.{advice}"
+        )
+
+
+def _variables(data: ModelData) -> list[Variable]:
+    plain = {quoted(name): name for name in data.design.predictors}
+    return [replace(v, name=plain.get(v.name, v.name)) for v in design_columns(data)]
+
+
+def _grid(ax: Any, count: int) -> Panels:
+    columns = count if count <= 3 else math.ceil(math.sqrt(count))
+    width = float(np.clip(10.5 / columns, 2.4, 5.4 if count == 1 else 3.8))
+    return Panels.on(ax, count, columns, (width, 0.85 * width))
+
+
+def pairs(
+    formula: str, data: Any, *, subset: Any = None, legend: bool = True, ax: Any = None
+) -> NDArray[Any]:
+    """A scatter plot of every pair of up to 15 predictors, by class. Returns a square of axes.
+
+    >>> import classipy as cp
+    >>> cp.pairs("Class ~ Alcohol + log(Proline) + Hue", cp.load_dataset("wines")).shape
+    (3, 3)
+    """
+    prepared = prepare(formula, data, subset=subset, factors_as_codes=True)
+    count, groups = len(prepared.sample.layout.names), groups_of(prepared)
+    _check_count("pairs", count, 2, MOST_IN_PAIRS, "predictors")
+    side = float(np.clip(8 / count, 1.1, 2.6))
+    grid = Panels.on(ax, count**2, count, (side, side))
+    draw_pairs(grid, _variables(prepared), groups)
+    return grid.finish([groups.note], groups.name, legend).reshape(count, count)
+
+
+def qq_by_class(
+    formula: str, data: Any, *, subset: Any = None, legend: bool = True, ax: Any = None
+) -> Any:
+    """Normal Q-Q plots within the classes, to judge what `lda` and `qda` assume.
+
+    There is a panel for each of up to 36 numeric predictors. Returns its axes, or an array of them.
+
+    >>> import classipy as cp
+    >>> cp.qq_by_class("Class ~ Alcohol", cp.load_dataset("wines")).get_ylabel()
+    'Alcohol'
+    """
+    prepared = prepare(formula, data, subset=subset, factors_as_codes=True)
+    variables, groups = [v for v in _variables(prepared) if not v.levels], groups_of(prepared)
+    _check_count("qq_by_class", len(variables), 1, MOST_IN_QQ, "numeric predictors")
+    grid = _grid(ax, len(variables))
+    for panel, variable in zip(grid.panels, variables, strict=True):
+        draw_qq(panel, variable, groups)
+    axes = grid.finish([], groups.name, legend)
+    return axes if len(axes) > 1 else axes[0]
+
+
+def _formula_of(design: Design, pair: tuple[str, str]) -> str:
+    """The formula's terms that read no other column than these, and a term for any left unread."""
+    terms, others = design.parsed.terms, set(design.predictors).difference(pair)
+    kept, unread = [], set(pair)
+    for term, label in zip(terms.terms, terms.labels(as_typed=True), strict=True):
+        read = {name for i in term for name in names_in(terms.variables[i])}
+        if read.isdisjoint(others):
+            kept.append(label)
+            unread -= read
+    kept += [quoted(name) for name in pair if name in unread]
+    return design.parsed.updated(f". ~ {' + '.join(kept)}")
+
+
+def partimat(
+    formula: str,
+    data: Any,
+    method: Callable[..., Any] = lda,
+    *,
+    subset: Any = None,
+    legend: bool = True,
+    ax: Any = None,
+    **options: Any,
+) -> Any:
+    """Fit `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
+
+    `options` go to the method. Each title is that fit's training error, and its mistakes are
+    ringed if they are few. Returns the axes of a single pair, or an array of them.
+
+    >>> import classipy as cp
+    >>> axes = cp.partimat("inlf ~ exper + faminc + age", cp.load_dataset("mroz"))
+    >>> axes[0].get_title()
+    'Training error 0.307'
+    """
+    if not callable(method):
+        raise ClassipyError(f"method must be a fitter, such as cp.lda or cp.qda, not {method!r}.")
+    prepared = prepare(formula, data, subset=subset)
+    names = prepared.design.predictors
+    _check_count("partimat", len(names), 2, MOST_IN_PARTIMAT, "predictors")
+    fits = {
+        pair: method(_formula_of(prepared.design, pair), data, subset=prepared.rows, **options)
+        for pair in combinations(names, 2)
+    }
+    if not all(isinstance(fit, Fit) for fit in fits.values()):
+        raise ClassipyError("method must return a fit, as cp.lda and cp.qda do.")
+    grid = _grid(ax, len(fits))
+    for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
+        section = Section(fit, pair, None)
+        groups = section.groups
+        wrong = most_probable(fit._training_posteriors(np.arange(fit.nobs))) != groups.codes
+        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit)
+        draw_regions(
+            panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong
+        )
+    axes = grid.finish([f"{title_of(fit)} on each pair alone.", groups.note], groups.name, legend)
+    return axes if len(axes) > 1 else axes[0]

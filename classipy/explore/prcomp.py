@@ -1,0 +1,227 @@
+"""Principal components, to shrink many predictors to a few before classifying."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.prediction import _vector_lines
+from classipy.display import (
+    Block,
+    Printable,
+    Report,
+    Table,
+    format_numbers,
+    matrix_table,
+    round_decimals,
+)
+from classipy.display.leading_rows import ROWS_PRINTED_WHEN_CUT
+from classipy.display.tables import MAX_CELLS
+from classipy.errors import ClassipyError, check_count, check_flag
+from classipy.formula import numeric_matrix
+from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
+from classipy.formula.frames.table import as_table
+from classipy.formula.frames.times import TimeType, check_time_type, time_type
+from classipy.integrations.dask import is_dask_frame, map_rows
+from classipy.integrations.dask_text import with_pandas_types
+from classipy.models.discriminant.figures import COMPONENT_KINDS
+from classipy.numerics.arrays import Floats
+from classipy.numerics.components import Components, Unlabelled, principal_components
+from classipy.plots.kinds import draw_kind
+
+COMPONENTS_PRINTED_WHEN_CUT = 5
+
+
+def _rows(x: Floats, names: tuple[str, ...]) -> Unlabelled:
+    return Unlabelled(names, len(x), x.__getitem__)
+
+
+def _component_names(count: int) -> list[str]:
+    return [f"PC{i + 1}" for i in range(count)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PrincipalComponents(Printable):
+    """The result of `prcomp`. It is immutable, and later changes to the data leave it alone."""
+
+    _found: Components
+    _centred: bool
+    _scaled: bool
+    _names: tuple[str, ...]
+    _times: dict[str, TimeType]
+    _values: Floats
+    _index: pd.Index
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows."""
+        return len(self._index)
+
+    @property
+    def sdev(self) -> pd.Series:
+        """The standard deviation of every component, whatever `rank` is."""
+        sdev = self._found.sdev
+        return pd.Series(sdev, _component_names(len(sdev)), name="sdev", copy=True)
+
+    @property
+    def rotation(self) -> Table:
+        """The loadings, columns by components. Each component's largest loading is positive."""
+        axes = self._found.rotation
+        return matrix_table(pd.DataFrame(axes, self._names, _component_names(axes.shape[1])))
+
+    @property
+    def center(self) -> pd.Series | None:
+        """What was subtracted from each column, or None."""
+        centre = self._found.centre
+        return pd.Series(centre, self._names, name="center", copy=True) if self._centred else None
+
+    @property
+    def scale(self) -> pd.Series | None:
+        """What each column was divided by, or None."""
+        scale = self._found.scale
+        return pd.Series(scale, self._names, name="scale", copy=True) if self._scaled else None
+
+    @property
+    def x(self) -> pd.DataFrame:
+        """The scores of the data's own rows, on its index."""
+        return self.predict()
+
+    def predict(self, newdata: Any = None) -> pd.DataFrame:
+        """The scores of new rows. Columns are found by name; a missing value gives a missing row.
+
+        >>> import classipy as cp
+        >>> iris = cp.load_dataset("iris")
+        >>> cp.prcomp(iris.drop(columns="Species"), rank=2).predict(iris.tail(1)).round(3)
+              PC1    PC2
+        149  1.39 -0.283
+        """
+        if is_dask_frame(newdata):
+            portable = replace(self, _values=np.empty(0), _index=pd.RangeIndex(0))
+            return map_rows(portable.predict, with_pandas_types(newdata))
+        x, index = (self._values, self._index) if newdata is None else self._read(newdata)
+        scores = self._found.scores(_rows(x, self._names))
+        if not np.isfinite(scores[:, 0]).all():
+            refuse_infinite(x, self._names)
+        return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
+
+    def _read(self, newdata: Any) -> tuple[Floats, pd.Index]:
+        table = as_table(newdata, self._names)
+        x = columns_by_name(table, self._names)
+        for name in self._names:
+            check_time_type(name, self._times.get(name), table.array(name))
+        return x, table.index
+
+    def tidy(self) -> pd.DataFrame:
+        """Each component's standard deviation and share of the variance, unrounded.
+
+        >>> import classipy as cp
+        >>> list(cp.prcomp(cp.load_dataset("wines")).tidy())
+        ['PC', 'std_dev', 'percent', 'cumulative']
+        """
+        sdev = self._found.sdev
+        with np.errstate(invalid="ignore"):  # constant data has no variance to share out
+            shares = sdev**2 / (sdev**2).sum()
+        columns = {"std_dev": sdev, "percent": shares, "cumulative": shares.cumsum()}
+        return pd.DataFrame({"PC": np.arange(1, len(sdev) + 1), **columns})
+
+    def glance(self) -> pd.DataFrame:
+        """The sizes, and the share of the variance that the kept components hold, in one row."""
+        width, rank = self._found.rotation.shape
+        row = {"n_columns": width, "rank": rank, "cumulative": self.tidy()["cumulative"][rank - 1]}
+        return pd.DataFrame([row | {"nobs": self.nobs}])
+
+    def summary(self) -> "PrcompSummary":
+        """The importance of the components, as R prints it.
+
+        >>> import classipy as cp
+        >>> cp.prcomp(cp.load_dataset("iris").drop(columns="Species")).summary()
+        Importance of components:
+                                  PC1     PC2    PC3     PC4
+        Standard deviation     2.0563 0.49262 0.2797 0.15439
+        Proportion of Variance 0.9246 0.05307 0.0171 0.00521
+        Cumulative Proportion  0.9246 0.97769 0.9948 1.00000
+        """
+        tidy, rank = self.tidy(), self._found.rotation.shape[1]
+        rows = {
+            "Standard deviation": self._found.sdev,
+            "Proportion of Variance": round_decimals(tidy["percent"], 5),
+            "Cumulative Proportion": round_decimals(tidy["cumulative"], 5),
+        }
+        importance = pd.DataFrame(rows, _component_names(len(tidy))).T
+        which = f"first k={rank} (out of {len(tidy)}) " if rank < len(tidy) else ""
+        shown = matrix_table(importance.iloc[:, :rank], digits=4)
+        heading = f"Importance of {which}components:"
+        return PrcompSummary([heading, shown], matrix_table(importance))
+
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
+        """Draw the "scree" plot, or the "scores" on components `x` and `y`, coloured `by` class.
+
+        >>> import classipy as cp
+        >>> wines = cp.load_dataset("wines")
+        >>> pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
+        >>> pca.plot("scores", by=wines["Class"]).get_xlabel()
+        'PC1 (36.2%)'
+        """
+        return draw_kind(COMPONENT_KINDS, kind, self, ax, options)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The loadings, as a plain DataFrame."""
+        return self.rotation.to_frame()
+
+    def _blocks(self) -> Sequence[Block]:
+        sdev, axes = self._found.sdev, self._found.rotation
+        opening: list[Block] = [
+            f"Standard deviations (1, .., p={len(sdev)}):",
+            *_vector_lines(format_numbers(sdev)),
+            "",
+            f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):",
+        ]
+        if axes.size <= MAX_CELLS:
+            return [*opening, self.rotation]
+        corner = axes[:ROWS_PRINTED_WHEN_CUT, :COMPONENTS_PRINTED_WHEN_CUT]
+        frame = pd.DataFrame(corner, self._names[: len(corner)], _component_names(corner.shape[1]))
+        return [*opening, matrix_table(frame), "[the first few loadings: .rotation has them all]"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PrcompSummary(Report):
+    """The summary of `prcomp`."""
+
+    importance: Table
+    """Every component's standard deviation and shares of the variance, rounded as in R."""
+
+
+def prcomp(
+    data: Any, center: bool = True, scale: bool = False, *, rank: int | None = None
+) -> PrincipalComponents:
+    """Principal components of all the columns of `data`, as R's `prcomp`.
+
+    `scale=True` first gives each column unit variance. `rank` keeps only that many components in
+    `.rotation`, `.x` and `predict`.
+
+    >>> import classipy as cp
+    >>> wines = cp.load_dataset("wines")
+    >>> pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
+    >>> fit = cp.lda("Class ~ PC1 + PC2", pca.x.join(wines["Class"]))
+    >>> round(fit.predict().error_rate, 3)
+    0.028
+    """
+    if isinstance(data, str) and "~" in data:
+        raise ClassipyError(
+            'prcomp takes no formula. Pass the columns, as prcomp(data[["x", "z"]]).'
+        )
+    center, scale = check_flag("center", center), check_flag("scale", scale)
+    if rank is not None:
+        rank = check_count("rank", rank)
+    table = as_table(data)
+    x, names, index = numeric_matrix(table)
+    if len(x) < 2 or not names:
+        raise ClassipyError(
+            f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
+            f"{len(names)}."
+        )
+    found = principal_components(_rows(x, names), center, scale, rank)
+    times = {name: kind for name in names if (kind := time_type(table.array(name)))}
+    return PrincipalComponents(found, center, scale, names, times, x, index.copy(deep=True))

@@ -1,0 +1,47 @@
+"""A model's training rows, as the figures want them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import format_label
+from classipy.formula import ModelData
+from classipy.formula.frames.columns import factorise
+from classipy.plots.palette import Style, class_styles
+from classipy.plots.points import Groups, Proportions, Variable
+
+
+def styles_of(data: ModelData) -> list[Style]:
+    """The classes' styles, which stay the same if `subset` leaves some classes out."""
+    response = data.design.response
+    if data.design.grouped:
+        failure, success = class_styles(data.classes.levels)
+        return [replace(failure, name="failure"), replace(success, name="success")]
+    if not isinstance(response, str) or not isinstance(data, ModelData):
+        return class_styles(data.classes.levels)
+    return class_styles(data.classes.levels, factorise(data.data.read(response)).levels)
+
+
+def groups_of(data: ModelData) -> Groups:
+    sample, proportions = data.sample, None
+    if sample.proportion is not None:
+        trials = sample.weights if sample.trials is None else sample.trials
+        proportions = Proportions(
+            sample.proportion, np.ones(len(sample)) if trials is None else trials
+        )
+    return Groups(data.design.response_name, styles_of(data), sample.y, proportions=proportions)
+
+
+def as_variable(name: str, column: pd.Series) -> Variable:
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return Variable(name, column.to_numpy())
+    levels = list(map(format_label, column.cat.categories))
+    return Variable(name, column.cat.codes.to_numpy(float), levels)
+
+
+def design_columns(data: ModelData) -> list[Variable]:
+    """The columns of the design. A factor is one of them only if it is held as codes."""
+    sample = data.sample
+    levels = sample.layout.factor_levels
+    return [Variable(n, sample.x[:, j], levels.get(j)) for j, n in enumerate(sample.layout.names)]

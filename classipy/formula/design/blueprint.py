@@ -1,0 +1,196 @@
+"""The blueprint of a fitted design, replayed on new rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError
+from classipy.formula.design.classes import Classes
+from classipy.formula.design.coding import Coding
+from classipy.formula.design.formula import Formula
+from classipy.formula.design.model_frame import ModelFrame, without
+from classipy.formula.design.response import Shares, read_shares
+from classipy.formula.design.row_arguments import read_weights
+from classipy.formula.frames.columns import factorise
+from classipy.formula.frames.table import Table, as_table
+from classipy.formula.functions.environment import Memory, Replay
+from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.language.parser import GeneratedFormula
+from classipy.formula.language.syntax import Expression, deparse, names_in
+from classipy.formula.values import ALL, Factor, Matrix, is_missing
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.sample import Layout, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """New rows as arrays. `x` and `offset` hold the complete rows; the rest cover all rows."""
+
+    x: Floats
+    offset: Floats | None
+    index: pd.Index
+    complete: Bools
+    truth: Ints | None
+    """Class codes, with -1 for a missing or unknown label; None if there is no response."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """How a formula turns rows into arrays. It holds what was learnt, and no rows."""
+
+    parsed: Formula
+    coding: Coding
+    memory: Memory
+    response: Expression
+    response_memory: Memory
+    classes: Classes
+    grouped: bool
+    """Whether the response is counts or proportions."""
+
+    @cached_property
+    def formula(self) -> str:
+        return GeneratedFormula(self.parsed)
+
+    @property
+    def response_name(self) -> str:
+        return self.response if isinstance(self.response, str) else deparse(self.response)
+
+    @cached_property
+    def layout(self) -> Layout:
+        coding = self.coding
+        intercept = self.parsed.terms.intercept
+        return Layout(
+            coding.names, self.classes.names, intercept, coding.coded_columns, coding.indicators
+        )
+
+    @cached_property
+    def term_labels(self) -> tuple[str, ...]:
+        return tuple(self.parsed.terms.labels())
+
+    @property
+    def assign(self) -> Ints:
+        """The term of each column of `x`."""
+        return self.coding.assign
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        """The data's columns that the right side reads."""
+        terms = self.parsed.terms
+        names = [name for v in terms.variables + terms.offsets for name in names_in(v)]
+        return tuple(name for name in dict.fromkeys(names) if not self.memory.constants.get(name))
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.parsed.terms.offsets)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the terms call nothing, so that coding new rows can raise no warning."""
+        return not self.has_offset and set(map(type, self.parsed.terms.variables)) <= {str}
+
+    def encode(self, newdata: Any, *, unchecked: bool = False) -> Encoded:
+        """Code new rows as the training rows were. `x` may be a read-only view of `newdata`.
+
+        If `unchecked`, numbers that are missing or infinite stay in `x`.
+        """
+        table = as_table(newdata, self.predictors)
+        scope = Replay(table, self.memory, in_days=table is newdata)
+        rows, x, offset = self._replay(scope, None, finite=not unchecked)
+        complete = np.full(len(table), rows is None)
+        if rows is not None:
+            complete[rows] = True
+        return Encoded(x, offset, table.index, complete, self._truth(table))
+
+    def sample(self, data: Any, weights: Any = None) -> tuple[Sample, Ints | None]:
+        """The complete rows of a part of the training data, and their positions unless all."""
+        table = as_table(data)
+        # Not strict: a level that the design lacks can only be in a row that is dropped.
+        scope = Replay(table, self.response_memory, strict=False, training=True)
+        (variable,) = evaluate_variables((self.response,), scope)
+        response: Factor | Shares
+        if self.grouped or isinstance(variable, Matrix):
+            response = read_shares(variable, self.response)
+        else:
+            response = scope.onto(factorise(variable), self.classes.levels, self.response)
+        outcome = Outcome(response, read_weights(weights, table))
+        wanted = without(None, outcome.weightless())
+        scope = Replay(table, self.memory, strict=False, training=True)
+        rows, x, offset = self._replay(scope, outcome.known(wanted))
+        return outcome.sample(self, rows, x, offset), rows
+
+    def _replay(
+        self, scope: Replay, rows: Ints | None, *, finite: bool = True
+    ) -> tuple[Ints | None, Floats, Floats | None]:
+        frame = ModelFrame(self.parsed.terms, scope)
+        frame.conform(self.coding.levels)
+        return frame.on_complete_rows(
+            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, finite=finite, borrow=True))
+        )
+
+    def _truth(self, table: Table) -> Ints | None:
+        constants = self.response_memory.constants
+        needed = [name for name in names_in(self.response) if not constants.get(name)]
+        if self.grouped or not all(name in table.arrays for name in needed):
+            return None
+        scope = Replay(table, self.response_memory, strict=False)
+        try:
+            if isinstance(self.response, str):
+                variable = table.exact(self.response)
+            else:
+                (variable,) = evaluate_variables((self.response,), scope)  # type: ignore[assignment]
+        except ClassipyError:
+            return np.full(len(table), -1)
+        factor = factorise(variable)
+        codes = [self.classes.find(level) for level in factor.levels]
+        return factor.recoded(codes, self.classes.levels).codes.astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The response and the weights on all of a table's rows."""
+
+    response: Factor | Shares
+    weights: Floats | None
+
+    @property
+    def trials(self) -> Floats | None:
+        return self.response.trials if isinstance(self.response, Shares) else None
+
+    def weightless(self) -> Bools | None:
+        """The rows with no weight or no trials, if there can be any."""
+        masks = [amount == 0 for amount in (self.weights, self.trials) if amount is not None]
+        return np.logical_or.reduce(masks) if masks else None
+
+    def known(self, rows: Ints | None) -> Ints | None:
+        """Those of `rows` whose response and weight are not missing."""
+        response = self.response
+        rows = without(
+            rows, is_missing(response.share if isinstance(response, Shares) else response)
+        )
+        return rows if self.weights is None else without(rows, np.isnan(self.weights))
+
+    def sample(self, design: Design, rows: Ints | None, x: Floats, offset: Floats | None) -> Sample:
+        kept = ALL if rows is None else rows
+        weights = None if self.weights is None else self.weights[kept]
+        trials = None if self.trials is None else self.trials[kept]
+        share = None
+        if isinstance(self.response, Shares):
+            share = self.response.share[kept]
+            share = share.copy() if design.classes.levels[1] else 1 - share
+            y = (share > 0.5).astype(np.intp)
+            if trials is not None:
+                weights = trials * (1.0 if weights is None else weights)
+        else:
+            y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
+        for array in (x, y, weights, offset, share, trials):
+            if array is not None:
+                array.flags.writeable = False
+        return Sample(design.layout, x, y, weights, offset, share, trials)
+
+
+def update_formula(design: Design, new: str, table: Table | None = None) -> str:
+    """R's `update.formula`: in `new`, a `.` stands for that side of the design's formula."""
+    return design.parsed.updated(new, table)

@@ -1,0 +1,176 @@
+"""From terms and variables to the columns of the design matrix, by R's rules and with R's names."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from classipy.display import format_label
+from classipy.errors import ClassipyError
+from classipy.formula.functions.bases import learn_polynomials
+from classipy.formula.language.syntax import deparse, deparse_each
+from classipy.formula.language.terms import Term, Terms
+from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
+from classipy.formula.values import Factor, Levels, Matrix, Variable
+from classipy.numerics.arrays import Floats, Ints
+
+MOST_ORDERED_LEVELS = 95
+
+
+class TooLarge(ClassipyError):
+    """The design would pass the limits."""
+
+
+class Piece(NamedTuple):
+    """One variable's columns within a term."""
+
+    variable: int
+    suffixes: Sequence[str]
+    first_level: int = 0
+    """For indicators: 1 where the first level is the baseline."""
+    contrasts: Floats | None = None
+    """For polynomial contrasts: columns by levels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    names: tuple[str, ...]
+    assign: Ints
+    copies: tuple[tuple[int, list[int]], ...]
+    """Runs of columns that are variables as they stand: the first column, and the variables."""
+    products: tuple[tuple[int, tuple[Piece, ...]], ...]
+    """Every other term: its first column, and the pieces whose product it is."""
+    levels: Mapping[int, Levels]
+    """The levels of each variable that is a factor."""
+    coded_columns: Mapping[int, tuple[str, ...]]
+    """The levels of each column that holds a factor's codes."""
+
+    @property
+    def indicators(self) -> frozenset[str]:
+        """The names of the widest term that indicates levels, or combinations of levels."""
+        runs = [
+            self.names[start : start + prod(len(piece.suffixes) for piece in pieces)]
+            for start, pieces in self.products
+            if all(piece.variable in self.levels and piece.contrasts is None for piece in pieces)
+        ]
+        widest: tuple[str, ...] = max([(), *runs], key=len)
+        return frozenset(widest)
+
+
+def code_terms(
+    terms: Terms,
+    variables: Sequence[Variable],
+    levels: Mapping[int, Levels],
+    n_rows: int,
+    *,
+    as_codes: bool = False,
+) -> Coding:
+    """Decide the design's columns, refusing a design that is too large."""
+    labels = deparse_each(terms.variables)
+    if as_codes and terms.terms and len(terms.terms[-1]) > 1:
+        raise ClassipyError(
+            f"This model takes each variable on its own, so it has no interactions such as "
+            f"{terms.labels()[-1]}. Join the terms with +, or use interaction(a, b)."
+        )
+    special = {i for i, variable in enumerate(variables) if type(variable) is Matrix}
+    if not as_codes:
+        special.update(levels)
+    coder = _Coder(terms, variables, levels, n_rows)
+    names: list[str] = []
+    widths: list[int] = []
+    copies, products = [], []
+    is_plain = [len(term) == 1 and term[0] not in special for term in terms.terms]
+    remaining = iter(terms.terms)
+    for plain, flags in groupby(is_plain):
+        group = islice(remaining, len(list(flags)))
+        if plain:
+            run = [term[0] for term in group]
+            copies.append((len(names), run))
+            names += [labels[i] for i in run]
+            widths += [1] * len(run)
+            coder.seen_variables.update(run)
+            continue
+        for term in group:
+            pieces = coder.pieces(term)
+            products.append((len(names), pieces))
+            columns = [labels[term[0]] + suffix for suffix in pieces[0].suffixes]
+            for piece in pieces[1:]:
+                label = labels[piece.variable]
+                columns = [f"{c}:{label}{suffix}" for suffix in piece.suffixes for c in columns]
+            names += columns
+            widths.append(len(columns))
+    coded = {
+        start + j: tuple(map(format_label, levels[i]))
+        for start, run in (copies if as_codes else ())
+        for j, i in enumerate(run)
+        if i in levels
+    }
+    assign = np.arange(len(widths)).repeat(widths)
+    assign.flags.writeable = False
+    return Coding(tuple(names), assign, tuple(copies), tuple(products), levels, coded)
+
+
+class _Coder:
+    """Codes terms in order, since a factor's coding depends on the terms before it."""
+
+    def __init__(
+        self, terms: Terms, variables: Sequence[Variable], levels: Mapping[int, Levels], n_rows: int
+    ) -> None:
+        self.terms, self.variables, self.levels, self.n_rows = terms, variables, levels, n_rows
+        self.needs_constant = not terms.intercept
+        self.seen_variables: set[int] = set()
+        self.interactions: defaultdict[int, set[Term]] = defaultdict(set)
+        self.n_columns = 0
+
+    def pieces(self, term: Term) -> tuple[Piece, ...]:
+        # Before the levels are named, which takes a while if there are very many.
+        self.check_size(term, max(len(self.levels.get(i, ())) - 1 for i in term))
+        pieces = tuple([self.piece(i, term) for i in term])
+        self.seen_variables.update(term)
+        if len(term) > 1:
+            for i in term:
+                self.interactions[i].add(term)
+        width = prod(len(piece.suffixes) for piece in pieces)
+        self.check_size(term, width)
+        self.n_columns += width
+        return pieces
+
+    def check_size(self, term: Term, width: int) -> None:
+        total = self.n_columns + width
+        if total > MAX_COLUMNS or total * self.n_rows > MAX_CELLS:
+            label = ":".join(deparse(self.terms.variables[i]) for i in term)
+            raise TooLarge(
+                f"At the term {label}, the design has grown to {total:,} "
+                f"columns of {self.n_rows:,} rows. The limits are {MAX_COLUMNS:,} columns and "
+                f"{MAX_CELLS:,} cells. Use fewer interactions, or merge rare levels."
+            )
+
+    def lies_within_earlier_term(self, rest: Term) -> bool:
+        if len(rest) < 2:
+            return self.seen_variables.issuperset(rest)
+        earlier = min((self.interactions[i] for i in rest), key=len)
+        return rest in earlier or any(map(set(rest).issubset, earlier))
+
+    def piece(self, i: int, term: Term) -> Piece:
+        variable = self.variables[i]
+        if not isinstance(variable, Factor):
+            return Piece(i, variable.names if isinstance(variable, Matrix) else ("",))
+        names = list(map(format_label, self.levels[i]))
+        in_full, self.needs_constant = self.needs_constant, False
+        if in_full or not self.lies_within_earlier_term(tuple([j for j in term if j != i])):
+            return Piece(i, names)
+        if variable.kind != "polynomial" or len(names) < 2:
+            return Piece(i, names[1:], first_level=1)
+        if len(names) > MOST_ORDERED_LEVELS:
+            name = deparse(self.terms.variables[i])
+            raise ClassipyError(
+                f"The ordered factor {name} has {len(names):,} levels, and polynomial contrasts "
+                f"allow {MOST_ORDERED_LEVELS}. Use as.numeric() or factor() in its place."
+            )
+        scores = np.arange(float(len(names)))
+        suffixes = [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(names)))][: len(names) - 1]
+        return Piece(i, suffixes, contrasts=learn_polynomials(scores, len(names) - 1)(scores))

@@ -1,0 +1,76 @@
+"""A formula read against a table's columns, and R's way of updating one."""
+
+from dataclasses import dataclass
+
+from classipy.errors import ClassipyError
+from classipy.formula.design.row_numbers import DistinctColumns
+from classipy.formula.design.screening import dot_columns
+from classipy.formula.frames.table import Table
+from classipy.formula.functions.evaluate import check_names
+from classipy.formula.language.parser import GeneratedFormula, parse_formula
+from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse, names_in
+from classipy.formula.language.terms import Terms, expand
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Expression | None
+    right: Expression
+    terms: Terms
+    dot: tuple[str, ...]
+    """The columns that `.` stands for."""
+    columns: tuple[str, ...]
+    """All of the data's columns."""
+
+    def __str__(self) -> str:
+        left = "" if self.response is None else f"{deparse(self.response)} "
+        return f"{left}~{' ' * bool(left)}{deparse(self.right)}"
+
+    def swept(self) -> list[str]:
+        """The columns that are in the model through `.` alone."""
+        named = set(names_in(self.right))
+        return [name for name in self.dot if name not in named]
+
+    def updated(self, new: str, table: Table | None = None) -> str:
+        """The formula `new`, in which `.` stands for the same side of this one, simplified.
+
+        Its names are those of `table`, or else of this formula's data.
+        """
+        response, right = parse_formula(new)
+        known = (dict.fromkeys(self.columns), "") if table is None else (table.names, table.advice)
+        check_names(filter(None, (response, right)), *known)
+        if response is None:
+            response = self.response
+        elif self.response is not None:
+            response = _substitute(response, self.response)
+        terms = expand(response, _substitute(right, self.right), self.dot)
+        parts = [*terms.labels(as_typed=True), *map(deparse, terms.offsets)]
+        text = " + ".join(parts) or "1"
+        left = "" if response is None else f"{deparse(response)} "
+        return GeneratedFormula(f"{left}~ {text}{'' if terms.intercept else ' - 1'}")
+
+
+def read_formula(text: str, table: Table) -> Formula:
+    response, right = parse_formula(text)
+    columns = tuple(table.names)
+    left = () if response is None else (response,)
+    has_dot = check_names((right,), table.names, table.advice)
+    if check_names(left, table.names, table.advice):
+        raise ClassipyError("The response cannot be '.'. Name its column.")
+    dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
+    formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)
+    DistinctColumns.of(table, formula.swept()).refuse_row_numbers()
+    return formula
+
+
+def _substitute(expression: Expression, old: Expression) -> Expression:
+    """Put `old` for each `.`, in brackets where an operator could split it."""
+    if isinstance(expression, str | Constant):
+        return old if expression == "." else expression
+    in_operator = isinstance(expression, Sum) or (
+        not expression.keywords and expression.function != "("
+    )
+    is_compound = isinstance(old, Sum) or (isinstance(old, Call) and not old.keywords)
+    inner = Call("(", (old,)) if in_operator and is_compound else old
+    arguments = [inner if a == "." else _substitute(a, old) for a in expression.arguments]
+    return expression._replace(arguments=tuple(arguments))

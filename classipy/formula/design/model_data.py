@@ -1,0 +1,169 @@
+"""A model's training data, and its division for resampling."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from classipy.formula.design.blueprint import Design
+from classipy.formula.design.classes import Classes
+from classipy.formula.design.model_frame import ModelFrame
+from classipy.formula.frames.columns import factorise
+from classipy.formula.frames.table import Table
+from classipy.formula.functions.environment import Replay, Scope
+from classipy.formula.functions.evaluate import evaluate_variables, function_name
+from classipy.formula.functions.factors import LEVEL_PER_VALUE
+from classipy.formula.language.syntax import Call, walk
+from classipy.formula.values import ALL, Factor
+from classipy.numerics.arrays import Bools, Ints
+from classipy.numerics.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Sample
+    test: Sample
+    """The held-out rows that can be scored."""
+    scorable: Bools
+    """Which of the held-out rows those are."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """The arrays that a formula makes of its data, with all that is needed to make them again."""
+
+    sample: Sample
+    design: Design
+    data: Table
+    """A snapshot of all the caller's rows and columns, which `prepare` accepts as data."""
+    rows: Ints | None
+    """The kept rows' positions in `data`, or None if they are all of them."""
+    n_dropped: int
+    """The number of rows dropped for missing values."""
+    factors_as_codes: bool
+
+    @property
+    def classes(self) -> Classes:
+        return self.design.classes
+
+    @property
+    def index(self) -> pd.Index:
+        """The caller's labels of the kept rows, as a view whose name a result may change."""
+        return self._index.view()
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        if self.rows is None:
+            return self.data.index
+        index = self.data.index.take(self.rows)
+        # Or the labels of the other rows would go wherever a result is sent.
+        return index.remove_unused_levels() if isinstance(index, pd.MultiIndex) else index
+
+    @property
+    def has_all_rows(self) -> bool:
+        """Whether the model uses each row of the caller's data, once and in order."""
+        if self.data.stored and not self.data.stored.all_rows:
+            return False
+        return self.rows is None or np.array_equal(self.rows, np.arange(len(self.data)))
+
+    @property
+    def relearns(self) -> bool:
+        """Whether the design learns from data, and so must be rebuilt in each fold."""
+        return self.design.memory.from_rows
+
+    def variables(self) -> pd.DataFrame:
+        """The columns that the right side reads, on the kept rows.
+
+        Whatever the model treats as a factor is a Categorical of its training levels, and all
+        else is float64.
+        """
+        as_levels = {
+            argument
+            for variable in self.design.parsed.terms.variables
+            for call in walk(variable)
+            if isinstance(call, Call) and function_name(call) in LEVEL_PER_VALUE
+            for argument in call.arguments
+        }
+        columns = {}
+        for name, column in self.predictors.arrays.items():
+            if isinstance(column, np.ndarray) and name not in as_levels:
+                columns[name] = column.astype(np.float64)
+                continue
+            factor = factorise(column)
+            factor = factor.onto(factor.levels_in())
+            columns[name] = pd.Categorical.from_codes(
+                factor.codes.copy(), Classes(factor.levels).labels, factor.is_ordered
+            )
+        return pd.DataFrame(columns, index=self.index.copy(), copy=False)
+
+    def lone_rows(self) -> Bools:
+        """The rows that are the only one of some factor's level."""
+        lone = np.zeros(len(self.sample), dtype=bool)
+        for factor in self._factors:
+            lone |= (np.bincount(factor.codes) == 1).take(factor.codes)
+        return lone
+
+    def split(self, train: Ints, test: Ints) -> Split:
+        """Training and held-out samples, given as positions among the kept rows.
+
+        Nothing in them is learnt from the held-out rows.
+        """
+        if self.relearns or any(f.levels_in(train) is not f.levels for f in self._factors):
+            return self._relearn(np.asarray(train), np.asarray(test))
+        return Split(self.sample.take(train), self.sample.take(test), np.ones(len(test), bool))
+
+    def _relearn(self, train: Ints, test: Ints) -> Split:
+        in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
+        scope = Scope(self._on_all_rows, in_data[train], quiet=True)
+        frame = ModelFrame(self.design.parsed.terms, scope)
+        train = train[~frame.incomplete()[in_data[train]]]
+        levels = frame.levels_in(in_data[train])
+        frame.conform(levels)
+        coding = frame.code(levels, train, self.factors_as_codes)
+        layout = replace(self.sample.layout, names=coding.names, factor_levels=coding.coded_columns)
+        outcomes = replace(self.sample, x=self.sample.x[:, :0])
+
+        def sample(rows: Ints) -> Sample:
+            x, offset = frame.finite_matrix(coding, in_data[rows])
+            return replace(outcomes.take(rows), layout=layout, x=x, offset=offset)
+
+        scorable = ~frame.incomplete()[in_data[test]]
+        x, offset = frame.matrix(coding, in_data[test[scorable]], finite=False)
+        scorable[scorable] = np.isfinite(x).all(axis=1) & (offset is None or np.isfinite(offset))
+        return Split(sample(train), sample(test[scorable]), scorable)
+
+    @cached_property
+    def _on_all_rows(self) -> Table:
+        """The right side's columns, read once for all folds."""
+        times = self.design.memory.times
+        columns = {
+            name: self.data.array(name) if name in times else self.data.exact(name)
+            for name in self.design.predictors
+        }
+        return replace(self.data, arrays=columns)
+
+    @cached_property
+    def predictors(self) -> Table:
+        """The right side's columns on the kept rows."""
+        rows = ALL if self.rows is None else self.rows
+        read = {name: self._on_all_rows.exact(name) for name in self.design.predictors}
+        columns = {
+            name: c.take(rows) if isinstance(c, Factor) else c[rows] for name, c in read.items()
+        }
+        return Table(columns, pd.RangeIndex(len(self.sample)))
+
+    @cached_property
+    def _factors(self) -> list[Factor]:
+        """The factors whose levels a fold could lack, on the kept rows."""
+        design = self.design
+        scope = Replay(self.data, design.memory, strict=False)
+        expressions = tuple(design.parsed.terms.variables[i] for i in design.coding.levels)
+        rows = ALL if self.rows is None else self.rows
+        return [
+            Factor(factor.onto(levels).codes[rows], levels)
+            for factor, levels in zip(
+                evaluate_variables(expressions, scope), design.coding.levels.values(), strict=True
+            )
+            if isinstance(factor, Factor) and factor.kind != "logical"
+        ]

@@ -1,0 +1,186 @@
+"""R's model frame: a formula's variables on every row, and the rows that are complete."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing
+from classipy.formula.design.coding import Coding, TooLarge, code_terms
+from classipy.formula.design.matrix import build, missing_numbers
+from classipy.formula.design.screening import check_not_identifier, check_text
+from classipy.formula.frames.table import Table
+from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.language.syntax import deparse, names_in
+from classipy.formula.language.terms import Terms
+from classipy.formula.values import ALL, Factor, Levels, Matrix, Variable, is_missing
+from classipy.numerics.arrays import Bools, Floats, Ints
+
+T = TypeVar("T")
+_TRIAL_ROWS = 2000
+
+
+def without(rows: Ints | None, unwanted: Bools | None) -> Ints | None:
+    """Positions, less those that a mask over the table marks. None stands for every row."""
+    if unwanted is None or not unwanted.any():
+        return rows
+    return np.flatnonzero(~unwanted) if rows is None else rows[~unwanted[rows]]
+
+
+class _NotFinite(ClassipyError):
+    """The design has a missing or infinite value."""
+
+
+class ModelFrame:
+    """The right side's variables and offset, evaluated on all of a table's rows."""
+
+    def __init__(self, terms: Terms, scope: Scope) -> None:
+        self.terms, self.scope = terms, scope
+        self.n_rows = len(scope.table)
+        scope.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
+        self.variables = evaluate_variables(terms.variables, scope, exact=False)
+        self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
+        self.offset: Floats | None = None
+        if terms.offsets:
+            with np.errstate(all="ignore"):
+                self.offset = np.sum(evaluate_variables(terms.offsets, scope), axis=0)  # type: ignore[arg-type]
+
+    def count(self, rows: Ints | None) -> int:
+        return self.n_rows if rows is None else len(rows)
+
+    def incomplete(self) -> Bools:
+        """The rows with a missing value."""
+        offset = [] if self.offset is None else [self.offset]
+        missing = missing_numbers(self.variables + offset, self.n_rows)
+        for factor in self.factors.values():
+            missing |= is_missing(factor)
+        return missing
+
+    def on_complete_rows(self, rows: Ints | None, attempt: Callable[[Ints | None], T]) -> T:
+        """Run `attempt` on those of `rows` that have no missing value.
+
+        Numbers are usually all there, and writing the design shows whether they are. So they
+        get a pass of their own only once an attempt has failed.
+        """
+        for factor in self.factors.values():
+            rows = without(rows, is_missing(factor))
+        if self.offset is not None:
+            rows = without(rows, np.isnan(self.offset))
+        try:
+            return attempt(rows)
+        except ClassipyError as error:
+            failure = error.with_traceback(None)  # or its frames would keep the first matrix
+        complete = without(rows, self.incomplete())
+        try:
+            if self.count(complete) == self.count(rows):
+                raise failure
+            return attempt(complete)
+        except _NotFinite:
+            raise self._infinite(complete) from None
+
+    def levels_in(self, rows: Ints | None) -> dict[int, Levels]:
+        """Each factor's levels among some rows. As in R, a logical always has both."""
+        return {
+            i: f.levels if f.kind == "logical" else f.levels_in(ALL if rows is None else rows)
+            for i, f in self.factors.items()
+        }
+
+    def screen(self, levels: Mapping[int, Levels], n_rows: int, swept: Collection[str]) -> None:
+        """Refuse factors that cannot be, or should not be, predictors."""
+        for i, held in levels.items():
+            variable, is_text = self.terms.variables[i], self.factors[i].kind == "text"
+            if is_text:
+                check_text(variable, held[:: len(held) // 10_000 + 1], self.factors[i].levels)
+            if is_text or variable in swept:
+                check_not_identifier(variable, held, n_rows, swept=variable in swept)
+            if len(held) < 2:
+                raise ClassipyError(
+                    f"The factor {deparse(variable)} has only one level, {listing(held)}, in the "
+                    "rows used, so it cannot tell them apart. Leave it out of the formula."
+                )
+
+    def code(self, levels: Mapping[int, Levels], rows: Ints | None, as_codes: bool) -> Coding:
+        return code_terms(self.terms, self.variables, levels, self.count(rows), as_codes=as_codes)
+
+    def matrix(
+        self, coding: Coding, rows: Ints | None, *, finite: bool = True, borrow: bool = False
+    ) -> tuple[Floats, Floats | None]:
+        """The design matrix and the offset on some rows."""
+        variables = self.variables.copy()
+        for i, factor in self.factors.items():
+            variables[i] = factor.onto(coding.levels[i])
+        offset = self.offset if self.offset is None or rows is None else self.offset[rows]
+        largest = self.scope.largest if finite else None
+        x = build(coding, variables, self.n_rows, rows, largest=largest, borrow=borrow)
+        if x is None or (finite and offset is not None and not np.isfinite(offset).all()):
+            raise _NotFinite
+        return x, offset
+
+    def finite_matrix(self, coding: Coding, rows: Ints) -> tuple[Floats, Floats | None]:
+        """`matrix` on complete rows, naming any variable that is infinite."""
+        try:
+            return self.matrix(coding, rows)
+        except _NotFinite:
+            raise self._infinite(rows) from None
+
+    def conform(self, levels: Mapping[int, Levels]) -> None:
+        """Put every factor on its training levels."""
+        for i, variable in enumerate(self.variables):
+            if (i in levels) != (type(variable) is Factor):
+                raise ClassipyError(
+                    f"{deparse(self.terms.variables[i])} has another type than in the fit."
+                )
+        for i, factor in self.factors.items():
+            moved = self.scope.onto(factor, levels[i], self.terms.variables[i])
+            self.factors[i] = self.variables[i] = moved
+
+    def named_variables(self) -> list[tuple[str, Variable]]:
+        named = list(zip(map(deparse, self.terms.variables), self.variables, strict=True))
+        if self.offset is not None:
+            named.append((" + ".join(map(deparse, self.terms.offsets)), self.offset))
+        return named
+
+    def _infinite(self, rows: Ints | None) -> ClassipyError:
+        positions = np.arange(self.n_rows) if rows is None else rows
+        for name, variable in self.named_variables():
+            if isinstance(variable, Factor):
+                continue
+            cells = variable.columns if isinstance(variable, Matrix) else variable[None]
+            size = np.abs(cells[:, positions]).max(initial=0)
+            if self.scope.largest <= size < np.inf:
+                return ClassipyError(
+                    f"{name} reaches {size:.3g}, and the limit is {self.scope.largest:g}, since "
+                    "its squares must be summed. Rescale it, or make such values missing."
+                )
+            infinite = positions[np.logical_or.reduce(np.isinf(cells))[positions]]
+            if len(infinite):
+                labels = self.scope.table.index[infinite[:1000]].tolist()
+                hint = "Drop those rows, or make the values missing."
+                if "log" in name and "(" in name:
+                    hint = "The log of 0 is -Inf: write log(x + 1), or drop those rows."
+                return ClassipyError(
+                    f"{name} is infinite in {len(infinite):,} of the rows (first at row "
+                    f"{labels[0]}). {hint}"
+                )
+        return ClassipyError("An interaction is too large to compute. Rescale its variables.")
+
+
+def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bool = False) -> None:
+    """Refuse too large a design from a few of the rows, before any basis is computed on all."""
+    n_rows = len(table) if rows is None else len(rows)
+    if n_rows < 50 * _TRIAL_ROWS or all(type(variable) is str for variable in terms.variables):
+        return
+    some: Ints = np.arange(0, n_rows, n_rows // _TRIAL_ROWS)
+    some = some if rows is None else rows[some]
+    read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
+    arrays = {name: table.array(name).take(some) for name in read if name in table.arrays}
+    try:
+        frame = ModelFrame(terms, Scope(Table(arrays, table.index[some]), quiet=True))
+        complete = np.flatnonzero(~frame.incomplete())
+        expected = n_rows * len(complete) // len(some)
+        code_terms(terms, frame.variables, frame.levels_in(complete), expected, as_codes=as_codes)
+    except TooLarge:
+        raise
+    except ClassipyError:
+        pass  # it may be a fault of these rows alone, and otherwise shows again on all

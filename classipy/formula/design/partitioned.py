@@ -1,0 +1,288 @@
+"""A design for data that comes in parts, learnt from a few rows that show every level."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, check_choice
+from classipy.formula.design.blueprint import Design
+from classipy.formula.design.example_rows import Witnesses, stack
+from classipy.formula.design.formula import Formula, read_formula
+from classipy.formula.design.model_frame import ModelFrame, without
+from classipy.formula.design.preparation import prepare_parsed
+from classipy.formula.design.response import Shares, fractional_successes
+from classipy.formula.design.row_arguments import read_subset, read_weights
+from classipy.formula.design.row_numbers import DistinctColumns
+from classipy.formula.design.screening import unnamed_columns
+from classipy.formula.design.selection import (
+    Selection,
+    check_some_wanted,
+    missing_values,
+    response_of,
+)
+from classipy.formula.design.trimming import trimmed
+from classipy.formula.frames.columns import factorise
+from classipy.formula.frames.stored import argument_for
+from classipy.formula.frames.table import Table, as_table, unknown_column
+from classipy.formula.functions.environment import Memory, Replay, Scope, warn_undefined
+from classipy.formula.functions.evaluate import check_names, evaluate_variables, function_name
+from classipy.formula.functions.factors import READS_LEVELS
+from classipy.formula.language.parser import parse_condition, parse_formula
+from classipy.formula.language.syntax import Call, Expression, deparse, names_in, walk
+from classipy.formula.values import ALL, Factor, Matrix, is_missing
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.sample import Sample, Statistic
+
+T = TypeVar("T")
+
+
+class Parts(Protocol):
+    @property
+    def blank(self) -> pd.DataFrame:
+        """All the columns, and no rows."""
+
+    def total(self, work: Callable[[pd.DataFrame], Statistic], columns: Sequence[str]) -> Statistic:
+        """Add up `work(part)` over the parts, cut down to some columns."""
+
+
+class _FixedScope(Scope):
+    """Evaluation on one part, where nothing that depends on the other rows can be learnt."""
+
+    def __init__(self, table: Table, teachers: Any = None) -> None:
+        super().__init__(table, teachers, quiet=True)
+        self.n_undefined: dict[Expression, int] = {}
+
+    def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
+        if from_rows:
+            raise ClassipyError(
+                f"{deparse(self.call)} learns from all the rows at once, which a Dask frame "
+                "cannot give. Put in the numbers that it would learn, as in poly(x, 2, raw=TRUE), "
+                "scale(x, 50, 10), ns(x, knots=c(40, 60), Boundary.knots=c(0, 100)) or "
+                "cut(x, c(0, 50, 100)), or compute the column with Dask first."
+            )
+        return super().learn(compute, from_rows=False)
+
+    def undefined(self, count: int) -> None:
+        self.n_undefined[self.call] = count
+
+
+class _WitnessScope(Scope):
+    """Evaluation on the witnesses, whose counts of rows would mislead."""
+
+    def undefined(self, count: int) -> None:
+        pass
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    witnesses: Witnesses
+    n_rows: Ints
+    """How many there are, are chosen, are wanted, and are used."""
+    gaps: Counter[str]
+    undefined: Counter[Expression]
+    distinct: DistinctColumns
+
+    def __add__(self, other: "_Survey") -> "_Survey":
+        return _Survey(
+            self.witnesses + other.witnesses,
+            self.n_rows + other.n_rows,
+            self.gaps + other.gaps,
+            self.undefined + other.undefined,
+            self.distinct + other.distinct,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    """What is asked of every part."""
+
+    parsed: Formula
+    subset: str | None
+    weights: str | None
+    proportions: bool
+
+    def expressions(self) -> Iterator[Expression]:
+        yield response_of(self.parsed)
+        yield from (*self.parsed.terms.variables, *self.parsed.terms.offsets)
+        if self.subset is not None:
+            yield parse_condition(self.subset)
+
+    def seeds(self, part: pd.DataFrame) -> Witnesses:
+        """Rows for what goes into the calls: `relevel` and `labels=` need all levels at hand."""
+        scope = _FixedScope(as_table(part))
+        names = {name for each in self.expressions() for name in names_in(each)}
+        factors: dict[Expression, Factor] = {
+            name: column
+            for name in scope.table.arrays
+            if name in names and isinstance(column := scope.column(name), Factor)
+        }
+        for argument in _inputs_of_factors(self.expressions()):
+            # A constant has no rows, and a true fault shows again in the next pass.
+            with suppress(ClassipyError):
+                (values,) = evaluate_variables((argument,), scope)
+                if not isinstance(values, Matrix):
+                    factors[argument] = factorise(values)
+        return Witnesses.of_levels(part, factors, np.ones(len(part), dtype=bool))
+
+    def survey(self, seeds: pd.DataFrame | None, part: pd.DataFrame) -> _Survey:
+        """Survey the model frame. `seeds` are rows of other parts, which are not counted."""
+        n_own, distinct = len(part), DistinctColumns.of(as_table(part), self.parsed.swept())
+        part = part if seeds is None else stack([part, seeds])
+        table, left = as_table(part), response_of(self.parsed)
+        weights, own = read_weights(self.weights, table), np.arange(len(part)) < n_own
+        outer = _FixedScope(table, own)
+        selection = Selection.of(left, outer, self.subset, outer, weights, self.proportions)
+        scope = _FixedScope(table, without(selection.decided, ~own))
+        frame = ModelFrame(self.parsed.terms, scope)
+        complete = without(selection.outcome.known(selection.decided), frame.incomplete())
+        used = np.zeros(len(part), dtype=bool)
+        used[ALL if complete is None else complete] = True
+
+        variables, response = self.parsed.terms.variables, selection.outcome.response
+        factors = {variables[i]: factor for i, factor in frame.factors.items()}
+        factors |= {name: scope.column(name) for name in scope.memory.factors}  # type: ignore[misc]
+        factors[left] = _outcomes(response, weights) if isinstance(response, Shares) else response
+        stages = (None, selection.chosen, selection.wanted, complete)
+        return _Survey(
+            Witnesses.of_levels(part, factors, used),
+            np.array([frame.count(without(rows, ~own)) for rows in stages]),
+            Counter(selection.gaps(frame, ~own)),
+            Counter(outer.n_undefined | scope.n_undefined),
+            distinct,
+        )
+
+
+def _inputs_of_factors(expressions: Iterator[Expression]) -> Iterator[Expression]:
+    for expression in expressions:
+        for call in walk(expression):
+            if isinstance(call, Call) and function_name(call) in READS_LEVELS:
+                yield from call.arguments
+
+
+def _outcomes(response: Shares, weights: Floats | None) -> Factor:
+    """Grouped rows as all failures, mixed, all successes, or not a whole number of successes."""
+    share, trials = response.share, weights if response.trials is None else response.trials
+    assert trials is not None
+    kinds = np.where(fractional_successes(share, trials), 3, (share > 0) * 1 + (share == 1))
+    return Factor(np.where(np.isnan(share), -1, kinds), (0, 0.5, 1, "fractional"))
+
+
+def _dot_witnesses(part: pd.DataFrame) -> Witnesses:
+    table = as_table(part)
+    rows = {name: np.flatnonzero(~is_missing(table.read(name)))[:1] for name in table.arrays}
+    shown_by: Any = {(name, "present", True): row for name in rows for row in rows[name].tolist()}
+    return Witnesses(part, shown_by).trimmed()
+
+
+def _read_formula(formula: str, parts: Parts) -> Formula:
+    """Whether `.` skips a blank column depends on all the parts."""
+    table = as_table(parts.blank)
+    suspects = unnamed_columns(table.arrays)
+    if suspects and check_names((parse_formula(formula)[1],), table.arrays):
+        shown = as_table(parts.total(_dot_witnesses, suspects).rows)
+        table = Table(table.arrays | shown.arrays, shown.index)
+    return read_formula(formula, table)
+
+
+@dataclass(frozen=True, eq=False)
+class PartDesign:
+    """A design, and the choice and weights of rows, which turn any part into a sample."""
+
+    design: Design
+    columns: list[str]
+    """Those that it reads."""
+    subset: str | None
+    subset_memory: Memory
+    weights: str | None
+    n_used: int
+    n_dropped: int
+    trimmed_design: Design
+    """The design as a pickle holds it, with no trace of the rows and columns left out."""
+
+    def _sample(self, part: pd.DataFrame) -> tuple[Sample, Ints | None]:
+        table = as_table(part)
+        chosen = read_subset(self.subset, Replay(table, self.subset_memory, training=True))
+        if chosen[0] is None:
+            return self.design.sample(table, self.weights)
+        # The rows left out may hold levels that the design does not know.
+        decided = without(*chosen)
+        assert decided is not None
+        sample, rows = self.design.sample(part.take(decided), self.weights)
+        return sample, decided if rows is None else decided[rows]
+
+    def sample(self, part: pd.DataFrame) -> Sample:
+        return self._sample(part)[0]
+
+    def used(self, part: pd.DataFrame) -> pd.DataFrame:
+        """The rows of a part that the fit uses."""
+        rows = self._sample(part)[1]
+        return part if rows is None else part.take(rows)
+
+
+def _request(formula: str, parts: Parts, subset: Any, weights: Any, proportions: bool) -> _Request:
+    for name, value, form in (("subset", subset, "a condition"), ("weights", weights, "a name")):
+        if not isinstance(value, str | None):
+            raise ClassipyError(
+                f"On a Dask frame {name} must be {form} in quotes, such as "
+                'subset="Year < 2005" or weights="w".'
+            )
+    parsed = _read_formula(formula, parts)
+    if subset is not None:
+        check_names((parse_condition(subset),), parsed.columns)
+    if weights is not None and weights not in parsed.columns:
+        raise unknown_column(weights, parsed.columns)
+    return _Request(parsed, subset, weights, proportions)
+
+
+def design_over_parts(
+    formula: str,
+    parts: Parts,
+    *,
+    subset: Any = None,
+    na_action: str = "omit",
+    weights: Any = None,
+    proportions: bool = False,
+    **options: Any,
+) -> PartDesign:
+    """The design that `prepare` would learn from all the parts together, with these options."""
+    check_choice("na_action", na_action, ("omit", "fail"))
+    subset = argument_for("subset", subset, stored=False)
+    weights = argument_for("weights", weights, stored=False)
+    request = _request(formula, parts, subset, weights, proportions)
+    read = {weights, *(name for each in request.expressions() for name in names_in(each))}
+    columns = [name for name in request.parsed.columns if name in read]
+
+    seeds = None
+    if not all(isinstance(each, str) for each in request.expressions()):
+        seeds = parts.total(request.seeds, columns).rows
+    survey = parts.total(partial(request.survey, seeds), columns)
+    survey.distinct.refuse_row_numbers()
+    n_rows, n_chosen, n_wanted, n_used = survey.n_rows.tolist()
+    check_some_wanted(n_rows, n_chosen, n_wanted)
+    for call, count in survey.undefined.items():
+        warn_undefined(call, count)
+    if n_used == 0 or (n_used < n_wanted and na_action == "fail"):
+        raise missing_values(survey.gaps, n_wanted, n_used)
+
+    rows = survey.witnesses.rows
+    table = as_table(rows if seeds is None else stack([seeds, rows]))
+    options |= {"subset": subset, "weights": weights, "proportions": proportions}
+    prepared = prepare_parsed(request.parsed, table, _WitnessScope, n_used, **options)
+    scope = _FixedScope(table)
+    read_subset(subset, scope)
+    return PartDesign(
+        prepared.design,
+        columns,
+        subset,
+        scope.memory,
+        weights,
+        n_used,
+        n_wanted - n_used,
+        trimmed(prepared, weights).design,
+    )

@@ -1,0 +1,208 @@
+"""From a formula and data to arrays: the entry points."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, check_choice, listing
+from classipy.formula.design.blueprint import Design
+from classipy.formula.design.coding import Coding
+from classipy.formula.design.formula import Formula, read_formula
+from classipy.formula.design.matrix import build
+from classipy.formula.design.model_data import ModelData
+from classipy.formula.design.model_frame import ModelFrame, check_size_early, without
+from classipy.formula.design.response import Shares, check_whole_successes, learn_classes
+from classipy.formula.design.row_arguments import read_weights
+from classipy.formula.design.selection import (
+    Selection,
+    check_some_rows,
+    check_some_wanted,
+    count_gaps,
+    missing_values,
+    response_of,
+)
+from classipy.formula.frames.stored import argument_for
+from classipy.formula.frames.table import Table, as_table
+from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.language.syntax import deparse
+from classipy.formula.limits import MAX_MAGNITUDE
+from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.sample import Sample
+
+
+def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any) -> ModelData:
+    """Check a formula and its data, and make the arrays that a classifier learns from.
+
+    The options are those of `prepare_parsed`.
+
+    >>> data = {"y": ["no", "yes", "no"], "x": [1.0, 2.0, None], "g": ["a", "b", "b"]}
+    >>> prepared = prepare("y ~ log(x) + g", data)
+    >>> prepared.sample.layout.names, prepared.n_dropped
+    (('log(x)', 'gb'), 1)
+    """
+    check_choice("na_action", na_action, ("omit", "fail"))
+    table = _table_with_rows(formula, data)
+    parsed = read_formula(formula, table)
+    for name in {"subset", "weights"}.intersection(options):
+        options[name] = argument_for(name, options[name], stored=table.stored is not None)
+    return prepare_parsed(parsed, table, na_action=na_action, private=table is data, **options)
+
+
+def prepare_parsed(
+    parsed: Formula,
+    table: Table,
+    scope: type[Scope] = Scope,
+    stands_for: int | None = None,
+    *,
+    private: bool = False,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+    weights: Any = None,
+    factors_as_codes: bool = False,
+    proportions: bool = False,
+) -> ModelData:
+    """`prepare` on a table, which is `private` if nothing else can change it.
+
+    A few rows that show every level of a larger data set give the number that they stand for.
+    """
+    left, row_weights = response_of(parsed), read_weights(weights, table)
+    left_scope = scope(table, None if row_weights is None else row_weights != 0)
+    if table.stored:
+        left_scope.inherited = table.stored.response
+    selection = Selection.of(left, left_scope, subset, scope(table), row_weights, proportions)
+    outcome, stages = selection.outcome, (None, selection.chosen, selection.wanted)
+    n_rows, n_chosen, n_wanted = (len(table if rows is None else rows) for rows in stages)
+    check_some_wanted(n_rows, n_chosen, n_wanted)
+    # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
+    decided = selection.decided
+    check_size_early(parsed.terms, table, decided, factors_as_codes)
+    right_scope, stored = scope(table, decided), table.stored if subset is None else None
+    if stored:
+        right_scope.inherited = stored.terms
+    frame = ModelFrame(parsed.terms, right_scope)
+
+    def assemble(rows: Ints | None) -> ModelData:
+        n_dropped, n_used = n_wanted - frame.count(rows), stands_for or frame.count(rows)
+        if n_used == 0 or (n_dropped and na_action == "fail"):
+            raise missing_values(selection.gaps(frame), n_wanted, n_used)
+        response, numeric = outcome.response, isinstance(selection.variable, np.ndarray)
+        kept = ALL if rows is None else rows
+        classes = learn_classes(response, left, kept, n_used, ref, numeric=numeric)
+        coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
+        grouped = isinstance(response, Shares)
+        design = Design(
+            parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
+        )
+        sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
+        copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
+        snapshot = table if private else table.snapshot(copies)
+        return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
+
+    prepared = frame.on_complete_rows(outcome.known(decided), assemble)
+    sample = prepared.sample
+    _check_not_tiny(sample)
+    if sample.proportion is not None and sample.weights is not None:
+        trials = sample.weights if sample.trials is None else sample.trials
+        check_whole_successes(sample.proportion, trials, left)
+    if stored and stored.n_dropped:
+        rows = np.arange(n_rows) if prepared.rows is None else prepared.rows
+        return replace(prepared, rows=rows, n_dropped=prepared.n_dropped + stored.n_dropped)
+    return prepared
+
+
+def _check_not_tiny(sample: Sample) -> None:
+    """Refuse a column whose squares would underflow. The first rows point out the suspects."""
+    sizes = np.abs(sample.x[:8])
+    suspects = (sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)
+    for j in np.flatnonzero(suspects.any(axis=0)) if suspects.any() else ():
+        if np.abs(sample.x[:, j]).max() < 1 / MAX_MAGNITUDE:
+            raise ClassipyError(
+                f"Every value of {sample.layout.names[j]} is below {1 / MAX_MAGNITUDE:g} in size, "
+                "too small to compute with. Rescale it, or take its log."
+            )
+
+
+def _table_with_rows(formula: Any, data: Any) -> Table:
+    if isinstance(data, str) and "~" in data and not isinstance(formula, str):
+        raise ClassipyError("The formula comes first, and then the data. Swap them.")
+    table = as_table(data)
+    check_some_rows(len(table))
+    return table
+
+
+def _learn_coding(
+    frame: ModelFrame, formula: Formula, rows: Ints | None, n_used: int, as_codes: bool
+) -> Coding:
+    levels = frame.levels_in(rows)
+    if levels:
+        frame.screen(levels, n_used, set(formula.swept()))
+    return frame.code(levels, rows, as_codes)
+
+
+def _copied_columns(frame: ModelFrame, coding: Coding, x: Floats) -> dict[str, Floats]:
+    """The data's columns that `x` holds unchanged, which the snapshot need not copy again."""
+    arrays, variables, float64 = frame.scope.table.arrays, frame.terms.variables, x.dtype
+    return {
+        name: column
+        for start, run in coding.copies
+        for i, column in zip(run, x.T[start:], strict=False)
+        if isinstance(name := variables[i], str) and getattr(arrays[name], "dtype", None) is float64
+    }
+
+
+def model_matrix(formula: str, data: Any) -> pd.DataFrame:
+    """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
+
+    The response may be of any kind, or absent. Rows with a missing value are dropped.
+
+    >>> import classipy as cp
+    >>> cp.model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
+       (Intercept)    x   gb  x:gb
+    0          1.0  1.0  0.0   0.0
+    1          1.0  2.0  1.0   2.0
+    2          1.0  3.0  1.0   3.0
+    """
+    table = _table_with_rows(formula, data)
+    parsed = read_formula(formula, table)
+    left = () if parsed.response is None else (parsed.response,)
+    named = list(zip(map(deparse, left), evaluate_variables(left, Scope(table)), strict=True))
+    check_size_early(parsed.terms, table, None)
+    frame = ModelFrame(parsed.terms, Scope(table))
+    rows = without(None, frame.incomplete())
+    for _, variable in named:
+        rows = without(rows, is_missing(variable))
+    if frame.count(rows) == 0:
+        raise missing_values(count_gaps(named + frame.named_variables(), None), len(table), 0)
+    coding = _learn_coding(frame, parsed, rows, frame.count(rows), as_codes=False)
+    x, _ = frame.matrix(coding, rows, finite=False)
+    index = table.index if rows is None else table.index.take(rows)
+    matrix = pd.DataFrame(x, index=index.copy(), columns=list(coding.names), copy=False)
+    if parsed.terms.intercept:
+        matrix.insert(0, "(Intercept)", 1.0, allow_duplicates=True)
+    return matrix
+
+
+def numeric_matrix(data: Any, *, borrow: bool = False) -> tuple[Floats, tuple[str, ...], pd.Index]:
+    """All columns as a column-major matrix with NaN kept, with their names and the index.
+
+    With `borrow`, data that already is such a matrix is not copied.
+    """
+    table = as_table(data)
+    names = tuple(table.arrays)
+    columns = [table.read(name) for name in names]
+    if labelled := [name for name, c in zip(names, columns, strict=True) if is_categorical(c)]:
+        raise ClassipyError(
+            f"Every column must be numeric, unlike {listing(labelled)}. Drop or convert "
+            f"{'it' if len(labelled) == 1 else 'them'} first."
+        )
+    columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
+    positions = np.arange(len(names))
+    coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
+    x = build(coding, columns, len(table), None, largest=None, borrow=borrow)
+    assert x is not None
+    return x, names, table.index

@@ -1,0 +1,160 @@
+"""The left side of a formula: classes, or successes out of trials."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, listing, warn
+from classipy.formula.design.classes import Classes
+from classipy.formula.design.screening import check_text
+from classipy.formula.frames.columns import factorise
+from classipy.formula.language.syntax import Call, Expression, Sum, deparse, names_in
+from classipy.formula.limits import MAX_CLASSES
+from classipy.formula.values import Factor, Matrix, Rows, Variable, numbers
+from classipy.numerics.arrays import Bools, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """A grouped response: each row's share of successes, and its trials if cbind gave them."""
+
+    share: Floats
+    trials: Floats | None = None
+
+
+def read_response(
+    variable: Variable, expression: Expression, *, weighted: bool, proportions: bool
+) -> Factor | Shares:
+    """Decide whether a response holds classes or proportions."""
+    _check_not_added_counts(expression)
+    if isinstance(variable, Factor):
+        return variable
+    if isinstance(variable, Matrix):
+        if not proportions:
+            raise ClassipyError(
+                f"The response {deparse(expression)} has several columns, and this model needs "
+                "one column of classes. For cbind(successes, failures), use glm_binomial()."
+            )
+        return read_shares(variable, expression)
+    if weighted and proportions and variable.dtype.kind == "f":
+        fractional = (variable > 0) & (variable < 1)
+        if fractional.any():
+            return read_shares(variable, expression)
+    return factorise(variable)
+
+
+def _check_not_added_counts(expression: Expression) -> None:
+    """statsmodels reads `s + f ~ x` as two columns of counts, and R as their sum."""
+    while isinstance(expression, Call) and expression.function == "(":
+        (expression,) = expression.arguments
+    if not isinstance(expression, Sum):
+        return
+    parts = zip(expression.signs, expression.arguments, strict=True)
+    added = [deparse(part) for sign, part in parts if sign == "+" and names_in(part)]
+    if len(added) > 1:
+        raise ClassipyError(
+            f"The response {deparse(expression)} adds its columns up. For successes and failures, "
+            f"write cbind({', '.join(added[:2])}); if the sum is the class, put it inside I()."
+        )
+
+
+def with_whole_labels(response: Factor | Shares, column: Any) -> Factor | Shares:
+    """Integer classes stay integers, though a missing value has had the column read as floats."""
+    if column is None or isinstance(response, Shares) or isinstance(column, Factor):
+        return response
+    floats = bool(response.levels) and isinstance(response.levels[0], float)
+    if floats and pd.api.types.infer_dtype(column) in ("integer", "integer-na"):
+        return Factor(response.codes, tuple(map(int, response.levels)))
+    return response
+
+
+def read_shares(variable: Variable, expression: Expression) -> Shares:
+    name = deparse(expression)
+    if not isinstance(variable, Matrix):
+        share = numbers(variable)
+        if ((share < 0) | (share > 1)).any():
+            raise ClassipyError(
+                f"The response {name} is neither classes nor proportions from 0 to 1. For "
+                "counts, write cbind(successes, failures)."
+            )
+        return Shares(share)
+    counts = variable.columns
+    if len(counts) != 2 or (counts < 0).any() or np.isinf(counts).any():
+        raise ClassipyError(
+            f"The response {name} must be two columns of counts, none negative or infinite: "
+            "cbind(successes, failures). From totals, write cbind(s, n - s)."
+        )
+    trials = counts.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return Shares(counts[0] / trials, trials)
+
+
+def learn_classes(
+    response: Factor | Shares,
+    expression: Expression,
+    rows: Rows,
+    n_rows: int,
+    ref: Any,
+    *,
+    numeric: bool,
+) -> Classes:
+    """The classes among the kept rows, refusing a response that cannot be classified."""
+    if isinstance(response, Shares):
+        share = response.share[rows]
+        levels: tuple[Any, ...] = (0,) * bool((share < 1).any()) + (1,) * bool((share > 0).any())
+    else:
+        levels = response.levels_in(rows)
+        _check_classes(response, expression, levels, n_rows, numeric)
+    if len(levels) < 2:
+        raise ClassipyError(
+            f"The response {deparse(expression)} has only one class, {listing(levels)}, in the "
+            "rows used. Two or more are needed: check subset= and the missing values."
+        )
+    if ref is None:
+        return Classes(levels)
+    first = Classes(levels).code(ref)
+    return Classes((levels[first], *levels[:first], *levels[first + 1 :]))
+
+
+def _check_classes(
+    response: Factor, expression: Expression, levels: tuple[Any, ...], n_rows: int, numeric: bool
+) -> None:
+    count = len(levels)
+    scattered = count > max(n_rows / 2, 20) or count == n_rows > 4
+    if numeric:
+        name = deparse(expression)
+        if not np.isfinite([levels[0], levels[-1]]).all():
+            raise ClassipyError(f"The response {name} has infinite values. Drop those rows.")
+        are_shares = levels[0] >= 0 and levels[-1] <= 1
+        fractional = any(level % 1 for level in levels) and (count > 2 or are_shares)
+        if scattered or count > MAX_CLASSES or fractional:
+            way_out = f"Cut it into classes, as in I({name} > {levels[count // 2]:g})."
+            if are_shares:
+                way_out = "For proportions, use glm_binomial() with the trials as weights=."
+            raise ClassipyError(
+                f"The response {name} looks continuous: it has {count:,} different values in "
+                f"{n_rows:,} rows. {way_out} If each value is a class, write factor({name})."
+            )
+    if count > MAX_CLASSES or (scattered and response.kind == "text"):
+        raise ClassipyError(
+            f"The response {deparse(expression)} has {count:,} classes in {n_rows:,} rows "
+            f"({listing(levels, 3)}). The limit is {MAX_CLASSES}, each with rows to learn from. "
+            "Check that it is the right column, or merge classes."
+        )
+    if response.kind == "text":
+        check_text(expression, levels, response.levels, response=True)
+
+
+def fractional_successes(share: Floats, trials: Floats) -> Bools:
+    successes = share * trials
+    return np.abs(successes - np.round(successes)) > 1e-3
+
+
+def check_whole_successes(share: Floats, trials: Floats, expression: Expression) -> None:
+    if fractional_successes(share, trials).any():
+        warn(
+            f"The successes that {deparse(expression)} stands for are not all whole numbers. "
+            "Check that the counts, or the weights, are the numbers of trials."
+        )

@@ -1,0 +1,117 @@
+"""Which rows take part: `subset`, `weights`, and inputs that give one value a row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, listing
+from classipy.formula.frames.columns import read_column
+from classipy.formula.frames.table import Table, as_array, bare_array
+from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.evaluate import check_names, evaluate_variables
+from classipy.formula.language.parser import parse_condition
+from classipy.formula.values import Column, Factor, is_categorical, numbers, rounded
+from classipy.numerics.arrays import Bools, Floats, Ints
+
+
+def read_vector(values: Any, name: str) -> Column:
+    """Read any one-dimensional input."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    values = as_array(values, name)
+    if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
+        values = values[:, 0]
+    is_sequence = pd.api.types.is_list_like(values, allow_sets=False)
+    if not is_sequence or isinstance(values, dict) or getattr(values, "ndim", 1) != 1:
+        raise ClassipyError(
+            f"{name} must be a list, an array or a Series with one value a row, not this "
+            f"{type(values).__name__}."
+        )
+    if type(values) is not np.ndarray:
+        values = bare_array(values if isinstance(values, pd.Series) else pd.Series(values))
+    return read_column(values, name)
+
+
+def _aligned(values: Any, table: Table, name: str) -> Column:
+    """One value for each row of the table. A Series is matched by its index."""
+    if isinstance(values, pd.Series) and len(values) == len(table):
+        index = values.index
+        if not index.equals(table.index):
+            if not (index.is_unique and table.index.is_unique and table.index.isin(index).all()):
+                raise ClassipyError(
+                    f"{name} is a Series whose index differs from the data's. Build it from the "
+                    "same frame, or pass .to_numpy() to match by position."
+                )
+            values = values.reindex(table.index)
+    column = read_vector(values, name)
+    count = len(column.codes if isinstance(column, Factor) else column)
+    if count != len(table):
+        raise ClassipyError(f"{name} has {count:,} values, but the data has {len(table):,} rows.")
+    return column
+
+
+def read_weights(weights: Any, table: Table) -> Floats | None:
+    """A private copy of the weights, with NaN for missing ones."""
+    if weights is None:
+        return None
+    column = (
+        table.read(weights) if isinstance(weights, str) else _aligned(weights, table, "weights")
+    )
+    if isinstance(column, Factor) and is_categorical(column):
+        raise ClassipyError(f"weights must be numbers, not labels ({listing(column.levels, 3)}).")
+    values = numbers(column).copy()
+    wrong = (values < 0) | np.isinf(values)
+    if wrong.any():
+        raise ClassipyError(
+            f"weights must be finite and not negative, but row {table.index[wrong.argmax()]} has "
+            f"{values[wrong][0]:g}. A weight of 0 leaves a row out."
+        )
+    return values
+
+
+def read_subset(subset: Any, scope: Scope) -> tuple[Ints | None, Bools | None]:
+    """The chosen rows' positions, and a mask of those whose condition is missing."""
+    if subset is None:
+        return None, None
+    table = scope.table
+    if isinstance(subset, slice):
+        return np.arange(len(table))[subset], None
+    if isinstance(subset, str):
+        condition = (parse_condition(subset),)
+        check_names(condition, table.names, table.advice)
+        (chosen,) = evaluate_variables(condition, scope)
+    else:
+        chosen = read_vector(subset, "subset")
+        if isinstance(chosen, np.ndarray):
+            return _positions(rounded(chosen), subset, table), None
+        chosen = _aligned(subset, table, "subset")
+    if not (isinstance(chosen, Factor) and chosen.kind == "logical"):
+        raise ClassipyError(
+            "subset must be true or false for each row, row positions, or a condition such as "
+            '"Year < 2005". To choose by label, pass data.index.isin(labels).'
+        )
+    return np.flatnonzero(chosen.codes), chosen.codes < 0
+
+
+def _positions(chosen: Any, subset: Any, table: Table) -> Ints:
+    n_rows = len(table)
+    wrong = ~((chosen >= 0) & (chosen < n_rows) & (chosen == np.round(chosen)))
+    if isinstance(subset, pd.Index) and (
+        wrong.any() or not table.index[chosen.astype(int)].equals(subset)
+    ):
+        raise ClassipyError(
+            "subset takes row positions, and this Index may hold labels. Pass "
+            "data.index.isin(labels) for labels, or .to_numpy() for positions."
+        )
+    if wrong.any():
+        raise ClassipyError(
+            f"subset's positions must be whole numbers from 0 to {n_rows - 1:,}, not "
+            f"{listing(chosen[wrong].tolist(), 3)}. To leave rows out, pass a mask."
+        )
+    if len(chosen) == n_rows > 2 and chosen.max() <= 1:
+        raise ClassipyError(
+            "subset holds only 0 and 1, which would be read as row positions. For a mask, "
+            "convert it with .astype(bool)."
+        )
+    return chosen.astype(np.intp)

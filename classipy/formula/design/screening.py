@@ -1,0 +1,111 @@
+"""Refuse columns that would fit without complaint and mean something else than was intended."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from classipy.display import format_label
+from classipy.errors import ClassipyError, listing
+from classipy.formula.frames.table import Table
+from classipy.formula.language.syntax import Expression, deparse
+from classipy.formula.values import Levels, is_missing
+
+MOST_CODES = 12
+"""More whole numbers than this in a text column are measurements, not codes."""
+
+_CURRENCY = "[$\u00a3\u00a5\u20ac]"
+_SIGN = "[-+\u2212]?"
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\xad\u200b\u200e\u200f\u2060\ufeff]")
+_is_whole = re.compile(r"[-+]?\d+").fullmatch
+_is_numeral = re.compile(
+    rf"['(]?{_SIGN}{_CURRENCY}?\s?{_SIGN}[.,]?\d+(?:[.,'\u2019\s]\d+)*\.?(?:[eE][-+]?\d+)?"
+    rf"\s?(?:%|{_CURRENCY})?[)-]?"
+).fullmatch
+_is_measure = re.compile(r"[-+]?\d+(?:[.,]\d+)?\s?[^\W\d]{1,3}").fullmatch
+_is_date = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}(?:[ T][\d:.]+.{0,7})?").fullmatch
+_is_gap = re.compile(
+    r"[-?.*_/\u2013\u2014]+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|\\n|-?inf", re.I
+).fullmatch
+_is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
+
+
+def check_text(
+    variable: Expression, levels: Levels, in_column: Levels, *, response: bool = False
+) -> None:
+    """Refuse text that is really numbers, or that spells one label in several ways.
+
+    `levels` are those of the rows used, and `in_column` those of all the rows.
+    """
+    name = deparse(variable)
+    texts = [format_label(level) for level in levels]
+    bare = [" ".join(text.split()) for text in texts]
+    as_given = f"If they are categories as they stand, write factor({name})."
+    numerals = [text for text in bare if _is_numeral(text)]
+    others = [text for text in bare if not _is_numeral(text)]
+    with_gaps = len(numerals) > 1 and others and all(map(_is_gap, others))
+    measured = len(numerals) > MOST_CODES * (1 + 40 * response) or not all(map(_is_whole, numerals))
+    if with_gaps or (measured and len(numerals) > max(len(others), 1 + response)):
+        strays = others or [text for text in numerals if not _is_plain_number(text)]
+        # The cause may lie in a row that was dropped, such as one of units.
+        strays = strays or [k for k in in_column[-100:] if not _is_numeral(str(k).strip())]
+        raise ClassipyError(
+            f"{name} holds numbers as text"
+            + (f", because of {listing(strays)}" if strays else f", such as {listing(bare[:3])}")
+            + ". Read the file again with na_values=, decimal= or thousands=, or convert the "
+            f"column with pd.to_numeric(). {as_given}"
+        )
+    for matches, what, way_out in (
+        (_is_date, "dates", "Convert it with pd.to_datetime()."),
+        (_is_measure, "numbers with units", "Strip the units and convert it to numbers."),
+    ):
+        if (
+            len(bare) > MOST_CODES
+            and not response
+            and sum(map(bool, map(matches, bare))) > 0.9 * len(bare)
+        ):
+            raise ClassipyError(
+                f"{name} holds {what} as text, such as {listing(bare[:2])}. {way_out} {as_given}"
+            )
+    spellings = defaultdict(list)
+    for text, level in zip(bare, levels, strict=True):
+        spellings[_essence(text)].append(level)
+    for group in spellings.values():
+        if len(group) > 1:
+            raise ClassipyError(
+                f"{name} has labels that differ only in case, spacing, encoding or a full stop: "
+                f"{listing(group)}. Make them one; tolower(trimws({name})) mends case and outer "
+                f"spaces. {as_given}"
+            )
+
+
+def _essence(text: str) -> str:
+    """A label without the differences that a reader would overlook."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().removesuffix(".")
+
+
+def _is_plain_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?", text))
+
+
+def check_not_identifier(variable: Expression, levels: Levels, n_rows: int, *, swept: bool) -> None:
+    """Refuse a factor with a level for nearly every row."""
+    count = len(levels)
+    if count > max(n_rows / 2, 20) or (swept and count == n_rows > 4):
+        name = deparse(variable)
+        raise ClassipyError(
+            f"{name} has {count:,} different values in {n_rows:,} rows ({listing(levels, 3)}), so "
+            f"it looks like an identifier. Leave it out{f', as in y ~ . - {name}' * swept}. If "
+            f"each value is a category, write factor({name})."
+        )
+
+
+def dot_columns(table: Table, taken: Iterable[str]) -> list[str]:
+    """What `.` stands for: the other columns, less blank ones that a spreadsheet left behind."""
+    left_out = set(taken)
+    left_out.update(n for n in unnamed_columns(table.arrays) if is_missing(table.read(n)).all())
+    return [name for name in table.arrays if name not in left_out]
+
+
+def unnamed_columns(names: Collection[str]) -> list[str]:
+    return list(filter(_is_unnamed, names))

@@ -1,0 +1,100 @@
+"""A model's data cut down to the rows and columns that it used, for a pickle."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from classipy.display.row_labels import without_spare_labels
+from classipy.formula.design.blueprint import Design
+from classipy.formula.design.model_data import ModelData
+from classipy.formula.design.row_arguments import read_weights
+from classipy.formula.frames.stored import Stored, argument_for
+from classipy.formula.frames.table import Table
+from classipy.formula.functions.environment import Memory, Scope
+from classipy.formula.functions.evaluate import NAMED_CONSTANTS, evaluate_variables
+from classipy.formula.language.syntax import Expression, names_in
+from classipy.formula.values import Factor, is_missing
+from classipy.numerics.arrays import Floats, Ints
+
+
+def used_columns(design: Design) -> list[str]:
+    """The columns that the response and the terms read."""
+    constants = design.response_memory.constants
+    return [*(n for n in names_in(design.response) if not constants.get(n)), *design.predictors]
+
+
+def stored_weights(data: ModelData, weights: Any) -> str | Floats | None:
+    """The `weights` argument that goes with the trimmed data."""
+    weights = argument_for("weights", weights, stored=data.data.stored is not None)
+    if weights is None or isinstance(weights, str):
+        return weights
+    values = read_weights(weights, data.data)
+    return values if values is None or data.rows is None else values[data.rows]
+
+
+def trimmed(data: ModelData, weights: Any) -> ModelData:
+    """The same model with no trace of other rows and columns, beyond what its calls learnt."""
+    design, table = data.design, data.data
+    rows = np.arange(len(table)) if data.rows is None else data.rows
+    used = set(used_columns(design))
+    if isinstance(weights := stored_weights(data, weights), str):
+        used.add(weights)
+    arrays = {name: _cut(table, name, rows) for name in table.arrays if name in used}
+    stored = _stored(data, used, rows)
+    small = Table(arrays, without_spare_labels(data.index), stored)
+    parsed, terms = design.parsed, design.parsed.terms
+    design = replace(
+        design,
+        parsed=replace(
+            parsed,
+            dot=tuple(name for name in parsed.dot if name in used),
+            columns=tuple(small.names),
+        ),
+        memory=_memory(terms.variables + terms.offsets, small, stored.terms),
+        response_memory=_memory((design.response,), small, stored.response),
+    )
+    kept = np.arange(len(rows)) if data.n_dropped else None
+    return replace(data, design=design, data=small, rows=kept)
+
+
+def _cut(table: Table, name: str, rows: Ints) -> Any:
+    column = table.exact(name)
+    if not isinstance(column, Factor):
+        return table.array(name).take(rows)
+    column = column.take(rows)
+    return column if column.kind == "logical" else column.onto(column.levels_in())
+
+
+def _stored(data: ModelData, used: set[str], rows: Ints) -> Stored:
+    design, table = data.design, data.data
+    incomplete = set(table.stored.incomplete if table.stored else ())
+    if data.n_dropped:
+        left_out = np.ones(len(table), dtype=bool)
+        left_out[rows] = False
+        incomplete.update(name for name in used if is_missing(table.read(name))[left_out].any())
+    named = {*names_in(design.parsed.right), *NAMED_CONSTANTS}
+    terms = _learnt(design.memory)
+    return Stored(
+        data.has_all_rows,
+        data.n_dropped,
+        frozenset(incomplete & used),
+        frozenset(named.intersection(table.names) - used),
+        _learnt(design.response_memory),
+        terms,
+        {call: state for call, state in terms.items() if call in design.memory.fixed},
+    )
+
+
+def _learnt(memory: Memory) -> dict[Expression, Any]:
+    return {call: state for call, state in memory.learnt.items() if call not in memory.level_lists}
+
+
+def _memory(
+    expressions: tuple[Expression, ...], table: Table, learnt: Mapping[Expression, Any]
+) -> Memory:
+    scope = Scope(table, quiet=True)
+    scope.inherited = learnt
+    evaluate_variables(expressions, scope)
+    return scope.memory

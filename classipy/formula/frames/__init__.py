@@ -1,0 +1,1 @@
+"""The caller's data, from any frame library, as columns."""

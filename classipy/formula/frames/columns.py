@@ -1,0 +1,156 @@
+"""One column, in whatever dtype it came, as numbers or a factor."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError
+from classipy.formula.frames.times import days, days_of_dates
+from classipy.formula.limits import MAX_COLUMNS
+from classipy.formula.values import (
+    LARGEST_EXACT,
+    Column,
+    Factor,
+    Levels,
+    code_type,
+    logical,
+    sort_key,
+)
+from classipy.numerics.arrays import Ints
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATES = {"date", "datetime", "datetime64"}
+
+
+def read_column(array: Any, name: str) -> Column:
+    """Read a numpy or pandas array. Plain numbers are returned as they are, without a copy.
+
+    Whole numbers that fit no numpy type exactly are Python's integers, with NaN for missing.
+    """
+    if isinstance(array, np.ndarray):
+        kind = array.dtype.kind
+        if kind in "fiu":
+            return array
+        if kind == "b":
+            return logical(array)
+        if kind in "mM":
+            return days(array)
+        return _read_objects(array.astype(object, copy=False), name)
+    if isinstance(array, Factor):
+        return array
+    if isinstance(array, pd.Categorical):
+        levels = _as_levels(array.categories)
+        return Factor(array.codes, levels, "ordered" if array.ordered else "factor")
+    dtype = array.dtype
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        arrow = array.__arrow_array__()
+        if hasattr(arrow.type, "index_type"):
+            return _read_arrow_dictionary(arrow, name)
+        if is_text_array(array):
+            return _read_arrow_text(arrow)
+    if isinstance(dtype, pd.SparseDtype):
+        return read_column(np.asarray(array), name)
+    if dtype.kind == "f":
+        return array.to_numpy(dtype=dtype.numpy_dtype, na_value=np.nan)
+    if dtype.kind in "iu":
+        return _with_gaps(array.to_numpy(dtype=dtype.numpy_dtype, na_value=0), array.isna())
+    if dtype.kind == "b":
+        return logical(array.to_numpy(dtype=bool, na_value=False), np.asarray(array.isna()))
+    if dtype.kind in "mM":
+        return days(array)
+    return _read_objects(np.asarray(array, dtype=object), name)
+
+
+def is_text_array(array: Any) -> bool:
+    """Whether a pandas array has one of the dtypes for text."""
+    if isinstance(array.dtype, pd.ArrowDtype):
+        return str(array.dtype.pyarrow_dtype) in ("string", "large_string", "string_view")
+    return isinstance(array.dtype, pd.StringDtype)
+
+
+def _with_gaps(whole: Any, missing: Any) -> Column:
+    if not missing.any():
+        return whole
+    fits = whole.min() >= -LARGEST_EXACT and whole.max() <= LARGEST_EXACT
+    values = whole.astype(np.float64 if fits else object)
+    values[missing] = np.nan
+    return values
+
+
+def _as_levels(values: Any) -> Levels:
+    if values.dtype.kind == "f" and values.dtype.itemsize < 8:
+        values = np.asarray(values).astype(str).astype(np.float64)  # 0.1, not 0.10000000149
+    return tuple(values.tolist())
+
+
+def _read_arrow_dictionary(arrow: Any, name: str) -> Column:
+    import pyarrow
+
+    text = is_text_array(pd.arrays.ArrowExtensionArray(pyarrow.array([], arrow.type.value_type)))
+    values = pyarrow.large_string() if text else arrow.type.value_type
+    plain = pyarrow.dictionary(pyarrow.int32(), values, arrow.type.ordered)
+    return read_column(arrow.cast(plain).to_pandas().array, name)
+
+
+def _read_arrow_text(arrow: Any) -> Factor:
+    encoded = arrow.cast("large_string").dictionary_encode().combine_chunks()
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return text_factor(codes.to_numpy(), encoded.dictionary.to_pylist())
+
+
+def _read_objects(array: Any, name: str) -> Column:
+    try:
+        codes, found = pd.factorize(array)
+    except TypeError:
+        raise ClassipyError(
+            f"Column {name!r} holds lists or the like. Give each cell one number or label."
+        ) from None
+    text = text_factor(codes, found.tolist(), sort=False)
+    held = pd.api.types.infer_dtype(text.levels)
+    if held == "boolean":
+        return logical(text.spread(text.levels, False), text.codes < 0)
+    if held == "integer":
+        whole = np.array([*map(int, text.levels), 0], dtype=object)
+        if np.abs(whole).max() < 2**63:
+            whole = whole.astype(np.int64)
+        return _with_gaps(whole.take(text.codes), text.codes < 0)
+    if held in _NUMBERS:
+        narrow = set(map(type, text.levels)) in ({np.float32}, {np.float16})
+        dtype = type(text.levels[0]) if narrow else np.float64
+        return text.spread(np.array(text.levels, dtype=dtype), dtype(np.nan))
+    if held in _DATES:
+        return text.spread(days_of_dates(text.levels, name), np.nan)
+    if held == "timedelta":
+        return text.spread(days(pd.to_timedelta(text.levels)), np.nan)
+    if held == "complex":
+        raise ClassipyError(f"Column {name!r} holds complex numbers. Take their real part.")
+    return text_factor(text.codes, list(text.levels))
+
+
+def text_factor(codes: Ints, found: list[Any], *, sort: bool = True) -> Factor:
+    """Put labels in R's order, unless they are too many to be levels. A blank cell is missing."""
+    kept = [i for i, label in enumerate(found) if not isinstance(label, str) or label.strip()]
+    if sort and len(kept) <= MAX_COLUMNS:
+        kept.sort(key=lambda i: sort_key(found[i]))
+    new_codes = [-1] * len(found)
+    for code, i in enumerate(kept):
+        new_codes[i] = code
+    return Factor(codes, (), "text").recoded(new_codes, tuple([found[i] for i in kept]))
+
+
+def factorise(column: Column) -> Factor:
+    """Make each distinct number a level."""
+    if isinstance(column, Factor):
+        return column
+    if column.dtype.kind in "iu" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low < 127:
+            codes = np.subtract(column, low, dtype=column.dtype).astype(np.int8)
+            span = Factor(codes, tuple(range(low, high + 1)))
+            return span.onto(span.levels_in())
+    codes, found = pd.factorize(column)
+    order = np.argsort(found)
+    ranks = np.full(len(found) + 1, -1, dtype=code_type(len(found)))
+    ranks[order] = np.arange(len(found))
+    return Factor(ranks.take(codes), _as_levels(found[order].astype(column.dtype)))

@@ -1,0 +1,254 @@
+"""The caller's data, in any of its accepted forms, as named columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from classipy.errors import ClassipyError, entry_point, listing, suggestion
+from classipy.formula.frames.columnar import LONG_COLUMN, Unread, columnar_frame, columnar_series
+from classipy.formula.frames.columns import is_text_array, read_column
+from classipy.formula.frames.stored import GIVE_DATA, Stored
+from classipy.formula.language.syntax import quoted
+from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
+from classipy.numerics.arrays import Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns as bare numpy and pandas arrays, which cost far less to reach than a Series."""
+
+    arrays: dict[str, Any]
+    index: pd.Index
+    stored: Stored | None = None
+    """Present if the table came out of a pickle."""
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def names(self) -> Collection[str]:
+        """The names that a formula may hold."""
+        absent = () if self.stored is None else self.stored.absent
+        return self.arrays | dict.fromkeys(absent) if absent else self.arrays
+
+    @property
+    def advice(self) -> str:
+        """What to add to the refusal of an unknown column."""
+        return "" if self.stored is None else f" {GIVE_DATA}"
+
+    def array(self, name: str) -> Any:
+        if name not in self.arrays:
+            raise unknown_column(name, list(self.arrays), self.advice)
+        if isinstance(array := self.arrays[name], Unread):
+            array = self.arrays[name] = array.array()
+        return array
+
+    def exact(self, name: str) -> Column:
+        """A column, in which whole numbers that float64 would round may be Python's integers."""
+        return read_column(self.array(name), name)
+
+    def read(self, name: str) -> Column:
+        return rounded(self.exact(name))
+
+    def empty_rows(self, among: Bools) -> Bools:
+        """Which of some rows have nothing in any column."""
+        rows = np.flatnonzero(among)
+        for name in self.arrays:
+            if len(rows) == 0:
+                break
+            array = self.array(name)
+            if isinstance(array, np.ndarray):
+                array = array[rows]
+                is_text = pd.api.types.infer_dtype(array) == "string"
+                rows = rows[is_missing(read_column(array, name)) if is_text else pd.isna(array)]
+            elif isinstance(array, Factor) or is_text_array(array):
+                rows = rows[is_missing(self.read(name))[rows]]
+            else:
+                rows = rows[np.asarray(array.isna())[rows]]
+        empty = np.zeros(len(self), dtype=bool)
+        empty[rows] = True
+        return empty
+
+    def snapshot(self, copies: Mapping[str, Any]) -> "Table":
+        """A table that no later write to the caller's data can change.
+
+        `copies` are columns of which a private copy exists already. pandas' copy-on-write is no
+        guard for the others, since a write through numpy goes round it.
+        """
+        fresh = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
+        return Table({**self.arrays, **copies, **fresh}, self.index.copy(deep=True))
+
+
+def _copy(array: Any) -> Any:
+    if isinstance(array, Unread):
+        return array.array().copy() if array.may_change else array
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        # Its copy() shares the buffers, and those of numbers may be a numpy array's.
+        return array.take(np.arange(len(array))) if array.dtype.kind in "fiumM" else array.copy()
+    return array.copy()
+
+
+def unknown_column(name: str, known: Sequence[str], advice: str = "") -> ClassipyError:
+    hint = suggestion(name, known[:5000])
+    inside = [other for other in known if name in other and quoted(other) != other]
+    if inside:
+        hint = (
+            f" Did you mean {inside[0]!r}? Rename that column, or type it as {quoted(inside[0])}."
+        )
+    if len(known) == 1 and any(mark in known[0] for mark in ";\t,|"):
+        hint = f" Its only column is {known[0][:80]!r}: read the file again with the right sep=."
+    elif not hint and known:
+        hint = f" Its columns are {listing(known, 12)}."
+    if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
+        hint += " If the file has lines above its header, read it again with skiprows=."
+    return ClassipyError(f"The data has no column {name!r}.{hint}{advice}")
+
+
+def refuse_gathering(what: str | None = None) -> NoReturn:
+    raise ClassipyError(
+        f"{what or entry_point()} needs all the rows in one place, which a Dask frame does not "
+        "give. Use a part that fits in memory, such as data.sample(frac=0.01).compute()."
+    )
+
+
+def refuse_lazy(values: Any, name: str) -> None:
+    """Refuse a Dask collection, which pandas and numpy would gather without a word."""
+    if hasattr(type(values), "__dask_graph__"):
+        raise ClassipyError(
+            f"{name} is a Dask {type(values).__name__}, but {entry_point()} needs all its rows in "
+            "one place. Call .compute() on it, or on a part that fits in memory."
+        )
+
+
+def as_table(data: Any, wanted: Collection[str] = ()) -> Table:
+    """Any accepted form of data. A Series is a column if it is named after one that is `wanted`."""
+    if isinstance(data, Table):
+        return data
+    if not isinstance(data, pd.DataFrame):
+        data = _series_as_column(data, wanted)
+        if (columnar := columnar_frame(data)) is not None:
+            return _table(*columnar)
+    frame = as_frame(data)
+    if isinstance(frame.columns, pd.MultiIndex):
+        raise ClassipyError("The data's columns have several levels of names. Flatten them first.")
+    names = list(map(str, np.asarray(frame.columns, dtype=object).tolist()))
+    # A view, or naming a result's index would rename the caller's.
+    return _table(names, _column_arrays(frame), frame.index.view())
+
+
+def _table(names: list[str], columns: list[Any], index: pd.Index) -> Table:
+    arrays = dict(zip(names, columns, strict=True))
+    if len(arrays) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ClassipyError(
+            f"The data has more than one column named {listing(repeated)}. Rename or drop the "
+            "repeats."
+        )
+    return Table(arrays, index)
+
+
+def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
+    if isinstance(data, pd.Series):
+        # A row, such as frame.iloc[0], has the columns' names as its labels.
+        if str(data.name) in wanted and not set(map(str, data.index)).issuperset(wanted):
+            return data.to_frame()
+    elif hasattr(data, "name") and columnar_series(data) is not None:
+        return {data.name: data}
+    return data
+
+
+def _column_arrays(frame: pd.DataFrame) -> list[Any]:
+    if len(frame) >= LONG_COLUMN or frame.shape[1] < 10:
+        return [bare_array(column) for _, column in frame.items()]
+    # A Series for each of 20,000 columns would take ten times as long as the fit.
+    positions = defaultdict(list)
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
+    arrays = {j: frame.iloc[:, j].array for j in positions.pop(None, ())}
+    for alike in positions.values():
+        arrays.update(zip(alike, frame.take(alike, axis=1).to_numpy().T, strict=True))
+    return list(map(arrays.__getitem__, range(len(arrays))))
+
+
+def bare_array(series: pd.Series) -> Any:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Any accepted form of data as a pandas frame, which may share memory with it.
+
+    Accepted are pandas and polars frames, Arrow tables, a dict of columns or single values,
+    a Series for one row, and a list of dicts.
+    """
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, pd.Series):
+        label = 0 if data.name is None else data.name
+        return pd.DataFrame([list(data.array)], columns=data.index, index=[label])
+    if isinstance(data, Mapping):
+        return _frame_of_columns(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return _frame_of_columns({name: [row.get(name) for row in data] for name in names})
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    if (columnar := columnar_frame(data)) is not None:
+        table = _table(*columnar)
+        return pd.DataFrame(
+            {name: _for_pandas(table.array(name)) for name in table.arrays}, table.index
+        )
+    refuse_lazy(data, "The data")
+    hint = ""
+    if isinstance(data, np.ndarray | list):
+        hint = " Name its columns: pd.DataFrame(data, columns=[...])."
+    elif isinstance(data, str) or hasattr(data, "__fspath__"):
+        hint = " Read a file with pd.read_csv(), or a bundled data set with load_dataset()."
+    elif type(data).__name__ == "LazyFrame":
+        hint = " Call .collect() on it first."
+    raise ClassipyError(
+        "The data must be a pandas or polars frame, an Arrow table or a dict of columns, "
+        f"not {type(data).__name__}.{hint}"
+    )
+
+
+def _for_pandas(array: Any) -> Any:
+    """Arrow's text and dictionaries in pandas' own types."""
+    if not isinstance(array, pd.arrays.ArrowExtensionArray):
+        return array
+    return array.__arrow_array__().to_pandas().array
+
+
+def as_array(values: Any, name: str) -> Any:
+    """A one-dimensional input in a form that pandas takes, with its missing values and levels."""
+    refuse_lazy(values, name)
+    if isinstance(values, list | tuple):
+        # Beside a missing value, pandas would round large integers to floats.
+        large = any(isinstance(v, int | np.integer) and abs(int(v)) > LARGEST_EXACT for v in values)
+        return np.fromiter(values, dtype=object) if large else values
+    column = None if isinstance(values, pd.Series) else columnar_series(values)
+    return values if column is None else _for_pandas(column.array())
+
+
+def _frame_of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:
+    columns = {name: as_array(values, f"Column {name!r}") for name, values in data.items()}
+    lengths = {
+        name: len(c)
+        for name, c in columns.items()
+        if pd.api.types.is_list_like(c) and hasattr(c, "__len__")
+    }
+    if len(set(lengths.values())) > 1:
+        shown = listing([f"{name}: {length}" for name, length in lengths.items()])
+        raise ClassipyError(f"The columns differ in length ({shown}). Give each one value a row.")
+    indexes = [column.index for column in columns.values() if isinstance(column, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        raise ClassipyError(
+            "The Series in the data have different indexes. Join them into one DataFrame first."
+        )
+    try:
+        return pd.DataFrame(columns, index=None if lengths else pd.RangeIndex(1), copy=False)
+    except (ValueError, TypeError) as error:
+        raise ClassipyError(f"The dict does not make a table of columns: {error}") from None

@@ -1,0 +1,297 @@
+"""The functions that learn from the training rows: summaries, scaling, polynomials and splines."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.operators import constants, flag, number, rowwise, whole_number
+from classipy.formula.limits import MAX_BASIS
+from classipy.formula.values import ArgumentError, Matrix, Value, numbers
+from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import row_blocks
+
+
+def _known(scope: Scope, x: Floats, if_missing: str | None = None) -> Floats:
+    """The finite training values. Missing ones are skipped, or refused with `if_missing`."""
+    lesson = scope.lesson(x)
+    missing = np.isnan(lesson)
+    if if_missing and missing.any():
+        raise ArgumentError(f"the column has missing values ({missing.sum():,}). {if_missing}")
+    if missing.all():
+        raise ArgumentError("there are no values to learn from.")
+    if np.isinf(lesson).any():
+        raise ArgumentError("there are infinite values. Drop those rows from the data first.")
+    return lesson[~missing]
+
+
+def _summarise(scope: Scope, statistic: Callable[[Floats], Any], x: Value, na_rm: Value) -> Value:
+    advice = None if flag(na_rm, "na.rm") else "Add na.rm = TRUE to skip them."
+
+    def compute() -> tuple[float, ...]:
+        values = (
+            numbers(x) if isinstance(x, tuple) and x else _known(scope, numbers(rowwise(x)), advice)
+        )
+        return tuple(np.atleast_1d(statistic(values)).tolist())
+
+    return scope.learn(compute)
+
+
+def _summary(statistic: Callable[[Floats], Any]) -> Callable[..., Value]:
+    return lambda scope, x, *, na_rm=(False,): _summarise(scope, statistic, x, na_rm)
+
+
+def _variance(x: Floats) -> Any:
+    return np.var(x, ddof=1) if len(x) > 1 else np.nan
+
+
+def _quantile(
+    scope: Scope, x: Value, probs: Value = (0.0, 0.25, 0.5, 0.75, 1.0), na_rm: Value = (False,)
+) -> Value:
+    shares = numbers(constants(probs, "probs"))
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise ArgumentError("probs must lie between 0 and 1.")
+    return _summarise(scope, partial(np.quantile, q=shares), x, na_rm)
+
+
+def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True,)) -> Value:
+    values = numbers(rowwise(x))
+
+    def setting(option: Value, name: str, off: float, estimate: Callable[[], Any]) -> float:
+        given = number(option, name)
+        if isinstance(constants(option, name)[0], bool):
+            return float(estimate()) if given else off
+        return given
+
+    def given() -> tuple[float, float]:
+        middle, spread = setting(center, "center", 0.0, float), setting(scale, "scale", 1.0, float)
+        if spread == 0:
+            raise ArgumentError("scale cannot be 0.")
+        return middle, spread
+
+    def compute() -> tuple[float, float]:
+        known = _known(scope, values)
+        middle = setting(center, "center", 0.0, known.mean)
+        squares = np.square(known - middle).sum()
+        spread = setting(scale, "scale", 1.0, lambda: np.sqrt(squares / max(len(known) - 1, 1)))
+        if spread == 0 or (scale == center == (True,) and known.min() == known.max()):
+            raise ArgumentError("the column is constant, so it cannot be scaled. Leave it out.")
+        return middle, spread
+
+    estimates = any(isinstance(option, tuple) and option[0] is True for option in (center, scale))
+    middle, spread = scope.learn(compute if estimates else given, from_rows=estimates)
+    return (values - middle) / spread
+
+
+def _basis(scope: Scope, compute: Callable[[slice], Floats], names: list[str] | int) -> Value:
+    """Build a basis in row blocks, since its recurrences need several times its own size."""
+    if isinstance(names, int):
+        names = [str(j + 1) for j in range(names)]
+    if len(names) > MAX_BASIS:
+        raise ArgumentError(f"a basis may have {MAX_BASIS} columns. Ask for fewer.")
+    n_rows = len(scope.table)
+    columns = np.empty((len(names), n_rows))
+    for rows in row_blocks(n_rows, len(names)) if n_rows else ():
+        columns[:, rows] = compute(rows)
+    return columns[0] if len(names) == 1 else Matrix(columns, tuple(names))
+
+
+def learn_polynomials(x: Floats, degree: int) -> Callable[[Floats], Floats]:
+    """The polynomials that are orthonormal over `x`, as a function to degrees by rows."""
+    from formulaic.transforms import poly
+
+    # On a standard scale, so that high powers neither overflow nor cancel.
+    middle, spread = float(x.mean()), float(np.ptp(x)) / 4
+    state: dict[str, Any] = {}
+    poly((x - middle) / spread, degree, _state=state)
+    return partial(_polynomials, middle, spread, degree, state)
+
+
+def _polynomials(middle: float, spread: float, degree: int, state: Any, x: Floats) -> Floats:
+    from formulaic.transforms import poly
+
+    return np.asarray(poly((x - middle) / spread, degree, _state=state)).T
+
+
+def _powers(degree: int, x: Floats) -> Floats:
+    return x ** np.arange(1.0, degree + 1)[:, None]
+
+
+def _poly(
+    scope: Scope, x: Value, *others: Value, degree: Value = (1.0,), raw: Value = (False,)
+) -> Value:
+    if len(others) == 1 and isinstance(others[0], tuple):
+        degree, others = others[0], ()
+    if any(isinstance(other, tuple) for other in others):
+        raise ArgumentError("name the options, as in poly(x, z, degree = 2, raw = TRUE).")
+    order = whole_number(degree, "the degree", 1, MAX_BASIS)
+    columns = [numbers(rowwise(value)) for value in (x, *others)]
+    if len(columns) > 10 or comb(order + len(columns), order) - 1 > MAX_BASIS:
+        raise ArgumentError(f"a basis may have 10 variables and {MAX_BASIS} columns.")
+    scope.reserve(comb(order + len(columns), order) - 1)
+
+    def learn(column: Floats) -> Callable[[Floats], Floats]:
+        known = _known(scope, column, "Drop those rows from the data first, or use raw = TRUE.")
+        if len(np.unique(known[:1000])) <= order and (distinct := len(np.unique(known))) <= order:
+            raise ArgumentError(f"the degree must be below the {distinct} distinct values.")
+        return learn_polynomials(known, order)
+
+    bases: list[Callable[[Floats], Floats]] = [partial(_powers, order)] * len(columns)
+    if not flag(raw, "raw"):
+        bases = scope.learn(lambda: [learn(column) for column in columns])
+    grid = product(range(order + 1), repeat=len(columns))
+    degrees = [cell[::-1] for cell in grid if 0 < sum(cell) <= order]
+
+    def compute(rows: slice) -> Floats:
+        parts = [basis(column[rows]) for basis, column in zip(bases, columns, strict=True)]
+        return np.array(
+            [
+                np.prod([p[d - 1] for p, d in zip(parts, cell, strict=True) if d], axis=0)
+                for cell in degrees
+            ]
+        )
+
+    return _basis(scope, compute, [".".join(map(str, cell)) for cell in degrees])
+
+
+def _knots(
+    scope: Scope,
+    x: Floats,
+    df: Value | None,
+    least: int,
+    knots: Value | None,
+    ends: Value | None,
+    order: int,
+) -> Floats:
+    """All of a spline's knots, with each end repeated `order` times. With none inside, a
+    basis has `least` columns."""
+
+    from_rows = ends is None or (knots is None and df is not None)
+
+    def compute() -> Floats:
+        known = _known(scope, x) if from_rows else np.empty(0)
+        span = (known.min(), known.max()) if ends is None else constants(ends, "Boundary.knots")
+        bounds = np.sort(numbers(span))
+        if len(bounds) != 2 or not (np.isfinite(bounds).all() and bounds[0] < bounds[1]):
+            raise ArgumentError("a spline needs a range of values, between two boundary knots.")
+        low, high = bounds
+        if knots is not None:
+            inner = np.sort(numbers(constants(knots, "knots")))
+            least_x, most_x = (np.nanmin(x), np.nanmax(x)) if ends is None else bounds
+            if len(inner) > MAX_BASIS or not ((inner >= least_x) & (inner <= most_x)).all():
+                raise ArgumentError(
+                    f"give up to {MAX_BASIS} knots between {least_x:g} and {most_x:g}, or widen "
+                    "that range with Boundary.knots."
+                )
+            # A subset or a fold may end short of a knot, which then bends nothing.
+            inner = inner[(inner >= low) & (inner <= high)]
+        elif df is None:
+            inner = np.empty(0)
+        else:
+            count = whole_number(df, "df", least, MAX_BASIS) - least
+            inside = known[(known >= low) & (known <= high)]
+            if len(inside) == 0:
+                raise ArgumentError("no value lies between the boundary knots.")
+            inner = _off_the_ends(
+                np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1]), low, high
+            )
+        return np.concatenate([[low] * order, inner, [high] * order])
+
+    sequence = scope.learn(compute, from_rows=from_rows)
+    scope.reserve(len(sequence) - order)
+    return sequence
+
+
+def _off_the_ends(inner: Floats, low: float, high: float) -> Floats:
+    """Move quantiles that ties put on a boundary an eighth of the way to the next knot."""
+    for end in (low, high):
+        on_end = inner == end
+        if on_end.any():
+            if on_end.all():
+                raise ArgumentError("ties put every knot on the boundary. Give the knots yourself.")
+            nearest = inner[~on_end][0 if end == low else -1]
+            inner[on_end] += (nearest - end) / 8
+    return inner
+
+
+def _bs(
+    scope: Scope,
+    x: Value,
+    df: Value | None = None,
+    knots: Value | None = None,
+    degree: Value = (3.0,),
+    intercept: Value = (False,),
+    Boundary_knots: Value | None = None,
+) -> Value:
+    from formulaic.transforms import basis_spline
+
+    values = numbers(rowwise(x))
+    power, full = whole_number(degree, "degree", 1, 20), flag(intercept, "intercept")
+    sequence = _knots(scope, values, df, power + full, knots, Boundary_knots, power + 1)
+
+    def compute(rows: slice) -> Floats:
+        columns = basis_spline(
+            values[rows],
+            knots=sequence[power + 1 : -power - 1],
+            degree=power,
+            include_intercept=full,
+            lower_bound=sequence[0],
+            upper_bound=sequence[-1],
+            extrapolation="extend",
+            _state={},
+        )
+        return np.where(np.isnan(values[rows]), np.nan, list(columns.values()))
+
+    return _basis(scope, compute, len(sequence) - power - 2 + full)
+
+
+def _ns(
+    scope: Scope,
+    x: Value,
+    df: Value | None = None,
+    knots: Value | None = None,
+    intercept: Value = (False,),
+    Boundary_knots: Value | None = None,
+) -> Value:
+    """Cubic B-splines, projected onto those with no curvature at the ends; straight beyond."""
+    from scipy.interpolate import BSpline
+
+    values, full = numbers(rowwise(x)), flag(intercept, "intercept")
+    sequence = _knots(scope, values, df, 1 + full, knots, Boundary_knots, 4)
+    ends = sequence[[0, -1]]
+    kept = np.eye(len(sequence) - 4)[:, 1 - full :]
+    curvature = BSpline(sequence, kept, 3)(ends, nu=2)
+    natural = np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
+    spline = BSpline(sequence, kept @ natural, 3)
+    slopes = spline(ends, nu=1)
+
+    def compute(rows: slice) -> Floats:
+        inside = np.clip(values[rows], *ends)
+        beyond = values[rows] - inside
+        return (spline(inside) + beyond[:, None] * slopes[(beyond > 0).astype(int)]).T
+
+    return _basis(scope, compute, natural.shape[1])
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "mean": _summary(np.mean),
+    "median": _summary(np.median),
+    "min": _summary(np.min),
+    "max": _summary(np.max),
+    "sum": _summary(np.sum),
+    "range": _summary(lambda x: (x.min(), x.max())),
+    "var": _summary(_variance),
+    "sd": _summary(lambda x: np.sqrt(_variance(x))),
+    "IQR": _summary(lambda x: np.ptp(np.quantile(x, [0.25, 0.75]))),
+    "mad": _summary(lambda x: 1.4826 * np.median(np.abs(x - np.median(x)))),
+    "quantile": _quantile,
+    "scale": _scale,
+    "poly": _poly,
+    "polym": _poly,
+    "bs": _bs,
+    "ns": _ns,
+}

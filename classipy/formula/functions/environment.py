@@ -1,0 +1,219 @@
+"""The columns that expressions read, and what they learn from them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from classipy.display import format_label
+from classipy.errors import ClassipyError, listing, suggestion, warn
+from classipy.formula.frames.columns import factorise, read_column
+from classipy.formula.frames.table import Table
+from classipy.formula.frames.times import TimeType, check_time_type, time_type
+from classipy.formula.language.syntax import Expression, deparse, names_in
+from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
+from classipy.formula.values import (
+    Column,
+    Factor,
+    Kind,
+    Levels,
+    is_missing,
+    level_key,
+    logical,
+)
+from classipy.numerics.arrays import Bools, Floats
+
+T = TypeVar("T")
+
+TRUTHS = {"True": True, "False": False}
+
+
+class Memory:
+    """All that evaluation took from the training data, so that new rows are treated alike."""
+
+    def __init__(self) -> None:
+        self.factors: dict[str, tuple[Levels, Kind]] = {}
+        """The columns that were not numeric."""
+        self.times: dict[str, TimeType] = {}
+        """The columns of dates or durations."""
+        self.learnt: dict[Expression, Any] = {}
+        self.fixed: set[Expression] = set()
+        """The calls that learn the same in every fold."""
+        self.level_lists: set[Expression] = set()
+        """The calls that learnt only which levels exist, and can do without unused ones."""
+        self.constants: dict[str, bool] = {}
+        self.from_rows = False
+        """Whether other training rows would give a row other numbers."""
+
+
+class Scope:
+    """Evaluation on training data. Terms learn from the `teachers` only, or else from all rows."""
+
+    replaying = False
+    largest = MAX_MAGNITUDE
+
+    def __init__(self, table: Table, teachers: Any = None, *, quiet: bool = False) -> None:
+        self.table = table
+        self.teachers = slice(None) if teachers is None else teachers
+        self.quiet = quiet
+        self.memory = Memory()
+        self.call: Expression = ""
+        """The call under evaluation."""
+        self.inherited: Mapping[Expression, Any] = table.stored.fixed if table.stored else {}
+        """What calls learnt from rows that the table no longer holds."""
+        self._columns: dict[str, Column] = {}
+        self._computed = 0
+
+    def reserve(self, n_columns: int) -> None:
+        """Refuse, before they are computed, more columns than the limit allows."""
+        self._computed += n_columns
+        if self._computed * len(self.table) > MAX_CELLS and not self.replaying:
+            raise ClassipyError(
+                f"The formula's calls would compute {self._computed:,} columns of "
+                f"{len(self.table):,} rows, and the limit is {MAX_CELLS:,} cells. Use fewer terms, "
+                "or smaller bases."
+            )
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = self._read(name)
+        return self._columns[name]
+
+    def _read(self, name: str) -> Column:
+        column = self.table.exact(name)
+        if isinstance(column, Factor):
+            self.memory.factors[name] = column.levels, column.kind
+        elif times := time_type(self.table.array(name)):
+            self.memory.times[name] = times
+        return column
+
+    def times_in(self, expression: Expression) -> list[TimeType]:
+        times = self.memory.times
+        return [times[name] for name in names_in(expression) if name in times] if times else []
+
+    def as_stored(self, values: Any) -> Any:
+        """Round floats to the precision of the current call's columns, as pandas does.
+
+        A float32 column's 0.3 is above float64's 0.3, and should compare as equal to it.
+        """
+        columns = [self._columns.get(name) for name in names_in(self.call)]
+        types = [column.dtype for column in columns if isinstance(column, np.ndarray)]
+        if types and (shared := np.result_type(*types)).kind == values.dtype.kind == "f":
+            return values.astype(shared, copy=False)
+        return values
+
+    def is_constant(self, name: str) -> bool:
+        """Whether a name such as `pi` or `T` is R's constant, there being no such column."""
+        return self.memory.constants.setdefault(name, name not in self.table.names)
+
+    def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
+        """The current call's state: computed in training, and recalled ever after."""
+        if self.call not in self.memory.learnt:
+            known = self.call in self.inherited
+            self.memory.learnt[self.call] = self.inherited[self.call] if known else compute()
+            self.memory.from_rows |= from_rows
+            if not from_rows:
+                self.memory.fixed.add(self.call)
+        return self.memory.learnt[self.call]
+
+    def lesson(self, x: Floats) -> Floats:
+        """The values to learn from: those of the teaching rows that are not wholly empty."""
+        missing = np.isnan(x)
+        if not missing.any():
+            return x[self.teachers]
+        return x[self.teachers][~self.table.empty_rows(missing)[self.teachers]]
+
+    def onto(self, factor: Factor, levels: Levels, name: Expression) -> Factor:
+        """A factor on its training levels."""
+        return factor.onto(levels)
+
+    def warn(self, message: str) -> None:
+        if not self.quiet:
+            warn(message)
+
+    def undefined(self, count: int) -> None:
+        """Report that the current call gave no number in some of the teaching rows."""
+        if not self.quiet:
+            warn_undefined(self.call, count)
+
+
+def warn_undefined(call: Expression, count: int) -> None:
+    warn(f"{deparse(call)} is not a number in {count:,} of the rows, which are treated as missing.")
+
+
+class Replay(Scope):
+    """Evaluation on new data, whose columns are first brought to their training types."""
+
+    replaying = True
+
+    def __init__(
+        self,
+        table: Table,
+        memory: Memory,
+        *,
+        strict: bool = True,
+        training: bool = False,
+        in_days: bool = False,
+    ) -> None:
+        """`training` marks a part of the training data, whose warnings have been given.
+
+        With `in_days`, a column of times may come as its numbers of days.
+        """
+        super().__init__(table, quiet=training or not strict)
+        self.memory, self.strict, self.in_days = memory, strict, in_days
+        if not training:
+            self.largest = np.inf
+
+    def _read(self, name: str) -> Column:
+        column = self.table.exact(name)
+        if name in self.memory.factors:
+            return self._as_factor(column, name)
+        if self.strict and not self.in_days:
+            check_time_type(name, self.memory.times.get(name), self.table.array(name))
+        return self._as_numbers(column, name) if isinstance(column, Factor) else column
+
+    def _as_numbers(self, column: Factor, name: str) -> Column:
+        strays = [level for level in column.levels_in() if not isinstance(level, int | float)]
+        if strays and self.strict:
+            raise ClassipyError(
+                f"Column {name!r} held numbers when the model was fitted, but now holds text "
+                f"({listing(strays, 3)}). Convert it with pd.to_numeric()."
+            )
+        values = [level if isinstance(level, int | float) else np.nan for level in column.levels]
+        numbers = [value + 0 for value in values]  # which makes 1 of True
+        return read_column(column.spread(np.array(numbers, dtype=object), np.nan), name)
+
+    def _as_factor(self, column: Column, name: str) -> Factor:
+        levels, kind = self.memory.factors[name]
+        numbered = kind != "logical" and not all(isinstance(level, str) for level in levels)
+        if not (isinstance(column, Factor) or numbered or is_missing(column).all()) and self.strict:
+            raise ClassipyError(
+                f"Column {name!r} was a factor when the model was fitted, but now holds numbers. "
+                f"Give its levels: {listing(levels)}."
+            )
+        factor = factorise(column)
+        if kind == "logical":
+            # Dask turns a True and False column with a gap into text.
+            spelt = tuple(TRUTHS.get(level, level) for level in factor.levels)
+            factor = Factor(factor.codes, spelt, factor.kind)
+            codes = self.onto(factor, levels, name).codes
+            return logical(codes > 0, codes < 0)
+        # Unseen levels go last, and are refused only by a term that needs to know them.
+        known = set(map(level_key, levels))
+        unseen = tuple(level for level in factor.levels if level_key(level) not in known)
+        levels = levels + unseen if unseen else levels
+        return Factor(factor.onto(levels).codes, levels, kind)
+
+    def onto(self, factor: Factor, levels: Levels, name: Expression) -> Factor:
+        moved = factor.onto(levels)
+        if self.strict and moved.codes is not factor.codes:
+            lost: Bools = (moved.codes < 0) & (factor.codes >= 0)
+            if lost.any():
+                unseen = factor.levels_in(np.flatnonzero(lost))
+                hint = suggestion(unseen[0], map(format_label, levels))
+                raise ClassipyError(
+                    f"{deparse(name)} has {'a level' if len(unseen) == 1 else 'levels'} that the "
+                    f"model was not fitted on: {listing(unseen)}. It knows {listing(levels, 10)}."
+                    f"{hint if isinstance(unseen[0], str) else ''} Recode or drop those rows."
+                )
+        return moved

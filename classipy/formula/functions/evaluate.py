@@ -1,0 +1,235 @@
+"""Evaluate an expression against the allowed functions. Nothing else can ever run."""
+
+import inspect
+import math
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
+from itertools import zip_longest
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing, suggestion
+from classipy.formula.frames.table import unknown_column
+from classipy.formula.functions import bases, factors, operators
+from classipy.formula.functions.environment import Scope
+from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse
+from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
+from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
+
+FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | bases.FUNCTIONS
+_PREFIXES = ("np.", "numpy.", "math.", "base::", "stats::", "splines::")
+_NUMPY_NAMES = {"where": "ifelse", "minimum": "pmin", "maximum": "pmax", "power": "^"}
+_NUMPY_NAMES |= {"ceil": "ceiling", "absolute": "abs", "isnan": "is.na", "isfinite": "is.finite"}
+_NUMPY_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "tanh")}
+NAMED_CONSTANTS: dict[str, Constants] = {
+    **dict.fromkeys(("pi", "np.pi", "math.pi"), (math.pi,)),
+    "np.inf": (math.inf,),
+    "np.nan": (None,),
+    "T": (True,),
+    "F": (False,),
+}
+"""A column of the same name comes first."""
+_CONTRASTS = (
+    'Factors get treatment contrasts. relevel(g, "b") sets the baseline, and ordered(g) asks for '
+    "polynomial contrasts."
+)
+_INSTEAD = {
+    **dict.fromkeys(("s", "lo", "te", "cr", "rcs"), "For a smooth term, write ns(x, df = 4)."),
+    **dict.fromkeys(("Treatment", "Sum", "Helmert", "contr.treatment", "contr.sum"), _CONTRASTS),
+    **dict.fromkeys(("levels", "rev", "reorder"), 'Write factor(g, levels = c("b", "a")).'),
+    "Q": "Put the name in back-ticks: `my var`.",
+    "ln": "The natural logarithm is log().",
+    "logit": "The logit is qlogis().",
+    "center": "Write scale(x, scale = FALSE).",
+    "standardize": "Write scale().",
+    "std": "Write sd().",
+    "findInterval": "Write cut(x, breaks, labels = FALSE).",
+    "replace": "Write ifelse().",
+}
+"""What to write for functions that other tools have."""
+
+
+def function_name(call: Call) -> str:
+    """R's name for a call's function, refusing any that is not allowed."""
+    name = call.function
+    for prefix in _PREFIXES:
+        if name.startswith(prefix):
+            name = name.removeprefix(prefix)
+            name = _NUMPY_NAMES.get(name, name)
+    if name not in FUNCTIONS:
+        near = suggestion(name, FUNCTIONS)
+        hint = f"{near} If not, compute" if near else " Compute"
+        hint = f" {_INSTEAD[name]}" if name in _INSTEAD else f"{hint} the column in the data first."
+        raise ClassipyError(f"A formula cannot call {call.function}().{hint}")
+    return name
+
+
+def check_names(
+    expressions: Iterable[Expression], columns: Collection[str], advice: str = ""
+) -> bool:
+    """Refuse unknown columns and functions, even in removed terms. Tell if there is a `.`."""
+    has_dot = False
+    pending: list[tuple[Expression, Call | None]] = [(each, None) for each in expressions]
+    while pending:
+        part, within = pending.pop()
+        if isinstance(part, str):
+            has_dot |= part == "."
+            if part != "." and part not in columns and part not in NAMED_CONSTANTS:
+                raise _unknown_name(part, within, list(columns), advice)
+        elif not isinstance(part, Constant):
+            call = part if isinstance(part, Call) and function_name(part) else None
+            pending += [(argument, call) for argument in reversed(part.arguments)]
+    return has_dot
+
+
+def _unknown_name(name: str, within: Call | None, columns: list[str], advice: str) -> ClassipyError:
+    error = unknown_column(name, columns, advice)
+    if within is None or within.arguments[0] == name or within.function in "+-*/:":
+        return error
+    if within.function == "C":
+        return ClassipyError(f"{deparse(within)} cannot be used. {_CONTRASTS}")
+    return ClassipyError(
+        f'{error} A label goes in quotes, as in "{name}". A Python variable is not seen: write '
+        f'its value into the text, as in f"... {{{name}}} ...".'
+    )
+
+
+def evaluate_variables(
+    expressions: tuple[Expression, ...], scope: Scope, *, exact: bool = True
+) -> list[Variable]:
+    """Evaluate expressions that must each give a value for every row.
+
+    If `exact`, whole numbers that float64 would round may stay Python's integers.
+    """
+    # Columns of numbers stand for themselves, and wide data has tens of thousands of them.
+    arrays, special = (
+        scope.table.arrays,
+        {*NAMED_CONSTANTS, *scope.memory.factors, *scope.memory.times},
+    )
+    return [
+        array
+        if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
+        else _variable(each, scope, exact)
+        for each, array in zip(expressions, map(arrays.get, expressions), strict=True)  # type: ignore[arg-type]
+    ]
+
+
+def _variable(expression: Expression, scope: Scope, exact: bool) -> Variable:
+    with np.errstate(all="ignore"):
+        value = evaluate(expression, scope)
+    if isinstance(value, tuple):
+        raise ClassipyError(
+            f"{deparse(expression)} does not give one value for each row. Use a column of the "
+            "data; a name with spaces or symbols goes in back-ticks, not quotes."
+        )
+    if len({times.kind for times in scope.times_in(expression)} - {"durations"}) > 1:
+        raise ClassipyError(
+            f"{deparse(expression)} mixes times with and without a time zone. Name the missing "
+            "zone with .dt.tz_localize()."
+        )
+    return value if exact else rounded(value)
+
+
+def evaluate(expression: Expression, scope: Scope) -> Value:
+    if isinstance(expression, str):
+        if expression == "." and "." not in scope.table.arrays:
+            raise ClassipyError("A . cannot stand inside a call or a condition. Name the column.")
+        if expression in NAMED_CONSTANTS and scope.is_constant(expression):
+            return NAMED_CONSTANTS[expression]
+        return scope.column(expression)
+    if isinstance(expression, Constant):
+        return () if expression.text == "NULL" else (expression.value,)
+    try:
+        if isinstance(expression, Sum):
+            return _sum(expression, scope)
+        return _call(expression, scope)
+    except ArgumentError as error:
+        text = deparse(expression)
+        raise ClassipyError(f"In {text[:200]}{'...' * (len(text) > 200)}: {error}") from None
+
+
+def _operand(expression: Expression, scope: Scope) -> Value:
+    value = evaluate(expression, scope)
+    if isinstance(value, tuple) and not value:
+        raise ArgumentError(f"{deparse(expression)} has no value.")
+    return value
+
+
+def _sum(expression: Sum, scope: Scope) -> Value:
+    total = _operand(expression.arguments[0], scope)
+    for sign, argument in zip(expression.signs[1:], expression.arguments[1:], strict=True):
+        operand = _operand(argument, scope)
+        scope.call = expression
+        total = FUNCTIONS[sign](scope, total, operand)
+    return total
+
+
+@cache
+def _signature(name: str) -> inspect.Signature:
+    return inspect.signature(FUNCTIONS[name])
+
+
+def _parameter(keyword: str, name: str) -> str:
+    """The parameter that a keyword means. As in R, an unambiguous beginning will do."""
+    parameters = list(_signature(name).parameters.values())[1:]
+    known = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    wanted = keyword.replace(".", "_")
+    matches = [wanted] if wanted in known else [p for p in known if p.startswith(wanted)]
+    if len(matches) != 1:
+        shown = [parameter.rstrip("_").replace("_", ".") for parameter in known]
+        if name == "C":
+            raise ArgumentError(f"there is no argument {keyword!r}. {_CONTRASTS}")
+        takes = f"It takes {listing(shown, 8)}." if shown else "Leave the name out."
+        raise ArgumentError(f"there is no argument {keyword!r}. {takes}")
+    return matches[0]
+
+
+def _arguments(call: Call, name: str, scope: Scope) -> tuple[list[Value], dict[str, Value]]:
+    """A call's unnamed and named values. A NULL leaves an option at its default."""
+    if len(call.arguments) > (most := MAX_SEQUENCE if name == "c" else MAX_ARGUMENTS):
+        raise ArgumentError(f"{name}() takes at most {most:,} arguments.")
+    values: list[Value] = []
+    named: dict[str, Value] = {}
+    n_constants = 0
+    keywords = () if name in ("c", "cbind") else call.keywords  # there they only name the values
+    for keyword, argument in zip_longest(keywords, call.arguments):
+        if not keyword:
+            values.append(value := _operand(argument, scope))
+            n_constants += len(value) if isinstance(value, tuple) else 0
+            if n_constants > MAX_SEQUENCE and name == "c":
+                raise ArgumentError(f"a list may have {MAX_SEQUENCE:,} values.")
+            continue
+        is_test = name in ("I", "ifelse") and keyword not in ("test", "yes", "no")
+        if is_test and keyword in scope.table.arrays and isinstance(argument, Constant):
+            raise ArgumentError(f"to compare, write {keyword} == {argument.text}.")
+        parameter, value = _parameter(keyword, name), evaluate(argument, scope)
+        if parameter in named:
+            raise ArgumentError(f"{keyword} is given twice.")
+        if not isinstance(value, tuple) or value or parameter == "exclude":
+            named[parameter] = value
+    return values, named
+
+
+@lru_cache(maxsize=1000)
+def _check_signature(name: str, n_unnamed: int, keywords: tuple[str, ...]) -> None:
+    try:
+        _signature(name).bind(*range(1 + n_unnamed), **dict.fromkeys(keywords))
+    except TypeError as error:
+        hint = f" To compare row by row, use p{name}()." * (
+            name in ("min", "max") and n_unnamed > 1
+        )
+        raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
+
+
+def _call(call: Call, scope: Scope) -> Value:
+    name = function_name(call)
+    values, named = _arguments(call, name, scope)
+    if named:
+        # R fills the parameters that were not named, in order, with the unnamed values.
+        for position, parameter in enumerate(list(_signature(name).parameters.values())[1:]):
+            by_position = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+            if by_position and parameter.name in named and position < len(values):
+                values.insert(position, named.pop(parameter.name))
+    _check_signature(name, len(values), tuple(named))
+    scope.call = call
+    return FUNCTIONS[name](scope, *values, **named)

@@ -1,0 +1,298 @@
+"""The functions that make, reorder and unmake factors."""
+
+from collections.abc import Callable
+from itertools import pairwise, product
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import format_label
+from classipy.errors import listing, suggestion
+from classipy.formula.frames.columns import factorise, text_factor
+from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.operators import (
+    check_spelling,
+    constants,
+    flag,
+    rowwise,
+    seq,
+    whole_number,
+)
+from classipy.formula.language.syntax import deparse
+from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
+from classipy.formula.values import (
+    ArgumentError,
+    Factor,
+    Kind,
+    Value,
+    is_categorical,
+    level_key,
+    numbers,
+)
+from classipy.numerics.arrays import Floats
+
+
+def _categories(x: Value) -> Factor:
+    factor = factorise(rowwise(x))
+    if len(factor.levels) > MAX_COLUMNS:
+        raise ArgumentError(
+            f"there are {len(factor.levels):,} different values, and the limit is "
+            f"{MAX_COLUMNS:,} levels. Leave an identifier out, and cut() a measurement."
+        )
+    return factor
+
+
+def _on_held_levels(scope: Scope, factor: Factor, *, labelled: bool = False) -> Factor:
+    """Levels come from all the rows, as a Categorical's do, so that labels fall alike in folds."""
+    if not labelled:
+        scope.memory.level_lists.add(scope.call)
+    return scope.onto(factor, scope.learn(factor.levels_in, from_rows=False), scope.call)
+
+
+def _with_missing_level(factor: Factor) -> Factor:
+    if "NA" in factor.levels:
+        raise ArgumentError("'NA' is a level already. Fill in the missing values first.")
+    codes = np.where(factor.codes < 0, np.int32(len(factor.levels)), factor.codes)
+    return Factor(codes, (*factor.levels, "NA"), factor.kind if factor.is_ordered else "factor")
+
+
+def _labelled(factor: Factor, labels: Value) -> Factor:
+    names = constants(labels, "labels")
+    if len(names) == 1 < len(factor.levels):
+        names = tuple(f"{format_label(names[0])}{i + 1}" for i in range(len(factor.levels)))
+    if len(names) != len(factor.levels):
+        raise ArgumentError(f"there are {len(factor.levels)} levels but {len(names)} labels.")
+    merged = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    return factor.recoded([merged[name] for name in names], tuple(merged))
+
+
+def _factor(
+    scope: Scope,
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    *,
+    exclude: Value = (None,),
+    ordered: Value | None = None,
+) -> Value:
+    factor = _categories(x)
+    kind: Kind = factor.kind if factor.is_ordered else "factor"
+    if ordered is not None:
+        kind = "polynomial" if flag(ordered, "ordered") else "factor"
+    excluded = constants(exclude, "exclude")
+    if not excluded:
+        factor = _with_missing_level(factor)
+    elif unwanted := {level_key(level) for level in excluded if level is not None}:
+        factor = factor.onto(tuple(k for k in factor.levels if level_key(k) not in unwanted))
+    if levels is None:
+        factor = _on_held_levels(scope, factor, labelled=labels is not None)
+    else:
+        given = tuple(level for level in constants(levels, "levels") if level is not None)
+        if len(set(map(level_key, given))) < len(given):
+            raise ArgumentError("a level is given twice.")
+        check_spelling(scope, factor, given)
+        own = {level_key(level): level for level in factor.levels}
+        factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
+    if labels is not None:
+        factor = _labelled(factor, labels)
+    return Factor(factor.codes, factor.levels, kind)
+
+
+def _ordered(
+    scope: Scope, x: Value, levels: Value | None = None, labels: Value | None = None
+) -> Value:
+    return _factor(scope, x, levels, labels, ordered=(True,))
+
+
+def _as_factor(scope: Scope, x: Value) -> Value:
+    return x if isinstance(x, Factor) and x.kind not in ("text", "logical") else _factor(scope, x)
+
+
+def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
+    if not (isinstance(x, Factor) and x.kind in ("factor", "text", "ordered")):
+        raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
+    _categories(x)
+
+    def first_level() -> object:
+        if not is_categorical(constants(ref, "ref")):
+            return x.levels[whole_number(ref, "ref, as a position,", 1, len(x.levels)) - 1]
+        wanted = constants(ref, "ref")[0]
+        for level in x.levels:
+            if wanted in (format_label(level), level_key(level)):
+                return level
+        hint = suggestion(wanted, map(format_label, x.levels))
+        raise ArgumentError(f"{wanted!r} is not among the levels, {listing(x.levels)}.{hint}")
+
+    first = scope.learn(first_level, from_rows=False)
+    levels = (first, *(level for level in x.levels if level_key(level) != level_key(first)))
+    return Factor(x.onto(levels).codes, levels)
+
+
+def _as_numeric(scope: Scope, x: Value) -> Value:
+    """Text that spells numbers gives those numbers; any other factor gives its codes from 1."""
+    if not (isinstance(x, Factor) and is_categorical(x)):
+        return tuple(numbers(x).tolist()) if isinstance(x, tuple) else numbers(x)
+    spelt = pd.to_numeric([format_label(level).strip() for level in x.levels], errors="coerce")
+    parsed = np.asarray(spelt, dtype=np.float64)
+    is_spelt = x.kind == "text" and not np.isnan(parsed).all()
+    levels = scope.learn(
+        lambda: None if is_spelt else x.levels_in(scope.teachers) if x.kind == "text" else x.levels,
+        from_rows=not is_spelt,
+    )
+    if x.kind != "text":
+        scope.memory.fixed.add(scope.call)
+    if levels is not None:
+        return scope.onto(x, levels, scope.call).spread(np.arange(1.0, len(levels) + 1), np.nan)
+    held = set(x.levels_in(scope.teachers))
+    if strays := [t for t, v in zip(x.levels, parsed, strict=True) if v != v and t in held]:
+        scope.warn(f"{deparse(scope.call)} treats {listing(strays)} as missing.")
+    return x.spread(parsed, np.nan)
+
+
+def _as_integer(scope: Scope, x: Value) -> Value:
+    return np.trunc(numbers(_as_numeric(scope, rowwise(x))))
+
+
+def _respell(spell: Callable[[str], str]) -> Callable[..., Value]:
+    def apply(scope: Scope, x: Value) -> Value:
+        factor = _categories(x)
+        codes, names = pd.factorize(np.array([spell(format_label(k)) for k in factor.levels], "O"))
+        return text_factor(factor.spread(codes, -1), names.tolist())
+
+    return apply
+
+
+def _interaction(
+    scope: Scope,
+    x: Value,
+    /,
+    *others: Value,
+    drop: Value = (False,),
+    sep: Value = (".",),
+    lex_order: Value = (False,),
+) -> Value:
+    factors = [_categories(value) for value in (x, *others)]
+    if prod(len(factor.levels) for factor in factors) > MAX_COLUMNS:
+        raise ArgumentError(f"there would be more than {MAX_COLUMNS:,} levels, the limit.")
+    slowest_first = slice(None, None, 1 if flag(lex_order, "lex.order") else -1)
+    codes = np.zeros(len(scope.table), dtype=np.int64)
+    for factor in factors[slowest_first]:
+        codes = np.where(
+            (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
+        )
+    joiner = "".join(map(format_label, constants(sep, "sep")))
+    if len(joiner) > 20:
+        raise ArgumentError("sep may have 20 characters.")
+    cells = product(*(map(format_label, factor.levels) for factor in factors[slowest_first]))
+    names = tuple(joiner.join(cell[slowest_first]) for cell in cells)
+    if len(set(names)) < len(names):
+        raise ArgumentError('two combinations get the same name. Choose another sep, such as "_".')
+    crossed = Factor(codes, names)
+    return _on_held_levels(scope, crossed) if flag(drop, "drop") else crossed
+
+
+def _colon(scope: Scope, x: Value, y: Value) -> Value:
+    """Inside a call: a sequence of numbers, or two factors crossed."""
+    if isinstance(x, Factor) and isinstance(y, Factor):
+        return _interaction(scope, x, y, sep=(":",), lex_order=(True,))
+    if not (isinstance(x, tuple) and isinstance(y, tuple)):
+        raise ArgumentError("inside a call, : makes a sequence or crosses factors. Use * instead.")
+    return seq(scope, x, y)
+
+
+def _equal_breaks(x: Floats, count: int) -> Floats:
+    """Equal intervals over the range, whose ends move out by a thousandth of it."""
+    x = x[~np.isnan(x)]
+    if len(x) == 0 or not np.isfinite(x).all():
+        raise ArgumentError("the values must be finite, and not all missing.")
+    low, high = x.min(), x.max()
+    margin = (high - low or abs(low) or 1.0) / 1000
+    if low == high:
+        return np.linspace(low - margin, high + margin, count + 1)
+    breaks = low + np.arange(count + 1) * ((high - low) / count)
+    breaks[[0, -1]] = low - margin, high + margin
+    return breaks
+
+
+def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
+    top = " Inf" if breaks[0] == -np.inf else "Inf"  # R pads the two infinities to one width
+    for shown in range(digits, max(digits, 12) + 1):
+        ends = [
+            f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", top) for end in breaks
+        ]
+        if len(set(ends)) == len(ends):
+            break
+    else:
+        return tuple(f"Range_{i}" for i in range(1, len(breaks)))
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
+    if closed:
+        edge = 0 if right else -1
+        names[edge] = f"[{names[edge][1:-1]}]"
+    return tuple(names)
+
+
+def _cut(
+    scope: Scope,
+    x: Value,
+    breaks: Value,
+    labels: Value | None = None,
+    include_lowest: Value = (False,),
+    right: Value = (True,),
+    dig_lab: Value = (3.0,),
+    ordered_result: Value = (False,),
+) -> Value:
+    values = numbers(rowwise(x))
+    ends = np.sort(numbers(constants(breaks, "breaks")))
+    if len(ends) == 1:
+        count = whole_number(breaks, "the number of intervals", 2, MAX_SEQUENCE)
+        compared = ends = scope.learn(lambda: _equal_breaks(scope.lesson(values), count))
+    else:
+        values, compared = scope.as_stored(values), scope.as_stored(ends)
+    if len(ends) < 2 or not (np.diff(ends) > 0).all():
+        raise ArgumentError("the breaks must be two or more different numbers.")
+    on_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    codes = np.searchsorted(compared, values, side="left" if on_right else "right") - 1
+    codes[codes == len(ends) - 1] = -1
+    if closed:
+        codes[values == compared[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
+    names = _interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
+    kind: Kind = "polynomial" if flag(ordered_result, "ordered_result") else "factor"
+    factor = Factor(codes, names, kind)
+    if labels == (False,):
+        return factor.spread(np.arange(1.0, len(ends)), np.nan)
+    return factor if labels is None else _labelled(factor, labels)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "factor": _factor,
+    "C": _factor,
+    "as.factor": _as_factor,
+    "ordered": _ordered,
+    "as.ordered": _ordered,
+    "relevel": _relevel,
+    "interaction": _interaction,
+    "cut": _cut,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.vector": lambda scope, x: _respell(str)(scope, x) if is_categorical(x) else rowwise(x),
+    "as.character": _respell(str),
+    "tolower": _respell(str.lower),
+    "toupper": _respell(str.upper),
+    "trimws": _respell(str.strip),
+    "droplevels": lambda scope, x: _factor(scope, x),
+    "addNA": lambda scope, x: _with_missing_level(_categories(x)),
+    ":": _colon,
+}
+LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction", "addNA"}
+"""The functions that make a level of each distinct number."""
+READS_LEVELS = LEVEL_PER_VALUE | {
+    "relevel",
+    "droplevels",
+    "as.character",
+    "tolower",
+    "toupper",
+    "trimws",
+}
+"""The functions whose result depends on which levels their arguments hold."""

@@ -1,0 +1,1 @@
+"""R's formula language: text to expression trees, and trees to terms."""

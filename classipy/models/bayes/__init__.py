@@ -1,0 +1,1 @@
+"""Bayes' rule for known densities, and scenarios in which to compare models with it."""

@@ -1,0 +1,1 @@
+"""Normal classes, with their covariances pooled, separate, shrunken or diagonal."""

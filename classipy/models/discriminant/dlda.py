@@ -1,0 +1,329 @@
+"""Diagonal discriminant analysis (Dudoit, Fridlyand and Speed 2002): independent predictors."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Report, Table, matrix_table, named_vector
+from classipy.display.leading_rows import ROWS_PRINTED_IN_FULL, leading_rows
+from classipy.errors import ClassipyError, listing, warn
+from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.diagonal import DiagonalNormal, LinearDiagonalRule, centre_means
+from classipy.numerics.generative import (
+    LOG_2PI,
+    GaussianRule,
+    GenerativeMethod,
+    check_class_sizes,
+    constant_columns,
+)
+from classipy.numerics.moments import Moments, class_moments
+from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import by_rows
+
+# A predictor with no spread within classes is given this share of its means' range as its sd.
+STAND_IN_SD = 1e-3
+# If leaving a row out leaves less than this share of a sum of squares, the row is refitted.
+LEAST_LEFT = 1e-6
+
+
+def _is_constant(squares: Floats, count: int, means: Floats) -> Bools:
+    constant = np.zeros(len(squares), dtype=bool)
+    constant[constant_columns(squares, count, means)] = True
+    return constant
+
+
+def _between_squares(counts: Ints, means: Floats) -> Floats:
+    return counts @ centre_means(counts, means)[1] ** 2
+
+
+def _flat_columns(moments: Moments, name: str) -> tuple[Bools, Bools]:
+    """Which columns are constant within every class, and which are so over all the rows."""
+    counts, sizes = moments.counts, np.abs(moments.means).max(axis=0)
+    within = _is_constant(moments.squares.sum(axis=0), counts.sum(), sizes)
+    overall = within & _is_constant(_between_squares(counts, moments.means), counts.sum(), sizes)
+    if overall.all():
+        raise ClassipyError(f"{name} needs a predictor that varies, but every one is constant.")
+    return within, overall
+
+
+@dataclass(frozen=True, eq=False)
+class DldaRule(LinearDiagonalRule):
+    squares: Floats
+    """Each column's pooled sum of squares; zero where `variances` is no estimate."""
+
+
+@dataclass(frozen=True)
+class Dlda(GenerativeMethod[DldaRule]):
+    name = "dlda"
+
+    def streams(self) -> bool:
+        return True
+
+    def train(self, sample: Sample) -> DldaRule:
+        moments = class_moments(sample, "diagonal")
+        counts, means = moments.counts, moments.means
+        df = counts.sum() - len(counts)
+        if df == 0:
+            raise ClassipyError("dlda needs more rows than classes, to see the spread in a class.")
+        flat, constant = _flat_columns(moments, self.name)
+        squares = np.where(flat, 0, moments.squares.sum(axis=0))
+        variances = np.where(flat, (STAND_IN_SD * np.ptp(means, axis=0)) ** 2, squares / df)
+        variances[constant] = np.inf
+        if decisive := [sample.layout.names[j] for j in np.flatnonzero(flat & ~constant)]:
+            warn(
+                f"A predictor that differs between classes but is constant within each outweighs "
+                f"all the others in dlda: {listing(decisive)}. Remove it if it only restates the "
+                "response, or use nsc, which damps small variances."
+            )
+        centre, gaps = centre_means(counts, means)
+        return DldaRule(self.prior_for(counts), counts, means, centre, gaps, variances, squares)
+
+    def leave_one_out(self, sample: Sample, rule: DldaRule) -> Floats | None:
+        """Leaving a row out changes one mean, and takes one square from each column's sum."""
+        df, estimated = len(sample) - sample.n_classes, rule.squares > 0
+        if df < 2:
+            return None
+        shares = 1 / np.where(estimated, rule.squares, np.inf)
+        precisions = np.where(estimated, (df - 1) / df, 1) / rule.variances
+
+        def distances(x: Floats, k: int) -> Floats:
+            grown = rule.counts[k] / max(rule.counts[k] - 1, 1)
+            residuals, gaps = x - rule.means[k], rule.gaps[k] - rule.gaps
+            left = 1 - residuals**2 * (grown * shares)
+            left[left < LEAST_LEFT] = np.nan
+            weights = precisions / left
+            pulls = weights * residuals
+            beyond_own = 2 * pulls @ gaps.T + weights @ (gaps**2).T
+            beyond_own[:, k] = (grown**2 - 1) * np.vecdot(pulls, residuals)
+            return beyond_own
+
+        def scores(rows: slice) -> Floats:
+            x, y = sample.x[rows], sample.y[rows]
+            result = np.empty((len(y), sample.n_classes))
+            for k in np.unique(y):
+                result[y == k] = rule.log_prior - distances(x[y == k], k) / 2
+            return result
+
+        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class DqdaRule(GaussianRule):
+    normal: DiagonalNormal
+
+    def log_densities(self, x: Floats) -> Floats:
+        return self.normal.log_densities(x)
+
+    def discriminants(self, x: Floats) -> Floats:
+        return self.scores(x) + np.isfinite(self.normal.variances[0]).sum() * LOG_2PI / 2
+
+
+@dataclass(frozen=True)
+class Dqda(GenerativeMethod[DqdaRule]):
+    name = "dqda"
+
+    def streams(self) -> bool:
+        return True
+
+    def train(self, sample: Sample) -> DqdaRule:
+        layout, moments = sample.layout, class_moments(sample, "diagonal")
+        counts, means = moments.counts, moments.means
+        check_class_sizes(layout, counts, 2, self.name, "Use dlda, which pools the variances.")
+        _, constant = _flat_columns(moments, self.name)
+        for k, label in enumerate(layout.classes):
+            flat = _is_constant(moments.squares[k], counts[k], means[k]) & ~constant
+            if flat.any():
+                raise ClassipyError(
+                    f"dqda cannot use a predictor that is constant within class {label!r}: "
+                    f"{listing([layout.names[j] for j in np.flatnonzero(flat)])}. Remove it from "
+                    "the formula, or use dlda, which pools the variances."
+                )
+        variances = np.where(constant, np.inf, moments.squares / (counts[:, None] - 1))
+        return DqdaRule(self.prior_for(counts), counts, means, DiagonalNormal(means, variances))
+
+    def leave_one_out(self, sample: Sample, rule: DqdaRule) -> Floats:
+        """Leaving a row out changes only its own class's means and variances."""
+        normal = rule.normal
+        width = np.isfinite(normal.variances[0]).sum()
+
+        def scores(rows: slice) -> Floats:
+            x, y = sample.x[rows], sample.y[rows]
+            n = rule.counts[y]
+            lost = (x.T - rule.means.T.take(y, axis=1)) ** 2 / normal.variances.T.take(y, axis=1)
+            lost *= n / (n - 1) ** 2
+            left = 1 - lost
+            left[left < LEAST_LEFT] = np.nan
+            shrink = np.maximum(n - 2, 1) / (n - 1)
+            distances = n * shrink * (lost / left).sum(axis=0)
+            log_volumes = np.log(left).sum(axis=0) - width * np.log(shrink)
+            result = rule.log_densities(x)
+            result[np.arange(len(y)), y] = normal.log_normalisers[y] - (distances + log_volumes) / 2
+            return result + rule.log_prior
+
+        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+
+
+MethodT = TypeVar("MethodT", Dlda, Dqda)
+RuleT = TypeVar("RuleT", DldaRule, DqdaRule)
+
+
+class DiagonalFit(GaussianFit[MethodT, RuleT]):
+    """What the results of `dlda` and `dqda` share."""
+
+    @property
+    @abstractmethod
+    def _unused(self) -> Bools: ...
+
+    @property
+    def variances(self) -> Table:
+        """The variance of each predictor in each class. In `dlda` the rows are the same."""
+        return self._by_class(np.broadcast_to(self._variances()[0], self._rule.means.shape))
+
+    @property
+    def constant_predictors(self) -> list[str]:
+        """The predictors that are left out because they have one value in all training rows."""
+        names = self._names
+        return [names[j] for j in np.flatnonzero(self._unused)]
+
+    @property
+    def ranking(self) -> Table:
+        """The predictors by their one-way F statistics, with the best separator first.
+
+        >>> import classipy as cp
+        >>> cp.dlda("Species ~ .", cp.load_dataset("iris")).ranking.index[0]
+        'Petal.Length'
+        """
+        counts, means = self._rule.counts, self._rule.means
+        shares = (counts - 1) / (self.nobs - len(counts))
+        pooled = shares @ np.broadcast_to(self._variances()[0], means.shape)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            f_values = _between_squares(counts, means) / (len(counts) - 1) / pooled
+        frame = pd.DataFrame({"Pooled SD": np.sqrt(pooled), "F value": f_values}, self._names)
+        frame = frame[~self._unused].sort_values("F value", ascending=False, kind="stable")
+        return matrix_table(frame)
+
+    def _notes(self) -> list[Block]:
+        constant = self.constant_predictors
+        return ["", f"Left out as constant: {listing(constant)}"] if constant else []
+
+    def _by_class_blocks(self, title: str, values: Floats, whole: str) -> list[Block]:
+        if values.shape[1] <= ROWS_PRINTED_IN_FULL:
+            return [f"{title}:", self._by_class(values)]
+        ranked: pd.DataFrame = self._by_class(values).T.loc[self.ranking.index]
+        return [f"{title}, the best separators first:", *leading_rows(ranked, whole)]
+
+    def _blocks(self) -> Sequence[Block]:
+        return [
+            *self._header(),
+            "Prior probabilities of groups:",
+            named_vector(self.prior),
+            "",
+            *self._by_class_blocks("Group means", self._rule.means, ".means"),
+            *self._notes(),
+        ]
+
+    def _spread_blocks(self) -> list[Block]:
+        return []
+
+    def summary(self) -> Report:
+        """The groups, the predictors that separate them best, and the training error.
+
+        >>> import classipy as cp
+        >>> print(cp.dlda("y ~ .", cp.load_dataset("khan")).summary())
+        Call:
+        dlda(y ~ .)
+        ...
+        [2,298 more rows: .ranking has them all]
+        ...
+        """
+        return Report(
+            [
+                *self._blocks(),
+                "",
+                *self._spread_blocks(),
+                "Predictors, by the ratio of the variance between groups to that within:",
+                *leading_rows(self.ranking, ".ranking", digits=5),
+                "",
+                *self._training_blocks(),
+            ]
+        )
+
+
+class DldaFit(DiagonalFit[Dlda, DldaRule]):
+    """The result of `dlda`."""
+
+    _title = "Diagonal Linear Discriminant Analysis"
+
+    @property
+    def _unused(self) -> Bools:
+        return np.isinf(self._rule.variances)
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        df = np.array(self._rule.counts.sum() - len(self._labels), float)
+        return self._rule.squares / df, df
+
+
+class DqdaFit(DiagonalFit[Dqda, DqdaRule]):
+    """The result of `dqda`."""
+
+    _title = "Diagonal Quadratic Discriminant Analysis"
+
+    @property
+    def _unused(self) -> Bools:
+        return np.isinf(self._rule.normal.variances[0])
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        variances = np.where(self._unused, 0, self._rule.normal.variances)
+        return variances, self._rule.counts[:, None] - 1.0
+
+    def _spread_blocks(self) -> list[Block]:
+        return [*self._by_class_blocks("Group variances", self._variances()[0], ".variances"), ""]
+
+
+def dlda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> DldaFit:
+    """Diagonal linear discriminant analysis: `lda` with the correlations set to zero.
+
+    It takes any number of predictors, and classes as small as one row. Each predictor's variance
+    is pooled over the classes and divided by rows minus classes. A constant one is left out.
+
+    >>> import classipy as cp
+    >>> fit = cp.dlda("y ~ .", cp.load_dataset("khan"))
+    >>> fit.predict(cp.load_dataset("khan_test")).error_rate
+    0.25
+    """
+    return DldaFit._build(Dlda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+
+
+def dqda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> DqdaFit:
+    """Diagonal quadratic discriminant analysis: `qda` with the correlations set to zero.
+
+    Each class has its own variances, divided by its rows minus one. A predictor that is constant
+    in all the rows is left out.
+
+    >>> import classipy as cp
+    >>> fit = cp.dqda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+    >>> fit.predict({"Alcohol": 13, "Proline": 600}).posterior.round(4).values.tolist()
+    [[0.0101, 0.2884, 0.7015]]
+    """
+    return DqdaFit._build(Dqda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)

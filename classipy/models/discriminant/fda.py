@@ -1,0 +1,294 @@
+"""Flexible discriminant analysis: optimal scoring on a polynomial or MARS basis.
+
+Optimal scoring by least squares on a basis is linear discriminant analysis of the basis's columns,
+with the pooled scatter divided by n (Hastie, Tibshirani and Buja 1994), and is computed so.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, format_number
+from classipy.errors import (
+    ClassipyError,
+    CollinearityWarning,
+    check_choice,
+    check_count,
+    check_number,
+    listing,
+    warn,
+)
+from classipy.formula import ModelData
+from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
+from classipy.models.discriminant.solvers.linear_discriminant import (
+    check_spread,
+    left_out_scores,
+    linear_rule,
+)
+from classipy.models.discriminant.solvers.mars import Hinges, mars
+from classipy.models.discriminant.solvers.orientation import orientation
+from classipy.models.discriminant.solvers.polynomials import Polynomial
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import in_threads, row_blocks, single_threaded_blas
+from classipy.numerics.generative import GenerativeMethod
+from classipy.numerics.moments import Moments, class_moments
+from classipy.numerics.roots import independent_columns, invert_root, qr_root, scatter_roots
+from classipy.numerics.sample import Layout, Sample, Source, Statistic
+from classipy.numerics.scoring import by_rows
+
+MAX_DEGREE = 10
+MAX_POLYNOMIAL_TERMS = 5000
+MAX_MARS_TERMS = 1001
+# As in R, a column with less than this share of its length unexplained is redundant.
+TOLERANCE = 1e-7
+# A variate that fits the classes exactly is given this share of its spread between them. Less
+# would put the classes so far apart that the other variates drown in rounding.
+LEAST_SPREAD = 1e-4
+LARGEST = 1e200
+
+
+@dataclass(frozen=True, eq=False)
+class FdaRule(CanonicalRule):
+    basis: Polynomial | Hinges
+
+    def expand(self, x: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            columns = self.basis(x)
+            if abs(columns.sum()) < LARGEST:
+                return columns
+        return np.nan_to_num(columns).clip(-LARGEST, LARGEST)  # products of far-off values
+
+    def _on_basis(self, score: Callable[[Floats], Floats], x: Floats) -> Floats:
+        shape = (len(x), len(self.prior))
+        return by_rows(lambda rows: score(self.expand(x[rows])), shape, len(self.basis))
+
+    def scores(self, x: Floats) -> Floats:
+        return self._on_basis(self.groups.scores, x)
+
+    def log_densities(self, x: Floats) -> Floats:
+        return self._on_basis(self.groups.log_densities, x)
+
+    def discriminants(self, x: Floats) -> Floats:
+        return self._on_basis(self.groups.discriminants, x)
+
+
+@dataclass(frozen=True, eq=False)
+class _Expanded:
+    """A sample on a basis, which is only ever built a block of rows at a time."""
+
+    sample: Sample
+    basis: Polynomial | Hinges
+
+    @property
+    def layout(self) -> Layout:
+        return self.sample.layout
+
+    def block(self, rows: slice) -> Sample:
+        return Sample(self.layout, self.basis(self.sample.x[rows]), self.sample.y[rows])
+
+    @property
+    def blocks(self) -> list[slice]:
+        return row_blocks(len(self.sample), len(self.basis), max(4 * len(self.basis), 2048))
+
+    def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
+        parts = in_threads(lambda rows: statistic(self.block(rows)), self.blocks)
+        return reduce(operator.add, parts)
+
+
+def _class_scores(sample: Sample) -> Floats:
+    """Uncorrelated scores of unit variance that span the class indicators: scores by rows."""
+    roots = np.sqrt(sample.counts / len(sample))
+    axes = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:]
+    return (axes.T / roots).take(sample.y, axis=1)
+
+
+def _independent_root(source: Source, moments: Moments) -> tuple[Ints, Floats]:
+    """The columns that earlier ones do not explain, and a root of their pooled scatter."""
+    (within,), counts = scatter_roots(source, moments), moments.counts
+    centre = counts @ moments.means / counts.sum()
+    between = np.sqrt(counts)[:, None] * (moments.means - centre)
+    noise = TOLERANCE * np.sqrt(moments.squares[0] + (between**2).sum(axis=0))
+    noise += 1e-14 * np.sqrt(counts @ moments.means**2)
+
+    def invertible(root: Floats, noise: Floats) -> bool:
+        return len(root) == len(noise) and bool((np.abs(root.diagonal()) > noise).all())
+
+    if invertible(within, noise):
+        return np.arange(len(noise)), within
+    kept = independent_columns(np.vstack([within, between]), noise)
+    root = qr_root(within[:, kept])
+    if invertible(root, noise[kept]):
+        return kept, root
+    return kept, qr_root(np.vstack([root, LEAST_SPREAD * between[:, kept]]))
+
+
+@dataclass(frozen=True)
+class Fda(GenerativeMethod[FdaRule]):
+    name = "fda"
+
+    method: str = "polyreg"
+    degree: int = 1
+    nk: int | None = None
+    penalty: float | None = None
+
+    def _hinges(self, sample: Sample, moments: Moments) -> Hinges:
+        nk = min(max(21, 2 * sample.x.shape[1] + 1), 201) if self.nk is None else self.nk
+        penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
+        oriented = orientation(sample, moments)
+        columns = sample.x.T[oriented.order]
+        columns *= oriented.signs[oriented.order, None]
+        return mars(columns.T, _class_scores(sample), self.degree, nk, penalty).before(oriented)
+
+    def _check_size(self, sample: Sample) -> None:
+        n_terms = math.comb(sample.x.shape[1] + self.degree, self.degree) - 1
+        if n_terms > MAX_POLYNOMIAL_TERMS:
+            raise ClassipyError(
+                f"A polynomial of degree {self.degree} in {sample.x.shape[1]:,} predictors has "
+                f"{n_terms:,} terms, and the limit is {MAX_POLYNOMIAL_TERMS:,}. Lower degree, use "
+                'fewer predictors, or use method="mars" or rda.'
+            )
+
+    def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
+        if self.degree == 1:
+            return Polynomial.linear(sample.x.shape[1])
+        centre = moments.counts @ moments.means / len(sample)
+        squares = moments.squares.sum(axis=0) + moments.counts @ (moments.means - centre) ** 2
+        return Polynomial.of(centre, np.sqrt(squares / (len(sample) - 1)), self.degree)
+
+    def _check_rank(self, sample: Sample, kept: Ints) -> None:
+        names, df = sample.layout.names, len(sample) - sample.n_classes
+        if len(kept) > df:
+            raise ClassipyError(
+                f"fda's polynomial of degree {self.degree} has more terms than the {df:,} degrees "
+                "of freedom within classes, so it would fit any labels exactly. Lower degree, use "
+                'fewer predictors, or use method="mars", rda or dlda.'
+            )
+        if np.count_nonzero(kept < len(names)) < len(names):
+            explained = [names[j] for j in np.setdiff1d(np.arange(len(names)), kept)]
+            warn(
+                f"The predictors are collinear: earlier ones explain {listing(explained)}, which "
+                "fda leaves out. Remove the redundant terms from the formula.",
+                CollinearityWarning,
+            )
+
+    def train(self, sample: Sample) -> FdaRule:
+        polynomial = self.method == "polyreg"
+        if polynomial:
+            self._check_size(sample)
+        linear = polynomial and self.degree == 1
+        with single_threaded_blas():
+            plain = class_moments(sample, "pooled" if linear else "diagonal")
+            check_spread(self.name, sample.layout, plain)
+            basis = self._polynomial(sample, plain) if polynomial else self._hinges(sample, plain)
+            source = sample if linear else _Expanded(sample, basis)
+            moments = plain if linear else class_moments(source, "pooled")
+            kept, root = _independent_root(source, moments)
+            if polynomial:
+                self._check_rank(sample, kept)
+            prior, root = self.prior_for(plain.counts), root / np.sqrt(len(sample))
+            means, whitening = moments.means[:, kept], invert_root(root)
+            groups = linear_rule(prior, plain.counts, means, root, whitening, canonical=True)
+        return FdaRule(prior, plain.counts, plain.means, groups, basis.select(kept))
+
+    def leave_one_out(self, sample: Sample, rule: FdaRule) -> Floats | None:
+        """A polynomial basis spans the same columns without any one row, so lda's formula holds."""
+        exact_fit = (LEAST_SPREAD * rule.groups.svd[0]) ** 2 * sample.n_classes > len(sample) / 2
+        if self.method == "mars" or exact_fit:
+            return None
+        source = _Expanded(sample, rule.basis)
+
+        def scores(rows: slice) -> Floats:
+            return left_out_scores(source.block(rows), rule.groups, len(sample), 1e-6)
+
+        return by_rows(scores, (len(sample), sample.n_classes), len(rule.basis))
+
+
+class FdaFit(CanonicalFit[Fda, FdaRule]):
+    """The result of `fda`."""
+
+    _title = "Flexible Discriminant Analysis"
+    _figures = ("scores",)
+
+    @classmethod
+    def _settle(cls, method: Fda, data: ModelData) -> Fda:
+        check_choice("method", method.method, ("polyreg", "mars"))
+        nk, penalty = method.nk, method.penalty
+        if method.method != "mars" and not (nk is None and penalty is None):
+            raise ClassipyError(
+                'nk and penalty belong to method="mars". Leave them out, or use it.'
+            )
+        return replace(
+            super()._settle(method, data),
+            degree=check_count("degree", method.degree, 1, MAX_DEGREE),
+            nk=None if nk is None else check_count("nk", nk, 2, MAX_MARS_TERMS),
+            penalty=None if penalty is None else check_number("penalty", penalty, 0, 1e6),
+        )
+
+    @property
+    def _terms(self) -> list[str]:
+        return self._rule.basis.labels(self._names)
+
+    @property
+    def gcv(self) -> float | None:
+        """The generalised cross-validation score of a MARS basis; None for a polynomial."""
+        return self._rule.basis.gcv if isinstance(self._rule.basis, Hinges) else None
+
+    def _freedom_blocks(self) -> list[Block]:
+        return super()._freedom_blocks() if self.gcv is None else []
+
+    def _model_blocks(self) -> list[Block]:
+        size = f"Basis: {len(self._rule.basis):,} term{'s' * (len(self._rule.basis) > 1)}"
+        if self.gcv is not None:
+            return [f"{size} from MARS, where h(u) = max(0, u); GCV {format_number(self.gcv)}", ""]
+        if self._method.degree == 1:
+            return [f"{size}, linear in the predictors", ""]
+        return [f"{size} up to degree {self._method.degree} in the standardised predictors", ""]
+
+    def tidy(self) -> pd.DataFrame:
+        """Each term's coefficient in each discriminant variate.
+
+        >>> import classipy as cp
+        >>> list(cp.fda("Species ~ .", cp.load_dataset("iris")).tidy())
+        ['variate', 'term', 'estimate']
+        """
+        coef = self.coef
+        index = pd.MultiIndex.from_product([coef.columns, coef.index], names=["variate", "term"])
+        return pd.DataFrame({"estimate": coef.to_numpy().T.ravel()}, index).reset_index()
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row, with the numbers of basis terms and of variates."""
+        return super().glance().assign(n_terms=len(self._rule.basis), dimension=self.dimension)
+
+
+def fda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    method: str = "polyreg",
+    degree: int = 1,
+    nk: int | None = None,
+    penalty: float | None = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> FdaFit:
+    """Flexible discriminant analysis, as `mda::fda`.
+
+    With `method="polyreg"` the basis is every product of predictors up to the total `degree`.
+    With `method="mars"` it is hinge functions chosen from the data, up to `degree` of them in a
+    product. The search builds at most `nk` terms (by default twice the predictors plus one, within
+    21 to 201), and pruning charges `penalty` for a knot (by default 2, or 3 with interactions).
+
+    >>> import classipy as cp
+    >>> cp.fda("Species ~ .", cp.load_dataset("iris"), degree=2).percent_explained.round(2).tolist()
+    [96.09, 100.0]
+    """
+    settings = Fda(prior, method, degree, nk, penalty)
+    return FdaFit._build(settings, formula, data, subset=subset, na_action=na_action, ref=ref)

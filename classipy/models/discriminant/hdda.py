@@ -1,0 +1,261 @@
+"""High-dimensional discriminant analysis (Bouveyron, Girard and Schmid 2007).
+
+Each class is normal, with free variances `a` along its own few leading axes and one variance `b`
+in all other directions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Report, Table, Tables, matrix_table
+from classipy.display.leading_rows import leading_rows
+from classipy.errors import ClassipyError, check_number
+from classipy.fit.generative import GenerativeFit
+from classipy.formula import ModelData
+from classipy.numerics.arrays import Floats
+from classipy.numerics.components import oriented
+from classipy.numerics.generative import (
+    LOG_2PI,
+    GaussianRule,
+    GenerativeMethod,
+    check_class_sizes,
+)
+from classipy.numerics.moments import class_moments, columns_by_class
+from classipy.numerics.roots import cholesky_root, qr_root, scatter_roots
+from classipy.numerics.sample import Sample
+
+# A direction with less than this share of the leading one's standard deviation is rounding.
+TOLERANCE = 1e-10
+
+
+def scree_dimension(eigenvalues: Floats, threshold: float) -> int:
+    """Cattell's test: keep the axes up to the last drop above `threshold` times the largest.
+
+    At least one positive eigenvalue is always left over, to estimate `b`.
+    """
+    drops, most = -np.diff(eigenvalues), int(np.count_nonzero(eigenvalues)) - 1
+    steep = np.flatnonzero(drops[:most] > threshold * drops.max(initial=0))
+    return int(steep[-1]) + 1 if len(steep) else min(most, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    """One class's covariance: `a` along the axes, and `b` at right angles to them."""
+
+    eigenvalues: Floats
+    """Of the sample covariance: one for each row or column, whichever are fewer."""
+    axes: Floats
+    """Columns by dimensions."""
+
+    @classmethod
+    def of(cls, root: Floats, mean: Floats, threshold: float) -> Self:
+        """From any R whose R'R is the covariance. A wide R is decomposed by its short side."""
+        wide = len(root) < root.shape[1]
+        small = cholesky_root(root @ root.T) if wide else root
+        _, sds, directions = np.linalg.svd(qr_root(root.T) if small is None else small)
+        sds[sds <= TOLERANCE * sds[0] + 1e-15 * np.linalg.norm(mean)] = 0
+        eigenvalues = np.append(sds**2, [0.0] * wide)
+        kept = slice(max(scree_dimension(eigenvalues, threshold), 0))
+        axes = (directions[kept] @ root).T / sds[kept] if wide else directions[kept].T
+        return cls(eigenvalues, oriented(axes))
+
+    @property
+    def a(self) -> Floats:
+        return self.eigenvalues[: self.axes.shape[1]]
+
+    @property
+    def b(self) -> float:
+        width, dimension = self.axes.shape
+        return float(self.eigenvalues[dimension:].sum() / (width - dimension))
+
+    def log_density(self, centred: Floats) -> Floats:
+        """For columns by rows, measured from the class mean. The input is overwritten."""
+        (width, dimension), a, b = self.axes.shape, self.a, self.b
+        along = self.axes.T @ centred
+        centred -= np.dot(self.axes, along)
+        distances = (1 / a) @ along**2 + np.einsum("ji,ji->i", centred, centred) / b
+        log_determinant = np.log(a).sum() + (width - dimension) * np.log(b)
+        return -(distances + log_determinant + width * LOG_2PI) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class HddaRule(GaussianRule):
+    subspaces: tuple[Subspace, ...]
+
+    def log_densities(self, x: Floats) -> Floats:
+        classes = zip(self.subspaces, self.means, strict=True)
+        return np.array([each.log_density(x.T - mean[:, None]) for each, mean in classes]).T
+
+    def discriminants(self, x: Floats) -> Floats:
+        return self.scores(x) + x.shape[1] * LOG_2PI / 2
+
+
+def _means_and_roots(sample: Sample) -> tuple[Floats, Sequence[Floats]]:
+    """Each class's mean and a root of its scatter, which is never larger than the data."""
+    if len(sample) > sample.n_classes * sample.x.shape[1]:
+        moments = class_moments(sample, "by_class")
+        return moments.means, scatter_roots(sample, moments)
+    means, roots = [], []
+    for columns in columns_by_class(sample):
+        first, others = columns[:, 0], columns.T[1:]
+        others -= first
+        drift = others.sum(axis=0) / (len(others) + 1)
+        # A reflection that centres n rows into n - 1, which leaves no null direction among them.
+        others -= drift * (1 - 1 / (np.sqrt(len(others) + 1) + 1))
+        means.append(first + drift)
+        roots.append(qr_root(others) if len(others) > len(first) else others)
+    return np.array(means), roots
+
+
+@dataclass(frozen=True)
+class Hdda(GenerativeMethod[HddaRule]):
+    threshold: float = 0.2
+
+    name = "hdda"
+
+    def train(self, sample: Sample) -> HddaRule:
+        counts, advice = sample.counts, "Use dlda or nsc, which pool the classes' variances."
+        check_class_sizes(sample.layout, counts, 2, self.name, advice)
+        means, roots = _means_and_roots(sample)
+        subspaces = tuple(
+            Subspace.of(root / np.sqrt(count), mean, self.threshold)
+            for root, count, mean in zip(roots, counts, means, strict=True)
+        )
+        for label, subspace in zip(sample.layout.classes, subspaces, strict=True):
+            if subspace.b == 0:
+                raise ClassipyError(
+                    f"hdda cannot use class {label!r}, whose rows are all the same. {advice}"
+                )
+        return HddaRule(self.prior_for(counts), counts, means, subspaces)
+
+
+class HddaFit(GenerativeFit[Hdda, HddaRule]):
+    """The result of `hdda`."""
+
+    _title = "High-Dimensional Discriminant Analysis"
+
+    @classmethod
+    def _settle(cls, method: Hdda, data: ModelData) -> Hdda:
+        threshold = check_number("threshold", method.threshold, 0, 1, strict=True)
+        return super()._settle(replace(method, threshold=threshold), data)
+
+    @property
+    def threshold(self) -> float:
+        """The scree test's threshold."""
+        return self._method.threshold
+
+    @property
+    def means(self) -> Table:
+        """The mean of each predictor in each class."""
+        return self._by_class(self._rule.means)
+
+    @property
+    def d(self) -> pd.Series:
+        """Each class's intrinsic dimension: the number of axes that the scree test kept."""
+        return pd.Series([len(each.a) for each in self._rule.subspaces], self._labels, name="d")
+
+    @property
+    def a(self) -> Table:
+        """Each class's variances along its axes, missing past its dimension."""
+        return self._ragged([each.a for each in self._rule.subspaces], "a")
+
+    @property
+    def b(self) -> pd.Series:
+        """Each class's variance in every direction outside its subspace."""
+        return pd.Series([each.b for each in self._rule.subspaces], self._labels, name="b")
+
+    @property
+    def eigenvalues(self) -> Table:
+        """The eigenvalues that the scree test saw, a row for each class."""
+        return self._ragged([each.eigenvalues for each in self._rule.subspaces], "ev")
+
+    @property
+    def axes(self) -> Tables:
+        """Each class's axes (HDclassif's `Q`), predictors by dimensions, by label."""
+        return Tables(
+            (label, matrix_table(pd.DataFrame(each.axes, self._names, _numbered("Q", len(each.a)))))
+            for label, each in zip(self.levels, self._rule.subspaces, strict=True)
+        )
+
+    def _ragged(self, rows: list[Floats], stem: str) -> Table:
+        padded = np.full((len(rows), max(map(len, rows))), np.nan)
+        for out, row in zip(padded, rows, strict=True):
+            out[: len(row)] = row
+        frame = pd.DataFrame(padded, self._labels, _numbered(stem, padded.shape[1]))
+        return matrix_table(frame, digits=4, na="")
+
+    def tidy(self) -> pd.DataFrame:
+        """Each class's variances: `a1`, `a2`, ... along its axes, and `b` outside them.
+
+        >>> import classipy as cp
+        >>> cp.hdda("Species ~ .", cp.load_dataset("iris")).tidy().head(2).round(3)
+            class term  estimate
+        0  setosa   a1     0.232
+        1  setosa    b     0.024
+        """
+        rows = [
+            (label, term, estimate)
+            for label, each in zip(self.levels, self._rule.subspaces, strict=True)
+            for term, estimate in zip(
+                [*_numbered("a", len(each.a)), "b"], [*each.a, each.b], strict=True
+            )
+        ]
+        return pd.DataFrame(rows, columns=["class", "term", "estimate"])
+
+    def _blocks(self) -> Sequence[Block]:
+        shares = [each.a.sum() / each.eigenvalues.sum() for each in self._rule.subspaces]
+        columns = {"Dimension": self.d, "Share of variance": shares, "Variance outside": self.b}
+        return [
+            *super()._blocks(),
+            "",
+            f"Subspaces in {len(self._names):,} predictors (scree test at {self.threshold:g}):",
+            matrix_table(pd.DataFrame(columns), digits=4),
+        ]
+
+    def summary(self) -> Report:
+        """The subspaces, the variances along their axes, and the training error.
+
+        >>> import classipy as cp
+        >>> print(cp.hdda("Species ~ .", cp.load_dataset("iris")).summary())
+        Call:
+        hdda(Species ~ .)
+        ...
+        Variances along the axes:
+        ...
+        """
+        blocks = [*self._blocks(), ""]
+        if self.d.any():
+            variances = leading_rows(self.a.T, ".a", digits=4, na="")
+            blocks += ["Variances along the axes:", *variances, ""]
+        return Report([*blocks, *self._training_blocks()])
+
+
+def _numbered(stem: str, count: int) -> list[str]:
+    return [f"{stem}{i + 1}" for i in range(count)]
+
+
+def hdda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    threshold: float = 0.2,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> HddaFit:
+    """High-dimensional discriminant analysis, with HDclassif's default model (AkjBkQkDk).
+
+    Each class keeps its principal axes up to the last drop in eigenvalues that exceeds `threshold`
+    times the largest drop, so a smaller threshold keeps more. The predictors' units matter.
+
+    >>> import classipy as cp
+    >>> cp.hdda("Species ~ .", cp.load_dataset("iris"), threshold=0.05).d.tolist()
+    [3, 3, 2]
+    """
+    method = Hdda(prior, threshold)
+    return HddaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)

@@ -1,0 +1,216 @@
+"""Mixture discriminant analysis: each class is a mixture of normals with one shared covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Table, format_number, matrix_table
+from classipy.errors import ClassipyError, check_count
+from classipy.fit.generative import in_level_order
+from classipy.formula import ModelData
+from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
+from classipy.models.discriminant.solvers.linear_discriminant import linear_rule, pooled_covariance
+from classipy.models.discriminant.solvers.mixtures import EMPTY, Subclasses
+from classipy.models.discriminant.solvers.orientation import orientation
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import single_threaded_blas
+from classipy.numerics.generative import GenerativeMethod
+from classipy.numerics.roots import invert_root
+from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import by_rows
+from classipy.rcompat.random_stream import RRandom
+
+MAX_SUBCLASSES = 100
+MAX_TRIES = 100
+MAX_ITERATIONS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class MdaRule(CanonicalRule):
+    owners: Ints
+    """The class of each subclass, in rising order."""
+    shares: Floats
+    """Each subclass's share of its class."""
+
+    def _by_class(self, logs: Floats) -> Floats:
+        """Add up each class's subclasses, in logs."""
+        totals = np.empty((len(self.prior), len(logs)))
+        for k, total in enumerate(totals):
+            own = logs.T[self.owners == k]
+            largest = np.maximum(own.max(axis=0), -np.finfo(float).max)
+            with np.errstate(divide="ignore"):
+                total[:] = largest + np.log(np.exp(own - largest).sum(axis=0))
+        return totals.T
+
+    def scores(self, x: Floats) -> Floats:
+        shape = (len(x), len(self.prior))
+        return by_rows(lambda r: self._by_class(self.groups.scores(x[r])), shape, len(self.owners))
+
+    def log_densities(self, x: Floats) -> Floats:
+        return self._by_class(self.groups.log_densities(x) + np.log(self.shares))
+
+
+@dataclass(frozen=True)
+class Mda(GenerativeMethod[MdaRule]):
+    name = "mda"
+
+    subclasses: Any = 3
+    """As the user gave it; a tuple in level order by the time of training."""
+    iter: int = 5
+    tries: int = 5
+    seed: int | None = None
+
+    def for_classes(self, kept: Ints) -> Self:
+        subclasses = tuple(self.subclasses[k] for k in kept)
+        return replace(super().for_classes(kept), subclasses=subclasses)
+
+    def train(self, sample: Sample) -> MdaRule:
+        n, width = sample.x.shape
+        subclasses = np.minimum(self.subclasses, sample.counts)
+        if n < width + subclasses.sum():
+            raise ClassipyError(
+                f"mda needs at least {width + subclasses.sum():,} rows for {width:,} predictors "
+                f"and {subclasses.sum():,} subclasses, but has {n:,}. Use fewer subclasses or "
+                "predictors, or rda or dlda, which need fewer rows."
+            )
+        with single_threaded_blas():
+            moments, root, whitening = pooled_covariance(self.name, sample)
+            counts, means = moments.counts, moments.means
+            to_maximum_likelihood = np.sqrt((n - len(counts)) / n)
+            root, whitening = root * to_maximum_likelihood, whitening / to_maximum_likelihood
+            colouring = (root @ whitening).T @ root  # undoes the whitening
+            problem = Subclasses(sample, means, whitening, subclasses)
+            signs, order = orientation(sample, moments)
+            to_standard = (colouring * signs / np.linalg.norm(root, axis=0))[:, order]
+            start = problem.start(to_standard, self.tries, self.seed)
+            mixture = problem.em(start, self.iter)
+            kept = mixture.sizes > EMPTY
+            owners, sizes = np.repeat(np.arange(len(counts)), subclasses)[kept], mixture.sizes[kept]
+            prior, shares = self.prior_for(counts), sizes / np.bincount(owners, sizes)[owners]
+            centres = means[owners] + mixture.means[kept] @ colouring
+            within = np.linalg.cholesky(mixture.covariance).T
+            root, whitening = within @ colouring, whitening @ invert_root(within)
+            groups = linear_rule(
+                prior[owners] * shares, sizes, centres, root, whitening, canonical=True
+            )
+        return MdaRule(prior, counts, means, groups, owners, shares)
+
+
+class MdaFit(CanonicalFit[Mda, MdaRule]):
+    """The result of `mda`."""
+
+    _title = "Mixture Discriminant Analysis"
+    _figures = ("scores", "density", "contours")
+
+    @classmethod
+    def _build(cls, method: Mda, formula: str, data: Any, **options: Any) -> Self:
+        seeded = replace(method, seed=RRandom(method.seed).seed)
+        return super()._build(seeded, formula, data, **options)
+
+    @classmethod
+    def _settle(cls, method: Mda, data: ModelData) -> Mda:
+        wanted = [method.subclasses] * data.sample.n_classes
+        if pd.api.types.is_list_like(method.subclasses):
+            wanted = in_level_order("subclasses", method.subclasses, data.classes)
+        return replace(
+            super()._settle(method, data),
+            subclasses=tuple(check_count("subclasses", s, 1, MAX_SUBCLASSES) for s in wanted),
+            iter=check_count("iter", method.iter, 1, MAX_ITERATIONS),
+            tries=check_count("tries", method.tries, 1, MAX_TRIES),
+        )
+
+    @property
+    def _groups(self) -> pd.MultiIndex:
+        owners = self._rule.owners
+        names = [f"s{i + 1}" for i in np.arange(len(owners)) - owners.searchsorted(owners)]
+        return pd.MultiIndex.from_arrays([self._labels[owners], names], names=["class", "subclass"])
+
+    @property
+    def subclasses(self) -> pd.Series:
+        """The number of subclasses in each class: fewer than asked for, if some came out empty."""
+        return pd.Series(np.bincount(self._rule.owners), self._labels, name="subclasses")
+
+    @property
+    def sub_prior(self) -> pd.Series:
+        """Each subclass's share of its class."""
+        return pd.Series(self._rule.shares, self._groups, name="sub_prior", copy=True)
+
+    @property
+    def subclass_means(self) -> Table:
+        """The mean of each predictor in each subclass."""
+        return matrix_table(pd.DataFrame(self._rule.groups.means, self._groups, self._names))
+
+    @property
+    def covariance(self) -> Table:
+        """The covariance matrix that all the subclasses share."""
+        root = self._rule.groups.root
+        return matrix_table(pd.DataFrame(root.T @ root, self._names, self._names))
+
+    @property
+    def deviance(self) -> float:
+        """Minus twice the log posterior of the training rows' own classes."""
+        sample = self._data.sample
+
+        def log_posteriors(rows: slice) -> Floats:
+            scores = self._rule.scores(sample.x[rows])
+            own = scores[np.arange(len(scores)), sample.y[rows]]
+            return own - np.logaddexp.reduce(scores, axis=1)
+
+        return float(abs(2 * by_rows(log_posteriors, (len(sample),), sample.x.shape[1]).sum()))
+
+    def _blocks(self) -> Sequence[Block]:
+        return [*super()._blocks(), "", f"Deviance: {format_number(round(self.deviance, 3))} "]
+
+    def _model_blocks(self) -> list[Block]:
+        table = pd.concat([self.sub_prior.rename("share"), self.subclass_means], axis=1)
+        return ["Subclasses, with their shares of the class and means:", matrix_table(table), ""]
+
+    def tidy(self) -> pd.DataFrame:
+        """Each subclass's mean of each predictor, with the subclass's share of its class.
+
+        >>> import classipy as cp
+        >>> list(cp.mda("Species ~ .", cp.load_dataset("iris"), seed=1).tidy())
+        ['class', 'subclass', 'term', 'estimate', 'share']
+        """
+        rule, width = self._rule, len(self._names)
+        return (self._groups.repeat(width).to_frame(index=False)).assign(
+            term=self._names * len(rule.owners),
+            estimate=rule.groups.means.flatten(),
+            share=rule.shares.repeat(width),
+        )
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row, with the numbers of subclasses and variates, and deviance."""
+        sizes = {"n_subclasses": len(self._rule.owners), "dimension": self.dimension}
+        return super().glance().assign(**sizes, deviance=self.deviance)
+
+
+def mda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    subclasses: Any = 3,
+    iter: int = 5,
+    tries: int = 5,
+    seed: int | None = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> MdaFit:
+    """Mixture discriminant analysis, as `mda::mda`.
+
+    `subclasses` is one number, a sequence in level order or a mapping by label. EM begins from
+    `tries` k-means starts, and the one with the least deviance runs for up to `iter`
+    iterations. Without a `seed` one is drawn, and the printed call shows it.
+
+    >>> import classipy as cp
+    >>> fit = cp.mda("Species ~ .", cp.load_dataset("iris"), subclasses=[1, 2, 2], seed=1)
+    >>> fit.subclasses.tolist(), fit.dimension
+    ([1, 2, 2], 4)
+    """
+    method = Mda(prior, subclasses, iter, tries, seed)
+    return MdaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)

@@ -1,0 +1,217 @@
+"""Quadratic discriminant analysis: normal classes, each with its own covariance matrix."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.prediction import Prediction
+from classipy.display import Report, Tables
+from classipy.errors import ClassipyError, listing
+from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
+from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.numerics.arrays import Floats
+from classipy.numerics.generative import (
+    LOG_2PI,
+    GaussianRule,
+    GenerativeMethod,
+    check_class_sizes,
+    constant_columns,
+)
+from classipy.numerics.moments import class_counts, class_moments
+from classipy.numerics.roots import independent_columns, invert_root, scatter_roots
+from classipy.numerics.sample import Layout, Sample
+from classipy.numerics.scoring import by_rows
+
+# As in MASS, a column with less than this share of its spread unexplained is redundant.
+TOLERANCE = 1e-7
+
+PANEL = 36
+
+
+@dataclass(frozen=True, eq=False)
+class QdaRule(GaussianRule):
+    roots: Floats
+    """For each class, the triangle R whose R'R is the covariance."""
+    whitenings: Floats
+    """The inverses of the roots."""
+
+    @property
+    def log_determinants(self) -> Floats:
+        return 2 * np.log(np.abs(np.diagonal(self.roots, axis1=1, axis2=2))).sum(axis=1)
+
+    def distances(self, x: Floats) -> Floats:
+        """Squared Mahalanobis distances: classes by rows."""
+        distances = np.empty((len(self.means), len(x)))
+        centred, white = np.empty((2, *x.T.shape))
+        for mean, whitening, out in zip(self.means, self.whitenings, distances, strict=True):
+            np.subtract(x.T, mean[:, None], out=centred)
+            # A triangle is half zeros, most of which these panels skip.
+            for start in range(0, len(mean), PANEL):
+                stop = start + PANEL
+                np.matmul(whitening.T[start:stop, :stop], centred[:stop], out=white[start:stop])
+            np.einsum("ji,ji->i", white, white, out=out)
+        return distances
+
+    def log_densities(self, x: Floats) -> Floats:
+        return -(self.distances(x).T + (self.log_determinants + x.shape[1] * LOG_2PI)) / 2
+
+    def discriminants(self, x: Floats) -> Floats:
+        return self.scores(x) + x.shape[1] * LOG_2PI / 2
+
+
+def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) -> None:
+    lengths = np.linalg.norm(root, axis=0)
+    noise = TOLERANCE * lengths + 1e-14 * np.sqrt(count) * np.abs(mean)
+    if (np.abs(root.diagonal()) > noise).all():
+        return
+    faulty, trouble = constant_columns(lengths**2, count, mean), "these predictors are constant"
+    if len(faulty) == 0:
+        faulty = np.setdiff1d(np.arange(len(mean)), independent_columns(root, noise))
+        trouble = "these predictors are collinear with earlier ones"
+        before = root[:, : faulty[0]]
+        parts = np.linalg.lstsq(before / lengths[: faulty[0]], root[:, faulty[0]])[0]
+        sources = np.flatnonzero(np.abs(parts) > 1e-4 * lengths[faulty[0]])
+        trouble += f" (such as {listing([layout.names[j] for j in sources])})"
+    raise ClassipyError(
+        f"qda cannot invert the covariance of class {layout.classes[k]!r}, in which {trouble}: "
+        f"{listing([layout.names[j] for j in faulty])}. Remove them from the formula, or use "
+        "rda, dlda or lda."
+    )
+
+
+@dataclass(frozen=True)
+class Qda(GenerativeMethod[QdaRule]):
+    name = "qda"
+
+    def streams(self) -> bool:
+        return True
+
+    def train(self, sample: Sample) -> QdaRule:
+        layout, counts = sample.layout, class_counts(sample)
+        advice = "Use fewer predictors, or rda or dlda, which need fewer rows."
+        check_class_sizes(layout, counts, len(layout.names) + 1, self.name, advice)
+        moments = class_moments(sample, "by_class")
+        roots = np.array(scatter_roots(sample, moments))
+        for k, root in enumerate(roots):
+            _check_rank(layout, k, root, counts[k], moments.means[k])
+        roots /= np.sqrt(counts - 1)[:, None, None]
+        whitenings = np.array([invert_root(root) for root in roots])
+        return QdaRule(self.prior_for(counts), counts, moments.means, roots, whitenings)
+
+    def leave_one_out(self, sample: Sample, rule: QdaRule) -> Floats:
+        """Leaving a row out changes only its own class's mean and, by rank one, covariance."""
+        width = sample.x.shape[1]
+
+        def scores(rows: slice) -> Floats:
+            y = sample.y[rows]
+            own, n = (y, np.arange(len(y))), rule.counts[y]
+            distances = rule.distances(sample.x[rows])
+            left = 1 - n / (n - 1) ** 2 * distances[own]
+            left[(left < 1e-6) | (n <= width + 1)] = np.nan
+            shrink = np.maximum(n - 2, 1) / (n - 1)
+            distances[own] *= (n / (n - 1)) ** 2 * shrink / left
+            distances[own] += np.log(left) - width * np.log(shrink)
+            return rule.log_prior - (distances.T + rule.log_determinants) / 2
+
+        return by_rows(scores, (len(sample), sample.n_classes), width)
+
+
+class QdaFit(GaussianFit[Qda, QdaRule]):
+    """The result of `qda`."""
+
+    _title = "Quadratic Discriminant Analysis"
+
+    @property
+    def covariance(self) -> Tables:
+        """Each class's covariance matrix, by label."""
+        roots = zip(self.levels, self._rule.roots, strict=True)
+        return Tables((label, self._square(root.T @ root)) for label, root in roots)
+
+    @property
+    def ldet(self) -> pd.Series:
+        """The log determinant of each class's covariance matrix."""
+        return pd.Series(self._rule.log_determinants, self._labels, name="ldet")
+
+    def boundary(self, a: Any = None, b: Any = None) -> Boundary:
+        """Where classes `a` and `b` are equally probable; by default, the second and the first.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol", cp.load_dataset("wines"), subset="Class != 3")
+        >>> fit.boundary().roots.round(7).tolist()
+        [13.0729556, 22.6722904]
+        """
+        codes, rule = two_classes(self, a, b), self._rule
+        pair = list(codes)
+        gap = np.subtract(*rule.means[pair])
+        first, second = rule.whitenings[pair] @ rule.whitenings[pair].mT
+        constant = (gap @ second @ gap - np.subtract(*rule.log_determinants[pair])) / 2
+        constant += prior_log_odds(self, codes)
+        quadric = Quadric(rule.means[codes[0]], constant, second @ gap, (second - first) / 2)
+        return describe(self, codes, quadric)
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        return (self._rule.roots**2).sum(axis=1), self._rule.counts[:, None] - 1.0
+
+    def summary(self) -> Report:
+        """The groups with their means and spreads, and the training error.
+
+        >>> import classipy as cp
+        >>> print(cp.qda("Species ~ .", cp.load_dataset("iris")).summary())
+        Call:
+        qda(Species ~ .)
+        ...
+        Training error rate: 0.02 (optimistic: loocv() and cv() estimate the test error)
+        """
+        spreads = self._by_class(np.sqrt(self._variances()[0]))
+        opening, closing = self._summary_opening(), self._training_blocks()
+        return Report([*opening, "Group standard deviations:", spreads, "", *closing])
+
+
+@overload
+def qda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = ...,
+    CV: Literal[False] = ...,
+    subset: Any = ...,
+    na_action: str = ...,
+    ref: Any = ...,
+) -> QdaFit: ...
+@overload
+def qda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = ...,
+    CV: Literal[True],
+    subset: Any = ...,
+    na_action: str = ...,
+    ref: Any = ...,
+) -> Prediction: ...
+def qda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    CV: bool = False,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> QdaFit | Prediction:
+    """Quadratic discriminant analysis, as `MASS::qda`.
+
+    `prior` is a sequence in level order or a mapping by label; by default, the classes' shares.
+    `CV=True` returns the leave-one-out predictions in place of the fit.
+
+    >>> import classipy as cp
+    >>> cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines")).means
+       Alcohol   Proline
+    1 13.74475 1115.7119
+    2 12.27873  519.5070
+    3 13.15375  629.8958
+    """
+    fit = QdaFit._build(Qda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    return fit.loocv() if CV else fit

@@ -1,0 +1,328 @@
+"""Regularised discriminant analysis: covariances between those of qda, lda and a sphere."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.folds import Fold, Rows
+from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
+from classipy.errors import ClassipyError, check_count, check_number
+from classipy.formula import ModelData
+from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.models.discriminant.qda import QdaRule
+from classipy.models.discriminant.solvers.regularised import Covariances, Span
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import for_each, in_threads, row_blocks, single_threaded_blas
+from classipy.numerics.generative import GaussianRule, GenerativeMethod
+from classipy.numerics.moments import class_moments
+from classipy.numerics.roots import invert_root
+from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import Affine
+from classipy.progress import with_progress
+from classipy.rcompat.fold_draws import stratified_folds
+from classipy.rcompat.random_stream import RRandom
+
+# Small gammas matter when the predictors' scales differ. Of equally good settings the first wins.
+GAMMAS = (1.0, 0.75, 0.5, 0.3, 0.2, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6, 0.0)
+LAMBDAS = (1.0, 0.75, 0.5, 0.25, 0.1, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class RdaRule(GaussianRule):
+    gamma: float
+    lambda_: float
+    span: Span
+    inside: QdaRule
+    spheres: Floats
+    """Each class's variance in the directions off the span."""
+    cv_errors: Floats | None = None
+    """Lambdas by gammas, if either was chosen."""
+
+    def log_densities(self, x: Floats) -> Floats:
+        return self.split_log_densities(*self.span.split(x))
+
+    def scores(self, x: Floats) -> Floats:
+        if self.lambda_ < 1:
+            return super().scores(x)
+        # Classes that share a covariance share its square term, which would drown a far row's rest.
+        means, whitening = self.inside.means, self.inside.whitenings[0]
+        centre = self.prior @ means
+        centroids = (means - centre) @ whitening
+        shift = self.log_prior - np.vecdot(centroids, centroids) / 2
+        return Affine.of(centre, whitening @ centroids.T, shift)(self.span.split(x)[0])
+
+    def split_log_densities(self, inside: Floats, outside: Floats) -> Floats:
+        beyond = self.span.log_density_outside(outside[:, None], self.spheres)
+        return self.inside.log_densities(inside) + beyond
+
+
+@dataclass(frozen=True)
+class Rda(GenerativeMethod[RdaRule]):
+    name = "rda"
+
+    gamma: float | None = None
+    lambda_: float | None = None
+    folds: int = 10
+    seed: int | None = None
+
+    @property
+    def searches(self) -> bool:
+        return self.gamma is None or self.lambda_ is None
+
+    @property
+    def grid(self) -> tuple[Sequence[float], Sequence[float]]:
+        """The gammas and the lambdas to choose from."""
+        gammas = GAMMAS if self.gamma is None else [self.gamma]
+        return gammas, LAMBDAS if self.lambda_ is None else [self.lambda_]
+
+    def _rule(self, covariances: Covariances, gamma: float, lambda_: float) -> RdaRule:
+        counts = covariances.moments.counts
+        prior, (roots, spheres) = self.prior_for(counts), covariances.roots(gamma, lambda_)
+        whitenings = np.array([invert_root(root) for root in roots])
+        inside = QdaRule(prior, counts, covariances.moments.means, roots, whitenings)
+        span, means = covariances.span, covariances.means
+        return RdaRule(prior, counts, means, gamma, lambda_, span, inside, spheres)
+
+    def train(self, sample: Sample) -> RdaRule:
+        assert self.gamma is not None and self.lambda_ is not None, "learn chooses them"
+        with single_threaded_blas():
+            return self._rule(Covariances.of(sample), self.gamma, self.lambda_)
+
+    def _scorer(
+        self, covariances: Covariances, gammas: Sequence[float], lambda_: float
+    ) -> Callable[[Floats, Floats], Floats]:
+        """Scores split rows as gammas by classes by rows: NaN where a covariance is singular."""
+        path, rules = covariances.path(gammas, lambda_), {}
+        for g in path.inexact:
+            with suppress(ClassipyError):
+                rules[g] = self._rule(covariances, gammas[g], lambda_)
+        with np.errstate(divide="ignore"):
+            log_prior = np.log(self.prior_for(covariances.moments.counts))[:, None]
+
+        def scores(inside: Floats, outside: Floats) -> Floats:
+            densities = path.log_densities(inside, outside)
+            for g, rule in rules.items():
+                densities[g] = rule.split_log_densities(inside, outside).T
+            densities += log_prior
+            return densities
+
+        return scores
+
+    def _losses(self, fold: Fold, class_weights: Floats) -> tuple[Floats, float]:
+        """Each setting's errors and Brier score on one fold, and the weight of its rows."""
+        (gammas, lambdas), method = self.grid, self.for_classes(fold.classes)
+        covariances = Covariances.of(fold.train.sample)
+        inside, outside = covariances.span.split(fold.test.x)
+        truth, weights = fold.classes[:, None] == fold.test.y, class_weights[fold.test.y]
+        blocks = row_blocks(len(inside), max(inside.shape[1], len(gammas) * len(truth)))
+
+        def block_losses(scorer: Callable[[Floats, Floats], Floats], rows: slice) -> Floats:
+            odds = scorer(inside[rows], outside[rows])
+            odds -= odds.max(axis=1, keepdims=True)
+            np.exp(odds, out=odds)
+            own, total = (odds * truth[:, rows]).sum(axis=1), odds.sum(axis=1)
+            brier = 1 - 2 * own / total + np.einsum("gki,gki->gi", odds, odds) / total**2
+            return np.dot([own < 1, brier], weights[rows])
+
+        losses = np.empty((2, len(lambdas), len(gammas)))
+        for i, lambda_ in enumerate(lambdas):
+            work = partial(block_losses, method._scorer(covariances, gammas, lambda_))
+            losses[:, i] = sum(in_threads(work, blocks))
+        return np.where(np.isnan(losses[1]), np.nan, losses), weights.sum()
+
+    def learn(self, rows: Rows) -> RdaRule:
+        if not self.searches:
+            return self.train(rows.sample)
+        sample, (gammas, lambdas) = rows.sample, self.grid
+        covariances = Covariances.of(sample)
+        (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
+        weights = self.prior_for(sample.counts) / sample.counts
+        losses, scored = np.zeros((2, len(lambdas), len(gammas))), 0.0
+        with single_threaded_blas():
+            for number in with_progress(range(1, ids.max() + 1), ids.max(), "tuning rda"):
+                with suppress(ClassipyError):  # a fold with too little left to train on
+                    cut = np.flatnonzero(ids != number), np.flatnonzero(ids == number)
+                    lost, weight = self._losses(rows.fold(*cut), weights)
+                    losses, scored = losses + lost, scored + weight
+        if scored == 0 or np.isnan(losses).all():
+            self._rule(covariances, gammas[0], lambdas[0])  # names the cause, if it is the data
+            raise ClassipyError(
+                "rda has too few rows to choose its parameters by cross-validation. "
+                "Give both gamma and lambda_, above zero."
+            )
+        errors, briers = losses / scored
+        best = np.lexsort((briers.round(10).ravel(), errors.round(10).ravel()))[0]
+        rule = self._rule(covariances, gammas[best % len(gammas)], lambdas[best // len(gammas)])
+        return replace(rule, cv_errors=errors)
+
+    @classmethod
+    def grid_scores(
+        cls, methods: Sequence[Self], train: Sample, test: Sample
+    ) -> Sequence[Floats] | None:
+        if any(method.searches for method in methods):
+            return None
+        covariances = Covariances.of(train)
+        split = covariances.span.split(test.x)
+        scores: dict[Self, Floats] = {}
+        for group in {replace(method, gamma=None) for method in methods}:
+            members = [m for m in methods if replace(m, gamma=None) == group]
+            gammas = [member.grid[0][0] for member in members]
+            path = group._scorer(covariances, gammas, group.grid[1][0])(*split)
+            if np.isnan(path).any():
+                return None  # training each setting gives the singular ones their own errors
+            scores.update(zip(members, path, strict=True))
+        return [scores[method].T for method in methods]
+
+    def leave_one_out(self, sample: Sample, rule: RdaRule) -> Floats | None:
+        if self.searches or len(sample) <= sample.n_classes + 1:
+            return None
+        covariances = Covariances.of(sample)
+        x, scores = covariances.sample.x, np.full((len(sample), sample.n_classes), np.nan)
+
+        def fill(rows: Ints) -> None:
+            k = int(sample.y[rows[0]])
+            scores[rows] = covariances.left_out(rule.gamma, rule.lambda_, k, x[rows])
+
+        classes = [np.flatnonzero(sample.y == k) for k in np.flatnonzero(rule.counts > 1)]
+        width = x.shape[1]
+        blocks = [rows[b] for rows in classes for b in row_blocks(len(rows), width, 4 * width)]
+        for_each(fill, blocks)
+        return scores + rule.log_prior
+
+
+class RdaFit(GaussianFit[Rda, RdaRule]):
+    """The result of `rda`."""
+
+    _title = "Regularized Discriminant Analysis"
+    _figures = ("boundary", "density", "contours", "search")
+
+    @classmethod
+    def _build(cls, method: Rda, formula: str, data: Any, **options: Any) -> Self:
+        if method.searches or method.seed is not None:
+            method = replace(method, seed=RRandom(method.seed).seed)
+        return super()._build(method, formula, data, **options)
+
+    @classmethod
+    def _settle(cls, method: Rda, data: ModelData) -> Rda:
+        gamma, lambda_ = (
+            None if value is None else check_number(name, value, 0, 1)
+            for name, value in [("gamma", method.gamma), ("lambda_", method.lambda_)]
+        )
+        folds = check_count("folds", method.folds, 2)
+        return replace(super()._settle(method, data), gamma=gamma, lambda_=lambda_, folds=folds)
+
+    @property
+    def gamma(self) -> float:
+        """How far each covariance is shrunk towards a multiple of the identity."""
+        return self._rule.gamma
+
+    @property
+    def lambda_(self) -> float:
+        """How far each class's covariance is shrunk towards the pooled one."""
+        return self._rule.lambda_
+
+    @property
+    def regularization(self) -> pd.Series:
+        """Both parameters, as klaR names them."""
+        return pd.Series({"gamma": self.gamma, "lambda": self.lambda_}, name="regularization")
+
+    def _settings_for(self, terms: list[str]) -> dict[str, Any]:
+        return {"gamma": self.gamma, "lambda_": self.lambda_}
+
+    @property
+    def cv_errors(self) -> Table | None:
+        """The cross-validated error of each setting tried, or None if both were given."""
+        if self._rule.cv_errors is None:
+            return None
+        gammas, lambdas = self._method.grid
+        index, columns = pd.Index(gammas, name="gamma"), pd.Index(lambdas, name="lambda")
+        return matrix_table(pd.DataFrame(self._rule.cv_errors.T, index, columns), digits=3)
+
+    @property
+    def error_rate(self) -> pd.Series:
+        """The apparent error, and the search's least, with classes weighted by the prior."""
+        y, rule = self._data.sample.y, self._rule
+        wrong = self._labels.get_indexer(self.predict(type="class")) != y
+        rates = {"apparent": (rule.prior / rule.counts)[y] @ wrong}
+        if rule.cv_errors is not None:
+            rates["cross-validated"] = np.nanmin(rule.cv_errors)
+        return pd.Series(rates, name="error_rate")
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        squares = class_moments(self._data.sample, "diagonal").squares
+        df = self._rule.counts[:, None] - 1.0
+        # A class of one row borrows the pooled variances, as it does in the fit.
+        squares, df = np.where(df, squares, squares.sum(axis=0)), np.where(df, df, df.sum())
+        return squares / df, df
+
+    def _parameter_blocks(self) -> list[Block]:
+        return ["Regularization parameters: ", named_vector(self.regularization), ""]
+
+    def _blocks(self) -> Sequence[Block]:
+        rates = [
+            f"{name:>15}: {format_number(round(100 * rate, 3))} %"
+            for name, rate in self.error_rate.items()
+        ]
+        prior: list[Block] = ["Prior probabilities of groups: ", named_vector(self.prior), ""]
+        return [
+            *self._header(),
+            *self._parameter_blocks(),
+            *prior,
+            "Misclassification rate: ",
+            *rates,
+        ]
+
+    def summary(self) -> Report:
+        """The groups, the parameters with the search that chose them, and the training error.
+
+        >>> import classipy as cp
+        >>> print(cp.rda("Species ~ .", cp.load_dataset("iris"), seed=1).summary())
+        Call:
+        rda(Species ~ ., seed = 1)
+        ...
+        Cross-validated error of each setting (NA where a covariance is singular):
+        ...
+        """
+        blocks, errors = [*self._summary_opening(), *self._parameter_blocks()], self.cv_errors
+        if errors is not None:
+            heading = "Cross-validated error of each setting (NA where a covariance is singular):"
+            blocks += [heading, errors, ""]
+        return Report([*blocks, *self._training_blocks()])
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row, with `gamma` and `lambda_`."""
+        return super().glance().assign(gamma=self.gamma, lambda_=self.lambda_)
+
+
+def rda(
+    formula: str,
+    data: Any,
+    *,
+    prior: Any = None,
+    gamma: float | None = None,
+    lambda_: float | None = None,
+    folds: int = 10,
+    seed: int | None = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> RdaFit:
+    """Regularised discriminant analysis, as `klaR::rda`.
+
+    `lambda_` moves each class's covariance from its own (0, `qda`) to the pooled one (1, `lda`).
+    `gamma` then moves it towards its mean variance times the identity, which depends on units.
+    Either one that is left out is chosen by cross-validation on `folds` folds. Without a `seed`
+    one is drawn, and the printed call shows it.
+
+    >>> import classipy as cp
+    >>> fit = cp.rda("y ~ .", cp.load_dataset("khan"), gamma=0.5, lambda_=1)
+    >>> fit.predict(cp.load_dataset("khan_test")).error_rate
+    0.0
+    """
+    method = Rda(prior, gamma, lambda_, folds, seed)
+    return RdaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)

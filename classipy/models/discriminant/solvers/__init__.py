@@ -1,0 +1,1 @@
+"""This family's mathematics, on arrays alone."""

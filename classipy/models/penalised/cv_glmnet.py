@@ -1,0 +1,281 @@
+"""glmnet with its lambda chosen by cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.folds import Rows
+from classipy.assessment.schemes import cv_scheme
+from classipy.display import Block, Table, anova_table
+from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
+from classipy.fit.call import Call
+from classipy.formula import ModelData
+from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
+from classipy.models.penalised.path_fit import PenalisedFit
+from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
+from classipy.models.penalised.validation import MEASURES, Curve, validate
+from classipy.numerics.arrays import Ints
+from classipy.numerics.sample import Sample
+from classipy.rcompat.fold_draws import plain_folds
+
+_FEWEST_ROWS_FOR_AUC = 10
+_NAMES = {
+    "class": "Misclassification Error",
+    "auc": "AUC",
+    "mse": "Mean-Squared Error",
+    "mae": "Mean Absolute Error",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class CvRule(PathRule):
+    curve: Curve
+
+
+@dataclass(frozen=True, eq=False)
+class _Folds:
+    """The `folds` argument once it has been checked against the data."""
+
+    count: int
+    ids: Ints | None
+    relearns: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _SameColumns:
+    """A cut that keeps every column. One that is constant in training gets no coefficient, so
+    a level that only the held-out rows have is scored, as in R."""
+
+    train: Sample
+    test: Sample
+    scorable: Any
+
+    @classmethod
+    def of(cls, sample: Sample, train: Ints, test: Ints) -> "_SameColumns":
+        return cls(sample.take(train), sample.take(test), np.ones(len(test), bool))
+
+
+@dataclass(frozen=True)
+class CvGlmnet(Penalised[CvRule]):
+    name = "cv_glmnet"
+
+    folds: Any = 10
+    seed: int | None = None
+    type_measure: str = "deviance"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("type_measure", self.type_measure, MEASURES)
+        if self.lambda_ is not None and len(check_lambdas("lambda_", self.lambda_)) < 2:
+            raise ClassipyError(
+                "cv_glmnet chooses among lambdas, so lambda_ needs at least two. Leave it out, "
+                "or use glmnet to fit at one."
+            )
+
+    def train(self, sample: Sample) -> CvRule:
+        return self.learn(Rows(sample, partial(_SameColumns.of, sample)))
+
+    def learn(self, rows: Rows) -> CvRule:
+        sample = rows.sample
+        fold_ids = self._fold_ids(rows)
+        measure = self._measure(sample, fold_ids.max())
+        if not self.folds.relearns:
+            rows = Rows(sample, partial(_SameColumns.of, sample))
+        path = self.path(sample)
+        curve = validate(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
+        return CvRule(path, curve.simplest, curve)
+
+    def _fold_ids(self, rows: Rows) -> Ints:
+        sample, ids = rows.sample, self.folds.ids
+        if ids is None:
+            ids = plain_folds(len(sample), self.folds.count, self.seed)
+        elif rows.positions is not None:
+            ids = np.unique(ids[rows.positions], return_inverse=True)[1] + 1
+        folds_with_class = np.zeros((ids.max(), sample.n_classes), int)
+        folds_with_class[ids - 1, sample.y] = 1
+        left = folds_with_class.sum(axis=0) > folds_with_class
+        if (too_few := left.sum(axis=1) < 2).any():
+            gone = [sample.layout.classes[k] for k in np.flatnonzero(~left[too_few.argmax()])]
+            raise ClassipyError(
+                f"Every row of class {listing(gone)} is in one fold, which leaves nothing to fit "
+                "when that fold is held out. Give other folds or another seed, or use glmnet."
+            )
+        return ids
+
+    def _measure(self, sample: Sample, n_folds: int) -> str:
+        if self.type_measure == "auc" and len(sample) < _FEWEST_ROWS_FOR_AUC * n_folds:
+            warn(
+                f'type_measure="auc" needs {_FEWEST_ROWS_FOR_AUC} rows a fold, so the deviance '
+                "was used. Ask for fewer folds."
+            )
+            return "deviance"
+        return self.type_measure
+
+
+class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
+    """The result of `cv_glmnet`."""
+
+    _title = "Penalised Logistic Regression, lambda chosen in each resample"
+    _figures = ("cv", "path")
+
+    @classmethod
+    def _settle(cls, method: CvGlmnet, data: ModelData) -> CvGlmnet:
+        if method.type_measure == "auc" and data.sample.n_classes > 2:
+            raise ClassipyError(
+                f'type_measure="auc" is for two classes, and there are {data.sample.n_classes}. '
+                'Use "deviance" or "class".'
+            )
+        if pd.api.types.is_scalar(method.folds):
+            count = min(check_count("folds", method.folds, 3), len(data.sample))
+            folds = _Folds(count, None, data.relearns)
+        else:
+            ids, *others = cv_scheme(data, method.folds, 1, None).ids
+            if others or ids.max() < 3:
+                raise ClassipyError("folds must be one column that names at least three folds.")
+            folds = _Folds(ids.max(), ids, data.relearns)
+        return replace(super()._settle(method, data), folds=folds)
+
+    @property
+    def glmnet_fit(self) -> GlmnetFit:
+        """The path fitted to all the rows."""
+
+        def as_glmnet(method: CvGlmnet) -> Glmnet:
+            return Glmnet(**{field.name: getattr(method, field.name) for field in fields(Glmnet)})
+
+        call, path = Call(as_glmnet(self._call.method), self._call.options), self._rule.path
+        rule = PathRule(path, len(path.lambdas) - 1)
+        return GlmnetFit(call, as_glmnet(self._method), self._data, rule)
+
+    @property
+    def lambda_min(self) -> float:
+        """The lambda with the best cross-validated measure."""
+        return float(self._rule.path.lambdas[self._rule.curve.best])
+
+    @property
+    def lambda_1se(self) -> float:
+        """The largest lambda whose measure is within one standard error of the best."""
+        return float(self._rule.path.lambdas[self._rule.curve.simplest])
+
+    @property
+    def index(self) -> pd.Series:
+        """The steps of `lambda_min` and `lambda_1se`, counted from 1 as in the printout."""
+        curve = self._rule.curve
+        return pd.Series([curve.best + 1, curve.simplest + 1], ["min", "1se"], name="Index")
+
+    @property
+    def coef(self) -> pd.Series | Table:
+        """The coefficients at `lambda_1se`, as `coef_at` gives them."""
+        return self.coef_at("lambda_1se")
+
+    @property
+    def cvm(self) -> pd.Series:
+        """The mean cross-validated measure at each lambda."""
+        return pd.Series(self._rule.curve.mean, name="cvm", copy=True)
+
+    @property
+    def cvsd(self) -> pd.Series:
+        """The standard error of `cvm`."""
+        return pd.Series(self._rule.curve.error, name="cvsd", copy=True)
+
+    @property
+    def cvup(self) -> pd.Series:
+        """`cvm` plus one standard error."""
+        return (self.cvm + self.cvsd).rename("cvup")
+
+    @property
+    def cvlo(self) -> pd.Series:
+        """`cvm` less one standard error."""
+        return (self.cvm - self.cvsd).rename("cvlo")
+
+    @property
+    def nzero(self) -> pd.Series:
+        """The count of coefficients that are not zero; as in R, the classes' median, rounded up."""
+        by_class = self._rule.path.nonzero()[1]
+        return pd.Series(np.ceil(np.median(by_class, axis=1)).astype(int), name="nzero")
+
+    @property
+    def name(self) -> str:
+        """The measure's name."""
+        family = "Binomial" if len(self._labels) == 2 else "Multinomial"
+        return _NAMES.get(self._rule.curve.measure, f"{family} Deviance")
+
+    @property
+    def fold_ids(self) -> pd.Series:
+        """The fold that held out each row."""
+        return pd.Series(self._rule.curve.fold_ids, self._data.index, name="fold", copy=True)
+
+    def _named_step(self, name: str) -> int:
+        name = name.replace("lambda.", "lambda_")
+        check_choice("s, if not a number,", name, ("lambda_1se", "lambda_min"))
+        return self._rule.curve.best if name == "lambda_min" else self._rule.curve.simplest
+
+    def _choice_table(self) -> list[Block]:
+        columns = {
+            "Lambda": self.lambda_,
+            "Index": self.lambda_.index + 1,
+            "Measure": self.cvm,
+            "SE": self.cvsd,
+            "Nonzero": self.nzero,
+        }
+        chosen = pd.DataFrame(columns).iloc[self.index - 1].set_axis(self.index.index)
+        return [f"Measure: {self.name} ", "", anova_table(chosen, [], digits=4)]
+
+    def _choice_lines(self) -> list[Block]:
+        note = "Without s=, results are at lambda_1se."
+        return [*self._choice_table(), "", note]
+
+    def _blocks(self) -> Sequence[Block]:
+        return [*self._call_lines(), *self._choice_table()]
+
+    def tidy(self) -> pd.DataFrame:
+        """The cross-validated measure at each lambda, with one standard error either side."""
+        names = ["lambda", "estimate", "std_error", "conf_low", "conf_high", "nzero"]
+        columns = [self.lambda_, self.cvm, self.cvsd, self.cvlo, self.cvup, self.nzero]
+        return pd.concat(columns, axis=1, keys=names)
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row."""
+        row = {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se, "nobs": self.nobs}
+        return pd.DataFrame([row])
+
+
+def cv_glmnet(
+    formula: str,
+    data: Any,
+    *,
+    alpha: float = 1,
+    lambda_: Any = None,
+    nlambda: int = 100,
+    lambda_min_ratio: float | None = None,
+    standardize: bool = True,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    folds: Any = 10,
+    seed: int | None = None,
+    type_measure: str = "deviance",
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> CvGlmnetFit:
+    """`glmnet` with lambda chosen by cross-validation, as `glmnet::cv.glmnet`.
+
+    `folds` is a number of folds, drawn as R draws them after `set.seed(seed)`, or a fold id for
+    each row. `type_measure` is "deviance", "class", "auc" (two classes), "mse" or "mae". The
+    other arguments are `glmnet`'s. `coef` and `predict` use `lambda_1se` unless `s` is a number
+    or "lambda_min". The fit's own `cv()` and `loocv()` choose lambda again in each fold.
+
+    >>> import classipy as cp
+    >>> wines = cp.load_dataset("wines")
+    >>> fit = cp.cv_glmnet("Class ~ .", wines, subset="Class != 3", ref=2, seed=1102)
+    >>> round(fit.lambda_1se, 9)
+    0.002522891
+    """
+    path_settings = alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor
+    method = CvGlmnet(*path_settings, folds, seed, type_measure)
+    return CvGlmnetFit._build(
+        method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    )

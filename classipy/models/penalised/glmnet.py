@@ -1,0 +1,168 @@
+"""Lasso, ridge and elastic-net logistic regression along a path of penalties."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Table, anova_table, format_number, round_decimals, signif
+from classipy.errors import ClassipyError
+from classipy.models.penalised.path_fit import PenalisedFit
+from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
+from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample
+
+
+class _ManyLambdas(ClassipyError, AttributeError):
+    """Also an AttributeError, so that `hasattr` and tab completion pass over `coef`."""
+
+
+@dataclass(frozen=True)
+class Glmnet(Penalised[PathRule]):
+    name = "glmnet"
+
+    def train(self, sample: Sample) -> PathRule:
+        path = self.path(sample)
+        return PathRule(path, len(path.lambdas) - 1)
+
+    @classmethod
+    def grid_scores(
+        cls, methods: Sequence[Self], train: Sample, test: Sample
+    ) -> Sequence[Floats] | None:
+        if any(method.lambda_ is None for method in methods):
+            return None
+        lambdas = np.array([check_lambdas("lambda_", method.lambda_).min() for method in methods])
+        sharing = defaultdict(list)
+        for i, method in enumerate(methods):
+            sharing[method.penalty(train.layout)].append(i)
+        scores: dict[int, Floats] = {}
+        for group in sharing.values():
+            falling, steps = np.unique(-lambdas[group], return_inverse=True)
+            by_step = methods[group[0]].path(train, -falling).scores(test.x)
+            scores |= {i: by_step[step].T for i, step in zip(group, steps, strict=True)}
+        return [scores[i] for i in range(len(methods))]
+
+
+class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
+    """The result of `glmnet`."""
+
+    _title = "Penalised Logistic Regression"
+    _figures = ("path",)
+
+    @property
+    def coef(self) -> pd.Series | Table:
+        """The coefficients of a fit that has one lambda, as `coef_at` gives them."""
+        if (count := len(self._rule.path.lambdas)) > 1:
+            raise _ManyLambdas(
+                f"This fit has coefficients for {count} lambdas. Use coef_at(s) for one lambda or "
+                "coef_path for all, or let cv_glmnet choose."
+            )
+        return self.coef_at(None)
+
+    @property
+    def df(self) -> pd.Series:
+        """At each lambda, the number of predictors with a coefficient in any class."""
+        return pd.Series(self._rule.path.nonzero()[0], name="df")
+
+    @property
+    def dfmat(self) -> pd.DataFrame:
+        """The number of coefficients that are not zero: classes (or the event) by lambdas."""
+        counts = self._rule.path.nonzero()[1].T
+        return pd.DataFrame(counts, self._labels[-len(counts) :], pd.Index(self.lambda_))
+
+    @property
+    def deviance(self) -> pd.Series:
+        """The deviance at each lambda."""
+        return pd.Series(self._rule.path.deviance, name="deviance", copy=True)
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with no predictors."""
+        return float(self._rule.path.null_deviance)
+
+    @property
+    def dev_ratio(self) -> pd.Series:
+        """The share of the null deviance that is explained at each lambda."""
+        return (1 - self.deviance / self.null_deviance).clip(lower=0).rename("dev_ratio")
+
+    def _choice_lines(self) -> list[Block]:
+        lambdas = self._rule.path.lambdas
+        if len(lambdas) == 1:
+            return []
+        return [
+            f"Without s=, results are at the smallest lambda, {format_number(lambdas[-1], 4)}; "
+            "cv_glmnet chooses one."
+        ]
+
+    def _blocks(self) -> Sequence[Block]:
+        columns = {
+            "Df": self.df.to_numpy(),
+            "%Dev": round_decimals(100 * self.dev_ratio, 2),
+            "Lambda": signif(self.lambda_, 4),
+        }
+        table = anova_table(pd.DataFrame(columns, self.lambda_.index + 1), [])
+        note = self._choice_lines()
+        return [*self._call_lines(), table, *(["", *note] if note else [])]
+
+    def tidy(self, return_zeros: bool = False) -> pd.DataFrame:
+        """A row for each coefficient that is not zero at each lambda, whose steps count from 1."""
+        path = self._rule.path
+        values = self.coef_path.to_numpy()
+        rows, steps = np.nonzero((values != 0) | return_zeros)
+        classes, terms = np.divmod(rows, len(self._terms))
+        columns = {
+            "term": self._terms.take(terms),
+            "step": steps + 1,
+            "estimate": values[rows, steps],
+            "lambda": path.lambdas[steps],
+            "dev_ratio": self.dev_ratio.to_numpy()[steps],
+        }
+        if len(self._labels) > 2:
+            columns = {"class": self._labels.take(classes), **columns}
+        return pd.DataFrame(columns)
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row."""
+        row = {"nulldev": self.null_deviance, "nlambda": len(self.lambda_), "nobs": self.nobs}
+        return pd.DataFrame([row])
+
+
+def glmnet(
+    formula: str,
+    data: Any,
+    *,
+    alpha: float = 1,
+    lambda_: Any = None,
+    nlambda: int = 100,
+    lambda_min_ratio: float | None = None,
+    standardize: bool = True,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> GlmnetFit:
+    """Penalised logistic or multinomial regression, as `glmnet::glmnet` but converged.
+
+    `alpha` runs from ridge (0) to the lasso (1). `lambda_` is one penalty or several. Without
+    it, up to `nlambda` values fall from the first that keeps every coefficient at zero to
+    `lambda_min_ratio` times that (0.0001, or 0.01 with more predictors than rows), and the path
+    ends once the fit stops improving. The penalty applies to standardised predictors unless
+    `standardize` is False; coefficients are always on the original scale. `penalty_factor`
+    multiplies each column's penalty, in order or by the name of a column or a term: 0 frees it,
+    and infinity drops it.
+
+    Where no `s` is given, `predict`, `fitted` and each refit in `cv` use the smallest lambda.
+
+    >>> import classipy as cp
+    >>> fit = cp.glmnet("Class ~ .", cp.load_dataset("wines"), lambda_=[0.3, 0.1, 0.01])
+    >>> fit.df.tolist()
+    [3, 6, 10]
+    """
+    method = Glmnet(alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor)
+    return GlmnetFit._build(
+        method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    )

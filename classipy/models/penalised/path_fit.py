@@ -1,0 +1,208 @@
+"""What `glmnet` and `cv_glmnet` fits share: a path, and results at any lambda."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Block, Report, Table, format_number, matrix_table
+from classipy.errors import ClassipyError
+from classipy.fit.base import Fit, PredictionType
+from classipy.formula import ModelData
+from classipy.models.penalised.penalty import ColumnFactors, PathRule, Penalised, check_lambdas
+from classipy.numerics.arrays import Floats
+
+MethodT = TypeVar("MethodT", bound=Penalised[Any])
+RuleT = TypeVar("RuleT", bound=PathRule)
+
+_MOST_SUMMARISED = 50
+
+
+def _with_dots(frame: pd.DataFrame) -> Table:
+    return matrix_table(frame, zero=".")
+
+
+class SparseCoefficients(pd.Series):  # type: ignore[misc]
+    """A Series that prints as R prints a sparse column, with dots for zeros."""
+
+    def _table(self) -> Table:
+        return _with_dots(self.to_frame())
+
+    def __repr__(self) -> str:
+        return repr(self._table())
+
+    def _repr_html_(self) -> str:
+        return self._table()._repr_html_()
+
+    def to_markdown(self, *args: Any, **options: Any) -> Any:
+        """The printed column in Markdown. Given any argument, this is pandas' own method."""
+        return self._table().to_markdown(*args, **options)
+
+    def to_latex(self, *args: Any, **options: Any) -> Any:
+        """The printed column in LaTeX. Given any argument, this is pandas' own method."""
+        return self._table().to_latex(*args, **options)
+
+
+class PenalisedFit(Fit[MethodT, RuleT]):
+    @classmethod
+    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
+        names = data.sample.layout.names
+        if not names:
+            raise ClassipyError(f"{method.name} needs at least one predictor to penalise.")
+        if method.penalty_factor is None:
+            return method
+        labels = data.design.parsed.terms.labels()
+        terms = [labels[i] for i in data.design.coding.assign]
+        return replace(method, penalty_factor=ColumnFactors.of(method.penalty_factor, names, terms))
+
+    @property
+    def lambda_(self) -> pd.Series:
+        """The path's lambdas, largest first."""
+        return pd.Series(self._rule.path.lambdas, name="lambda", copy=True)
+
+    @property
+    def alpha(self) -> float:
+        """The lasso's share of the penalty: 1 for the lasso, 0 for ridge."""
+        return float(self._method.alpha)
+
+    @property
+    def _terms(self) -> pd.Index:
+        return pd.Index(["(Intercept)", *self._names])[self._first_term :]
+
+    @property
+    def _first_term(self) -> int:
+        return 0 if self._data.sample.layout.intercept else 1
+
+    def _coefficients(self, rule: PathRule) -> Floats:
+        """Classes by terms, or one row for two classes."""
+        return rule.path.coefficients(rule.step)[:, self._first_term :]
+
+    def _named_step(self, name: str) -> int:
+        raise ClassipyError(
+            f"s must be a number, not {name!r}. Only cv_glmnet chooses a lambda_min and a "
+            "lambda_1se."
+        )
+
+    def _rule_at(self, s: Any) -> PathRule:
+        path = self._rule.path
+        if s is None:
+            return self._rule
+        if isinstance(s, str):
+            return PathRule(path, self._named_step(s))
+        lambdas = check_lambdas("s", s)
+        if len(lambdas) > 1:
+            raise ClassipyError(
+                f"s must be one lambda here, but it has {len(lambdas):,} values. Call this once "
+                "for each; only coef_at takes several."
+            )
+        on_path = np.flatnonzero(path.lambdas == lambdas[0])
+        if on_path.size:
+            return PathRule(path, int(on_path[0]))
+        return PathRule(self._method.path(self._data.sample, lambdas), 0)
+
+    def _by_lambda(self, rules: Sequence[PathRule]) -> Table:
+        terms = self._terms
+        if len(self._labels) > 2:
+            codes = np.divmod(np.arange(len(self._labels) * len(terms)), len(terms))
+            terms = pd.MultiIndex.from_arrays(
+                [self._labels.take(codes[0]), terms.take(codes[1])], names=["class", "term"]
+            )
+        values = np.empty((len(rules), len(terms)))
+        for row, rule in zip(values, rules, strict=True):
+            row[:] = self._coefficients(rule).ravel()
+        lambdas = pd.Index([rule.path.lambdas[rule.step] for rule in rules], name="lambda")
+        return _with_dots(pd.DataFrame(values.T, terms, lambdas, copy=False))
+
+    @property
+    def coef_path(self) -> Table:
+        """Terms by lambdas. With more than two classes, `.loc[label]` picks a class's terms."""
+        path = self._rule.path
+        return self._by_lambda([PathRule(path, step) for step in range(len(path.lambdas))])
+
+    def coef_at(self, s: Any) -> pd.Series | Table:
+        """The coefficients solved at the lambda `s`, which need not lie on the path.
+
+        They are a Series for two classes, and terms by classes for more. A list of lambdas
+        gives a table like `coef_path`.
+
+        >>> import classipy as cp
+        >>> cp.glmnet("inlf ~ kids + educ + age", cp.load_dataset("mroz")).coef_at(0.05)
+                         s=0.05
+        (Intercept) -0.67236567
+        kids         .
+        educ         0.07729996
+        age          .
+        """
+        if not (s is None or pd.api.types.is_scalar(s)):
+            if isinstance(s, list | tuple):
+                on_path = self._rule.path.lambdas
+                s = [on_path[self._named_step(one)] if isinstance(one, str) else one for one in s]
+            lambdas = check_lambdas("s", s)
+            falling, places = np.unique(-lambdas, return_inverse=True)
+            path = self._method.path(self._data.sample, -falling)
+            return self._by_lambda([PathRule(path, step) for step in places])
+        rule = self._rule_at(s)
+        values = self._coefficients(rule)
+        if len(values) > 1:
+            return _with_dots(pd.DataFrame(values.T, self._terms, self._labels))
+        name = s if isinstance(s, str) else f"s={format_number(rule.path.lambdas[rule.step])}"
+        return SparseCoefficients(values[0], self._terms, name=name)
+
+    def predict(
+        self,
+        newdata: Any = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+        s: float | str | None = None,
+    ) -> Any:
+        """Classify rows as every fit does, with the coefficients solved at the lambda `s`.
+
+        Without `s`, `glmnet` uses its smallest lambda and `cv_glmnet` uses `lambda_1se`.
+
+        >>> import classipy as cp
+        >>> fit = cp.glmnet("Species ~ .", cp.load_dataset("iris"))
+        >>> fit.predict(s=0.2).error_rate > fit.predict(s=0.01).error_rate
+        True
+        """
+        return self._predict(self._rule_at(s), newdata, type, threshold)  # type: ignore[arg-type]
+
+    def _call_lines(self) -> list[Block]:
+        return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]
+
+    @abstractmethod
+    def _choice_lines(self) -> list[Block]:
+        """How the default lambda was chosen."""
+
+    def summary(self, s: float | str | None = None) -> Report:
+        """The model at one lambda: its coefficients that are not zero, and its training errors."""
+        rule = self._rule_at(s)
+        path, values = rule.path, self._coefficients(rule)
+        kept = np.flatnonzero(values[:, 1 - self._first_term :].any(axis=0))
+        heading, shown = "Coefficients that are not zero:", kept
+        if len(kept) > _MOST_SUMMARISED:
+            heading = f"The {_MOST_SUMMARISED} largest coefficients for their predictors' spread:"
+            sizes = np.abs(values[:, kept + 1 - self._first_term]).max(axis=0)
+            sizes *= path.sd[np.searchsorted(path.used, kept)]
+            shown = kept[np.argsort(-sizes, kind="stable")[:_MOST_SUMMARISED]]
+        rows = shown if self._first_term else np.append(0, shown + 1)
+        columns = ["Estimate"] if len(values) == 1 else self._labels
+        penalty = {0.0: "ridge", 1.0: "lasso"}.get(self.alpha, "elastic net")
+        explained = max(1 - path.deviance[rule.step] / path.null_deviance, 0)
+        return Report(
+            [
+                *self._header(),
+                *(self._choice_lines() if s is None else []),
+                f"Penalty: {penalty} (alpha = {format_number(self.alpha)}) at lambda = "
+                f"{format_number(path.lambdas[rule.step], 4)}",
+                f"Predictors used: {len(kept):,} of {len(self._names):,}",
+                f"Deviance explained: {100 * explained:.2f}%",
+                "",
+                heading,
+                _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
+                "",
+                *replace(self, _rule=rule)._training_blocks(),  # type: ignore[arg-type]
+            ]
+        )

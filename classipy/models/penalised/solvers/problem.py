@@ -1,0 +1,107 @@
+"""The problem as the solver sees it: a likelihood, standardised columns and their penalties."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classipy.errors import ClassipyError, listing
+from classipy.models.penalised.solvers.likelihood import Likelihood
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import row_blocks
+from classipy.numerics.sample import Sample
+
+# A column's bulk is judged from about this many rows. It is swamped by far values when the
+# standard deviation is this many times the bulk's spread.
+_BULK_ROWS, _SWAMPED = 255, 100.0
+# At a row this many usual gaps away, two classes' slopes can differ by too little to solve for.
+_MOST_REACH = 2e9
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`lasso` and `ridge` are each column's penalties at a lambda of one."""
+
+    likelihood: Likelihood
+    xt: Floats
+    """The transposed design, columns by rows. The intercept comes first."""
+    lasso: Floats
+    ridge: Floats
+    usable: Bools
+    """False for a constant or excluded predictor, or an absent intercept. These are zero in xt."""
+
+    def on_columns(self, which: Ints) -> "Problem":
+        penalties = self.lasso[which], self.ridge[which]
+        return Problem(self.likelihood, self.xt[which], *penalties, self.usable[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A column is `(predictor - centre) * scale`. A constant one has `sd` and `scale` zero."""
+
+    centre: Floats
+    sd: Floats
+    scale: Floats
+
+
+def standardise(
+    sample: Sample, weights: Floats, excluded: Bools, loose: Ints
+) -> tuple[Floats, Scaling]:
+    """The transposed design, with mean squares of one under weights that sum to one.
+
+    The penalty on a `loose` predictor does not grow with its spread, so it can have an effect
+    among the ordinary rows however far a few others lie. It then takes its units from the former.
+    """
+    raw, intercept = sample.x.T, sample.layout.intercept
+    mean, sd = _moments(sample, weights)
+    centre = mean * intercept
+    size = sd.copy() if intercept else np.hypot(sd, mean)
+    if len(loose):
+        middle, spread = _bulk(raw[loose, :: max(len(sample) // _BULK_ROWS, 1)], intercept)
+        swamped = spread * _SWAMPED < size[loose]
+        _check_reach(sample, loose[swamped], middle[swamped], spread[swamped])
+        centre[loose[swamped]], size[loose[swamped]] = middle[swamped], spread[swamped]
+    scale = np.divide(1, size, out=np.zeros_like(sd), where=(sd > 0) & ~excluded)
+    xt = np.empty((len(raw) + 1, len(sample)))
+    xt[0] = intercept
+    np.subtract(raw, centre[:, None], out=xt[1:])
+    xt[1:] *= scale[:, None]
+    return xt, Scaling(centre, sd, scale)
+
+
+def _bulk(columns: Floats, centred: bool) -> tuple[Floats, Floats]:
+    """Each column's median, and the median gap of the values that differ from it."""
+    middle = np.median(columns, axis=1) * centred
+    gaps = np.sort(np.abs(columns - middle[:, None]), axis=1)
+    n_differing = np.count_nonzero(gaps, axis=1)
+    spread = gaps[np.arange(len(gaps)), -1 - n_differing // 2]
+    return middle, np.where(n_differing > 0, spread, np.inf)
+
+
+def _check_reach(sample: Sample, columns: Ints, middle: Floats, spread: Floats) -> None:
+    too_far = np.abs(sample.x[:, columns] - middle).max(axis=0) > _MOST_REACH * spread
+    if sample.n_classes > 2 and too_far.any():
+        raise ClassipyError(
+            f"{listing([sample.layout.names[j] for j in columns[too_far]])} has a value billions "
+            "of times further out than is usual for it, which glmnet cannot fit with more than "
+            "two classes. Correct or drop that row, or use standardize=True and a positive penalty."
+        )
+
+
+def _moments(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:
+    """Each predictor's mean and standard deviation, which is exactly zero for a constant."""
+    mean, variance = np.empty((2, sample.x.shape[1]))
+    with np.errstate(all="ignore"):
+        for block in row_blocks(len(mean), 4 * len(sample), min_rows=1):
+            raw = sample.x.T[block]
+            mean[block] = raw @ weights
+            z = raw - mean[block, None]
+            rounding = z @ weights
+            spread = np.square(z, out=z) @ weights - rounding**2
+            spread[spread <= 0] = np.nan  # if the column varies, its squares have underflowed
+            variance[block] = np.where((raw != raw[:, :1]).any(axis=1), spread, 0.0)
+    if not np.isfinite(variance).all():
+        names = [sample.layout.names[j] for j in np.flatnonzero(~np.isfinite(variance))]
+        raise ClassipyError(
+            f"The values of {listing(names)} are too large or too small to square. Rescale them."
+        )
+    return mean, np.sqrt(variance)

@@ -1,0 +1,1 @@
+"""Regressions with coefficients, a covariance and a deviance."""

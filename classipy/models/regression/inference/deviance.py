@@ -1,0 +1,189 @@
+"""R's analyses of deviance: `anova`, `drop1` and `add1`."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import Table, anova_table, format_numbers, text_table
+from classipy.display.deparse import formula_lines
+from classipy.display.headed import with_heading
+from classipy.errors import ClassipyError, check_choice, check_number, listing
+from classipy.formula.design.marginality import Moves, NamedTerm, expanded
+from classipy.models.regression.inference.nesting import check_comparable, columns_within
+from classipy.models.regression.inference.submodels import Model, Refitter, Scope, Score
+from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import single_threaded_blas
+from classipy.progress import with_progress
+
+if TYPE_CHECKING:
+    from classipy.models.regression.likelihood_fit import RegressionFit
+
+AnyFit: TypeAlias = "RegressionFit[Any, Any]"
+Columns: TypeAlias = dict[str, Floats]
+
+PENALISED = "Deviances are penalised, each with the largest model's penalty"
+
+
+def _wants_test(test: str | None) -> bool:
+    if test is not None:
+        check_choice("test", test, ("Chisq", "LRT", "none"))
+    return test not in (None, "none")
+
+
+def _p_values(statistics: Floats, df: Floats) -> Floats:
+    return np.where(
+        df != 0, special.chdtrc(np.abs(df), np.maximum(statistics * np.sign(df), 0)), np.nan
+    )
+
+
+def _changes(fit: AnyFit, scores: Sequence[Score]) -> Columns:
+    deviances, ranks = np.array(scores, dtype=float).T
+    return {
+        "Resid. Df": fit.df_residual + fit.rank - ranks,
+        "Resid. Dev": deviances,
+        "Df": np.r_[np.nan, np.diff(ranks)],
+        "Deviance": np.r_[np.nan, -np.diff(deviances)],
+    }
+
+
+def _analysis(
+    fit: AnyFit, columns: Columns, index: Any, heading: list[str], test: str | None
+) -> Table:
+    if _wants_test(test):
+        columns = columns | {"Pr(>Chi)": _p_values(columns["Deviance"], columns["Df"])}
+    heading = ["Analysis of Deviance Table", *[PENALISED] * fit._method.penalised, "", *heading]
+    return anova_table(pd.DataFrame(columns, index), heading)
+
+
+@single_threaded_blas()
+def sequential(fit: AnyFit, test: str | None) -> Table:
+    _wants_test(test)
+    model = Model(Refitter(fit), fit._data)
+    terms, link = model.moves.terms, fit._method.link_name
+    counts = with_progress(range(len(terms) + 1), len(terms) + 1, "adding terms")
+    columns = _changes(fit, [model.only(terms[:count]) for count in counts])
+    columns["Deviance"] = np.maximum(columns["Deviance"], 0)
+    heading = [
+        f"Model: binomial, link: {link}" if link else "Model: multinomial, link: logit",
+        "",
+        f"Response: {fit._data.design.response_name}",
+        "",
+        "Terms added sequentially (first to last)",
+        "",
+        "",
+    ]
+    columns = {name: columns[name] for name in ("Df", "Deviance", "Resid. Df", "Resid. Dev")}
+    return _analysis(fit, columns, ["NULL", *(term.label for term in terms)], heading, test)
+
+
+def between(fits: Sequence[AnyFit], test: str | None) -> Table:
+    check_comparable(fits, tested=_wants_test(test))
+    first, index = fits[0], pd.RangeIndex(1, len(fits) + 1)
+    scores = [Score(fit.deviance, fit.rank) for fit in fits]
+    if first._method.penalised:
+        largest = max(fits, key=lambda fit: fit.rank)
+        refitter = Refitter(largest)
+        scores = [refitter.score(largest._data.sample, columns_within(f, largest)) for f in fits]
+    elif first._method.link_name is None:
+        return _as_nnet(sorted(fits, key=lambda fit: fit.rank), test)
+    heading = [
+        f"Model {number:>{len(str(len(fits)))}}: "
+        + "\n".join(formula_lines(expanded(fit._data.design)))
+        for number, fit in zip(index, fits, strict=True)
+    ]
+    return _analysis(first, _changes(first, scores), index, heading, test)
+
+
+def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
+    changes = _changes(fits[0], [Score(fit.deviance, fit.rank) for fit in fits])
+    index = pd.RangeIndex(1, len(fits) + 1)
+    columns: dict[str, Any] = {
+        "Model": [fit.formula.split(" ~ ", 1)[1] for fit in fits],
+        "Resid. df": changes["Resid. Df"],
+        "Resid. Dev": changes["Resid. Dev"],
+    }
+    if _wants_test(test):
+        columns["Test"] = ["", *(f"{a} vs {b}" for a, b in pairwise(index))]
+        columns |= {"Df": changes["Df"], "LR stat.": changes["Deviance"]}
+        columns["Pr(Chi)"] = _p_values(changes["Deviance"], changes["Df"])
+    cells = [
+        values
+        if isinstance(values, list)
+        else np.where(np.isnan(values), "", [cell.rjust(5) for cell in format_numbers(values)])
+        for values in columns.values()
+    ]
+    table = text_table(pd.DataFrame(columns, index), np.transpose(cells))
+    response = f"Response: {fits[0]._data.design.response_name}"
+    return with_heading(table, ["Likelihood ratio tests of Multinomial Models", "", response])
+
+
+def single_changes(model: Model, base: Score, scores: Sequence[Score], k: float) -> Columns:
+    """A row for the model as it is, and one for each of its neighbours."""
+    deviances, ranks = np.array([base, *scores], dtype=float).T
+    return {
+        "Df": np.append(np.nan, np.abs(ranks[1:] - base.rank)),
+        "Deviance": deviances,
+        "AIC": model.refitter.criterion(model.score, k)
+        + (deviances - base.deviance + k * (ranks - base.rank)),
+    }
+
+
+def _single_term_table(
+    model: Model, columns: Columns, terms: Sequence[NamedTerm], adding: bool, test: str | None
+) -> Table:
+    if _wants_test(test):
+        rises = columns["Deviance"][1:] - columns["Deviance"][0]
+        columns["LRT"] = np.r_[np.nan, np.maximum(-rises if adding else rises, 0)]
+        columns["Pr(>Chi)"] = _p_values(columns["LRT"], columns["Df"])
+    heading = [f"Single term {'additions' if adding else 'deletions'}"]
+    if model.refitter.fit._method.penalised:
+        heading.append(PENALISED)
+        del columns["AIC"]
+    heading += ["", "Model:", *formula_lines(expanded(model.data.design))]
+    return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)
+
+
+@single_threaded_blas()
+def deletions(fit: AnyFit, scope: Scope | None, test: str | None, k: float) -> Table:
+    k, _ = check_number("k", k, 0), _wants_test(test)
+    model = Model(Refitter(fit), fit._data)
+    terms = model.moves.droppable()
+    if scope is not None:
+        terms = model.read(scope)
+        check_held(model.moves, terms, "scope")
+    columns = single_changes(model, model.score, model.without_each(terms), k)
+    return _single_term_table(model, columns, terms, False, test)
+
+
+@single_threaded_blas()
+def additions(fit: AnyFit, scope: Scope, test: str | None, k: float) -> Table:
+    k, _ = check_number("k", k, 0), _wants_test(test)
+    check_unpenalised(fit, "add1")
+    model = Model(Refitter(fit), fit._data)
+    terms = model.moves.addable(model.read(scope))
+    if not terms:
+        raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
+    return _single_term_table(
+        model, single_changes(model, *model.with_each(terms), k), terms, True, test
+    )
+
+
+def check_held(moves: Moves, terms: Sequence[NamedTerm], name: str) -> None:
+    if strays := [term.label for term in moves.lacking(terms)]:
+        raise ClassipyError(
+            f"{name} has terms that the model lacks: {listing(strays)}. Leave them out of it, or "
+            "add them to the model first."
+        )
+
+
+def check_unpenalised(fit: AnyFit, name: str) -> None:
+    if fit._method.penalised:
+        raise ClassipyError(
+            f"{name} compares AICs, which Firth's penalty makes incomparable. Choose the terms "
+            'with method="ml", whose deviances hold under separation too, and then call '
+            'update(method="firth").'
+        )

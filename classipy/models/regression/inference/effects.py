@@ -1,0 +1,60 @@
+"""Average marginal effects, with standard errors by the delta method."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import Table, coefficient_table
+from classipy.errors import ClassipyError, listing, warn
+from classipy.fit.intervals import wald_tests
+from classipy.formula.design.counterfactual import Counterfactuals
+from classipy.models.regression.likelihood import RegressionRule
+from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import in_threads, row_blocks
+
+if TYPE_CHECKING:
+    from classipy.models.regression.likelihood_fit import RegressionFit
+
+
+def _weighted_totals(rule: RegressionRule, design: Floats, weights: Floats) -> Floats:
+    """For each class, the total probability and then its gradient in the working coefficients."""
+    x, offset = design[:, :-1], design[:, -1]
+    eta, z = rule.linear_predictors(x, offset), rule.estimate.basis.columns(x)
+    slopes = rule.probability_slopes(eta) * weights
+    gradients = np.dot(slopes.reshape(-1, len(x)), z.T).reshape(len(slopes), -1)
+    return np.column_stack([np.dot(rule.probabilities(eta), weights), gradients])
+
+
+def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
+    sample, rule = fit._data.sample, fit._rule
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = weights / weights.sum()
+    moved = Counterfactuals(fit._data)
+    if not moved.shifts:
+        raise ClassipyError("This model has no predictors, so it has no marginal effects.")
+
+    def block_effects(rows: slice) -> Floats:
+        return np.array(
+            [
+                _weighted_totals(rule, after, weights[rows] / distance)
+                - _weighted_totals(rule, before, weights[rows] / distance)
+                for before, after, distance in moved.contrasts(rows)
+            ]
+        )
+
+    width = max(sample.x.shape[1], sample.n_classes**2)
+    totals = np.sum(list(in_threads(block_effects, row_blocks(len(sample), width))), axis=0)
+    by_class = totals.transpose(1, 0, 2)
+    index = pd.Index([shift.label for shift in moved.shifts])
+    if len(steep := index[np.isnan(totals[:, 0, 0])]):
+        warn(
+            f"The slope in {listing(steep.tolist())} is infinite in some rows, as a square root's "
+            "is at zero, so it has no average. Compare chosen values with setx() and sim()."
+        )
+    if sample.n_classes == 2:
+        by_class = by_class[1:]
+    else:
+        index = pd.MultiIndex.from_product([fit._labels, index], names=["class", "term"])
+    errors = np.linalg.norm(by_class[..., 1:] @ rule.estimate.root, axis=2)
+    return coefficient_table(wald_tests(by_class[..., 0].ravel(), errors.ravel(), index))

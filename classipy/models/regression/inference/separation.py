@@ -1,0 +1,67 @@
+"""Why a fit blew up: its separation, in the model's own terms."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from classipy.display import Block, Printable
+from classipy.errors import listing
+from classipy.models.regression.solvers.separation import Proof, prove_separation
+
+if TYPE_CHECKING:
+    from classipy.models.regression.likelihood_fit import RegressionFit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Separation(Printable):
+    """A proof that a fit's maximum-likelihood estimates do not exist."""
+
+    kind: str
+    """"complete" if every row is predicted without error, and otherwise "quasi-complete"."""
+    terms: tuple[str, ...]
+    """Terms that are enough to separate the classes."""
+    infinite: tuple[Any, ...]
+    """The coefficients with no finite estimate; for `multinom`, as (class, term)."""
+    n_rows: int
+    """The number of rows whose class is predicted without error."""
+    message: str
+
+    def _blocks(self) -> Sequence[Block]:
+        return textwrap.wrap(self.message, 79, break_long_words=False, break_on_hyphens=False)
+
+
+def diagnose(fit: "RegressionFit[Any, Any]") -> Separation | None:
+    design = fit._data.design
+    link = fit._method.link_function
+    proof = prove_separation(fit._data.sample, fit._estimate, link, design.assign)
+    if proof is None:
+        return None
+    kind = "quasi-complete" if proof.overlapping.any() else "complete"
+    terms = tuple(design.term_labels[group] for group in proof.groups)
+    infinite = tuple(fit._coefficient_index[proof.infinite].tolist())
+    which = "The estimates"
+    if not proof.infinite.all():
+        names = [name if isinstance(name, str) else "{}:{}".format(*name) for name in infinite]
+        which = f"The estimates for {listing(names)}"
+    subject = listing(terms, 10) + (" together" if len(terms) > 1 else "")
+    message = (
+        f"{kind.capitalize()} separation by {subject}: {_extent(fit, proof)}. {which} do not "
+        "exist: the likelihood keeps rising as they go to infinity, so the values shown, their "
+        'standard errors and their z tests mean nothing. Use method="firth" for finite estimates, '
+        "or lda."
+    )
+    return Separation(kind, terms, infinite, proof.n_rows, message)
+
+
+def _extent(fit: "RegressionFit[Any, Any]", proof: Proof) -> str:
+    if not proof.overlapping.any():
+        return f"all {fit.nobs:,} rows are predicted without error"
+    if proof.n_rows == 0:
+        return "for some rows a class can be ruled out without error"
+    verb = "is" if proof.n_rows == 1 else "are"
+    text = f"{proof.n_rows:,} of the {fit.nobs:,} rows {verb} predicted without error"
+    apart = [
+        label for label, row in zip(fit.levels, proof.overlapping, strict=True) if not row.any()
+    ]
+    return text + (f", and no other class overlaps {listing(apart)}" if apart else "")

@@ -1,0 +1,173 @@
+"""R's `step`: a greedy search for the terms with the least AIC."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.display import (
+    Table,
+    anova_table,
+    format_number,
+    frame_table,
+    round_decimals,
+)
+from classipy.display.deparse import formula_lines
+from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
+from classipy.formula import prepare
+from classipy.formula.design.marginality import Moves, NamedTerm, expanded
+from classipy.formula.language.parser import GeneratedFormula
+from classipy.models.regression.inference.deviance import (
+    Columns,
+    check_held,
+    check_unpenalised,
+    single_changes,
+)
+from classipy.models.regression.inference.submodels import Model, Refitter
+from classipy.numerics.blocks import single_threaded_blas
+
+if TYPE_CHECKING:
+    from classipy.models.regression.likelihood_fit import RegressionFit
+
+FitT = TypeVar("FitT", bound="RegressionFit[Any, Any]")
+Change = tuple[str, NamedTerm]
+Floors = dict[frozenset[str], float]
+"""For a term, the deviance without it in a model that holds the present one."""
+
+DIRECTIONS = ("both", "backward", "forward")
+TIED = 1e-7
+
+
+def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[NamedTerm]]:
+    """The terms of the smallest and the largest model."""
+    if scope is None:
+        return [], model.moves.terms
+    if isinstance(scope, str) and scope in DIRECTIONS:
+        raise ClassipyError(f'The first argument is the scope. Write direction="{scope}".')
+    if not isinstance(scope, Mapping):
+        scope = {"upper": scope}
+    if strays := [key for key in scope if key not in ("lower", "upper")]:
+        raise ClassipyError(f'scope takes the keys "lower" and "upper", not {listing(strays)}.')
+    lower, upper = (model.read(scope[key]) if key in scope else [] for key in ("lower", "upper"))
+    check_held(model.moves, lower, "The lower scope")
+    if "upper" in scope and (outside := Moves(upper).lacking(model.moves.terms)):
+        raise ClassipyError(
+            f"The upper scope lacks the model's {listing([term.label for term in outside])}. "
+            'Write a dot for the terms that it has now, as in "~ . + x".'
+        )
+    return lower, upper
+
+
+def _worth_trying(
+    model: Model, drops: Sequence[NamedTerm], floors: Floors, k: float
+) -> list[NamedTerm]:
+    """The terms whose loss might lower the AIC, given what it cost in a larger model."""
+    terms, data = model.moves.terms, model.data
+    widths = np.bincount(data.design.assign, minlength=len(terms)) * (data.sample.n_classes - 1)
+    saved = {term.variables: k * width for term, width in zip(terms, widths, strict=True)}
+    allowed = model.score.deviance * (1 + 1e-6) + TIED
+    return [t for t in drops if floors.get(t.variables, 0) <= allowed + saved[t.variables]]
+
+
+def _best_change(
+    model: Model,
+    drops: Sequence[NamedTerm],
+    adds: Sequence[NamedTerm],
+    floors: Floors,
+    k: float,
+    trace: bool,
+) -> Change | None:
+    # The cauchit deviance has local minima, so one refit bounds no other.
+    if not trace and model.refitter.fit._method.link_name != "cauchit":
+        drops = _worth_trying(model, drops, floors, k)
+    columns = single_changes(model, model.score, model.without_each(drops), k)
+    floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
+    if len(idle := np.flatnonzero(columns["Df"] == 0)):
+        return "-", drops[idle[-1] - 1]
+    if adds:
+        added = single_changes(model, *model.with_each(adds), k)
+        columns = {name: np.append(values, added[name][1:]) for name, values in columns.items()}
+    changes = [None, *(("-", term) for term in drops), *(("+", term) for term in adds)]
+    rows = np.flatnonzero(columns["Df"] != 0)
+    rows = rows[np.argsort(columns["AIC"][rows], kind="stable")]
+    if trace and (drops or adds):
+        _print_choices(columns, changes, rows)
+    return changes[rows[0]]
+
+
+def _label(change: Change | None) -> str:
+    return "<none>" if change is None else f"{change[0]} {change[1].label}"
+
+
+def _print_choices(columns: Columns, changes: Sequence[Change | None], rows: Any) -> None:
+    print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
+
+
+def _print_model(opening: str, model: Model, k: float) -> None:
+    aic = format_number(float(round_decimals(model.refitter.criterion(model.score, k), 2)))
+    print(f"{opening}:  AIC={aic}", *formula_lines(expanded(model.data.design)), "", sep="\n")
+
+
+@single_threaded_blas()
+def search(
+    fit: FitT, scope: Any, direction: str | None, k: float, trace: bool, steps: int
+) -> tuple[FitT, dict[str, Any]]:
+    """The chosen fit, and the path to it."""
+    direction = ("backward" if scope is None else "both") if direction is None else direction
+    check_choice("direction", direction, DIRECTIONS)
+    k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
+    check_unpenalised(fit, "step")
+    refitter = Refitter(fit)
+    model = Model(refitter, fit._data)
+    lower, upper = _bounds(model, scope)
+    labels, scores = [""], [model.score]
+    floors: Floors = {}
+    if trace:
+        _print_model("Start", model, k)
+    while len(labels) <= steps:
+        drops = [] if direction == "forward" else model.moves.droppable(lower)
+        adds = [] if direction == "backward" else model.moves.addable(upper)
+        change = _best_change(model, drops, adds, floors, k, trace)
+        if change is None:
+            break
+        # The new formula can code its factors afresh, so its AIC need not be the table's.
+        changed = model.changed(change[0], [change[1]])
+        if trace:
+            _print_model("\nStep", changed, k)
+        if refitter.criterion(changed.score, k) >= refitter.criterion(model.score, k) + TIED:
+            break
+        if not set(changed.data.sample.layout.names) <= set(model.data.sample.layout.names):
+            floors.clear()
+        model = changed
+        labels.append(_label(change))
+        scores.append(model.score)
+    deviances, ranks = np.array(scores, dtype=float).T
+    changes = np.abs(np.diff(deviances))
+    path = {
+        "Step": labels,
+        "Df": np.r_[np.nan, 0.0 - np.diff(ranks)],
+        "Deviance": np.r_[np.nan, np.where(changes > 1e-12 * deviances[1:], changes, 0)],
+        "Resid. Df": fit.df_residual + fit.rank - ranks,
+        "Resid. Dev": deviances,
+        "AIC": [refitter.criterion(score, k) for score in scores],
+    }
+    chosen = fit if len(labels) == 1 else _refitted(fit, model)
+    return chosen, path
+
+
+def path_table(path: Mapping[str, Any]) -> Table:
+    return frame_table(pd.DataFrame(path, pd.RangeIndex(1, len(path["Step"]) + 1)))
+
+
+def _refitted(fit: FitT, model: Model) -> FitT:
+    formula, data, options = (
+        GeneratedFormula(model.data.design.formula),
+        fit._data,
+        fit._call.options,
+    )
+    if data.n_dropped:
+        free = prepare(formula, data.data, proportions=fit._method.takes_proportions, **options)
+        if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
+            options = model.refitter.same_rows()
+    return fit._build(fit._call.method, formula, data.data, **options)

@@ -1,0 +1,159 @@
+"""What `glm_binomial` and `multinom` share as methods and as rules."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from classipy.assessment.folds import Rows
+from classipy.errors import (
+    ConvergenceWarning,
+    SeparationWarning,
+    check_choice,
+    check_count,
+    warn,
+)
+from classipy.fit.method import Method
+from classipy.models.regression.solvers.basis import Weigh
+from classipy.models.regression.solvers.binomial import BinomialDeviance
+from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
+from classipy.models.regression.solvers.links import LINKS, Link
+from classipy.models.regression.solvers.multinomial import MultinomialDeviance
+from classipy.models.regression.solvers.newton import Estimate, check_size
+from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.separation import is_separated
+from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample, Source
+
+MAX_REWEIGHINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionRule:
+    estimate: Estimate
+
+    @abstractmethod
+    def scores(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def probabilities(self, eta: Floats) -> Floats:
+        """Classes by rows, from linear predictors that are equations by rows."""
+
+    @abstractmethod
+    def probability_slopes(self, eta: Floats) -> Floats:
+        """The derivatives of `probabilities`: classes by equations by rows."""
+
+    def linear_predictors(self, x: Floats, offset: Floats | None = None) -> Floats:
+        """Equations by rows."""
+        eta = self.estimate.predictor(x).T
+        return eta if offset is None else eta + offset
+
+
+def _doubts(block: Sample, rule: RegressionRule) -> Floats:
+    """How far each row is from being predicted with certainty."""
+    probabilities = rule.probabilities(rule.linear_predictors(block.x, block.offset))
+    return np.sort(probabilities, axis=0)[-2]
+
+
+def way_out(stalled: bool) -> str:
+    """What to tell the user of a descent that did not converge."""
+    if not stalled:
+        return "Raise maxit."
+    return (
+        "Rounding error left no step that improved the fit. Look for miscoded or extreme values "
+        "among the predictors, weights and offsets."
+    )
+
+
+RuleT = TypeVar("RuleT", bound=RegressionRule, covariant=True)
+
+
+@dataclass(frozen=True)
+class LikelihoodMethod(Method[RuleT]):
+    method: str = "ml"
+    maxit: int = 100
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ("ml", "firth"))
+        check_count("maxit", self.maxit)
+
+    @property
+    def link_name(self) -> str | None:
+        """None for the multinomial logit."""
+        return None
+
+    @property
+    def link_function(self) -> Link | None:
+        return None if self.link_name is None else LINKS[self.link_name]
+
+    @property
+    def penalised(self) -> bool:
+        return self.method == "firth"
+
+    @abstractmethod
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
+        """The maximum of the plain likelihood."""
+
+    @abstractmethod
+    def rule(self, estimate: Estimate) -> RuleT: ...
+
+    def streams(self) -> bool:
+        return True
+
+    def solve(self, source: Source) -> Estimate:
+        """The estimate, with no warnings."""
+        check_size(source.layout, self.name)
+        if self.penalised:
+            # maxit is sized for Newton's method, and each of Firth's steps gains less.
+            return fit_firth(source, self.link_name, 8 * int(self.maxit))
+        estimate = self.maximise(source)
+        for _ in range(MAX_REWEIGHINGS if estimate.totals.extent.has_far_values else 0):
+            if estimate.basis.rank < 2 or (estimate.converged and estimate.last_step is not None):
+                break
+            # Far rows that keep their weight drown the others, unless they lie along an axis.
+            again = self.maximise(source, partial(_doubts, rule=self.rule(estimate)))
+            gain = estimate.deviance - again.deviance
+            if gain > -1e-9 * estimate.deviance:
+                estimate = again
+            if gain < 1e-9 * estimate.deviance:
+                break
+        return estimate
+
+    def train(self, sample: Sample) -> RuleT:
+        return self.rule(self.solve(sample))
+
+    def learn(self, rows: Rows) -> RuleT:
+        """A fold gets a short warning. The whole fit, which knows its terms, gives its own."""
+        if rows.positions is None:
+            return self.train(rows.sample)
+        sample = rows.sample
+        rule = self.train(sample)
+        if not self.penalised and is_separated(sample, rule.estimate, self.link_function):
+            warn(
+                "The training rows are separated, so the estimates do not exist and some "
+                'probabilities are pushed to 0 or 1. method="firth" keeps them finite.',
+                SeparationWarning,
+            )
+        else:
+            self.warn_unless_converged(rule.estimate)
+        return rule
+
+    def warn_unless_converged(self, estimate: Estimate) -> None:
+        if not estimate.converged:
+            warn(
+                f"{self.name} did not converge in {estimate.iterations} iterations, so the "
+                f"estimates are not final. {way_out(estimate.stalled)}",
+                ConvergenceWarning,
+            )
+
+    def likelihood(self, source: Source, estimate: Estimate) -> Likelihood:
+        """What this method minimises, in the working coefficients of an estimate."""
+        totals, basis, link = estimate.totals, estimate.basis, self.link_name
+        if self.penalised:
+            return penalised_likelihood(source, totals, link, basis)
+        if link is None:
+            objective_on = partial(MultinomialDeviance, basis=basis)
+            return Likelihood(objective_on, source, totals, basis, convex=True)
+        return BinomialDeviance(source, totals, link, basis).likelihood()

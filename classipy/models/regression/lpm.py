@@ -1,0 +1,259 @@
+"""The linear probability model: least squares on a response of zeros and ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import Block, coefficient_table, format_number, format_pvalues
+from classipy.errors import check_choice
+from classipy.fit.method import Method
+from classipy.formula import Encoded
+from classipy.models.regression.coefficients import RegressionSummary, TwoClassFit
+from classipy.models.regression.solvers.descent import inverse_root
+from classipy.models.regression.solvers.least_squares import (
+    ROBUST,
+    errors_and_leverage,
+    fit_least_squares,
+    lacks_sandwich,
+    sandwich_root,
+)
+from classipy.models.regression.solvers.newton import Estimate, check_size
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.sample import Sample
+
+
+def _clipped_scores(values: Floats) -> Floats:
+    event = np.clip(values, 0, 1)
+    with np.errstate(divide="ignore"):
+        return np.log([1 - event, event]).T
+
+
+@dataclass(frozen=True, eq=False)
+class LpmRule:
+    estimate: Estimate
+
+    def scores(self, x: Floats) -> Floats:
+        return _clipped_scores(self.estimate.predictor(x)[:, 0])
+
+
+@dataclass(frozen=True)
+class Lpm(Method[LpmRule]):
+    name = "lpm"
+
+    se: str = "classical"
+
+    def __post_init__(self) -> None:
+        check_choice("se", self.se, ("classical", *ROBUST))
+
+    def train(self, sample: Sample) -> LpmRule:
+        check_size(sample.layout, self.name)
+        return LpmRule(fit_least_squares(sample))
+
+    def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
+        errors, hat = errors_and_leverage(sample, rule.estimate)
+        return _clipped_scores(sample.y - errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan))
+
+
+class LpmFit(TwoClassFit[Lpm, LpmRule]):
+    """The result of `lpm`."""
+
+    _title = "Linear Probability Model"
+    _figures = ("line", "coefficients")
+
+    @property
+    def _coefficients(self) -> Floats:
+        return self._rule.estimate.coefficients
+
+    @cached_property
+    def _root(self) -> Floats:
+        """Of the working coefficients' covariance."""
+        if self._method.se == "classical":
+            return self._rule.estimate.root * self.sigma
+        return sandwich_root(self._data.sample, self._rule.estimate, self._method.se)
+
+    @cached_property
+    def _undefined(self) -> Bools:
+        return lacks_sandwich(self._data.sample, self._rule.estimate, self._method.se)
+
+    @property
+    def _covariance(self) -> Floats:
+        covariance = self._rule.estimate.covariance_from(self._root)
+        covariance[self._undefined] = covariance[:, self._undefined] = np.nan
+        return covariance
+
+    @property
+    def _test_df(self) -> int:
+        return self.df_residual
+
+    @property
+    def deviance(self) -> float:
+        """The residual sum of squares."""
+        return self._rule.estimate.deviance
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error."""
+        return float(np.sqrt(self.deviance / self.df_residual)) if self.df_residual else np.nan
+
+    @property
+    def r_squared(self) -> float:
+        """The share of the response's sum of squares that the model explains."""
+        return 1 - self.deviance / self._rule.estimate.null_deviance if self._df_model else 0.0
+
+    @property
+    def n_outside(self) -> int:
+        """The number of fitted values that are no probabilities, being below 0 or above 1."""
+        return sum(self._outside())
+
+    @property
+    def _df_model(self) -> int:
+        return self.rank - self._data.sample.layout.intercept
+
+    def _outside(self) -> tuple[int, int]:
+        fitted = self.fitted.to_numpy()
+        # A group that is all one class is fitted at 0 or 1, give or take rounding.
+        return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
+
+    def residuals(self, type: str = "response") -> pd.Series:
+        """The response, as 0 or 1, less the fitted values; "working" ones are the same.
+
+        "deviance" and "pearson" ones are times the root of each row's weight, as in R.
+
+        >>> import classipy as cp
+        >>> cp.lpm("inlf ~ educ", cp.load_dataset("mroz")).residuals().head(2).round(3).tolist()
+        [0.443, 0.443]
+        """
+        check_choice("type", type, ("response", "working", "deviance", "pearson"))
+        sample = self._data.sample
+        values = sample.y - self.fitted.to_numpy()
+        if type in ("deviance", "pearson") and sample.weights is not None:
+            values *= np.sqrt(sample.weights)
+        return pd.Series(values, self._data.index, name=type)
+
+    def _link(self, rule: LpmRule, rows: Encoded) -> Floats:
+        return rule.estimate.predictor(rows.x)
+
+    def _predict(
+        self, rule: LpmRule, newdata: Any, kind: str | None, threshold: float | None
+    ) -> Any:
+        return super()._predict(rule, newdata, "link" if kind == "response" else kind, threshold)
+
+    def _f_statistic(self) -> float:
+        """Wald's test that every slope is zero, which with classical errors is the usual F."""
+        slopes = np.s_[int(self._data.sample.layout.intercept) :]
+        root, values = self._root[slopes], self._rule.estimate.working[0, slopes]
+        usable = len(values) and np.isfinite(root).all() and root.any(axis=1).all()
+        if not usable or self._undefined[slopes].any():
+            return np.nan
+        return float(((values @ inverse_root(root @ root.T)) ** 2).sum() / len(values))
+
+    def glance(self) -> pd.DataFrame:
+        """The fit in one row, with the number of fitted values outside [0, 1].
+
+        >>> import classipy as cp
+        >>> cp.lpm("default ~ balance", cp.load_dataset("default")).glance()["n_outside"].item()
+        3123
+        """
+        n, df, weights = self.nobs, self.df_residual, self._data.sample.weights
+        statistic = self._f_statistic()
+        with np.errstate(divide="ignore"):
+            loglik = -n * (np.log(2 * np.pi * self.deviance / n) + 1) / 2
+        loglik += 0 if weights is None else np.log(weights).sum() / 2
+        row = {
+            "r_squared": self.r_squared,
+            "adj_r_squared": 1 - (1 - self.r_squared) * (df + self._df_model) / (df or np.nan),
+            "sigma": self.sigma,
+            "statistic": statistic,
+            "p_value": special.fdtrc(self._df_model, df, statistic),
+            "df": self._df_model,
+            "logLik": loglik,
+            "AIC": 2 * (self.rank + 1 - loglik),
+            "BIC": np.log(n) * (self.rank + 1) - 2 * loglik,
+            "deviance": self.deviance,
+            "df_residual": df,
+            "nobs": n,
+            "n_outside": self.n_outside,
+        }
+        return pd.DataFrame([row])
+
+    def _outside_line(self) -> str:
+        below, above = self._outside()
+        detail = f" ({below:,} below, {above:,} above)" if below + above else ""
+        return f"Fitted values outside [0, 1]: {below + above:,} of {self.nobs:,}{detail}"
+
+    def _blocks(self) -> Sequence[Block]:
+        return ["", *self._header(), *self._estimate_blocks(), "", self._outside_line()]
+
+    def summary(self) -> RegressionSummary:
+        """R's `summary(lm)`, and a count of the fitted values that are no probabilities.
+
+        >>> import classipy as cp
+        >>> fit = cp.lpm("inlf ~ educ", cp.load_dataset("mroz"))
+        >>> fit.summary().coefficients["t value"].round(2).tolist()
+        [0.7, 5.23]
+        """
+        tests, row = coefficient_table(self._tests()), self.glance().iloc[0]
+        weights, df = self._data.sample.weights, self.df_residual
+        residuals = self.residuals("pearson").to_numpy()
+        blocks: list[Block] = [
+            "",
+            "Call:",
+            self._call_text,
+            *self._event_lines(),
+            "",
+            "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:",
+            self._residual_vector(residuals, gap=1),
+            "",
+            *self._coefficient_blocks(tests),
+            "",
+            f"Residual standard error: {format_number(self.sigma, 4)} on {df} degrees of freedom",
+            *self._dropped_lines(),
+        ]
+        if self._df_model:
+            adjusted, statistic = (
+                f"{row[name]:.4g}".replace("nan", "NaN") for name in ("adj_r_squared", "statistic")
+            )
+            blocks += [
+                f"Multiple R-squared:  {self.r_squared:.4g},\tAdjusted R-squared:  {adjusted} ",
+                f"F-statistic: {statistic:>5} on {self._df_model} and {df} DF,  "
+                f"p-value: {format_pvalues([row['p_value']], 4)[0]}",
+            ]
+        blocks += ["", self._outside_line()]
+        if self._method.se != "classical":
+            blocks.append(f"Standard errors and the F test are robust ({ROBUST[self._method.se]}).")
+        if self._undefined.any():
+            blocks.append("Errors shown as NA rest on a single row, whose spread is unknown.")
+        return RegressionSummary(blocks, tests)
+
+
+def lpm(
+    formula: str,
+    data: Any,
+    *,
+    se: str = "classical",
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> LpmFit:
+    """The linear probability model: R's `lm` on whether a row is the event.
+
+    `se` is "classical", or "HC0" to "HC3" for sandwich errors, which allow for the variance of a
+    binary response; "robust" is HC3. `fitted` and `predict(type="response")` give the line itself,
+    which can leave [0, 1]. Posteriors are that line cut off at 0 and 1.
+
+    >>> import classipy as cp
+    >>> fit = cp.lpm("default ~ balance", cp.load_dataset("default"), se="robust")
+    >>> round(fit.predict({"balance": 0}, type="response").item(), 3)
+    -0.075
+    >>> fit.predict({"balance": 0}).posterior.to_numpy().tolist()
+    [[1.0, 0.0]]
+    """
+    return LpmFit._build(
+        Lpm(se), formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    )

@@ -1,0 +1,214 @@
+"""Multinomial logistic regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from classipy.display import (
+    Block,
+    Table,
+    coefficient_table,
+    format_number,
+    matrix_table,
+    named_vector,
+)
+from classipy.errors import check_choice
+from classipy.models.regression.coefficients import RegressionSummary
+from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
+from classipy.models.regression.likelihood_fit import RegressionFit
+from classipy.models.regression.solvers.basis import Weigh
+from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
+from classipy.models.regression.solvers.multinomial import fit_multinomial
+from classipy.models.regression.solvers.newton import Estimate
+from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import softmax
+
+
+def _with_reference(eta: Floats) -> Floats:
+    return np.vstack([np.zeros(eta.shape[1]), eta]).T
+
+
+@dataclass(frozen=True, eq=False)
+class MultinomRule(RegressionRule):
+    def scores(self, x: Floats) -> Floats:
+        return _with_reference(self.linear_predictors(x))
+
+    def probabilities(self, eta: Floats) -> Floats:
+        return softmax(_with_reference(eta)).T
+
+    def probability_slopes(self, eta: Floats) -> Floats:
+        p = self.probabilities(eta)
+        return p[:, None] * (np.eye(len(p))[:, 1:, None] - p[1:])
+
+
+@dataclass(frozen=True)
+class Multinom(LikelihoodMethod[MultinomRule]):
+    name = "multinom"
+
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
+        return fit_multinomial(source, int(self.maxit), weigh)
+
+    def rule(self, estimate: Estimate) -> MultinomRule:
+        return MultinomRule(estimate)
+
+    def leave_one_out(self, sample: Sample, rule: MultinomRule) -> Floats | None:
+        return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
+
+
+class MultinomFit(RegressionFit[Multinom, MultinomRule]):
+    """The result of `multinom`."""
+
+    _title = "Multinomial Logistic Regression"
+    _figures = ("boundary", "coefficients")
+
+    @property
+    def _coefficient_index(self) -> pd.Index:
+        n_equations, n_terms = len(self._labels) - 1, len(self._terms)
+        return pd.MultiIndex(
+            [self._labels[1:], self._terms],
+            np.divmod(np.arange(n_equations * n_terms), max(n_terms, 1)),
+            names=["class", "term"],
+            verify_integrity=False,
+        )
+
+    def _by_class(self, values: Floats) -> Table:
+        return matrix_table(pd.DataFrame(values, self._labels[-len(values) :], self._terms))
+
+    @property
+    def coef(self) -> Table:
+        """The coefficients of each class's log odds against the first level."""
+        return self._by_class(self._estimate.coefficients)
+
+    @property
+    def std_errors(self) -> Table:
+        """The coefficients' standard errors, from the exact information matrix."""
+        return self._by_class(self._standard_errors.reshape(len(self._labels) - 1, -1))
+
+    @property
+    def softmax_coef(self) -> Table:
+        """Coefficients for every class, summing to zero over classes: no class is the reference."""
+        later = self._estimate.coefficients
+        every = np.vstack([0 * later[:1], later])
+        return self._by_class(every - every.mean(axis=0))
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion. As in nnet, weights count as repeated rows."""
+        cases = self._estimate.totals.class_weights.sum()
+        return float(np.log(cases)) * self.rank - 2 * self.loglik
+
+    def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
+        """Each row's "deviance" residual; or, by class, nnet's "response" ones or "pearson".
+
+        Deviance residuals have a sign only with two classes.
+
+        >>> import classipy as cp
+        >>> fit = cp.multinom("Class ~ Alcohol", cp.load_dataset("wines"))
+        >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
+        True
+        """
+        check_choice("type", type, ("deviance", "pearson", "response"))
+        sample, two = self._data.sample, len(self._labels) == 2
+        log_p = special.log_softmax(self._rule.scores(sample.x), axis=1)
+        own = sample.y[:, None] == np.arange(len(self._labels))
+        roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
+        if type == "deviance":
+            sizes = np.sqrt(np.abs(2 * log_p[own])) * roots
+            return pd.Series(
+                sizes * (2 * sample.y - 1) if two else sizes, self._data.index, name=type
+            )
+        values = np.where(own, -np.expm1(log_p), -np.exp(log_p))
+        if type == "pearson":
+            spreads = np.exp((log_p.sum(axis=1, keepdims=True) if two else log_p) / 2)
+            values *= roots[:, None] / np.maximum(spreads, np.finfo(float).tiny)
+        if two:
+            return pd.Series(values[:, 1], self._data.index, name=type)
+        return pd.DataFrame(values, self._data.index, self._labels)
+
+    def _event_lines(self) -> list[Block]:
+        reference = f"Reference: {self._data.design.response_name} = {self.levels[0]}"
+        return super()._event_lines() or [reference]
+
+    def _deviance_lines(self) -> list[Block]:
+        deviance, aic = format_number(self.deviance), format_number(self.aic)
+        return ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
+
+    def _blocks(self) -> Sequence[Block]:
+        coef = named_vector(self.coef.iloc[0]) if len(self._labels) == 2 else self.coef
+        return [
+            *self._header(),
+            "Coefficients:",
+            coef,
+            *self._deviance_lines(),
+            *self._closing_blocks(),
+        ]
+
+    def summary(self) -> RegressionSummary:
+        """nnet's summary, followed by a table of z tests for each class.
+
+        >>> import classipy as cp
+        >>> fit = cp.multinom("Class ~ Proline + Alcohol", cp.load_dataset("wines"), ref=3)
+        >>> fit.summary().coefficients.loc[1, "Std. Error"].round(4).tolist()
+        [14.7359, 0.0044, 0.9492]
+        """
+        tests, n_terms = self._tests(), len(self._terms)
+        blocks: list[Block] = [*self._header(), "Coefficients:"]
+        if len(self._labels) == 2:
+            values = pd.DataFrame(tests.to_numpy()[:, :2], self._terms, ["Values", "Std. Err."])
+            blocks.append(matrix_table(values))
+        else:
+            blocks += [self.coef, "", "Std. Errors:", self.std_errors]
+        blocks += self._deviance_lines()
+        starred = np.flatnonzero(tests["Pr(>|z|)"].to_numpy() < 0.1)
+        last_starred = starred[-1] // n_terms if len(starred) else None
+        for k, (label, values) in enumerate(
+            zip(self.levels[1:], np.split(tests.to_numpy(), len(self._labels) - 1), strict=True)
+        ):
+            table = pd.DataFrame(values, self._terms, tests.columns)
+            heading = f"Log odds of {label} against {self.levels[0]}:"
+            blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
+        blocks += self._closing_blocks()
+        return RegressionSummary(blocks, coefficient_table(tests))
+
+
+def multinom(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    method: str = "ml",
+    maxit: int = 100,
+    trace: bool = False,
+    subset: Any = None,
+    na_action: str = "omit",
+    ref: Any = None,
+) -> MultinomFit:
+    """Multinomial logistic regression, as `nnet::multinom` but converged, with exact errors.
+
+    Each class is compared with the first level, which `ref` chooses. `trace` prints the
+    deviance after each Newton step. `method="firth"` keeps estimates finite under separation.
+
+    >>> import classipy as cp
+    >>> fit = cp.multinom("Class ~ Proline + Alcohol", cp.load_dataset("wines"), ref=3)
+    >>> fit.coef.loc[1].round(4).to_dict()
+    {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
+    """
+    fit = MultinomFit._build(
+        Multinom(method, maxit),
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        na_action=na_action,
+        ref=ref,
+    )
+    if trace:
+        for step, deviance in enumerate(fit._estimate.deviances):
+            print(f"iter {step:3d} deviance {deviance:.6f}")
+        print("converged" if fit.converged else f"stopped after {fit.iterations} iterations")
+    return fit

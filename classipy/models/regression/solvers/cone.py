@@ -1,0 +1,269 @@
+"""The cone of coefficients that misclassify no row, searched through totals over row blocks.
+
+Each row and each class that it is not in make a pair, whose margin is the row's score for its own
+class less that for the other. A separating direction gives no pair a negative margin and some a
+positive one. By Farkas' lemma, projecting the sum of the pairs onto the cone gives such a
+direction, or zero if there is none. The projection is a non-negative least-squares problem, solved
+on a few pairs; each pass over the rows adds the pairs that its answer violates most.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+
+from classipy.models.regression.solvers.extent import Extent
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.roots import Triangles, qr_root
+from classipy.numerics.sample import Sample, Source
+
+TIE = 1e-10
+"""Classes that overlap by less than this share of the predictors' spread only touch."""
+ROUNDING = 2e-15
+FEWEST_CUTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Rows of unit length, from columns scaled by medians so that no outlier squashes the rest."""
+
+    intercept: bool
+    columns: Ints
+    centre: Floats
+    scale: Floats
+    """Like `centre`, for every column of the design."""
+
+    @classmethod
+    def of(cls, extent: Extent, intercept: bool, columns: Ints) -> "Coordinates":
+        centre = extent.medians * intercept
+        return cls(intercept, columns, centre, extent.typical_gaps(centre))
+
+    @property
+    def width(self) -> int:
+        return self.intercept + len(self.columns)
+
+    @property
+    def noise(self) -> float:
+        """How far the rounding of the data's own values can move a unit row."""
+        offsets = np.abs(self.centre[self.columns]) / self.scale[self.columns]
+        return ROUNDING * (1 + float(np.linalg.norm(offsets)))
+
+    def rows(self, x: Floats) -> Floats:
+        """One block, as columns by rows."""
+        z = np.ones((self.width, len(x)))
+        slopes = z[int(self.intercept) :]
+        np.subtract(x.T[self.columns], self.centre[self.columns, None], out=slopes)
+        slopes /= self.scale[self.columns, None]
+        z /= np.maximum(np.sqrt(np.einsum("ji,ji->i", z, z)), 1e-300)
+        return z
+
+    def contrasts(self, n_equations: int) -> Floats:
+        """For each of the model's coefficients, the unit vector that reads it off a direction."""
+        one = np.eye(self.width)
+        if self.intercept:
+            one[0, 1:] = -self.centre[self.columns] / self.scale[self.columns]
+            one[0] /= np.linalg.norm(one[0])
+        return np.kron(np.eye(n_equations), one)
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    scores: Floats
+    """Classes by coordinates, with zeros for the first class."""
+    clear: float
+    """The least margin that is beyond doubt positive."""
+
+    def margins(self, z: Floats, y: Ints) -> Floats:
+        scores = self.scores @ z
+        return scores[y, np.arange(len(y))] - scores
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """The pairs that no direction has yet given a positive margin."""
+
+    counts: Ints
+    """By the row's class and the other class."""
+    n_rows_decided: int
+    sums: Floats
+    """Classes by coordinates."""
+    triangles: Triangles
+    """A root of the rows' cross-product, for each two classes."""
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(
+            self.counts + other.counts,
+            self.n_rows_decided + other.n_rows_decided,
+            self.sums + other.sums,
+            self.triangles + other.triangles,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Cuts:
+    """The pairs with the least margins, without repeats, and the greatest margin of all."""
+
+    margins: Floats
+    pairs: Floats
+    greatest: float
+    most: int
+
+    def __add__(self, other: "_Cuts") -> "_Cuts":
+        margins = np.concatenate([self.margins, other.margins])
+        kept = _least_distinct(margins, self.most)
+        pairs = np.vstack([self.pairs, other.pairs])[kept]
+        return _Cuts(margins[kept], pairs, max(self.greatest, other.greatest), self.most)
+
+
+def _least_distinct(values: Floats, most: int) -> Ints:
+    return np.unique(values, return_index=True)[1][:most]
+
+
+def _pairs(z: Floats, own: Ints | int, other: Ints | int, n_classes: int) -> Floats:
+    """Rows (given as rows by coordinates) as vectors whose product with a direction is a margin."""
+    pairs, every = np.zeros((len(z), n_classes, z.shape[1])), np.arange(len(z))
+    pairs[every, own], pairs[every, other] = z, -z
+    return pairs[:, 1:].reshape(len(z), (n_classes - 1) * z.shape[1])
+
+
+def outcomes(block: Sample) -> tuple[Floats, Ints]:
+    """A block's rows and classes. A grouped row with both outcomes comes once for each."""
+    if block.proportion is None:
+        return block.x, block.y
+    failures, successes = block.x[block.proportion < 1], block.x[block.proportion > 0]
+    return np.vstack([failures, successes]), np.repeat([0, 1], [len(failures), len(successes)])
+
+
+def _open_pairs(
+    block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]
+) -> tuple[Floats, Ints, Bools]:
+    x, y = outcomes(block)
+    z = coordinates.rows(x)
+    is_open = y != np.arange(block.n_classes)[:, None]
+    for direction in found:
+        is_open &= direction.margins(z, y) <= direction.clear
+    return z, y, is_open
+
+
+def _block_census(block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]) -> Census:
+    z, y, is_open = _open_pairs(block, coordinates, found)
+    member = y == np.arange(block.n_classes)[:, None]
+    n_open = is_open.sum(axis=0)
+    between = (
+        z[:, member[j] & is_open[k] | member[k] & is_open[j]].T
+        for j, k in combinations(range(block.n_classes), 2)
+    )
+    return Census(
+        np.dot(member.astype(float), is_open.T).astype(np.int64),
+        int((n_open == 0).sum()),
+        np.dot(member * n_open - is_open, z.T),
+        Triangles.of(*between),
+    )
+
+
+def _block_cuts(
+    block: Sample, coordinates: Coordinates, found: tuple[Direction, ...], trial: Direction
+) -> _Cuts:
+    z, y, is_open = _open_pairs(block, coordinates, found)
+    most = max(FEWEST_CUTS, 2 * trial.scores.size)
+    places = np.flatnonzero(is_open)
+    margins = trial.margins(z, y).ravel()[places]
+    kept = _least_distinct(margins, most)
+    other, row = np.divmod(places[kept], max(len(y), 1))
+    pairs = _pairs(z.T[row], y[row], other, block.n_classes)
+    return _Cuts(margins[kept], pairs, margins.max(initial=-np.inf), most)
+
+
+def _orthogonal_part(vector: Floats, rows: Floats, negligible: float) -> Floats:
+    """Take the rows' span out of a vector, with none of the rounding that multipliers carry."""
+    _, spreads, axes = np.linalg.svd(rows, full_matrices=False)
+    axes = axes[spreads > negligible / 2]
+    for _ in range(2):
+        vector = vector - axes @ vector @ axes
+    return vector
+
+
+@dataclass(frozen=True, eq=False)
+class Cone:
+    """The directions that violate none of the pairs which those `found` leave undecided."""
+
+    source: Source
+    coordinates: Coordinates
+    found: tuple[Direction, ...] = ()
+
+    @cached_property
+    def census(self) -> Census:
+        work = partial(_block_census, coordinates=self.coordinates, found=self.found)
+        return self.source.total(work)
+
+    @cached_property
+    def _axes(self) -> tuple[Floats, Floats]:
+        """The open pairs' spreads relative to the largest, and their axes, as rows."""
+        n_classes = len(self.source.layout.classes)
+        size = (n_classes - 1) * self.coordinates.width
+        stack: Floats = np.zeros((size, size))
+        for (j, k), root in zip(
+            combinations(range(n_classes), 2), self.census.triangles.roots, strict=True
+        ):
+            stack = np.vstack([stack, _pairs(root, j, k, n_classes)])
+            stack = qr_root(stack) if len(stack) > 6 * size else stack
+        _, spreads, axes = np.linalg.svd(stack, full_matrices=False)
+        kept = spreads > max(TIE, 10 * self.coordinates.noise) * spreads.max(initial=0)
+        return spreads[kept] / spreads.max(initial=0), axes[kept]
+
+    @property
+    def rank(self) -> int:
+        """The number of independent directions that move some open pair's margin."""
+        return len(self._axes[0])
+
+    def undetermined(self, contrasts: Floats) -> Bools:
+        """Which contrasts can change while the margins of all open pairs stay as they are."""
+        spreads, axes = self._axes
+        rest = np.linalg.norm(contrasts - contrasts @ axes.T @ axes, axis=1)
+        for direction in self.found:
+            flat = direction.scores[1:].ravel()
+            rest = np.maximum(rest, np.abs(contrasts @ flat) / np.linalg.norm(flat) / 100)
+        return rest > max(100 * TIE, 10 * self.coordinates.noise / spreads.min(initial=1))
+
+    def project(self, target: Floats) -> Direction | None:
+        """A separating direction along which `target` grows, checked on every row; or None."""
+        from scipy.optimize import nnls
+
+        spreads, axes = self._axes
+        if len(spreads) == 0:
+            return None
+        whitening, noise = axes.T / spreads, self.coordinates.noise
+        tie = max(TIE, noise)
+        # A small charge on the multipliers keeps huge ones from turning rounding into overlap.
+        charge = max(tie, noise / spreads[-1])
+        aim: Floats = target @ whitening
+        white = aim
+        pairs, doubt = np.empty((0, len(aim))), ROUNDING * np.linalg.norm(aim) / spreads[-1]
+        while True:
+            flat = whitening @ white
+            slack = float(tie * np.linalg.norm(flat) + doubt)
+            vanished = np.linalg.norm(white) <= 1e-9 * np.linalg.norm(aim)
+            if vanished or (pairs @ white).min(initial=0) < -slack / 2:
+                return None
+            width = self.coordinates.width
+            trial = Direction(np.r_[np.zeros(width), flat].reshape(-1, width), 10 * slack)
+            work = partial(_block_cuts, coordinates=self.coordinates, found=self.found, trial=trial)
+            cuts = self.source.total(work)
+            if cuts.margins[0] >= -slack:
+                return trial if cuts.greatest > trial.clear else None
+            pairs = np.vstack([pairs, cuts.pairs @ whitening])
+            system = np.vstack([pairs.T, np.full(len(pairs), charge)])
+            multipliers = nnls(system, np.r_[-aim, 0], maxiter=100 * sum(system.shape))[0]
+            white = _orthogonal_part(aim, pairs[multipliers > 0], charge)
+
+    def direction(self) -> Direction | None:
+        """A direction that decides some of the open pairs, if there is one."""
+        return self.project(self.census.sums[1:].ravel()) if self.census.counts.any() else None
+
+    def exhausted(self) -> "Cone":
+        """What is left when every pair that can be decided has been."""
+        cone = self
+        while (direction := cone.direction()) is not None:
+            cone = replace(cone, found=(*cone.found, direction))
+        return cone

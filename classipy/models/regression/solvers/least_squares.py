@@ -1,0 +1,81 @@
+"""Least squares on the class codes, and White's covariance for it."""
+
+from functools import partial
+
+import numpy as np
+
+from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, newton_step
+from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.roots import Triangles
+from classipy.numerics.sample import Sample, Source
+
+ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3"}
+FULL_LEVERAGE = 1 - 1e-10
+
+
+def _block_squares(
+    block: Sample, basis: Basis, coefficients: Floats, information: bool
+) -> Derivatives:
+    z = basis.columns(block.x)
+    errors = block.y - coefficients @ z
+    if block.weights is not None:
+        roots = np.sqrt(block.weights)
+        z *= roots
+        errors *= roots
+    products = np.dot(z, z.T) if information else NO_INFORMATION
+    return Derivatives(float(errors @ errors), np.dot(z, errors), products)
+
+
+def fit_least_squares(source: Source) -> Estimate:
+    """One Newton step from the null model solves it, and a second mends the rounding."""
+    totals = source.total(Totals.of)
+
+    def at(basis: Basis, step: Floats | None = None) -> Derivatives:
+        coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)
+        work = partial(_block_squares, basis=basis, coefficients=coefficients)
+        return source.total(partial(work, information=step is None))
+
+    basis, first = choose_basis(source, totals, at)
+    step = newton_step(first)
+    last = at(basis, step)
+    step = step + newton_step(Derivatives(last.deviance, last.gradient, first.information))
+    working, squares = basis.constant(totals.shares[1:]) + step, (first.deviance, last.deviance)
+    return Estimate(
+        basis, working, first.information, squares[1], squares[0], totals, squares, True
+    )
+
+
+def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
+    hat = estimate.variances(sample.x) * (1 if sample.weights is None else sample.weights)
+    return sample.y - estimate.predictor(sample.x)[:, 0], hat
+
+
+def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
+    """A root of the working coefficients' covariance (MacKinnon and White, 1985)."""
+    kind, rank = ROBUST[kind], estimate.basis.rank
+
+    def meat(block: Sample) -> Triangles:
+        errors, hat = errors_and_leverage(block, estimate)
+        # A row that the fit must pass through has no residual, and so tells nothing.
+        errors /= np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf) ** {"HC2": 0.5, "HC3": 1}.get(
+            kind, 0
+        )
+        errors *= 1 if block.weights is None else block.weights
+        return Triangles.of((estimate.basis.columns(block.x) * errors).T)
+
+    (root,), bread = sample.total(meat).roots, estimate.root
+    inflation = len(sample) / (len(sample) - rank or np.nan) if kind == "HC1" else 1
+    return bread @ (root @ bread).T * np.sqrt(inflation)
+
+
+def lacks_sandwich(sample: Sample, estimate: Estimate, kind: str) -> Bools:
+    """The coefficients that rest on a row of leverage one, whose HC2 or HC3 weight is 0 / 0."""
+    if ROBUST.get(kind) not in ("HC2", "HC3"):
+        return np.zeros(estimate.coefficients.size, dtype=bool)
+    pinned = errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE
+    root = estimate.root
+    rows, terms = root.T @ estimate.basis.columns(sample.x[pinned]), estimate.to_original(root)
+    sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
+    return np.logical_or.reduce(np.abs(terms @ rows) > 1e-7 * sizes, axis=1)

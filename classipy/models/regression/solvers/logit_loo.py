@@ -1,0 +1,126 @@
+"""Leave-one-out refits of a logistic model, many at a time.
+
+Each refit starts at the full estimate and takes Newton steps that reuse the full information less
+the row's own part. One matrix product then gives the exact gradients of a whole batch of refits.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classipy.models.regression.solvers.binomial import event_shares
+from classipy.models.regression.solvers.descent import inverse_root
+from classipy.models.regression.solvers.firth import plain_deviance
+from classipy.models.regression.solvers.newton import Estimate
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import BLOCK_CELLS, in_threads
+from classipy.numerics.sample import Sample
+from classipy.progress import with_progress
+
+MAX_STEPS = 30
+TOLERANCE = 1e-10
+"""How far a refit's log odds for its own row may be from their limit."""
+LEAST_INFORMATION_LEFT = 1e-3
+
+
+def _to_probabilities(log_odds: Floats) -> Floats:
+    """Overwrite log odds against the first class (down the first axis) with probabilities."""
+    if len(log_odds) == 1:
+        np.minimum(log_odds, 300, out=log_odds)
+    elif log_odds.max() > 300:
+        log_odds -= np.maximum(log_odds.max(axis=0) - 300, 0)
+    odds = np.exp(log_odds, out=log_odds)
+    odds /= 1 + (odds[0] if len(odds) == 1 else odds.sum(axis=0))
+    return odds
+
+
+@dataclass(frozen=True, eq=False)
+class _Refits:
+    z: Floats
+    weights: Floats
+    observed: Floats
+    log_odds: Floats
+    """Of the full fit: equations by rows."""
+    root: Floats
+    """Of the full fit's covariance: equations by columns by whitened coefficients."""
+
+    def solve(self, rows: Ints) -> Floats:
+        """The log odds of each row under the fit without it; NaN where steps do not settle."""
+        # Each row's design in whitened coefficients: rows by equations by coefficients.
+        own = np.einsum("cb,ecq->beq", self.z[:, rows], self.root)
+        own_products = own @ own.mT
+        fitted = _to_probabilities(self.log_odds[:, rows]).T
+        identity = np.eye(len(self.log_odds))
+        curvature = (
+            self.weights[rows, None, None] * fitted[:, :, None] * (identity - fitted[:, None])
+        )
+        left = identity - curvature @ own_products
+        stable = np.linalg.det(left) > LEAST_INFORMATION_LEFT
+        woodbury = np.zeros_like(left)
+        woodbury[stable] = np.linalg.solve(left[stable], curvature[stable])
+        reach = np.sqrt(np.trace(own_products, axis1=1, axis2=2))
+
+        shifts = np.zeros((len(rows), self.root.shape[2]))
+        result = np.full((len(rows), len(identity)), np.nan)
+        active, last_size = np.flatnonzero(stable), np.zeros(len(rows))
+        own_residuals = (self.observed[:, rows].T - fitted) * self.weights[rows, None]
+        gradient = -np.einsum("be,beq->bq", own_residuals[active], own[active])
+        for step_number in range(MAX_STEPS):
+            mine = own[active]
+            step = gradient + (mine.mT @ (woodbury[active] @ (mine @ gradient[..., None])))[..., 0]
+            shifts[active] += step
+            size = np.linalg.norm(step, axis=1) * reach[active]
+            # Steps shrink by a steady ratio, which bounds all that are still to come.
+            ratio = np.minimum(size / np.maximum(last_size[active], 1e-300), 1)
+            done = (size * 4 * ratio < TOLERANCE) & (step_number > 0)
+            finished = active[done]
+            moved = np.einsum("beq,bq->be", own[finished], shifts[finished])
+            result[finished] = self.log_odds[:, rows[finished]].T + moved
+            last_size[active] = size
+            active = active[~done & ((ratio < 0.9) | (step_number == 0))]
+            if len(active) == 0:
+                break
+            gradient = self._gradients(rows[active], shifts[active])
+        return result
+
+    def _gradients(self, rows: Ints, shifts: Floats) -> Floats:
+        """The whitened gradient of each refit, at the full estimate plus its shift."""
+        moves = shifts @ self.root.mT
+        gradients = np.zeros_like(moves)
+        width = max(BLOCK_CELLS // (4 * len(rows) * len(moves)), 64)
+        for start in range(0, len(self.weights), width):
+            part = slice(start, start + width)
+            z = self.z[:, part]
+            log_odds = moves @ z
+            log_odds += self.log_odds[:, None, part]
+            residuals = _to_probabilities(log_odds)
+            np.subtract(self.observed[:, None, part], residuals, out=residuals)
+            inside = np.flatnonzero((rows >= start) & (rows < start + width))
+            residuals[:, inside, rows[inside] - start] = 0
+            gradients += residuals @ (z * self.weights[part]).T
+        return (gradients @ self.root).sum(axis=0)
+
+
+def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
+    """Each row's scores under the fit without it; a row of NaN where only a refit can tell."""
+    # A far value can hold a refit's steps back until they look settled.
+    if estimate.totals.extent.has_far_values or not estimate.converged or not estimate.basis.rank:
+        return None
+    z = estimate.basis.columns(sample.x)
+    n_equations = len(estimate.working)
+    # The estimate's own information is one iteration old, and would misjudge a row's share of it.
+    link = "logit" if n_equations == 1 else None
+    at = plain_deviance(sample, estimate.totals, link, estimate.basis)(estimate.solution)
+    refits = _Refits(
+        z,
+        np.ones(len(sample)) if sample.weights is None else sample.weights,
+        event_shares(sample)[None]
+        if n_equations == 1
+        else (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float),
+        estimate.working @ z + (0 if sample.offset is None else sample.offset),
+        inverse_root(at.information).reshape(n_equations, len(z), -1),
+    )
+    batches = np.array_split(np.arange(len(sample)), -(-len(sample) // 128))
+    solved = with_progress(in_threads(refits.solve, batches), len(batches), "leave one out")
+    log_odds = np.vstack(list(solved))
+    return np.hstack([0 * log_odds[:, :1], log_odds])

@@ -1,0 +1,99 @@
+"""Multinomial logistic regression, with the first class as the reference."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, descend
+from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
+from classipy.models.regression.solvers.products import Dense, working_columns
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.sample import Sample, Source
+
+
+def _information(z: Dense, free: Bools, probabilities: Floats, weights: Floats | None) -> Floats:
+    """Each pair of classes gives one symmetric product, and the diagonal blocks are their sums.
+
+    That halves the arithmetic, and p (1 - p) never comes from a subtraction.
+    """
+    n_classes, rank = free.shape
+    roots = np.sqrt(probabilities if weights is None else probabilities * np.sqrt(weights))
+    blocks = np.zeros((n_classes, rank, n_classes, rank))
+    for j, k in combinations(range(n_classes), 2):
+        product = z.crossed(roots[j] * roots[k])
+        blocks[j, :, k] = blocks[k, :, j] = -product
+        blocks[j, :, j] += product
+        blocks[k, :, k] += product
+    return blocks.reshape(free.size, free.size)[np.ix_(free.ravel(), free.ravel())]
+
+
+def _block_derivatives(
+    block: Sample, basis: Basis, coefficients: Floats, information: bool
+) -> Derivatives:
+    z, free = working_columns(basis, block), basis.free(block.n_classes)
+    scores = z.combined(basis.by_class(coefficients, block.n_classes))
+    scores -= scores.max(axis=0)
+    observed = block.y == np.arange(block.n_classes)[:, None]
+    probabilities = np.exp(scores)
+    sums = probabilities.sum(axis=0)
+    probabilities /= sums
+    losses = np.log(sums) - (scores * observed).sum(axis=0)
+    # One less a probability would round to zero long before a far row stops pulling.
+    others = probabilities * ~observed
+    residuals = observed * others.sum(axis=0) - others
+    if block.weights is not None:
+        losses *= block.weights
+        residuals *= block.weights
+    return Derivatives(
+        2 * float(losses.sum()),
+        z.summed(residuals)[free],
+        _information(z, free, probabilities, block.weights) if information else NO_INFORMATION,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class MultinomialDeviance:
+    """The objective, as a function of the flattened working coefficients."""
+
+    source: Source
+    basis: Basis
+
+    def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
+        return self.source.total(
+            partial(
+                _block_derivatives,
+                basis=self.basis,
+                coefficients=coefficients,
+                information=information,
+            )
+        )
+
+
+def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate:
+    """Maximise the likelihood from the null model."""
+    totals = source.total(Totals.of)
+    log_odds = np.log(totals.shares[1:] / totals.shares[0])
+    basis, first = choose_basis(
+        source,
+        totals,
+        lambda basis: MultinomialDeviance(source, basis)(basis.constant(log_odds)),
+        weigh,
+    )
+    start = basis.constant(log_odds)
+    objective = MultinomialDeviance(source, basis)
+    descent = descend(objective, start, maxit, totals.precision, first)
+    return Estimate(
+        basis,
+        descent.coefficients,
+        descent.last.information,
+        descent.last.deviance,
+        first.deviance,
+        totals,
+        descent.deviances,
+        descent.converged,
+        pending_step(descent.last),
+        stalled=descent.stalled,
+    )

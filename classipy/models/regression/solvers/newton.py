@@ -1,0 +1,209 @@
+"""What a regression knows before its first Newton step, and the estimate that it ends in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from classipy.errors import ClassipyError
+from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.descent import (
+    Derivatives,
+    Precision,
+    inverse_root,
+    newton_step,
+)
+from classipy.models.regression.solvers.extent import Extent
+from classipy.numerics.arrays import Floats
+from classipy.numerics.roots import cholesky_root
+from classipy.numerics.sample import Layout, Sample, Source
+from classipy.numerics.scoring import Affine, by_rows
+
+MAX_COEFFICIENTS = 10_000
+
+
+def check_size(layout: Layout, name: str) -> None:
+    """Refuse a regression whose information matrix would not fit in memory."""
+    count = (layout.intercept + len(layout.names)) * (len(layout.classes) - 1)
+    if count > MAX_COEFFICIENTS:
+        raise ClassipyError(
+            f"This model has {count:,} coefficients, and {name} takes at most "
+            f"{MAX_COEFFICIENTS:,}. Use fewer terms, or glmnet, nsc or dlda."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """What a regression needs to know before its first step."""
+
+    n_rows: int
+    extent: Extent
+    class_weights: Floats
+    entropy: float
+    """The deviance of grouped data's saturated model, as if each trial were a row."""
+    log_ways: float
+    """The log binomial coefficients of grouped data."""
+    offsets: Extent
+    """With no rows where the model has no offset."""
+
+    @classmethod
+    def of(cls, block: Sample) -> "Totals":
+        entropy = log_ways = 0.0
+        if block.proportion is None:
+            by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
+        else:
+            weights = np.ones(len(block)) if block.weights is None else block.weights
+            trials = weights if block.trials is None else block.trials
+            shares = np.array([1 - block.proportion, block.proportion])
+            by_class = shares @ weights
+            entropy = 2 * float(special.entr(shares).sum(axis=0) @ weights)
+            ways = special.gammaln(trials + 1) - special.gammaln(shares * trials + 1).sum(axis=0)
+            log_ways = float(ways @ (weights / trials))
+        offsets = Extent.of(np.empty((0, 1)) if block.offset is None else block.offset[:, None])
+        return cls(len(block), Extent.of(block.x), by_class, entropy, log_ways, offsets)
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.n_rows + other.n_rows,
+            self.extent + other.extent,
+            self.class_weights + other.class_weights,
+            self.entropy + other.entropy,
+            self.log_ways + other.log_ways,
+            self.offsets + other.offsets,
+        )
+
+    @property
+    def shares(self) -> Floats:
+        return self.class_weights / self.class_weights.sum()
+
+    @property
+    def constant_deviance(self) -> float:
+        """The deviance of the model that gives every row the classes' shares."""
+        return float(2 * self.class_weights.sum() * special.entr(self.shares).sum() - self.entropy)
+
+    @property
+    def precision(self) -> Precision:
+        # The floor is R's 0.1, lowered where tiny weights make every deviance tiny.
+        return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.extent.reach)
+
+
+def pending_step(at: Derivatives) -> Floats | None:
+    """The Newton step, or None where the information is so uneven that it could be rounding."""
+    return None if cholesky_root(at.information, 1e9) is None else newton_step(at)
+
+
+def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
+    """Whether columns that are only centred will do."""
+    products = at.information[: basis.rank, : basis.rank]
+    if cholesky_root(products) is None:
+        return False
+    # A column that varies only by the rounding of its values is aliased with the intercept.
+    spreads = np.sqrt(products.diagonal()[1:] / products[0, 0]) if basis.intercept else np.inf
+    return bool((spreads > 1e-13 * np.abs(basis.centre)).all())
+
+
+def choose_basis(
+    source: Source,
+    totals: Totals,
+    first_pass: Callable[[Basis], Derivatives],
+    weigh: Weigh | None = None,
+) -> tuple[Basis, Derivatives]:
+    """Centre the columns, and orthogonalise them too if the first information calls for it.
+
+    Given a way to `weigh` the rows, always orthogonalise them, under those weights.
+    """
+    basis = Basis.centred(source.layout, totals.extent.medians)
+    if weigh is None and is_well_conditioned(basis, first := first_pass(basis)):
+        plain = basis
+    else:
+        plain = None
+        basis = basis.orthogonalised(source, totals.extent.typical_gaps(basis.centre), weigh)
+    if totals.extent.has_far_values and len(source.layout.classes) > 2:
+        basis = basis.with_references(source)
+    return basis, first if basis is plain else first_pass(basis)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A solved regression, with one equation for each class after the first."""
+
+    basis: Basis
+    solution: Floats
+    """The coefficients that the solver works on, flattened."""
+    information: Floats
+    """Of `solution`."""
+    deviance: float
+    null_deviance: float
+    totals: Totals
+    deviances: tuple[float, ...]
+    """At the start and after each step."""
+    converged: bool
+    last_step: Floats | None = None
+    """The Newton step from where `information` was taken, if rounding left it trustworthy."""
+    weighted_at: Floats | None = None
+    """Where `information` was taken, if not at `solution`: R's is one iteration old."""
+    stalled: bool = False
+    """Whether it failed to converge because no step lowered the deviance."""
+
+    @property
+    def iterations(self) -> int:
+        return len(self.deviances) - 1
+
+    @property
+    def working(self) -> Floats:
+        """Coefficients against the first class: equations by working columns."""
+        shape = len(self.totals.class_weights) - 1, self.basis.rank
+        return self.basis.against_first(self.solution).reshape(shape)
+
+    @property
+    def root(self) -> Floats:
+        """A root of the covariance of the flattened `working`."""
+        return self.basis.against_first(inverse_root(self.information))
+
+    @cached_property
+    def predictor(self) -> Affine:
+        return self.basis.predictor(self.working)
+
+    def _with_aliased(self, values: Floats) -> Floats:
+        full = np.full(values.shape, np.nan)
+        full[:, self.basis.kept] = values[:, self.basis.kept]
+        return full
+
+    @property
+    def coefficients(self) -> Floats:
+        """Equations by the design's columns, intercept first, NaN where aliased."""
+        return self._with_aliased(self.basis.to_original(self.working.T).T)
+
+    def to_original(self, moves: Floats) -> Floats:
+        """Map columns of flattened working coefficients to flattened `coefficients`."""
+        parts = moves.reshape(*self.working.shape, moves.shape[1])
+        return np.vstack([self.basis.to_original(part) for part in parts])
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the flattened `coefficients`, NaN where aliased."""
+        return self.covariance_from(self.root)
+
+    def covariance_from(self, working_root: Floats) -> Floats:
+        """The same, given a root of the working coefficients' covariance."""
+        root = self.to_original(working_root)
+        aliased = np.isnan(self.coefficients).ravel()
+        covariance = root @ root.T
+        covariance[aliased] = covariance[:, aliased] = np.nan
+        return covariance
+
+    def variances(self, x: Floats) -> Floats:
+        """The variance of each design row's linear predictor, in a model with one equation."""
+        root = self.root
+
+        def compute(rows: slice) -> Floats:
+            white = root.T @ self.basis.columns(x[rows])
+            return np.einsum("ji,ji->i", white, white)
+
+        return by_rows(compute, (len(x),), x.shape[1])
+
+    @property
+    def loglik(self) -> float:
+        return self.totals.log_ways - (self.deviance + self.totals.entropy) / 2

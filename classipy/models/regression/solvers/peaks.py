@@ -1,0 +1,203 @@
+"""The highest of a likelihood's peaks. Firth's and the cauchit likelihood can have several.
+
+Peaks differ in how they treat a few rows whose linear predictors the other rows barely determine.
+One peak holds such a row near the boundary, and another lets it go far to one side. So the search
+moves each such row's predictor, in the way that costs the other rows least, looks for dips in the
+deviance along that line, and climbs from each. To let several far rows go at once, it also climbs
+from fits in which the far values are clipped.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+
+from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.descent import (
+    Derivatives,
+    Descent,
+    Objective,
+    Precision,
+    descend,
+    inverse_root,
+)
+from classipy.models.regression.solvers.newton import Totals
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.sample import Sample, Source
+
+MAX_STEPS = 200
+MAX_ROUNDS = 20
+MAX_LINES = 8
+MAX_CANDIDATES = 64
+LOOSE_VARIANCE = 0.5
+"""Below this variance of a row's linear predictor, its weight is too steady to make a peak."""
+HARMLESS_REACH = 30
+HARMLESS_SPREAD = 3
+N_SUBSETS = 400
+MAX_CLIMBS = 12
+HOPELESS = 100
+"""A start this many times worse than the first peak is not worth a climb."""
+
+
+@dataclass(frozen=True, eq=False)
+class _LooseRows:
+    """The least determined linear predictors, as `contrasts @ coefficients + offsets`."""
+
+    variances: Floats
+    contrasts: Floats
+    offsets: Floats
+
+    @classmethod
+    def of(cls, block: Sample, basis: Basis, root: Floats) -> "_LooseRows":
+        z = basis.columns(block.x)
+        offsets = np.zeros(len(block)) if block.offset is None else block.offset
+        parts = []
+        each = basis.by_class(np.eye(len(root)), block.n_classes)
+        for first, second in combinations(each, 2):
+            white = ((second - first) @ root).T @ z
+            variances = np.einsum("ji,ji->i", white, white)
+            rows = np.flatnonzero(variances >= variances.mean()) if len(block) else np.arange(0)
+            rows = rows[np.unique(-variances[rows], return_index=True)[1][:MAX_CANDIDATES]]
+            parts.append(cls(variances[rows], z.T[rows] @ (second - first), offsets[rows]))
+        return sum(parts[1:], parts[0])
+
+    def __add__(self, other: "_LooseRows") -> "_LooseRows":
+        variances = np.r_[self.variances, other.variances]
+        kept = np.argsort(-variances, kind="stable")[:MAX_CANDIDATES]
+        contrasts = np.vstack([self.contrasts, other.contrasts])
+        return _LooseRows(
+            variances[kept], contrasts[kept], np.r_[self.offsets, other.offsets][kept]
+        )
+
+
+@dataclass(eq=False)
+class _Plane:
+    """The objective on `origin + axes @ u`."""
+
+    objective: Objective
+    origin: Floats
+    axes: Floats
+
+    def __call__(self, u: Floats, /, information: bool = True) -> Derivatives:
+        at = self.objective(self.origin + self.axes @ u)
+        curvature = self.axes.T @ at.information @ self.axes
+        return _OnPlane(at.deviance, at.gradient @ self.axes, curvature, at)
+
+
+@dataclass(frozen=True, eq=False)
+class _OnPlane(Derivatives):
+    whole: Derivatives
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """A deviance in working coefficients, and how to descend it."""
+
+    objective_on: Callable[[Source], Objective]
+    source: Source
+    totals: Totals
+    basis: Basis
+    convex: bool
+    """If so there is one peak, and the objective's information is its true curvature."""
+    maxit: int = MAX_STEPS
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.objective_on(self.source)
+
+    @property
+    def precision(self) -> Precision:
+        return self.totals.precision
+
+    def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
+        """The peak above `start`, by moves along `axes` if they are given."""
+        run = partial(descend, maxit=self.maxit, precision=self.precision, exact=self.convex)
+        if axes is None:
+            return run(self.objective, start)
+        negligible = (1e-7 if self.convex else 1e-10) * self.precision.floor
+        plane = _Plane(self.objective, start, axes)
+        end = run(plane, np.zeros(axes.shape[1]), negligible=negligible)
+        assert isinstance(end.last, _OnPlane)
+        point = start + axes @ end.coefficients
+        return Descent(point, end.last.whole, end.deviances, end.converged, end.stalled)
+
+    def peaks(self, first: Descent, axes: Floats | None = None) -> list[Descent]:
+        """The peaks that a search from `first` finds, from the highest down."""
+        found = [first]
+        searched: list[Descent] = []
+        while not self.convex and len(searched) < MAX_ROUNDS:
+            # The way to the highest peak can lead over a lower one.
+            waiting = [peak for peak in found[:3] if peak not in searched]
+            if not waiting:
+                break
+            searched.append(waiting[0])
+            hopeless = HOPELESS * (abs(first.last.deviance) + self.precision.floor + 10)
+            for start in self._other_starts(waiting[0], axes, is_first=waiting[0] is first):
+                if not self.objective(start, information=False).deviance < hopeless:
+                    continue
+                peak = self.climb(start, axes)
+                margin = 1e-7 * (abs(peak.last.deviance) + self.precision.floor)
+                if all(abs(peak.last.deviance - old.last.deviance) > margin for old in found):
+                    found.append(peak)
+            found.sort(key=lambda peak: peak.last.deviance)
+        return found
+
+    def _other_starts(self, peak: Descent, axes: Floats | None, is_first: bool) -> Iterator[Floats]:
+        here, information = peak.coefficients, peak.last.information
+        axes = np.eye(len(here)) if axes is None else axes
+        if axes.size == 0 or not np.isfinite(peak.last.deviance):
+            return
+        root = axes @ inverse_root(axes.T @ information @ axes)
+        if is_first:
+            yield from self._offset_starts(here, root)
+        loose = self.source.total(partial(_LooseRows.of, basis=self.basis, root=root))
+        reach = self.precision.reach
+        if loose.variances.max(initial=0) < LOOSE_VARIANCE and reach < HARMLESS_REACH:
+            return
+        for limit in 3 * 10.0 ** np.arange(np.log10(reach / 6) if is_first else 0):
+            tamed = replace(self, source=self.totals.extent.clipped(self.source, limit), maxit=30)
+            yield tamed.climb(here, axes).coefficients
+        # In standard errors. At this peak a far row can make those `reach` times too small.
+        lengths = 3.0 ** np.arange(np.log(30 * reach) / np.log(3))
+        # The first line makes every coefficient steeper or flatter.
+        steeper = root @ (here @ information @ root)
+        yield from self._dips(peak, steeper, np.array([-0.9, -0.7, -0.4, 0.5, 1.5, 4, 10]))
+        taken: list[Floats] = []
+        for contrast, offset in zip(loose.contrasts, loose.offsets, strict=True):
+            white = contrast @ root
+            error = np.linalg.norm(white)
+            if error == 0 or any(abs(white @ other) > 0.98 * error for other in taken):
+                continue
+            taken.append(white / error)
+            to_boundary = -(contrast @ here + offset) / error
+            moves = np.r_[lengths, -lengths, to_boundary, 2 * to_boundary]
+            yield from self._dips(peak, root @ taken[-1], moves)
+            if len(taken) == MAX_LINES:
+                break
+
+    def _offset_starts(self, here: Floats, root: Floats) -> Floats:
+        """Widely spread offsets make a peak wherever a few rows' offsets are cancelled."""
+        offsets = self.totals.offsets.x[:, 0]
+        if len(offsets) == 0 or offsets.std() < HARMLESS_SPREAD:
+            return np.empty((0, len(here)))
+        z = self.basis.columns(self.totals.extent.x).T
+        eta, white = z @ here + offsets, z @ root
+        # A fixed stream, so that a fit is the same on every run.
+        subsets = np.random.default_rng(0).integers(len(z), size=(N_SUBSETS, root.shape[1]))
+        points = np.array([here - root @ np.linalg.lstsq(white[s], eta[s])[0] for s in subsets])
+        values = [self.objective(point, information=False).deviance for point in points]
+        return points[np.argsort(values)[:MAX_CLIMBS]]
+
+    def _dips(self, peak: Descent, line: Floats, moves: Floats) -> Floats:
+        """The points along a line from a peak whose deviance is below both their neighbours'."""
+        moves = np.unique(np.r_[0, moves])
+        points = peak.coefficients + moves[:, None] * line
+        values = [self.objective(point, information=False).deviance for point in points]
+        return points[is_dip(np.array(values)) & (moves != 0)]
+
+
+def is_dip(values: Floats) -> Bools:
+    padded = np.r_[np.inf, values, np.inf]
+    return (values < padded[:-2]) & (values <= padded[2:])

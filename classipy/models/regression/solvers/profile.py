@@ -1,0 +1,134 @@
+"""The least deviance with some coefficients held fixed, and the intervals that follow from it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from classipy.models.regression.solvers.descent import Descent, descend, inverse_root
+from classipy.models.regression.solvers.peaks import MAX_ROUNDS, MAX_STEPS, Likelihood
+from classipy.numerics.arrays import Floats
+
+MAX_TRIALS = 100
+
+
+def _split(information: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
+    """The cheapest moves that change each contrast by one, and white axes that change none."""
+    root = inverse_root(information)
+    axes, triangle = np.linalg.qr((contrasts @ root).T, mode="complete")
+    count, axes = len(contrasts), root @ axes
+    return axes[:, :count] @ np.linalg.inv(triangle[:count]).T, axes[:, count:]
+
+
+def least_at_zero(likelihood: Likelihood, start: Floats, contrasts: Floats) -> Descent:
+    """Minimise with `contrasts @ coefficients` at zero, from the better of `start` and zero."""
+    objective = likelihood.objective
+    at = objective(start)
+    if len(contrasts) == 0:
+        return Descent(start, at, (at.deviance,), True)
+    moves, axes = _split(at.information, contrasts)
+    origins = (start - moves @ (contrasts @ start), 0 * start)
+    origin = min(origins, key=lambda point: objective(point).deviance)
+    return likelihood.peaks(likelihood.climb(origin, axes), axes)[0]
+
+
+def point_within(likelihood: Likelihood, start: Floats, bound: float) -> Floats:
+    """The first Newton iterate whose deviance is below `bound`.
+
+    Under separation this stands in for the estimate, at which the likelihood is flat.
+    """
+    at = likelihood.objective(start)
+    for _ in range(MAX_STEPS):
+        if at.deviance < bound:
+            break
+        descent = descend(likelihood.objective, start, 1, likelihood.precision, at)
+        start, at = descent.coefficients, descent.last
+    return start
+
+
+def _follow(
+    likelihood: Likelihood,
+    inside: Floats,
+    contrast: Floats,
+    alone: Floats,
+    least: float,
+    rise: float,
+    *,
+    separated: bool,
+) -> tuple[float, Descent]:
+    """`interval_end` for the peak that holds `inside`, and the last point on the way.
+
+    Newton's method on the root of the rise, which is nearly linear, within a bracket that starts
+    at `inside`. Each trial starts from the last, unless separation has sent that to infinity.
+    """
+    at = likelihood.objective(inside)
+    moves, axes = _split(at.information, contrast[None])
+    move, anchor = moves[:, 0], inside
+    first = low = float(contrast @ inside)
+    error = 1 / float(np.sqrt(move @ at.information @ move))
+    high, value = np.inf, low + error * np.sqrt(rise)
+    followed = True
+    for _ in range(MAX_TRIALS):
+        start = anchor + move * (value - contrast @ anchor)
+        if likelihood.totals.extent.has_far_values:
+            # That move can put a far row so far on the wrong side that no climb recovers.
+            scaled = anchor * (value / (float(contrast @ anchor) or np.inf))
+            others = [p + alone * (value - contrast @ p) for p in (scaled, anchor, 0 * anchor)]
+            start = min(start, *others, key=lambda p: likelihood.objective(p, False).deviance)
+        held = likelihood.climb(start, axes)
+        risen = np.sqrt(max(held.last.deviance - least, 0))
+        if risen**2 < rise:
+            low, followed = value, held.converged
+        elif held.converged or separated or likelihood.convex:
+            high = value
+        else:  # the start was too far out to tell
+            value = (low + value) / 2
+            continue
+        if not separated and risen**2 < 4 * rise:
+            moves, axes = _split(held.last.information, contrast[None])
+            move, anchor = moves[:, 0], held.coefficients
+        slope = -float(held.last.gradient @ move)
+        # Far above the target the rise can be exponential, and halving is quicker.
+        usable = 0 < risen**2 < 100 * rise and slope > 0
+        step = (np.sqrt(rise) - risen) * risen / slope if usable else np.inf
+        if held.converged and abs(step) < 1e-5 * min(error, value - first):
+            return float(value + step), held
+        if high - low < 1e-10 * error:
+            return value if followed else np.nan, held
+        limit = min(high, first + 4 * (value - first))
+        value = value + step if low < value + step < limit else (low + limit) / 2
+    return np.nan, held
+
+
+def interval_end(
+    likelihood: Likelihood,
+    insides: Sequence[Floats],
+    contrast: Floats,
+    alone: Floats,
+    least: float,
+    rise: float,
+    *,
+    separated: bool,
+) -> float:
+    """The greatest value of `contrast @ coefficients` with a deviance of `least + rise`.
+
+    `insides` has a point on each peak that is known to be higher than that. `alone` is the
+    move that raises the contrast by one and leaves the model's other coefficients as they are.
+    """
+    follow = partial(
+        _follow,
+        likelihood,
+        contrast=contrast,
+        alone=alone,
+        least=least,
+        rise=rise,
+        separated=separated,
+    )
+    end, held = max(map(follow, insides), key=lambda found: np.nan_to_num(found[0], nan=np.inf))
+    for _ in range(0 if likelihood.convex else MAX_ROUNDS):
+        # With the contrast held at its end, another peak may be higher and lead further.
+        higher = likelihood.peaks(held, _split(held.last.information, contrast[None])[1])[0]
+        if higher is held or not higher.last.deviance < least + rise - 1e-3:
+            break
+        end, held = follow(higher.coefficients)
+    return end
