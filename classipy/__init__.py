@@ -1,6 +1,5 @@
 """R-style classification: a formula and a data frame in, R's numbers and printouts out."""
 
-from classipy.assessment.comparison import compare
 from classipy.assessment.confusion import confusion_matrix
 from classipy.assessment.roc import roc
 from classipy.assessment.splitting import train_test_split
@@ -14,6 +13,7 @@ from classipy.errors import (
 )
 from classipy.explore.panels import pairs, partimat, qq_by_class
 from classipy.explore.prcomp import prcomp
+from classipy.fit.compare import compare
 from classipy.formula import model_matrix
 from classipy.models.bayes.bayes_classifier import bayes_classifier
 from classipy.models.bayes.scenario_comparison import compare_scenarios

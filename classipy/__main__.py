@@ -3,13 +3,13 @@
 from typing import Any
 
 import classipy as cp
-from classipy.fit.base import Fit
+from classipy.fit.classifier import Classifier
 
 
 def main() -> None:
     wines = cp.load_dataset("wines")
     formula = "Class ~ Proline + Alcohol"
-    tour: dict[str, Fit[Any, Any]] = {
+    tour: dict[str, Classifier[Any, Any]] = {
         "Linear discriminant analysis": cp.lda(formula, wines),
         "Quadratic discriminant analysis": cp.qda(formula, wines),
         "Logistic regression, class 1 against 2": cp.glm_binomial(

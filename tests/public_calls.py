@@ -9,7 +9,6 @@ import sys
 from functools import partial
 
 import classipy as cp
-from classipy.fit.figures import _OF_EVERY_FIT
 from tests.catalogue import MODELS, made_up
 
 FORMULA = "y ~ x + z"
@@ -71,7 +70,7 @@ def member_calls(owner):
         if not name.startswith("_") or name.startswith("_repr_"):
             yield name, partial(use, name)
     if hasattr(type(owner), "_figures"):
-        for kind in (*owner._figures, *_OF_EVERY_FIT):
+        for kind in owner._figures():
             yield f"plot({kind})", partial(owner.plot, kind)
     yield "repr", partial(repr, owner)
     yield "pickle", lambda: pickle.loads(pickle.dumps(owner))

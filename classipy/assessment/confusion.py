@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Axes
 from classipy.assessment import pairing
 from classipy.display import (
     Block,
@@ -28,9 +29,6 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.accuracy import confusion_size, draw_confusion
 from classipy.plots.panel import Panel
 from classipy.rcompat.collation import collation_key
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_CLASSES = 2_000
 _DIGITS = 4
@@ -235,7 +233,7 @@ class ConfusionMatrix(Printable):
         rows, columns = labels.rename("true"), labels.rename("predicted")
         return matrix_table(pd.DataFrame(np.vstack([body, margin]), rows, columns))
 
-    def plot(self, *, relative: bool = False, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *, relative: bool = False, ax: Axes | None = None) -> Axes:
         """Draw the table as a heat map; `relative` writes shares of each true class for counts.
 
         >>> import classipy as cp
@@ -244,7 +242,7 @@ class ConfusionMatrix(Printable):
         """
         return self._draw(ax, relative).finish()
 
-    def _draw(self, ax: "Axes | None", relative: bool) -> Panel:
+    def _draw(self, ax: Axes | None, relative: bool) -> Panel:
         names = list(map(format_label, self.levels))
         panel = Panel.on(ax, confusion_size(names))
         title = f"Accuracy {self.accuracy:.1%} on {self.nobs:,} rows"

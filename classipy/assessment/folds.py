@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from classipy.errors import ClassipyError
-from classipy.fit.method import Method, Rule
+from classipy.formula import Design, ModelData
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import posteriors, softmax
+from classipy.numerics.sample import Sample, Source
 
 
 class Split(Protocol):
@@ -23,19 +22,32 @@ class Split(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A sample, and the means to rebuild it from some of its rows as a true refit would."""
+class TrainingSet:
+    """Rows to train on, and the means to rebuild them from some of them as a true refit would."""
 
-    sample: Sample
-    split: Callable[[Ints, Ints], Split]
-    """Cuts the whole data set, of which these rows may be a part."""
+    source: Source
+    design: Design
+    """That of the whole data set."""
+    split: Callable[[Ints, Ints], Split] | None = None
+    """Cuts the whole data set, of which these rows may be a part. None if it is not in memory."""
     positions: Ints | None = None
     """Where these rows lie in the whole data set, if they are a part."""
     class_codes: Ints | None = None
     """The whole data set's codes for this sample's classes, if it lacks some."""
 
+    @classmethod
+    def of(cls, data: ModelData) -> "TrainingSet":
+        return cls(data.sample, data.design, data.split)
+
+    @property
+    def sample(self) -> Sample:
+        """The rows as arrays, for a method that does not stream."""
+        assert isinstance(self.source, Sample)
+        return self.source
+
     def fold(self, train: Ints, test: Ints) -> "Fold":
         """Cut these rows in two, by position."""
+        assert self.split is not None
         if self.positions is not None:
             train, test = self.positions[train], self.positions[test]
         split = self.split(train, test)
@@ -49,7 +61,9 @@ class Rows:
                 sample.layout, classes=tuple(sample.layout.classes[k] for k in present)
             )
             sample = replace(sample, layout=layout, y=np.searchsorted(present, sample.y))
-        training = Rows(sample, self.split, train, present if lacks_classes else None)
+        training = TrainingSet(
+            sample, self.design, self.split, train, present if lacks_classes else None
+        )
         if self.class_codes is not None:
             present = np.searchsorted(self.class_codes, present)
             held_out = replace(held_out, y=np.searchsorted(self.class_codes, held_out.y))
@@ -66,7 +80,7 @@ def _present_classes(sample: Sample) -> Ints:
 class Fold:
     """Training rows, recoded to the classes that they have, and the rows held out from them."""
 
-    train: Rows
+    train: TrainingSet
     test: Sample
     """The scorable held-out rows, with the class codes of the rows that were cut."""
     scorable: Bools
@@ -84,16 +98,13 @@ class Fold:
         full[~self.scorable] = np.nan
         return full
 
-    def _adapt(self, method: Method[Rule]) -> Method[Rule]:
-        return method if len(self.classes) == self.n_classes else method.for_classes(self.classes)
 
-    def posterior(self, method: Method[Rule]) -> Floats:
-        """Train a method, and give its posteriors for the held-out rows."""
-        rule = self._adapt(method).learn(self.train)
-        return self.spread(posteriors(rule, self.test.x, self.test.offset, len(self.classes)))
+class Learner(Protocol):
+    """What resampling asks of a method."""
 
-    def grid_posteriors(self, methods: Sequence[Method[Rule]]) -> list[Floats] | None:
-        """`posterior` for many settings from one training, if the method has that shortcut."""
-        adapted = [self._adapt(method) for method in methods]
-        scores = type(adapted[0]).grid_scores(adapted, self.train.sample, self.test)
-        return None if scores is None else [self.spread(softmax(each)) for each in scores]
+    def held_out(self, fold: Fold) -> Floats: ...
+
+    @classmethod
+    def held_out_together(cls, methods: Sequence[Any], fold: Fold) -> list[Floats] | None: ...
+
+    def totals_once(self) -> bool: ...

@@ -9,10 +9,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import Fold, Rows
+from classipy.assessment.folds import Fold, Learner, TrainingSet
 from classipy.assessment.unions import union_folds
 from classipy.errors import ClassipyError, ClassipyWarning, collected_warnings, listing, warn
-from classipy.fit.method import Method, Rule
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.scoring import softmax
@@ -82,21 +81,25 @@ class _Log:
             )
 
 
-def _score_fold(methods: Sequence[Method[Rule]], fold: Fold, log: _Log) -> list[Floats | None]:
-    together = log.attempt(partial(fold.grid_posteriors, methods)) if len(methods) > 1 else None
+def _score_fold(methods: Sequence[Learner], fold: Fold, log: _Log) -> list[Floats | None]:
+    together = (
+        log.attempt(partial(methods[0].held_out_together, methods, fold))
+        if len(methods) > 1
+        else None
+    )
     if together is not None:
         return list(together)
-    return [log.attempt(partial(fold.posterior, method)) for method in methods]
+    return [log.attempt(partial(method.held_out, fold)) for method in methods]
 
 
-def _fold_without(rows: Rows, test: Ints) -> Fold:
+def _fold_without(rows: TrainingSet, test: Ints) -> Fold:
     in_training = np.ones(len(rows.sample), dtype=bool)
     in_training[test] = False
     return rows.fold(np.flatnonzero(in_training), test)
 
 
 def held_out_posteriors(
-    methods: Sequence[Method[Rule]],
+    methods: Sequence[Learner],
     data: ModelData,
     tests: Sequence[Ints],
     n_folds: int | None = None,
@@ -105,7 +108,7 @@ def held_out_posteriors(
 
     `n_folds` counts folds that a shortcut has already scored too.
     """
-    rows, log = Rows(data.sample, data.split), _Log(data.index)
+    rows, log = TrainingSet.of(data), _Log(data.index)
     log.scored_any = n_folds is not None and n_folds > len(tests)
     # A union of folds needs the same design in each, which numbers that nothing learns from give.
     same_design = not (data.relearns or data.design.coding.levels)
@@ -123,19 +126,15 @@ def held_out_posteriors(
     log.report(n_folds or len(tests))
 
 
-def leave_one_out_posteriors(method: Method[Rule], rule: Rule, data: ModelData) -> Floats:
-    """Each row's posteriors from a fit without it: by the method's shortcut where that holds."""
+def leave_one_out_posteriors(method: Learner, data: ModelData, quick: Floats | None) -> Floats:
+    """Each row's posteriors from a fit without it: from the `quick` logs where those hold."""
     sample = data.sample
-    scores = None if data.relearns else method.leave_one_out(sample, rule)
-    if scores is None:
-        posterior = np.full((len(sample), sample.n_classes), np.nan)
-    else:
-        posterior = softmax(scores)
+    posterior = (
+        np.full((len(sample), sample.n_classes), np.nan) if quick is None else softmax(quick)
+    )
     lone = data.lone_rows() | (sample.counts == 1)[sample.y]
     pending = np.flatnonzero(np.isnan(posterior[:, 0]) | lone)
-    refits = held_out_posteriors(
-        [method.for_leave_one_out(sample)], data, list(pending[:, None]), len(sample)
-    )
+    refits = held_out_posteriors([method], data, list(pending[:, None]), len(sample))
     for row, (refitted,) in zip(pending, refits, strict=True):
         posterior[row] = refitted[0]
     return posterior

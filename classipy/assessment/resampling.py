@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Axes
 from classipy.assessment.confusion import ConfusionMatrix, accuracy_and_kappa
+from classipy.assessment.folds import Learner
 from classipy.assessment.prediction import Prediction
 from classipy.assessment.refits import held_out_posteriors
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError
-from classipy.fit.method import Method, Rule
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.scoring import most_probable
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MEASURES = ["Accuracy", "Kappa", "AccuracySD", "KappaSD"]
 
@@ -142,7 +139,7 @@ class Resampling(Printable):
         """
         return self.prediction.confusion()
 
-    def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
         """Draw a box plot of the error rates over the resamples.
 
         >>> import classipy as cp
@@ -159,7 +156,7 @@ class Resampling(Printable):
         return [*self._heading, *notes, "Resampling results:", "", self.results]
 
 
-def resample(title: str, method: Method[Rule], data: ModelData, scheme: Scheme) -> Resampling:
+def resample(title: str, method: Learner, data: ModelData, scheme: Scheme) -> Resampling:
     """Refit a method on each resample's training rows, and score the rest."""
     check_one_class_a_row(data)
     tests, truth = scheme.tests(), data.sample.y

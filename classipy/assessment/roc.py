@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Axes
 from classipy.assessment import pairing
 from classipy.display import (
     Block,
@@ -25,9 +26,6 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.accuracy import ROC_SIZE, draw_roc
 from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
@@ -196,8 +194,8 @@ class Roc(Printable):
         return self.curve.to_frame()
 
     def plot(
-        self, *, label: str | None = None, legend: bool = True, ax: "Axes | None" = None
-    ) -> "Axes":
+        self, *, label: str | None = None, legend: bool = True, ax: Axes | None = None
+    ) -> Axes:
         """Draw the curve. Pass the same `ax` and a `label` each time to compare several.
 
         >>> import classipy as cp

@@ -5,11 +5,13 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Axes
+from classipy.assessment.folds import Learner
 from classipy.assessment.refits import held_out_posteriors
 from classipy.assessment.resampling import (
     MEASURES,
@@ -22,14 +24,10 @@ from classipy.assessment.resampling import (
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError, listing, suggestion
-from classipy.fit.method import Method, Rule
 from classipy.formula import ModelData
 from classipy.numerics.scoring import TIE
 from classipy.plots.curves import MOST_WITH_ERRORS, draw_grid
 from classipy.plots.panel import Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FitT = TypeVar("FitT")
 
@@ -88,7 +86,7 @@ class Tuning(Printable, Generic[FitT]):
         """The fold that held out each row."""
         return fold_frame(self._scheme, self._index)
 
-    def plot(self, *, legend: bool = True, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
         """Draw the accuracy along the grid, with its standard error, and ring the best setting.
 
         >>> import classipy as cp
@@ -119,7 +117,7 @@ class Tuning(Printable, Generic[FitT]):
 def tune(
     title: str,
     settings: Sequence[dict[str, Any]],
-    methods: Sequence[Method[Rule]],
+    methods: Sequence[Learner],
     data: ModelData,
     scheme: Scheme,
     refit: Callable[..., FitT],

@@ -4,12 +4,11 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from classipy.assessment.folds import Fold, Rows
-from classipy.fit.method import Method, Rule
+from classipy.assessment.folds import Fold, Learner, TrainingSet
 from classipy.numerics.arrays import Ints
 from classipy.numerics.blocks import BLOCK_CELLS
 from classipy.numerics.sample import Layout, Sample, Statistic
@@ -38,16 +37,16 @@ class Union:
 
 
 def union_folds(
-    methods: Sequence[Method[Rule]], rows: Rows, tests: Sequence[Ints]
+    methods: Sequence[Learner], rows: TrainingSet, tests: Sequence[Ints]
 ) -> list[Fold] | None:
     """Folds that share their totals; None unless that is quicker and the methods allow it."""
     sample, n_parts = rows.sample, len(tests)
     if (
-        sample.x.size < BLOCK_CELLS
+        len(sample) * sample.width < BLOCK_CELLS
         or n_parts < 3
-        or n_parts * sample.n_classes * sample.x.shape[1] > len(sample)  # the totals' memory
+        or n_parts * sample.n_classes * sample.width > len(sample)  # the totals' memory
         or sum(map(len, tests)) != len(sample)
-        or not all(each.streams() and type(each).learn is Method.learn for each in methods)
+        or not all(each.totals_once() for each in methods)
         or np.bincount(np.concatenate(tests)).max() > 1
     ):
         return None
@@ -60,7 +59,7 @@ def union_folds(
     def fold(held_out: Sample) -> Fold:
         others = Union(sample.layout, [part for part in parts if part is not held_out], known)
         scorable = np.ones(len(held_out), dtype=bool)
-        train = Rows(cast(Sample, others), rows.split)
+        train = TrainingSet(others, rows.design)
         return Fold(train, held_out, scorable, classes, len(classes))
 
     return list(map(fold, parts))

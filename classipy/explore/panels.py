@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classipy.errors import ClassipyError
-from classipy.fit.base import Fit
+from classipy.fit.classifier import Classifier
 from classipy.fit.figures.groups import design_columns, groups_of
-from classipy.fit.figures.predictions import title_of
 from classipy.fit.figures.section import Section, grid_steps
 from classipy.formula import Design, ModelData, prepare
 from classipy.formula.language.syntax import names_in, quoted
@@ -114,7 +113,7 @@ def partimat(
     ax: Any = None,
     **options: Any,
 ) -> Any:
-    """Fit `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
+    """Classifier `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
 
     `options` go to the method. Each title is that fit's training error, and its mistakes are
     ringed if they are few. Returns the axes of a single pair, or an array of them.
@@ -133,16 +132,18 @@ def partimat(
         pair: method(_formula_of(prepared.design, pair), data, subset=prepared.rows, **options)
         for pair in combinations(names, 2)
     }
-    if not all(isinstance(fit, Fit) for fit in fits.values()):
+    if not all(isinstance(fit, Classifier) for fit in fits.values()):
         raise ClassipyError("method must return a fit, as cp.lda and cp.qda do.")
     grid = _grid(ax, len(fits))
     for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
-        section = Section(fit, pair, None)
+        section = Section(fit._model, fit._data, pair, None)
         groups = section.groups
-        wrong = most_probable(fit._training_posteriors(np.arange(fit.nobs))) != groups.codes
-        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit)
+        wrong = most_probable(fit._model.posteriors(fit._data.encoded())) != groups.codes
+        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit._model)
         draw_regions(
             panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong
         )
-    axes = grid.finish([f"{title_of(fit)} on each pair alone.", groups.note], groups.name, legend)
+    axes = grid.finish(
+        [f"{fit._method.figure_title} on each pair alone.", groups.note], groups.name, legend
+    )
     return axes if len(axes) > 1 else axes[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,6 @@ from classipy.formula.design.named_columns import columns_by_name, refuse_infini
 from classipy.formula.frames.table import as_table
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.integrations.dask import is_dask_frame, map_rows
-from classipy.integrations.dask_text import with_pandas_types
 from classipy.models.discriminant.figures import COMPONENT_KINDS
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import Components, Unlabelled, principal_components
@@ -99,7 +99,7 @@ class PrincipalComponents(Printable):
         """
         if is_dask_frame(newdata):
             portable = replace(self, _values=np.empty(0), _index=pd.RangeIndex(0))
-            return map_rows(portable.predict, with_pandas_types(newdata))
+            return map_rows(portable.predict, newdata)
         x, index = (self._values, self._index) if newdata is None else self._read(newdata)
         scores = self._found.scores(_rows(x, self._names))
         if not np.isfinite(scores[:, 0]).all():
@@ -164,7 +164,9 @@ class PrincipalComponents(Printable):
         >>> pca.plot("scores", by=wines["Class"]).get_xlabel()
         'PC1 (36.2%)'
         """
-        return draw_kind(COMPONENT_KINDS, kind, self, ax, options)
+        return draw_kind(
+            {k: partial(draw, self) for k, draw in COMPONENT_KINDS.items()}, kind, ax, options
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The loadings, as a plain DataFrame."""

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from classipy.display import Block, Printable, format_label, format_number
 from classipy.errors import ClassipyError, listing
-from classipy.fit.base import Fit
-from classipy.formula.frames.table import Table
+from classipy.fit.model import Model
+from classipy.fit.rows import InMemory, Rows
+from classipy.formula import Classes
+from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
-
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
 
 GRID_POINTS = 2001
 
@@ -115,9 +114,9 @@ class Boundary(Printable):
         return [*blocks, *self._notes]
 
 
-def two_classes(fit: Fit[Any, Any], a: Any, b: Any) -> tuple[int, int]:
+def two_classes(classes: Classes, a: Any, b: Any) -> tuple[int, int]:
     """The codes of two labels, which by default are the second level and the first."""
-    first, second = (None if label is None else fit._data.classes.code(label) for label in (a, b))
+    first, second = (None if label is None else classes.code(label) for label in (a, b))
     if first is None:
         first = 0 if second == 1 else 1
     if second is None:
@@ -127,36 +126,38 @@ def two_classes(fit: Fit[Any, Any], a: Any, b: Any) -> tuple[int, int]:
     return first, second
 
 
-def prior_log_odds(fit: Fit[Any, Any], codes: tuple[int, int]) -> float:
-    first, second = fit._rule.prior[list(codes)]
+def prior_log_odds(prior: Floats, codes: tuple[int, int]) -> float:
+    first, second = prior[list(codes)]
     if not (first and second):
         raise ClassipyError("A class with a prior of zero is never predicted, so has no boundary.")
     return float(np.log(first / second))
 
 
-def describe(fit: Fit[Any, Any], codes: tuple[int, int], quadric: Quadric) -> Boundary:
-    design, notes = fit._data.design, []
-    coefficients, roots = quadric.coefficients(fit._names), None
+def describe(
+    model: Model[Any, Any], training: Rows, codes: tuple[int, int], quadric: Quadric
+) -> Boundary:
+    design, levels, notes = model.design, model.labels.tolist(), []
+    coefficients, roots = quadric.coefficients(model.names), None
     if design.has_offset:
         coefficients = pd.concat([coefficients, pd.Series({"offset": codes[0] - codes[1]})])
     if len(design.predictors) == 1 and not design.coding.levels and not design.memory.factors:
         (name,) = design.predictors
         if design.parsed.terms.variables == (name,) and not design.has_offset:
             roots = quadric.roots()
-        elif fit._in_memory:
+        elif isinstance(training, InMemory):
 
             def height(values: Floats) -> Floats:
-                rows = design.encode(Table({name: values}, pd.RangeIndex(len(values))))
+                rows = design.encode(InputTable({name: values}, pd.RangeIndex(len(values))))
                 heights = np.full(len(values), np.nan)
                 offset = 0 if rows.offset is None else rows.offset * (codes[0] - codes[1])
-                heights[rows.complete] = quadric(rows.x) + offset
+                heights[rows.complete] = quadric(rows.matrix[:]) + offset
                 return heights
 
-            roots = _crossings(height, fit._data.variables()[name].to_numpy())
+            roots = _crossings(height, training.in_memory().variables()[name].to_numpy())
             notes.append(f"Only the observed range of {name} was searched.")
-    if len(fit.levels) > 2:
+    if len(levels) > 2:
         notes.append("On parts of this boundary another class may be more probable than both.")
-    classes = fit.levels[codes[0]], fit.levels[codes[1]]
+    classes = levels[codes[0]], levels[codes[1]]
     return Boundary(classes, coefficients, design.predictors, roots, tuple(notes))
 
 
@@ -174,16 +175,3 @@ def _crossings(height: Callable[[Floats], Floats], observed: Floats) -> Floats:
         same = (height(middle) > 0) == above[starts]
         low, high = np.where(same, middle, low), np.where(same, high, middle)
     return (low + high) / 2
-
-
-def logistic_boundary(fit: "RegressionFit[Any, Any]", a: Any, b: Any) -> Boundary:
-    codes, predictor, link = (
-        two_classes(fit, a, b),
-        fit._estimate.predictor,
-        fit._method.link_function,
-    )
-    even = 0 if link is None else link.quantile(np.array([0.5]))
-    weights = np.eye(len(fit.levels))[list(codes), 1:].T @ [1, -1]
-    centre = np.zeros(len(fit._names)) if predictor.centre is None else predictor.centre
-    constant = float((predictor.shift - even) @ weights)
-    return describe(fit, codes, Quadric(centre, constant, predictor.slopes @ weights))

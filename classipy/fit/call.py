@@ -4,85 +4,67 @@ import copy
 from collections.abc import Iterator, Mapping, MappingView
 from dataclasses import dataclass, fields, replace
 from numbers import Number
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import pandas as pd
-
-from classipy.display.row_labels import without_spare_labels
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.fit.method import Method
-from classipy.formula import ModelData
-from classipy.formula.design.trimming import stored_weights
-from classipy.formula.frames.stored import Applied
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
 
-_ROW_DEFAULTS = {"subset": None, "na_action": "omit", "ref": None, "weights": None}
+ROW_CHOICES = ("subset", "weights")
+_DEFAULTS = {"subset": None, "na_action": "omit", "ref": None, "weights": None}
 _LONGEST_VALUE = 40
 
 
+class ByRow(NamedTuple):
+    """Stands for a `subset` or `weights` with a value for each row, which the rows keep."""
+
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
-class Call(Generic[MethodT]):
+class ModelCall(Generic[MethodT]):
     method: MethodT
     """With its settings as the user gave them."""
     options: Mapping[str, Any]
-    """The arguments that choose and weigh rows, and `ref`."""
-
-    @classmethod
-    def of(cls, method: MethodT, options: Mapping[str, Any]) -> Self:
-        """Record a call, safe from later changes to the caller's lists and arrays."""
-        settings = {field.name: getattr(method, field.name) for field in fields(method)}  # type: ignore[arg-type]
-        if all(map(_is_plain, [*settings.values(), *options.values()])):
-            return cls(method, options)
-        for name, value in (settings | dict(options)).items():
-            if isinstance(value, Iterator | MappingView):
-                raise ClassipyError(
-                    f"A fit keeps its arguments, and cannot keep the {type(value).__name__} given "
-                    f"as {name}. Wrap it in list()."
-                )
-        return cls(copy.deepcopy(method), copy.deepcopy(options))
+    """`subset`, `na_action`, `ref` and, if the model takes them, `weights`."""
 
     @property
-    def settings(self) -> list[str]:
-        return [field.name for field in fields(self.method)]  # type: ignore[arg-type]
+    def settings(self) -> dict[str, Any]:
+        return {field.name: getattr(self.method, field.name) for field in fields(self.method)}  # type: ignore[arg-type]
 
-    def changed(self, changes: Mapping[str, Any]) -> "Call[MethodT]":
+    def changed(self, changes: Mapping[str, Any]) -> tuple["ModelCall[MethodT]", dict[str, Any]]:
+        """This call with other arguments, and those among them that choose and weigh rows.
+
+        Both are safe from later changes to the caller's lists and arrays.
+        """
         known = [*self.settings, *self.options]
-        for name in changes:
+        for name, value in changes.items():
             if name not in known:
                 raise ClassipyError(
                     f"{self.method.name} has no argument {name!r} to change; it has "
                     f"{listing(['data', *known], 16)}.{suggestion(name, known)}"
                 )
-        settings = {name: value for name, value in changes.items() if name not in self.options}
-        options = {name: changes.get(name, value) for name, value in self.options.items()}
-        return Call(replace(self.method, **settings), options)  # type: ignore[type-var]
-
-    def on_stored_rows(self, data: ModelData) -> "Call[MethodT]":
-        """This call with nothing in it of the rows that a model left out."""
-        options = dict(self.options)
-        for name in {"subset", "weights"}.intersection(options):
-            if (value := options[name]) is None:
-                continue
-            kept = stored_weights(data, value) if name == "weights" else None
-            again = value.on_other_data if isinstance(value, Applied) else value
-            if not (isinstance(again, str | slice) or (data.has_all_rows and name == "weights")):
-                again = None
-            options[name] = Applied(_describe(value), kept, again)
-        method, folds = self.method, getattr(self.method, "folds", None)
-        if isinstance(folds, pd.Series | pd.DataFrame):
-            own = folds if folds.index.equals(data.index) else folds.loc[data.index]
-            method = replace(method, folds=without_spare_labels(own))  # type: ignore[type-var]
-        return Call(method, options)
+            if isinstance(value, Iterator | MappingView):
+                raise ClassipyError(
+                    f"A fit keeps its arguments, and cannot keep the {type(value).__name__} given "
+                    f"as {name}. Wrap it in list()."
+                )
+        own = {name: v if _is_plain(v) else copy.deepcopy(v) for name, v in changes.items()}
+        choice = {name: own[name] for name in ROW_CHOICES if name in own}
+        options = {name: own.pop(name, value) for name, value in self.options.items()}
+        for name, value in choice.items():
+            if not (_is_plain(value) or isinstance(value, slice)):
+                options[name] = ByRow(_describe(value))
+        return ModelCall(replace(self.method, **own).with_seed(), options), choice  # type: ignore[type-var]
 
     def text(self, formula: str) -> str:
         """The call on one line, with the arguments that differ from their defaults."""
-        given = [(f.name, getattr(self.method, f.name), f.default) for f in fields(self.method)]  # type: ignore[arg-type]
-        given += [(name, value, _ROW_DEFAULTS[name]) for name, value in self.options.items()]
+        defaults = {field.name: field.default for field in fields(self.method)} | _DEFAULTS  # type: ignore[arg-type]
         shown = [
             f"{name} = {_describe(value)}"
-            for name, value, default in given
-            if not (_is_plain(value) and value == default)
+            for name, value in {**self.settings, **self.options}.items()
+            if not (_is_plain(value) and value == defaults[name])
         ]
         return f"{self.method.name}({', '.join([formula, *shown])})"
 
@@ -92,7 +74,7 @@ def _is_plain(value: object) -> bool:
 
 
 def _describe(value: Any) -> str:
-    if isinstance(value, Applied):
+    if isinstance(value, ByRow):
         return value.text
     if isinstance(value, str):
         return f'"{value}"'

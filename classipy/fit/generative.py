@@ -1,21 +1,26 @@
 """Fits that model each class's density and apply Bayes' rule."""
 
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
-from classipy.fit.base import Fit
-from classipy.formula import Classes, ModelData
+from classipy.fit.classifier import Classifier
+from classipy.fit.figures.densities import contours, density
+from classipy.fit.method import ClassMethod
+from classipy.fit.rows import Rows
+from classipy.formula import Classes, Design
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.generative import GenerativeMethod, GenerativeRule
+from classipy.numerics.generative import GenerativeRule
+from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import block_posteriors
+from classipy.plots.kinds import Figure
 
-MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
 RuleT = TypeVar("RuleT", bound=GenerativeRule)
 
 
@@ -70,16 +75,39 @@ def explanation(rule: GenerativeRule, x: Floats, index: pd.Index, labels: pd.Ind
     return matrix_table(pd.DataFrame({k: v.ravel() for k, v in columns.items()}, labels))
 
 
-class GenerativeFit(Fit[MethodT, RuleT]):
-    """A fit with a prior and a density for each class."""
+@dataclass(frozen=True)
+class GenerativeMethod(ClassMethod[RuleT]):
+    prior: Any = None
+    """As the user gave it; a tuple in level order by the time of training."""
 
-    @classmethod
-    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
-        if not data.sample.layout.names:
-            raise ClassipyError(f"{method.name} needs at least one predictor in the formula.")
-        if method.prior is None:
-            return method
-        return replace(method, prior=aligned_prior(method.prior, data.classes))
+    def prior_for(self, counts: Ints) -> Floats:
+        """The prior that was given, or else the classes' shares."""
+        prior = counts if self.prior is None else np.array(self.prior)
+        return prior / prior.sum()
+
+    def for_classes(self, kept: Ints) -> Self:
+        if self.prior is None:
+            return self
+        if not any(self.prior[k] for k in kept):
+            raise ClassipyError("Every class in the training rows has a prior of zero.")
+        return replace(self, prior=tuple(self.prior[k] for k in kept))
+
+    def for_leave_one_out(self, sample: Sample) -> Self:
+        return replace(self, prior=tuple(self.prior_for(sample.counts)))
+
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        if not design.layout.names:
+            raise ClassipyError(f"{self.name} needs at least one predictor in the formula.")
+        if self.prior is None:
+            return self
+        return replace(self, prior=aligned_prior(self.prior, design.classes))
+
+
+MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
+
+
+class GenerativeFit(Classifier[MethodT, RuleT]):
+    """A fit with a prior and a density for each class."""
 
     @property
     def prior(self) -> pd.Series:
@@ -96,8 +124,15 @@ class GenerativeFit(Fit[MethodT, RuleT]):
         >>> fit.explain({"Alcohol": 13})["posterior"].round(3).tolist()
         [0.199, 0.306, 0.495]
         """
-        rows = self._encode(newx)
-        return explanation(self._rule, rows.x, rows.index, self._labels)
+        rows = self._design.encode(newx)
+        return explanation(self._rule, rows.matrix[:], rows.index, self._labels)
+
+    def _settings_for(self, terms: list[str]) -> dict[str, Any]:
+        return {}
+
+    def _density_figures(self) -> dict[str, Figure]:
+        parts = self._model, self._rows, self._settings_for
+        return {"density": partial(density, *parts), "contours": partial(contours, *parts)}
 
     def _by_class(self, values: Floats) -> Table:
         """A classes-by-predictors array, labelled."""

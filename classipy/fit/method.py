@@ -1,28 +1,20 @@
-"""What a classifier is: settings (a method) that train into parameters (a rule)."""
+"""What a model is: settings (a method) that train into parameters (a rule)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
+import pandas as pd
+
+from classipy.assessment.folds import Fold, TrainingSet
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import Rule, posteriors, softmax
 
-if TYPE_CHECKING:
-    from classipy.assessment.folds import Rows
-
-
-class Rule(Protocol):
-    """Frozen parameters that score rows."""
-
-    def scores(self, x: Floats) -> Floats:
-        """Unnormalised log posteriors, rows by classes, for one block of finite rows."""
-
-
-class OffsetRule(Protocol):
-    def scores(self, x: Floats, offset: Floats | None = None) -> Floats: ...
-
-
-RuleT = TypeVar("RuleT", bound=Rule, covariant=True)
+RuleT = TypeVar("RuleT")
+ClassRuleT = TypeVar("ClassRuleT", bound=Rule)
 
 
 class Method(ABC, Generic[RuleT]):
@@ -31,23 +23,43 @@ class Method(ABC, Generic[RuleT]):
 
     name: ClassVar[str]
     """The public function's name, for messages."""
+    title: ClassVar[str]
     takes_offset: ClassVar[bool] = False
     takes_proportions: ClassVar[bool] = False
     factors_as_codes: ClassVar[bool] = False
     """Give each factor one column of level codes in place of its contrasts."""
 
     @abstractmethod
-    def train(self, sample: Sample) -> RuleT:
-        """Learn a rule from a sample in which every class has a row."""
+    def train(self, training: TrainingSet) -> RuleT:
+        """Estimate a rule. A method that searches cuts its own folds from `training`."""
 
-    def learn(self, rows: "Rows") -> RuleT:
-        """Train on `rows.sample`. A method that tunes itself overrides this, and cuts its inner
-        folds with `rows.fold`, so that terms which learn from data are relearnt there too."""
-        return self.train(rows.sample)
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        """Check the settings against the data, and put any given by label in level order."""
+        return self
 
     def streams(self) -> bool:
-        """Whether `train` uses only `sample.layout` and `sample.total`."""
+        """Whether `train` reads only `training.source`, and so takes rows in partitions."""
         return False
+
+    def with_seed(self) -> Self:
+        """These settings with a seed drawn if one is needed, so that the call shows it."""
+        return self
+
+    def on_rows(self, index: pd.Index) -> Self:
+        """These settings less whatever they say of other rows, for a pickle."""
+        return self
+
+    @property
+    def figure_title(self) -> str:
+        return self.title
+
+
+class ClassMethod(Method[ClassRuleT]):
+    """A method whose rule gives the probabilities of classes. Every class has a training row."""
+
+    def totals_once(self) -> bool:
+        """Whether `train` makes a fixed few totals, which the folds can then share."""
+        return self.streams()
 
     def for_classes(self, kept: Ints) -> Self:
         """These settings for a training fold that has only some of the classes."""
@@ -57,16 +69,35 @@ class Method(ABC, Generic[RuleT]):
         """These settings as each leave-one-out refit of `sample` uses them."""
         return self
 
-    def leave_one_out(self, sample: Sample, rule: RuleT) -> Floats | None:  # type: ignore[misc]
-        """Each row's scores from a refit without it, by a shortcut; None if there is none.
+    def leave_one_out(self, sample: Sample, rule: ClassRuleT) -> Floats | None:
+        """Each row's log posteriors from a refit without it, by a shortcut; None if there is none.
 
         A row of NaN asks for a true refit of that row.
         """
         return None
 
     @classmethod
-    def grid_scores(
-        cls, methods: Sequence[Self], train: Sample, test: Sample
+    def grid_log_posteriors(
+        cls, methods: Sequence[Self], training: TrainingSet, test: Sample
     ) -> Sequence[Floats] | None:
-        """Scores of `test` under many settings from one training, or None to train each."""
+        """Those of `test` under many settings from one training, or None to train each."""
         return None
+
+    def scoring_cost(self, rule: ClassRuleT, n_rows: int) -> float:
+        """The work of scoring a row beyond reading it, in cells of a design. It sizes figures."""
+        return 0
+
+    def _for_fold(self, fold: Fold) -> Self:
+        return self if len(fold.classes) == fold.n_classes else self.for_classes(fold.classes)
+
+    def held_out(self, fold: Fold) -> Floats:
+        """Train on a fold's training rows, and give the posteriors of its held-out rows."""
+        rule = self._for_fold(fold).train(fold.train)
+        return fold.spread(posteriors(rule, fold.test.matrix, fold.test.offset, len(fold.classes)))
+
+    @classmethod
+    def held_out_together(cls, methods: Sequence[Self], fold: Fold) -> list[Floats] | None:
+        """`held_out` for many settings from one training, if the method has that shortcut."""
+        adapted = [cls._for_fold(method, fold) for method in methods]
+        found = cls.grid_log_posteriors(adapted, fold.train, fold.test)
+        return None if found is None else [fold.spread(softmax(each)) for each in found]

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any, NoReturn
 
@@ -14,10 +14,7 @@ from classipy.assessment.confusion import ConfusionMatrix
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
-from classipy.formula import Classes, Design
 from classipy.formula.design.partitioned import PartDesign, design_over_parts
-from classipy.formula.frames.table import refuse_gathering
-from classipy.formula.functions.environment import Memory
 from classipy.integrations.dask_text import with_logicals, with_pandas_types
 from classipy.numerics.arrays import Ints
 from classipy.numerics.blocks import single_threaded_blas
@@ -30,6 +27,11 @@ def is_dask_frame(data: object) -> bool:
     # Whoever holds a Dask frame has imported Dask, so nobody else need pay for the import.
     module = sys.modules.get("dask.dataframe")
     return module is not None and isinstance(data, module.DataFrame)
+
+
+def without_rows(data: Any) -> Any:
+    """A Dask frame's columns as an empty pandas frame. Other data is returned as it is."""
+    return data._meta if is_dask_frame(data) else data
 
 
 def _add(*statistics: Any) -> Any:
@@ -59,7 +61,7 @@ class _Parts:
 
     @property
     def blank(self) -> pd.DataFrame:
-        return self.frame._meta
+        return without_rows(self.frame)
 
     def total(self, work: Callable[[pd.DataFrame], Statistic], columns: Sequence[str]) -> Statistic:
         return _total(_project(self.frame, columns), work)
@@ -79,103 +81,35 @@ def _part_total(
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
-    """Stands in for a `Sample`: it can be totalled and counted, but has no arrays."""
+    """A source of rows that stay in a Dask frame."""
 
     frame: Any
-    """None after pickling, since a frame's recipe can hold all of its data."""
     plan: PartDesign
 
-    @property
-    def rows(self) -> Any:
-        if self.frame is None:
-            raise ClassipyError(
-                "This needs the training rows, and the pickle of a fit to a Dask frame holds none. "
-                "Give it the frame again, with update(data=...)."
-            )
-        return self.frame
-
-    def __len__(self) -> int:
-        return self.plan.n_used
+    @classmethod
+    def of(cls, formula: str, frame: Any, **options: Any) -> "Partitions":
+        # A copy, or a column assigned later would change the fit's data.
+        frame = with_logicals(with_pandas_types(frame.copy()))
+        return cls(frame, design_over_parts(formula, _Parts(frame), **options))
 
     @property
     def layout(self) -> Layout:
         return self.plan.design.layout
 
-    @property
-    def n_classes(self) -> int:
-        return len(self.layout.classes)
-
-    @cached_property
-    def counts(self) -> Ints:
-        return self.total(operator.attrgetter("counts"))
-
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
         work = partial(_part_total, self.plan, statistic)
-        return _total(_project(self.rows, self.plan.columns), work)
+        return _total(_project(self.frame, self.plan.columns), work)
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in ("take", "select", *(field.name for field in fields(Sample)[1:])):
-            refuse_gathering()
-        raise AttributeError(name)
-
-
-@dataclass(frozen=True, eq=False)
-class DesignOnly:
-    """Stands in for a `ModelData` in a fit that travels to the workers, to predict there."""
-
-    design: Design
-
-    @property
-    def classes(self) -> Classes:
-        return self.design.classes
-
-    def without_rows(self) -> "DesignOnly":
-        return self
-
-
-@dataclass(frozen=True, eq=False)
-class PartitionedData(DesignOnly):
-    """Stands in for a `ModelData` whose rows stay in a Dask frame."""
-
-    sample: Partitions
-
-    @property
-    def data(self) -> Any:
-        return self.sample.rows
-
-    def without_rows(self) -> "PartitionedData":
-        design = self.sample.plan.trimmed_design
-        sample = Partitions(None, replace(self.sample.plan, design=design, subset_memory=Memory()))
-        vars(sample)["counts"] = self.sample.counts  # which a printout needs
-        return PartitionedData(design, sample)
-
-    @property
-    def n_dropped(self) -> int:
-        return self.sample.plan.n_dropped
-
-    def training_rows(self) -> Any:
-        """The rows that the fit used, as a Dask frame."""
-        frame = _project(self.data, self.sample.plan.columns)
-        return frame.map_partitions(self.sample.plan.used, meta=frame._meta)
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in ("index", "rows", "split", "relearns", "variables", "predictors", "lone_rows"):
-            refuse_gathering()
-        raise AttributeError(name)
-
-
-def prepare_partitions(formula: str, frame: Any, **options: Any) -> PartitionedData:
-    """What `prepare` does, for a Dask frame."""
-    # A copy, or a column assigned later would change the fit's data.
-    frame = with_logicals(with_pandas_types(frame.copy()))
-    plan = design_over_parts(formula, _Parts(frame), **options)
-    return PartitionedData(plan.design, Partitions(frame, plan))
+    def used_rows(self) -> Any:
+        frame = _project(self.frame, self.plan.columns)
+        return frame.map_partitions(self.plan.used, meta=without_rows(frame))
 
 
 def map_rows(work: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     """A lazy Series or frame of `work(partition)`. Bad columns are refused at once."""
+    frame = with_pandas_types(frame)
     return frame.map_partitions(
-        partial(_task, work), meta=work(frame._meta), enforce_metadata=False
+        partial(_task, work), meta=work(without_rows(frame)), enforce_metadata=False
     )
 
 
@@ -214,7 +148,7 @@ class LazyPrediction(Printable):
 
     @cached_property
     def _empty(self) -> Prediction:
-        return self._predict(self._frame._meta)
+        return self._predict(without_rows(with_pandas_types(self._frame)))
 
     def _lazy(self, name: str) -> Any:
         return map_rows(partial(_member, self._predict, name), self._frame)
@@ -244,7 +178,7 @@ class LazyPrediction(Printable):
 
     @cached_property
     def _counts(self) -> Ints:
-        return _total(self._frame, partial(_pair_counts, self._predict))
+        return _total(with_pandas_types(self._frame), partial(_pair_counts, self._predict))
 
     def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
         known, labels = self._counts[1:, 1:], self._empty._classes.labels

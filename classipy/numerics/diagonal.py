@@ -103,7 +103,7 @@ class LinearDiagonalRule(GaussianRule):
         slopes = self.gaps / self.variances
         return Affine.of(self.centre, slopes.T, self.log_prior - np.vecdot(slopes, self.gaps) / 2)
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         return self._linear(x)
 
     def log_densities(self, x: Floats) -> Floats:

@@ -1,15 +1,13 @@
 """What models of the class densities share: the prior, and Bayes' rule."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.fit.method import Method
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.sample import Layout, Sample
+from classipy.numerics.sample import Layout
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -27,7 +25,7 @@ class GenerativeRule(ABC):
         with np.errstate(divide="ignore"):
             return np.log(self.prior)
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         return self.log_densities(x) + self.log_prior
 
     def discriminants(self, x: Floats) -> Floats:
@@ -40,30 +38,6 @@ class GaussianRule(GenerativeRule):
     counts: Ints
     means: Floats
     """Classes by columns."""
-
-
-RuleT = TypeVar("RuleT", bound=GenerativeRule, covariant=True)
-
-
-@dataclass(frozen=True)
-class GenerativeMethod(Method[RuleT]):
-    prior: Any = None
-    """As the user gave it; a tuple in level order by the time of training."""
-
-    def prior_for(self, counts: Ints) -> Floats:
-        """The prior that was given, or else the classes' shares."""
-        prior = counts if self.prior is None else np.array(self.prior)
-        return prior / prior.sum()
-
-    def for_classes(self, kept: Ints) -> Self:
-        if self.prior is None:
-            return self
-        if not any(self.prior[k] for k in kept):
-            raise ClassipyError("Every class in the training rows has a prior of zero.")
-        return replace(self, prior=tuple(self.prior[k] for k in kept))
-
-    def for_leave_one_out(self, sample: Sample) -> Self:
-        return replace(self, prior=tuple(self.prior_for(sample.counts)))
 
 
 def check_class_sizes(layout: Layout, counts: Ints, least: int, name: str, advice: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats, Ints, take_rows
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import (
     BLOCK_CELLS,
     MIN_BLOCK_ROWS,
@@ -17,6 +17,7 @@ from classipy.numerics.blocks import (
     row_blocks,
     single_threaded_blas,
 )
+from classipy.numerics.coded_matrix import DesignMatrix, some_columns, some_rows
 
 FEWEST_INDICATORS = 32
 
@@ -67,7 +68,7 @@ class Sample:
     """Finite float64 predictors (column-major) and class codes, with positive weights."""
 
     layout: Layout
-    x: Floats
+    matrix: DesignMatrix
     y: Ints
     weights: Floats | None = None
     offset: Floats | None = None
@@ -78,6 +79,18 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def x(self) -> Floats:
+        """All the columns written out. Ask a block for them, where a block will do."""
+        return self.matrix[:]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "x"}
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
 
     @property
     def n_classes(self) -> int:
@@ -92,7 +105,7 @@ class Sample:
         """Some rows: a view for a slice, a copy for positions."""
         return Sample(
             self.layout,
-            self.x[rows] if isinstance(rows, slice) else take_rows(self.x, rows),
+            some_rows(self.matrix, rows),
             self.y[rows],
             None if self.weights is None else self.weights[rows],
             None if self.offset is None else self.offset[rows],
@@ -103,16 +116,17 @@ class Sample:
     def select(self, columns: Ints) -> "Sample":
         """Some columns of a design coded by contrasts."""
         names = tuple(self.layout.names[j] for j in columns)
-        return replace(self, layout=replace(self.layout, names=names), x=self.x.T[columns].T)
+        layout = replace(self.layout, names=names)
+        return replace(self, layout=layout, matrix=some_columns(self.matrix, columns))
 
     def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
         # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
         fewest = None if self.layout.indicator_run is None else 12 * MIN_BLOCK_ROWS
-        blocks = row_blocks(len(self), self.x.shape[1], fewest)
+        blocks = row_blocks(len(self), self.width, fewest)
         if len(blocks) == 1:
             # BLAS's threads gain nothing at this size, and stall if another process has a core.
-            middling = BLOCK_CELLS // 32 < self.x.size <= BLOCK_CELLS
+            middling = BLOCK_CELLS // 32 < len(self) * self.width <= BLOCK_CELLS
             with single_threaded_blas() if middling else nullcontext():
                 return statistic(self)
         return reduce(operator.add, in_threads(lambda rows: statistic(self.take(rows)), blocks))

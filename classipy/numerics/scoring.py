@@ -1,19 +1,30 @@
-"""From a rule's scores to posteriors and classes, block by block."""
+"""From a rule's log posteriors to posteriors and classes, block by block."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
-from classipy.fit.method import OffsetRule, Rule
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, row_blocks
+from classipy.numerics.coded_matrix import DesignMatrix
 
 # Posteriors this close are tied: which is larger would depend on rounding, and so on row order.
 TIE = 1e-12
 # Squares of values this large stay finite, and the posterior has long reached its limit.
 FAR = 1e100
+
+
+class Rule(Protocol):
+    """A classifier's frozen parameters."""
+
+    def log_posteriors(self, x: Floats) -> Floats:
+        """Rows by classes, up to a constant in each row, for one block of finite rows."""
+
+
+class OffsetRule(Protocol):
+    def log_posteriors(self, x: Floats, offset: Floats | None = None) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,38 +74,29 @@ def by_rows(compute: Callable[[slice], Floats], shape: tuple[int, ...], width: i
     return out
 
 
-def block_scores(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
-    """A rule's scores for one block. Only rules that take an offset are ever given one."""
-    return rule.scores(x) if offset is None else cast(OffsetRule, rule).scores(x, offset)
+def block_log_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
+    """Only rules that take an offset are ever given one."""
+    return (
+        rule.log_posteriors(x)
+        if offset is None
+        else cast(OffsetRule, rule).log_posteriors(x, offset)
+    )
 
 
 def block_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
     """Class probabilities for one block, finite however far out a row lies."""
     with np.errstate(over="ignore", invalid="ignore"):
-        posterior = softmax(block_scores(rule, x, offset))
+        posterior = softmax(block_log_posteriors(rule, x, offset))
         if np.isnan(posterior[:, 0]).any():
             reach = np.abs(x).max(axis=1, initial=FAR, keepdims=True)
-            posterior = softmax(block_scores(rule, x * (FAR / reach), offset))
+            posterior = softmax(block_log_posteriors(rule, x * (FAR / reach), offset))
     return posterior
 
 
-class NotFinite(Exception):
-    """Some row that nobody had checked may not be finite."""
-
-
-def posteriors(
-    rule: Rule, x: Floats, offset: Floats | None, n_classes: int, *, unchecked: bool = False
-) -> Floats:
-    """Class probabilities for any number of finite rows.
-
-    `unchecked` rows are checked a block at a time, which saves reading them all from memory twice.
-    """
+def posteriors(rule: Rule, x: DesignMatrix, offset: Floats | None, n_classes: int) -> Floats:
+    """Class probabilities for any number of finite rows."""
 
     def compute(rows: slice) -> Floats:
-        if unchecked:
-            with np.errstate(over="ignore", invalid="ignore"):
-                if not np.isfinite((x[rows] @ np.ones(x.shape[1])).sum()):
-                    raise NotFinite
         return block_posteriors(rule, x[rows], None if offset is None else offset[rows])
 
     return by_rows(compute, (len(x), n_classes), x.shape[1])

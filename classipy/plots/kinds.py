@@ -2,26 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from classipy.errors import ClassipyError, check_choice, listing, suggestion
 
+Figure: TypeAlias = Callable[..., Any]
+"""Draws a kind of figure, given the axes and then its own options by name."""
+
 
 def draw_kind(
-    kinds: Mapping[str, Callable[..., Any]],
-    kind: str | None,
-    subject: Any,
-    ax: Any,
-    options: Mapping[str, Any],
+    kinds: Mapping[str, Figure], kind: str | None, ax: Any, options: Mapping[str, Any]
 ) -> Any:
-    """Call `kinds[kind](subject, ax, **options)`. The first kind is the default."""
+    """Call `kinds[kind](ax, **options)`. The first kind is the default."""
     kind = next(iter(kinds)) if kind is None else kind
     check_choice("kind", kind, kinds)
-    known = list(inspect.signature(kinds[kind]).parameters)[1:]
+    known = list(inspect.signature(kinds[kind]).parameters)
     for name in options:
         if name not in known:
             raise ClassipyError(
                 f"The {kind!r} figure has no option {name!r}; it takes {listing(known, 12)}."
                 f"{suggestion(name, known)}"
             )
-    return kinds[kind](subject, ax, **options)
+    return kinds[kind](ax, **options)

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from classipy.arguments import Axes
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import Style
 from classipy.plots.panel import LITERAL, Look, Panel, wrapped
 from classipy.plots.points import Groups, Variable, point_look, scatter
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Surface = Callable[[Floats, Floats], Floats]
 """From points' two coordinates to a value for each class: points by classes."""

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import classipy as cp
-from classipy.fit.figures import _OF_EVERY_FIT
 from classipy.plots.palette import COLOURS, class_styles
 from tests.catalogue import each_model, made_up
 from tests.plots.drawn import colours, legend_names, points, tick_names

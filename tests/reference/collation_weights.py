@@ -1,4 +1,4 @@
-"""Write classipy/numerics/collation.npz from ICU's root collation, which English uses unchanged.
+"""Write classipy/rcompat/collation.npz from ICU's root collation, which English uses unchanged.
 
 Run from the project root with the path of ICU's library, such as the one that R is linked to:
 
@@ -59,7 +59,7 @@ rows = [[0, 0, 0], *(row for found in table.values() for row in found), [UNASSIG
 rows[-1][1:] = table["a"][0][1:]
 ranks = np.array([np.unique(level, return_inverse=True)[1][1:] for level in np.transpose(rows)])
 np.savez_compressed(
-    "classipy/numerics/collation.npz",
+    "classipy/rcompat/collation.npz",
     code_steps=np.diff(singles, prepend=0).astype(np.int32),
     contractions=[text for text in table if len(text) > 1],
     sizes=np.array([*map(len, table.values()), 1], np.uint8),

@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import format_label
-from classipy.formula import ModelData
+from classipy.formula import Design, ModelData
 from classipy.formula.frames.columns import factorise
 from classipy.plots.palette import Style, class_styles
 from classipy.plots.points import Groups, Proportions, Variable
 
 
-def styles_of(data: ModelData) -> list[Style]:
+def styles_of(design: Design, data: ModelData | None) -> list[Style]:
     """The classes' styles, which stay the same if `subset` leaves some classes out."""
-    response = data.design.response
-    if data.design.grouped:
-        failure, success = class_styles(data.classes.levels)
+    levels = design.classes.levels
+    if design.grouped:
+        failure, success = class_styles(levels)
         return [replace(failure, name="failure"), replace(success, name="success")]
-    if not isinstance(response, str) or not isinstance(data, ModelData):
-        return class_styles(data.classes.levels)
-    return class_styles(data.classes.levels, factorise(data.data.read(response)).levels)
+    if data is None or not isinstance(design.response, str):
+        return class_styles(levels)
+    return class_styles(levels, factorise(data.data.read(design.response)).levels)
 
 
 def groups_of(data: ModelData) -> Groups:
@@ -30,7 +30,9 @@ def groups_of(data: ModelData) -> Groups:
         proportions = Proportions(
             sample.proportion, np.ones(len(sample)) if trials is None else trials
         )
-    return Groups(data.design.response_name, styles_of(data), sample.y, proportions=proportions)
+    return Groups(
+        data.design.response_name, styles_of(data.design, data), sample.y, proportions=proportions
+    )
 
 
 def as_variable(name: str, column: pd.Series) -> Variable:

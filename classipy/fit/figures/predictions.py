@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from classipy.assessment.prediction import check_request
+from classipy.arguments import Axes
+from classipy.assessment.prediction import Prediction, check_request
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Section, grid_steps
+from classipy.fit.model import Model
+from classipy.fit.rows import Rows, if_in_memory
+from classipy.integrations.dask import is_dask_frame
 from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors
+from classipy.plots.kinds import Figure
 from classipy.plots.panel import Panel
 from classipy.plots.probabilities import draw_fitted_proportions, draw_stacked_posteriors
 from classipy.plots.regions import over_axes, plot_regions
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from classipy.assessment.prediction import Prediction
-    from classipy.fit.base import Fit
-
-
-def title_of(fit: Fit[Any, Any]) -> str:
-    link = getattr(fit._method, "link", None)
-    if link is not None:
-        return "Logistic Regression" if link == "logit" else f"Binomial Regression, {link} link"
-    return fit._title.partition(",")[0]
-
 
 def boundary(
-    fit: Fit[Any, Any],
+    model: Model[Any, Any],
+    rows: Rows,
     ax: Axes | None,
     x: str | None = None,
     y: str | None = None,
@@ -44,79 +37,95 @@ def boundary(
     label: str | None = None,
     legend: bool = True,
 ) -> Axes:
-    threshold = check_request(None, threshold, len(fit.levels))
-    section = Section(fit, [x, y], at)
+    threshold = check_request(None, threshold, len(model.labels))
+    section = Section(model, rows.in_memory(), [x, y], at)
     return plot_regions(
         ax,
         [section.within_domain(variable) for variable in over_axes(section.axes, ax, fill)],
         section.groups,
         section.posterior,
-        title_of(fit),
+        model.method.figure_title,
         section.note,
         threshold=threshold,
         legend=legend,
         points=points,
         fill=fill,
-        label=fit._method.name if label is None and not fill else label,
-        steps=grid_steps(fit),
+        label=model.method.name if label is None and not fill else label,
+        steps=grid_steps(model),
     )
 
 
 def posterior(
-    fit: Fit[Any, Any],
+    model: Model[Any, Any],
+    rows: Rows,
     ax: Axes | None,
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
     legend: bool = True,
 ) -> Axes:
-    section, panel = Section(fit, [x], at), Panel.on(ax)
-    draw_posteriors(panel, section.axes[0], section.groups, section.posterior, title_of(fit))
+    section, panel = Section(model, rows.in_memory(), [x], at), Panel.on(ax)
+    draw_posteriors(
+        panel, section.axes[0], section.groups, section.posterior, model.method.figure_title
+    )
     return panel.finish([section.note], section.groups.name, legend)
 
 
-def fitted(fit: Fit[Any, Any], ax: Axes | None, legend: bool = True) -> Axes:
-    groups = groups_of(fit._data)
+def fitted(model: Model[Any, Any], rows: Rows, ax: Axes | None, legend: bool = True) -> Axes:
+    groups = groups_of(rows.in_memory())
     panel = Panel.on(ax)
     if groups.proportions is not None:
-        shares = fit._training_posteriors(np.arange(len(groups.codes)))[:, 1]
-        draw_fitted_proportions(panel, groups, shares, title_of(fit))
+        shares = model.posteriors(rows.in_memory().encoded())[:, 1]
+        draw_fitted_proportions(panel, groups, shares, model.method.figure_title)
         return panel.finish([groups.note], groups.name, legend)
-    values = fit._training_posteriors(groups.shown)
-    note = draw_stacked_posteriors(panel, groups, values, title_of(fit))
+    values = model.posteriors(rows.in_memory().encoded(groups.shown))
+    note = draw_stacked_posteriors(panel, groups, values, model.method.figure_title)
     return panel.finish([note, groups.note], groups.name, legend)
 
 
-def _judged(fit: Fit[Any, Any], newdata: Any, threshold: float | None) -> tuple[Prediction, str]:
+def _judged(
+    model: Model[Any, Any], rows: Rows, newdata: Any, threshold: float | None
+) -> tuple[Prediction, str]:
     """Predictions for rows whose classes are known, and a note if they are the training rows."""
-    if fit._lazy_rows(newdata) is not None:
+    given = rows.as_newdata() if newdata is None else newdata
+    if is_dask_frame(given):
         raise ClassipyError(
             "This figure needs its rows in memory. Pass a part of the Dask frame, as "
             "newdata=data.sample(frac=0.01).compute()."
         )
     note = "On the training rows, which flatter a model." if newdata is None else ""
-    return fit.predict(newdata, threshold=threshold), note
+    new = given if newdata is None else model.design.encode(given)
+    threshold, classes = check_request(None, threshold, len(model.labels)), model.design.classes
+    return Prediction(model.posteriors(new), classes, new.index, new.truth, threshold), note
 
 
-def roc(fit: Fit[Any, Any], ax: Axes | None, newdata: Any = None, legend: bool = True) -> Axes:
-    prediction, note = _judged(fit, newdata, None)
+def roc(
+    model: Model[Any, Any], rows: Rows, ax: Axes | None, newdata: Any = None, legend: bool = True
+) -> Axes:
+    prediction, note = _judged(model, rows, newdata, None)
     truth, values = prediction._known_truth(), prediction.posterior.to_numpy()
-    known, styles = truth >= 0, styles_of(fit._data)
+    known, styles = truth >= 0, styles_of(model.design, if_in_memory(rows))
     panel = Panel.on(ax, ROC_SIZE)
-    if len(fit.levels) == 2:
-        roc_of(values[known, 1], truth[known] == 1)._draw(panel, fit._method.name)
+    if len(model.labels) == 2:
+        roc_of(values[known, 1], truth[known] == 1)._draw(panel, model.method.name)
         return panel.finish([note], legend=legend)
     for k in np.unique(truth[known]):
         roc_of(values[known, k], truth[known] == k)._draw(panel, styles[k].name, styles[k])
     notes = ["Each class against the rest.", note]
-    return panel.finish(notes, fit._data.design.response_name, legend)
+    return panel.finish(notes, model.design.response_name, legend)
 
 
 def confusion(
-    fit: Fit[Any, Any],
+    model: Model[Any, Any],
+    rows: Rows,
     ax: Axes | None,
     newdata: Any = None,
     threshold: float | None = None,
     relative: bool = False,
 ) -> Axes:
-    prediction, note = _judged(fit, newdata, threshold)
+    prediction, note = _judged(model, rows, newdata, threshold)
     return prediction.confusion()._draw(ax, relative).finish([note])
+
+
+CLASSIFIER_FIGURES: dict[str, Figure] = {
+    draw.__name__: draw for draw in (boundary, posterior, fitted, roc, confusion)
+}

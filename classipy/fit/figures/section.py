@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,13 @@ import pandas as pd
 from classipy.display import format_label, format_number
 from classipy.errors import ClassipyError, check_number, collected_warnings, listing, suggestion
 from classipy.fit.figures.groups import as_variable, groups_of
+from classipy.fit.model import Model
 from classipy.fit.typical import typical_value
-from classipy.formula import Classes
-from classipy.formula.frames.table import Table
+from classipy.formula import Classes, Encoded, ModelData
+from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
 from classipy.plots.points import Groups, Variable
 from classipy.plots.regions import GRID_STEPS
-
-if TYPE_CHECKING:
-    from classipy.fit.base import Fit
 
 CELLS_OF_WORK = 3e7
 FEWEST_STEPS = 20
@@ -29,9 +27,9 @@ CANDIDATES = 20
 MOST_HELD_NAMED = 6
 
 
-def grid_steps(fit: Fit[Any, Any]) -> int:
+def grid_steps(model: Model[Any, Any]) -> int:
     """Steps along each side of a grid, fewer where a row is costly to score."""
-    cost = len(fit._names) + fit._scoring_cost()
+    cost = len(model.names) + model.method.scoring_cost(model.rule, model.n_rows)
     return int(np.clip(np.sqrt(CELLS_OF_WORK / max(cost, 1)), FEWEST_STEPS, GRID_STEPS))
 
 
@@ -80,8 +78,15 @@ def fill_names(given: Sequence[Any], ranked: Sequence[str], known: Sequence[str]
 class Section:
     """Predictions along `axes`, with numbers held at their means and factors at their modes."""
 
-    def __init__(self, fit: Fit[Any, Any], names: Sequence[Any], at: Mapping[str, Any] | None):
-        self._fit, self._columns = fit, dict(fit._data.variables().items())
+    def __init__(
+        self,
+        model: Model[Any, Any],
+        data: ModelData,
+        names: Sequence[Any],
+        at: Mapping[str, Any] | None,
+    ):
+        self._model, self._data = model, data
+        self._columns = dict(data.variables().items())
         self._variables = {name: as_variable(name, c) for name, c in self._columns.items()}
         known = list(self._variables)
         if not known:
@@ -89,7 +94,7 @@ class Section:
         self._at = check_held(at, names, known)
         check_axes_names(names, known, "predictors")
         free = [self._variables[name] for name in known if name not in self._at]
-        self.groups = groups_of(fit._data)
+        self.groups = groups_of(data)
         self._held = {name: self._held_value(name) for name in known}
         choose = len(free) > len(names) and None in names
         ranked = self._by_effect(free) if choose else free
@@ -99,7 +104,7 @@ class Section:
     def _held_value(self, name: str) -> float:
         variable = self._variables[name]
         if name not in self._at:
-            return typical_value(self._columns[name], self._fit._data.sample.weights)
+            return typical_value(self._columns[name], self._data.sample.weights)
         value = self._at[name]
         if variable.levels is None:
             return check_number(f"at[{name!r}]", value, -1e300, 1e300)
@@ -119,7 +124,7 @@ class Section:
             values = np.full((len(candidates), len(places)), self._held[variable.name])
             values[i] = np.nanquantile(variable.values[self.groups.shown], places, method="nearest")
             trials[variable.name] = values.ravel()
-        probabilities = self._predict(trials, type="probs").to_numpy()
+        probabilities = self._model.posteriors(self._encoded(trials))
         by_trial = probabilities.reshape(len(candidates), len(places), -1)
         effects = np.nan_to_num(np.ptp(by_trial, axis=1).sum(axis=1))
         factors = [variable.levels is not None for variable in candidates]
@@ -127,7 +132,7 @@ class Section:
 
     def within_domain(self, variable: Variable) -> Variable:
         """Drop the margin on a side where the formula has no value, as log(x) has none below 0."""
-        if variable.levels or self._fit._data.design.is_plain:
+        if variable.levels or self._model.design.is_plain:
             return variable
         ends = zip(variable.span(), variable.extent, strict=True)
         low, high = (far if self._is_defined(variable.name, far) else near for far, near in ends)
@@ -135,7 +140,7 @@ class Section:
 
     def _is_defined(self, name: str, value: float) -> bool:
         try:
-            return self._predict({name: np.array([value])}).unscored.empty
+            return bool(self._encoded({name: np.array([value])}).complete.all())
         except ClassipyError:
             return False
 
@@ -147,7 +152,7 @@ class Section:
 
     @cached_property
     def _level_cells(self) -> dict[str, Any]:
-        data, cells = self._fit._data, {}
+        data, cells = self._data, {}
         for name, variable in self._variables.items():
             if variable.levels is not None:
                 # The spare place at the end takes the rows with a missing value.
@@ -157,7 +162,7 @@ class Section:
                 cells[name] = data.data.arrays[name].take(rows)
         return cells
 
-    def _predict(self, varied: Mapping[str, Floats], **options: Any) -> Any:
+    def _encoded(self, varied: Mapping[str, Floats]) -> Encoded:
         count = len(next(iter(varied.values())))
         arrays = {
             name: self._native(name, varied[name] if name in varied else np.full(count, value))
@@ -165,16 +170,14 @@ class Section:
         }
         # The user did not choose these rows, so could do nothing about a warning on them.
         with collected_warnings():
-            return self._fit.predict(Table(arrays, pd.RangeIndex(count)), **options)
+            return self._model.design.encode(InputTable(arrays, pd.RangeIndex(count)))
 
-    def predict(self, *values: Floats, **options: Any) -> Any:
-        """The fit's `predict`, given the values on each axis."""
-        return self._predict(
-            {a.name: v for a, v in zip(self.axes, values, strict=False)}, **options
-        )
+    def rows(self, *values: Floats) -> Encoded:
+        """The rows with these values on each axis."""
+        return self._encoded({axis.name: v for axis, v in zip(self.axes, values, strict=False)})
 
     def posterior(self, across: Floats, up: Floats) -> Floats:
-        return self.predict(across, up, type="probs").to_numpy()
+        return self._model.posteriors(self.rows(across, up))
 
     @property
     def note(self) -> str:

@@ -15,26 +15,39 @@ from classipy.formula.design.model_frame import ModelFrame, without
 from classipy.formula.design.response import Shares, read_shares
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.frames.columns import factorise
-from classipy.formula.frames.table import Table, as_table
+from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Memory, Replay
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.values import ALL, Factor, Matrix, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.sample import Layout, Sample
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """New rows as arrays. `x` and `offset` hold the complete rows; the rest cover all rows."""
+    """New rows as arrays. `matrix` and `offset` hold the complete rows; the rest cover all rows."""
 
-    x: Floats
+    matrix: DesignMatrix
     offset: Floats | None
     index: pd.Index
     complete: Bools
     truth: Ints | None
     """Class codes, with -1 for a missing or unknown label; None if there is no response."""
+
+    def block(self, rows: slice) -> tuple[Floats, Floats | None]:
+        """The columns and the offset of some complete rows."""
+        return self.matrix[rows], None if self.offset is None else self.offset[rows]
+
+    def spread(self, values: Floats) -> Floats:
+        """Results for the complete rows, with NaN put back for the others."""
+        if len(values) == len(self.index):
+            return values
+        full = np.full((len(self.index), *values.shape[1:]), np.nan)
+        full[self.complete] = values
+        return full
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +104,11 @@ class Design:
         """Whether the terms call nothing, so that coding new rows can raise no warning."""
         return not self.has_offset and set(map(type, self.parsed.terms.variables)) <= {str}
 
-    def encode(self, newdata: Any, *, unchecked: bool = False) -> Encoded:
-        """Code new rows as the training rows were. `x` may be a read-only view of `newdata`.
-
-        If `unchecked`, numbers that are missing or infinite stay in `x`.
-        """
+    def encode(self, newdata: Any) -> Encoded:
+        """Code new rows as the training rows were. The matrix may be a view of `newdata`."""
         table = as_table(newdata, self.predictors)
         scope = Replay(table, self.memory, in_days=table is newdata)
-        rows, x, offset = self._replay(scope, None, finite=not unchecked)
+        rows, x, offset = self._replay(scope, None)
         complete = np.full(len(table), rows is None)
         if rows is not None:
             complete[rows] = True
@@ -122,15 +132,15 @@ class Design:
         return outcome.sample(self, rows, x, offset), rows
 
     def _replay(
-        self, scope: Replay, rows: Ints | None, *, finite: bool = True
-    ) -> tuple[Ints | None, Floats, Floats | None]:
+        self, scope: Replay, rows: Ints | None
+    ) -> tuple[Ints | None, DesignMatrix, Floats | None]:
         frame = ModelFrame(self.parsed.terms, scope)
         frame.conform(self.coding.levels)
         return frame.on_complete_rows(
-            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, finite=finite, borrow=True))
+            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, borrow=True))
         )
 
-    def _truth(self, table: Table) -> Ints | None:
+    def _truth(self, table: InputTable) -> Ints | None:
         constants = self.response_memory.constants
         needed = [name for name in names_in(self.response) if not constants.get(name)]
         if self.grouped or not all(name in table.arrays for name in needed):
@@ -172,7 +182,9 @@ class Outcome:
         )
         return rows if self.weights is None else without(rows, np.isnan(self.weights))
 
-    def sample(self, design: Design, rows: Ints | None, x: Floats, offset: Floats | None) -> Sample:
+    def sample(
+        self, design: Design, rows: Ints | None, x: DesignMatrix, offset: Floats | None
+    ) -> Sample:
         kept = ALL if rows is None else rows
         weights = None if self.weights is None else self.weights[kept]
         trials = None if self.trials is None else self.trials[kept]
@@ -186,11 +198,11 @@ class Outcome:
         else:
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
         for array in (x, y, weights, offset, share, trials):
-            if array is not None:
+            if isinstance(array, np.ndarray):
                 array.flags.writeable = False
         return Sample(design.layout, x, y, weights, offset, share, trials)
 
 
-def update_formula(design: Design, new: str, table: Table | None = None) -> str:
+def update_formula(design: Design, new: str, table: InputTable | None = None) -> str:
     """R's `update.formula`: in `new`, a `.` stands for that side of the design's formula."""
     return design.parsed.updated(new, table)

@@ -11,7 +11,7 @@ from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Replay
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.values import Column, Factor, Levels, code_type, numbers
@@ -88,12 +88,12 @@ class Counterfactuals:
         ]
         design = self.data.design
         return ModelFrame(
-            design.parsed.terms, Replay(Table(columns, index), design.memory, strict=False)
+            design.parsed.terms, Replay(InputTable(columns, index), design.memory, strict=False)
         )
 
     def _matrix(self, frame: ModelFrame) -> Floats:
         x, offset = frame.matrix(self.data.design.coding, None, finite=False)
-        return np.vstack([x.T, np.zeros(len(x)) if offset is None else offset]).T
+        return np.vstack([x[:].T, np.zeros(len(x)) if offset is None else offset]).T
 
     def _at_level(self, columns: dict[str, Column], shift: Shift, level: int) -> Floats:
         frame = self._frame(columns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from classipy.errors import ClassipyError
 from classipy.formula.design.row_numbers import DistinctColumns
 from classipy.formula.design.screening import dot_columns
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.evaluate import check_names
 from classipy.formula.language.parser import GeneratedFormula, parse_formula
 from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse, names_in
@@ -31,7 +31,7 @@ class Formula:
         named = set(names_in(self.right))
         return [name for name in self.dot if name not in named]
 
-    def updated(self, new: str, table: Table | None = None) -> str:
+    def updated(self, new: str, table: InputTable | None = None) -> str:
         """The formula `new`, in which `.` stands for the same side of this one, simplified.
 
         Its names are those of `table`, or else of this formula's data.
@@ -50,7 +50,7 @@ class Formula:
         return GeneratedFormula(f"{left}~ {text}{'' if terms.intercept else ' - 1'}")
 
 
-def read_formula(text: str, table: Table) -> Formula:
+def read_formula(text: str, table: InputTable) -> Formula:
     response, right = parse_formula(text)
     columns = tuple(table.names)
     left = () if response is None else (response,)

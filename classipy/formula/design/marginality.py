@@ -7,7 +7,7 @@ from typing import NamedTuple
 from classipy.errors import ClassipyError
 from classipy.formula.design.blueprint import Design
 from classipy.formula.design.formula import read_formula
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.formula.language.syntax import deparse
 from classipy.formula.language.terms import Terms
@@ -26,7 +26,7 @@ def named_terms(terms: Terms) -> list[NamedTerm]:
     return list(map(NamedTerm, terms.labels(), terms.labels(as_typed=True), variables))
 
 
-def read_scope(design: Design, table: Table, scope: str | Sequence[str]) -> list[NamedTerm]:
+def read_scope(design: Design, table: InputTable, scope: str | Sequence[str]) -> list[NamedTerm]:
     """The terms of a formula, in which `.` is the model's own, or of a list of terms."""
     if isinstance(scope, list | tuple) and all(isinstance(term, str) for term in scope):
         scope = " + ".join(scope) or "1"

@@ -1,15 +1,20 @@
 """Write the design matrix: one threaded pass over row blocks, straight into its final place."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from classipy.formula.design.coding import Coding, Piece
-from classipy.formula.values import Factor, Matrix, Rows, Variable
+from classipy.formula.values import ALL, Factor, Matrix, Rows, Variable
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
+
+FEWEST_CODED = 32
+"""A term with this many indicator columns or more is kept as codes."""
 
 
 def build(
@@ -20,17 +25,28 @@ def build(
     *,
     largest: float | None,
     borrow: bool = False,
-) -> Floats | None:
+) -> DesignMatrix | None:
     """The design on some rows, or on all; None unless every size is below `largest`, if given.
 
     With `borrow`, data that already is the design is not copied.
     """
-    runs = [(start, _cells([variables[i] for i in run])) for start, run in coding.copies]
+    is_coded = np.zeros(len(coding.names), dtype=bool)
+    for start, pieces in coding.products:
+        indicators = [p for p in pieces if p.variable in coding.levels and p.contrasts is None]
+        is_coded[start : start + _width(pieces)] = _width(indicators) >= FEWEST_CODED
+    place = np.append(0, np.cumsum(~is_coded))
+    products = [(start, pieces) for start, pieces in coding.products if _width(pieces)]
+    runs = [(place[start], _cells([variables[i] for i in run])) for start, run in coding.copies]
     lent = None
-    if borrow and rows is None and len(runs) == 1 and not coding.products:
+    if borrow and rows is None and len(runs) == 1 and not products:
         lent = _side_by_side(runs[0][1])
     count = n_rows if rows is None else len(rows)
-    out = np.empty((len(coding.names), count)) if lent is None else lent
+    out = np.empty((place[-1], count)) if lent is None else lent
+
+    def within(values: Floats) -> bool:
+        return (
+            largest is None or -largest < values.min(initial=0) <= values.max(initial=0) < largest
+        )
 
     def write(block: slice) -> bool:
         target = out[:, block]
@@ -38,13 +54,49 @@ def build(
             source = block if rows is None else rows[block]
             for start, columns in runs:
                 _copy(columns, source, target[start : start + len(columns)], n_rows)
-            for start, pieces in coding.products:
-                _multiply(pieces, variables, source, target[start:])
-        if largest is None:
-            return True
-        return bool(-largest < target.min(initial=0) and target.max(initial=0) < largest)
+            for start, pieces in products:
+                if not is_coded[start]:
+                    _multiply(pieces, variables, source, target[place[start] :])
+        return within(target)
 
-    return out.T if all(in_threads(write, row_blocks(count, len(out)))) else None
+    if not all(in_threads(write, row_blocks(count, len(out)))):
+        return None
+    if not is_coded.any():
+        return out.T
+    from scipy import sparse
+
+    chosen = ALL if rows is None else rows
+    terms = [_as_codes(p, variables, chosen, count) for start, p in products if is_coded[start]]
+    coded = sparse.hstack(terms, format="csr")
+    return CodedMatrix(out.T, coded, is_coded) if within(coded.data) else None
+
+
+def _width(pieces: Sequence[Piece]) -> int:
+    return prod(len(piece.suffixes) for piece in pieces)
+
+
+def _as_codes(
+    pieces: Sequence[Piece], variables: Sequence[Variable], rows: Rows, count: int
+) -> Any:
+    """A term as a CSR array. A row has an entry for each product of its numeric columns."""
+    from scipy import sparse
+
+    columns, values, stride = np.zeros((1, count), dtype=np.int32), np.ones((1, count)), 1
+    for piece in pieces:
+        variable = variables[piece.variable]
+        if isinstance(variable, Factor) and piece.contrasts is None:
+            level = variable.codes[rows].astype(np.int32)[None] - piece.first_level
+            own_columns, own_values = np.maximum(level, 0), level >= 0
+        else:
+            own_values = _columns(piece, variable, rows)
+            own_columns = np.arange(len(own_values), dtype=np.int32)[:, None]
+        shape = len(own_values) * len(values), count
+        columns = (stride * own_columns[:, None] + columns).reshape(shape)
+        with np.errstate(all="ignore"):
+            values = (own_values[:, None] * values).reshape(shape)
+        stride *= len(piece.suffixes)
+    starts = np.arange(count + 1, dtype=np.int32) * len(values)
+    return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), (count, stride))
 
 
 def _cells(variables: list[Variable]) -> list[Any]:

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from classipy.formula.design.blueprint import Design
+from classipy.formula.design.blueprint import Design, Encoded
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.columns import factorise
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Replay, Scope
 from classipy.formula.functions.evaluate import evaluate_variables, function_name
 from classipy.formula.functions.factors import LEVEL_PER_VALUE
 from classipy.formula.language.syntax import Call, walk
-from classipy.formula.values import ALL, Factor
+from classipy.formula.values import ALL, Factor, Rows
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
@@ -35,7 +35,7 @@ class ModelData:
 
     sample: Sample
     design: Design
-    data: Table
+    data: InputTable
     """A snapshot of all the caller's rows and columns, which `prepare` accepts as data."""
     rows: Ints | None
     """The kept rows' positions in `data`, or None if they are all of them."""
@@ -71,6 +71,13 @@ class ModelData:
     def relearns(self) -> bool:
         """Whether the design learns from data, and so must be rebuilt in each fold."""
         return self.design.memory.from_rows
+
+    def encoded(self, rows: Rows = ALL) -> Encoded:
+        """Some of the kept rows, as rows to predict."""
+        sample = self.sample.take(rows)
+        truth = sample.y if sample.proportion is None else None
+        complete = np.ones(len(sample), dtype=bool)
+        return Encoded(sample.matrix, sample.offset, self.index[rows], complete, truth)
 
     def variables(self) -> pd.DataFrame:
         """The columns that the right side reads, on the kept rows.
@@ -122,19 +129,19 @@ class ModelData:
         frame.conform(levels)
         coding = frame.code(levels, train, self.factors_as_codes)
         layout = replace(self.sample.layout, names=coding.names, factor_levels=coding.coded_columns)
-        outcomes = replace(self.sample, x=self.sample.x[:, :0])
+        outcomes = replace(self.sample, matrix=np.empty((len(self.sample), 0)))
 
         def sample(rows: Ints) -> Sample:
             x, offset = frame.finite_matrix(coding, in_data[rows])
-            return replace(outcomes.take(rows), layout=layout, x=x, offset=offset)
+            return replace(outcomes.take(rows), layout=layout, matrix=x, offset=offset)
 
         scorable = ~frame.incomplete()[in_data[test]]
         x, offset = frame.matrix(coding, in_data[test[scorable]], finite=False)
-        scorable[scorable] = np.isfinite(x).all(axis=1) & (offset is None or np.isfinite(offset))
+        scorable[scorable] = np.isfinite(x[:]).all(axis=1) & (offset is None or np.isfinite(offset))
         return Split(sample(train), sample(test[scorable]), scorable)
 
     @cached_property
-    def _on_all_rows(self) -> Table:
+    def _on_all_rows(self) -> InputTable:
         """The right side's columns, read once for all folds."""
         times = self.design.memory.times
         columns = {
@@ -144,14 +151,14 @@ class ModelData:
         return replace(self.data, arrays=columns)
 
     @cached_property
-    def predictors(self) -> Table:
+    def predictors(self) -> InputTable:
         """The right side's columns on the kept rows."""
         rows = ALL if self.rows is None else self.rows
         read = {name: self._on_all_rows.exact(name) for name in self.design.predictors}
         columns = {
             name: c.take(rows) if isinstance(c, Factor) else c[rows] for name, c in read.items()
         }
-        return Table(columns, pd.RangeIndex(len(self.sample)))
+        return InputTable(columns, pd.RangeIndex(len(self.sample)))
 
     @cached_property
     def _factors(self) -> list[Factor]:

@@ -9,13 +9,14 @@ from classipy.errors import ClassipyError, listing
 from classipy.formula.design.coding import Coding, TooLarge, code_terms
 from classipy.formula.design.matrix import build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Scope
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import deparse, names_in
 from classipy.formula.language.terms import Terms
 from classipy.formula.values import ALL, Factor, Levels, Matrix, Variable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.coded_matrix import DesignMatrix
 
 T = TypeVar("T")
 _TRIAL_ROWS = 2000
@@ -105,7 +106,7 @@ class ModelFrame:
 
     def matrix(
         self, coding: Coding, rows: Ints | None, *, finite: bool = True, borrow: bool = False
-    ) -> tuple[Floats, Floats | None]:
+    ) -> tuple[DesignMatrix, Floats | None]:
         """The design matrix and the offset on some rows."""
         variables = self.variables.copy()
         for i, factor in self.factors.items():
@@ -117,7 +118,7 @@ class ModelFrame:
             raise _NotFinite
         return x, offset
 
-    def finite_matrix(self, coding: Coding, rows: Ints) -> tuple[Floats, Floats | None]:
+    def finite_matrix(self, coding: Coding, rows: Ints) -> tuple[DesignMatrix, Floats | None]:
         """`matrix` on complete rows, naming any variable that is infinite."""
         try:
             return self.matrix(coding, rows)
@@ -166,7 +167,9 @@ class ModelFrame:
         return ClassipyError("An interaction is too large to compute. Rescale its variables.")
 
 
-def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bool = False) -> None:
+def check_size_early(
+    terms: Terms, table: InputTable, rows: Ints | None, as_codes: bool = False
+) -> None:
     """Refuse too large a design from a few of the rows, before any basis is computed on all."""
     n_rows = len(table) if rows is None else len(rows)
     if n_rows < 50 * _TRIAL_ROWS or all(type(variable) is str for variable in terms.variables):
@@ -176,7 +179,7 @@ def check_size_early(terms: Terms, table: Table, rows: Ints | None, as_codes: bo
     read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
     arrays = {name: table.array(name).take(some) for name in read if name in table.arrays}
     try:
-        frame = ModelFrame(terms, Scope(Table(arrays, table.index[some]), quiet=True))
+        frame = ModelFrame(terms, Scope(InputTable(arrays, table.index[some]), quiet=True))
         complete = np.flatnonzero(~frame.incomplete())
         expected = n_rows * len(complete) // len(some)
         code_terms(terms, frame.variables, frame.levels_in(complete), expected, as_codes=as_codes)

@@ -6,14 +6,14 @@ import numpy as np
 
 from classipy.errors import ClassipyError, listing
 from classipy.formula import numeric_matrix
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
 
 
-def columns_by_name(table: Table, names: Sequence[str]) -> Floats:
+def columns_by_name(table: InputTable, names: Sequence[str]) -> Floats:
     """Some numeric columns, with NaN kept. The result may be a read-only view of the table."""
     arrays = {name: table.array(name) for name in names}
-    return numeric_matrix(Table(arrays, table.index), borrow=True)[0]
+    return numeric_matrix(InputTable(arrays, table.index), borrow=True)[0]
 
 
 def refuse_infinite(x: Floats, names: Sequence[str]) -> None:

@@ -28,8 +28,7 @@ from classipy.formula.design.selection import (
 )
 from classipy.formula.design.trimming import trimmed
 from classipy.formula.frames.columns import factorise
-from classipy.formula.frames.stored import argument_for
-from classipy.formula.frames.table import Table, as_table, unknown_column
+from classipy.formula.frames.table import InputTable, as_table, unknown_column
 from classipy.formula.functions.environment import Memory, Replay, Scope, warn_undefined
 from classipy.formula.functions.evaluate import check_names, evaluate_variables, function_name
 from classipy.formula.functions.factors import READS_LEVELS
@@ -54,7 +53,7 @@ class Parts(Protocol):
 class _FixedScope(Scope):
     """Evaluation on one part, where nothing that depends on the other rows can be learnt."""
 
-    def __init__(self, table: Table, teachers: Any = None) -> None:
+    def __init__(self, table: InputTable, teachers: Any = None) -> None:
         super().__init__(table, teachers, quiet=True)
         self.n_undefined: dict[Expression, int] = {}
 
@@ -186,7 +185,7 @@ def _read_formula(formula: str, parts: Parts) -> Formula:
     suspects = unnamed_columns(table.arrays)
     if suspects and check_names((parse_formula(formula)[1],), table.arrays):
         shown = as_table(parts.total(_dot_witnesses, suspects).rows)
-        table = Table(table.arrays | shown.arrays, shown.index)
+        table = InputTable(table.arrays | shown.arrays, shown.index)
     return read_formula(formula, table)
 
 
@@ -252,8 +251,6 @@ def design_over_parts(
 ) -> PartDesign:
     """The design that `prepare` would learn from all the parts together, with these options."""
     check_choice("na_action", na_action, ("omit", "fail"))
-    subset = argument_for("subset", subset, stored=False)
-    weights = argument_for("weights", weights, stored=False)
     request = _request(formula, parts, subset, weights, proportions)
     read = {weights, *(name for each in request.expressions() for name in names_in(each))}
     columns = [name for name in request.parsed.columns if name in read]
@@ -284,5 +281,5 @@ def design_over_parts(
         weights,
         n_used,
         n_wanted - n_used,
-        trimmed(prepared, weights).design,
+        trimmed(prepared, weights)[0].design,
     )

@@ -23,14 +23,14 @@ from classipy.formula.design.selection import (
     missing_values,
     response_of,
 )
-from classipy.formula.frames.stored import argument_for
-from classipy.formula.frames.table import Table, as_table
+from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Scope
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import deparse
 from classipy.formula.limits import MAX_MAGNITUDE
 from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.sample import Sample
 
 
@@ -47,14 +47,12 @@ def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any)
     check_choice("na_action", na_action, ("omit", "fail"))
     table = _table_with_rows(formula, data)
     parsed = read_formula(formula, table)
-    for name in {"subset", "weights"}.intersection(options):
-        options[name] = argument_for(name, options[name], stored=table.stored is not None)
     return prepare_parsed(parsed, table, na_action=na_action, private=table is data, **options)
 
 
 def prepare_parsed(
     parsed: Formula,
-    table: Table,
+    table: InputTable,
     scope: type[Scope] = Scope,
     stands_for: int | None = None,
     *,
@@ -99,7 +97,7 @@ def prepare_parsed(
             parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
         )
         sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
-        copies = _copied_columns(frame, coding, sample.x) if rows is None else {}
+        copies = _copied_columns(frame, coding, sample.matrix) if rows is None else {}
         snapshot = table if private else table.snapshot(copies)
         return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
 
@@ -117,7 +115,7 @@ def prepare_parsed(
 
 def _check_not_tiny(sample: Sample) -> None:
     """Refuse a column whose squares would underflow. The first rows point out the suspects."""
-    sizes = np.abs(sample.x[:8])
+    sizes = np.abs(sample.matrix[:8])
     suspects = (sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)
     for j in np.flatnonzero(suspects.any(axis=0)) if suspects.any() else ():
         if np.abs(sample.x[:, j]).max() < 1 / MAX_MAGNITUDE:
@@ -127,7 +125,7 @@ def _check_not_tiny(sample: Sample) -> None:
             )
 
 
-def _table_with_rows(formula: Any, data: Any) -> Table:
+def _table_with_rows(formula: Any, data: Any) -> InputTable:
     if isinstance(data, str) and "~" in data and not isinstance(formula, str):
         raise ClassipyError("The formula comes first, and then the data. Swap them.")
     table = as_table(data)
@@ -144,8 +142,10 @@ def _learn_coding(
     return frame.code(levels, rows, as_codes)
 
 
-def _copied_columns(frame: ModelFrame, coding: Coding, x: Floats) -> dict[str, Floats]:
+def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[str, Floats]:
     """The data's columns that `x` holds unchanged, which the snapshot need not copy again."""
+    if not isinstance(x, np.ndarray):
+        return {}
     arrays, variables, float64 = frame.scope.table.arrays, frame.terms.variables, x.dtype
     return {
         name: column
@@ -181,7 +181,7 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     coding = _learn_coding(frame, parsed, rows, frame.count(rows), as_codes=False)
     x, _ = frame.matrix(coding, rows, finite=False)
     index = table.index if rows is None else table.index.take(rows)
-    matrix = pd.DataFrame(x, index=index.copy(), columns=list(coding.names), copy=False)
+    matrix = pd.DataFrame(x[:], index=index.copy(), columns=list(coding.names), copy=False)
     if parsed.terms.intercept:
         matrix.insert(0, "(Intercept)", 1.0, allow_duplicates=True)
     return matrix
@@ -204,5 +204,5 @@ def numeric_matrix(data: Any, *, borrow: bool = False) -> tuple[Floats, tuple[st
     positions = np.arange(len(names))
     coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
     x = build(coding, columns, len(table), None, largest=None, borrow=borrow)
-    assert x is not None
+    assert isinstance(x, np.ndarray)
     return x, names, table.index

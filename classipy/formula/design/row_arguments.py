@@ -7,7 +7,7 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, listing
 from classipy.formula.frames.columns import read_column
-from classipy.formula.frames.table import Table, as_array, bare_array
+from classipy.formula.frames.table import InputTable, as_array, bare_array
 from classipy.formula.functions.environment import Scope
 from classipy.formula.functions.evaluate import check_names, evaluate_variables
 from classipy.formula.language.parser import parse_condition
@@ -33,7 +33,7 @@ def read_vector(values: Any, name: str) -> Column:
     return read_column(values, name)
 
 
-def _aligned(values: Any, table: Table, name: str) -> Column:
+def _aligned(values: Any, table: InputTable, name: str) -> Column:
     """One value for each row of the table. A Series is matched by its index."""
     if isinstance(values, pd.Series) and len(values) == len(table):
         index = values.index
@@ -51,7 +51,7 @@ def _aligned(values: Any, table: Table, name: str) -> Column:
     return column
 
 
-def read_weights(weights: Any, table: Table) -> Floats | None:
+def read_weights(weights: Any, table: InputTable) -> Floats | None:
     """A private copy of the weights, with NaN for missing ones."""
     if weights is None:
         return None
@@ -94,7 +94,7 @@ def read_subset(subset: Any, scope: Scope) -> tuple[Ints | None, Bools | None]:
     return np.flatnonzero(chosen.codes), chosen.codes < 0
 
 
-def _positions(chosen: Any, subset: Any, table: Table) -> Ints:
+def _positions(chosen: Any, subset: Any, table: InputTable) -> Ints:
     n_rows = len(table)
     wrong = ~((chosen >= 0) & (chosen < n_rows) & (chosen == np.round(chosen)))
     if isinstance(subset, pd.Index) and (

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from classipy.errors import ClassipyError
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.language.syntax import quoted
 
 MOST_ROWS_READ = 10**6
@@ -33,7 +33,7 @@ def _whole_and_distinct(values: NDArray[Any]) -> bool:
     return bool((ordered[1:] > ordered[:-1]).all() and (ordered == np.round(ordered)).all())
 
 
-def _distinct_values(table: Table, name: str) -> NDArray[Any] | None:
+def _distinct_values(table: InputTable, name: str) -> NDArray[Any] | None:
     array = table.array(name)
     # The first few values rule out nearly every column, and wide data has many.
     plain = isinstance(array, np.ndarray) and array.dtype.kind in "fiu" and len(array)
@@ -56,7 +56,7 @@ class DistinctColumns:
     values: dict[str, NDArray[Any]]
 
     @classmethod
-    def of(cls, table: Table, names: Iterable[str]) -> "DistinctColumns":
+    def of(cls, table: InputTable, names: Iterable[str]) -> "DistinctColumns":
         return cls({n: found for n in names if (found := _distinct_values(table, n)) is not None})
 
     def __add__(self, other: "DistinctColumns") -> "DistinctColumns":

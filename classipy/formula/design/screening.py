@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.language.syntax import Expression, deparse
 from classipy.formula.values import Levels, is_missing
 
@@ -100,7 +100,7 @@ def check_not_identifier(variable: Expression, levels: Levels, n_rows: int, *, s
         )
 
 
-def dot_columns(table: Table, taken: Iterable[str]) -> list[str]:
+def dot_columns(table: InputTable, taken: Iterable[str]) -> list[str]:
     """What `.` stands for: the other columns, less blank ones that a spreadsheet left behind."""
     left_out = set(taken)
     left_out.update(n for n in unnamed_columns(table.arrays) if is_missing(table.read(n)).all())

@@ -10,8 +10,8 @@ from classipy.display.row_labels import without_spare_labels
 from classipy.formula.design.blueprint import Design
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.row_arguments import read_weights
-from classipy.formula.frames.stored import Stored, argument_for
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.stored import Stored
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Memory, Scope
 from classipy.formula.functions.evaluate import NAMED_CONSTANTS, evaluate_variables
 from classipy.formula.language.syntax import Expression, names_in
@@ -25,25 +25,18 @@ def used_columns(design: Design) -> list[str]:
     return [*(n for n in names_in(design.response) if not constants.get(n)), *design.predictors]
 
 
-def stored_weights(data: ModelData, weights: Any) -> str | Floats | None:
-    """The `weights` argument that goes with the trimmed data."""
-    weights = argument_for("weights", weights, stored=data.data.stored is not None)
-    if weights is None or isinstance(weights, str):
-        return weights
-    values = read_weights(weights, data.data)
-    return values if values is None or data.rows is None else values[data.rows]
-
-
-def trimmed(data: ModelData, weights: Any) -> ModelData:
-    """The same model with no trace of other rows and columns, beyond what its calls learnt."""
+def trimmed(data: ModelData, weights: Any) -> tuple[ModelData, str | Floats | None]:
+    """The data and its `weights`, with no trace of other rows and columns but what calls learnt."""
     design, table = data.design, data.data
     rows = np.arange(len(table)) if data.rows is None else data.rows
     used = set(used_columns(design))
-    if isinstance(weights := stored_weights(data, weights), str):
+    if isinstance(weights, str):
         used.add(weights)
+    elif (values := read_weights(weights, table)) is not None:
+        weights = values[rows]
     arrays = {name: _cut(table, name, rows) for name in table.arrays if name in used}
     stored = _stored(data, used, rows)
-    small = Table(arrays, without_spare_labels(data.index), stored)
+    small = InputTable(arrays, without_spare_labels(data.index), stored)
     parsed, terms = design.parsed, design.parsed.terms
     design = replace(
         design,
@@ -56,10 +49,10 @@ def trimmed(data: ModelData, weights: Any) -> ModelData:
         response_memory=_memory((design.response,), small, stored.response),
     )
     kept = np.arange(len(rows)) if data.n_dropped else None
-    return replace(data, design=design, data=small, rows=kept)
+    return replace(data, design=design, data=small, rows=kept), weights
 
 
-def _cut(table: Table, name: str, rows: Ints) -> Any:
+def _cut(table: InputTable, name: str, rows: Ints) -> Any:
     column = table.exact(name)
     if not isinstance(column, Factor):
         return table.array(name).take(rows)
@@ -92,7 +85,7 @@ def _learnt(memory: Memory) -> dict[Expression, Any]:
 
 
 def _memory(
-    expressions: tuple[Expression, ...], table: Table, learnt: Mapping[Expression, Any]
+    expressions: tuple[Expression, ...], table: InputTable, learnt: Mapping[Expression, Any]
 ) -> Memory:
     scope = Scope(table, quiet=True)
     scope.inherited = learnt

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from classipy.errors import ClassipyError
 from classipy.formula.language.syntax import Expression
 
 GIVE_DATA = (
@@ -30,28 +29,3 @@ class Stored:
     """What the terms' calls learnt from it."""
     fixed: Mapping[Expression, Any]
     """The part of `terms` that is the same in every fold."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Applied:
-    """Stands in for a `subset` or `weights` argument that has already chosen the stored rows."""
-
-    text: str
-    """As the call prints it."""
-    on_stored_rows: Any
-    on_other_data: Any
-    """None for an argument with a value for each of the original rows, which is not kept."""
-
-
-def argument_for(name: str, value: Any, *, stored: bool) -> Any:
-    """The `subset` or `weights` to use on a stored table, or on other data."""
-    if not isinstance(value, Applied):
-        return value
-    if stored:
-        return value.on_stored_rows
-    if value.on_other_data is None:
-        raise ClassipyError(
-            f"A pickled fit does not hold its {name} for all the rows of the data. Give both "
-            f"again, with update(data=..., {name}=...), or pass {name}=None."
-        )
-    return value.on_other_data

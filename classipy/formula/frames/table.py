@@ -18,7 +18,7 @@ from classipy.numerics.arrays import Bools
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     """Columns as bare numpy and pandas arrays, which cost far less to reach than a Series."""
 
     arrays: dict[str, Any]
@@ -73,14 +73,14 @@ class Table:
         empty[rows] = True
         return empty
 
-    def snapshot(self, copies: Mapping[str, Any]) -> "Table":
+    def snapshot(self, copies: Mapping[str, Any]) -> "InputTable":
         """A table that no later write to the caller's data can change.
 
         `copies` are columns of which a private copy exists already. pandas' copy-on-write is no
         guard for the others, since a write through numpy goes round it.
         """
         fresh = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
-        return Table({**self.arrays, **copies, **fresh}, self.index.copy(deep=True))
+        return InputTable({**self.arrays, **copies, **fresh}, self.index.copy(deep=True))
 
 
 def _copy(array: Any) -> Any:
@@ -124,9 +124,9 @@ def refuse_lazy(values: Any, name: str) -> None:
         )
 
 
-def as_table(data: Any, wanted: Collection[str] = ()) -> Table:
+def as_table(data: Any, wanted: Collection[str] = ()) -> InputTable:
     """Any accepted form of data. A Series is a column if it is named after one that is `wanted`."""
-    if isinstance(data, Table):
+    if isinstance(data, InputTable):
         return data
     if not isinstance(data, pd.DataFrame):
         data = _series_as_column(data, wanted)
@@ -140,7 +140,7 @@ def as_table(data: Any, wanted: Collection[str] = ()) -> Table:
     return _table(names, _column_arrays(frame), frame.index.view())
 
 
-def _table(names: list[str], columns: list[Any], index: pd.Index) -> Table:
+def _table(names: list[str], columns: list[Any], index: pd.Index) -> InputTable:
     arrays = dict(zip(names, columns, strict=True))
     if len(arrays) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -148,7 +148,7 @@ def _table(names: list[str], columns: list[Any], index: pd.Index) -> Table:
             f"The data has more than one column named {listing(repeated)}. Rename or drop the "
             "repeats."
         )
-    return Table(arrays, index)
+    return InputTable(arrays, index)
 
 
 def _series_as_column(data: Any, wanted: Collection[str]) -> Any:

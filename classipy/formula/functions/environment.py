@@ -8,7 +8,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.frames.columns import factorise, read_column
-from classipy.formula.frames.table import Table
+from classipy.formula.frames.table import InputTable
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
@@ -52,7 +52,7 @@ class Scope:
     replaying = False
     largest = MAX_MAGNITUDE
 
-    def __init__(self, table: Table, teachers: Any = None, *, quiet: bool = False) -> None:
+    def __init__(self, table: InputTable, teachers: Any = None, *, quiet: bool = False) -> None:
         self.table = table
         self.teachers = slice(None) if teachers is None else teachers
         self.quiet = quiet
@@ -148,7 +148,7 @@ class Replay(Scope):
 
     def __init__(
         self,
-        table: Table,
+        table: InputTable,
         memory: Memory,
         *,
         strict: bool = True,

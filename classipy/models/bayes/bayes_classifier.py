@@ -144,7 +144,7 @@ class BayesClassifier(KnownFigures, Printable):
         frame = self._frame(newdata)
         x, index = self._values(frame), frame.index.copy()
         if type == "link":
-            odds = log_odds(self._rule.scores(x))
+            odds = log_odds(self._rule.log_posteriors(x))
             return against_first_level(odds, index, self._classes.labels)
         posterior, truth = self._posterior(x), self._truth(frame)
         return as_requested(Prediction(posterior, self._classes, index, truth, threshold), type)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError, check_number
 from classipy.fit.figures.section import check_axes_names, check_held, fill_names
 from classipy.numerics.arrays import Floats, Ints
@@ -16,9 +18,6 @@ from classipy.plots.palette import class_styles
 from classipy.plots.panel import Panel
 from classipy.plots.points import Groups, Variable
 from classipy.plots.regions import GRID_STEPS, over_axes, plot_regions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 TITLE = "Bayes Classifier"
 DRAWS = 4000
@@ -165,7 +164,7 @@ class KnownFigures:
         kinds |= {"boundary": _boundary, "posterior": _posterior}
         if first.width == 2 and not first.discrete:
             kinds["contours"] = _contours
-        return draw_kind(kinds, kind, self, ax, options)
+        return draw_kind({k: partial(draw, self) for k, draw in kinds.items()}, kind, ax, options)
 
     def plot_boundary(
         self, x: str | None = None, y: str | None = None, *, ax: Any = None, **options: Any

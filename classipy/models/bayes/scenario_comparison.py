@@ -10,7 +10,7 @@ import pandas as pd
 from classipy.assessment.refits import _Log
 from classipy.display import Block, Printable, Table, count_table
 from classipy.errors import ClassipyError, check_count, warn
-from classipy.fit.base import Fit
+from classipy.fit.classifier import Classifier
 from classipy.models.bayes.scenarios import MAX_ROWS, simulate_scenario
 from classipy.plots.distributions import draw_boxes
 from classipy.plots.panel import Panels
@@ -63,7 +63,7 @@ def _test_errors(
     errors = []
     for name, fitter in methods.items():
         fit = fitter("y ~ x1 + x2", train)
-        if not isinstance(fit, Fit):
+        if not isinstance(fit, Classifier):
             raise ClassipyError(
                 f"The method {name!r} must return a fit, as cp.lda does, not "
                 f"{type(fit).__name__}. After tune(), add .fit."

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
-from classipy.fit.base import over_all_rows
-from classipy.fit.generative import GenerativeFit
+from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.formula import Encoded
 from classipy.models.discriminant.solvers.linear_discriminant import LdaRule
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import GaussianRule, GenerativeMethod
+from classipy.numerics.generative import GaussianRule
 from classipy.numerics.scoring import Affine, by_rows
 
 
@@ -113,15 +112,16 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         percentages = 100 * ratios.cumsum() / ratios.sum()
         return pd.Series(percentages, self._variates, name="percent_explained")
 
-    def _discriminant_scores(self, rule: RuleT, rows: Encoded) -> pd.DataFrame:
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
+        rule = self._rule
         projection = self._projection
 
         def project(part: slice) -> Floats:
-            return projection(rule.expand(rows.x[part]))
+            return projection(rule.expand(rows.matrix[part]))
 
-        width = max(rows.x.shape[1], rule.groups.means.shape[1])
-        scores = by_rows(project, (len(rows.x), self.dimension), width)
-        return pd.DataFrame(over_all_rows(scores, rows), rows.index, self._variates, copy=False)
+        width = max(rows.matrix.shape[1], rule.groups.means.shape[1])
+        scores = by_rows(project, (len(rows.matrix), self.dimension), width)
+        return pd.DataFrame(rows.spread(scores), rows.index, self._variates, copy=False)
 
     def _dimension_blocks(self) -> list[Block]:
         return [

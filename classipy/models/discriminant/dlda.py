@@ -8,19 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.display.leading_rows import ROWS_PRINTED_IN_FULL, leading_rows
 from classipy.errors import ClassipyError, listing, warn
+from classipy.fit.generative import GenerativeMethod
+from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.diagonal import DiagonalNormal, LinearDiagonalRule, centre_means
-from classipy.numerics.generative import (
-    LOG_2PI,
-    GaussianRule,
-    GenerativeMethod,
-    check_class_sizes,
-    constant_columns,
-)
+from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
@@ -60,11 +57,13 @@ class DldaRule(LinearDiagonalRule):
 @dataclass(frozen=True)
 class Dlda(GenerativeMethod[DldaRule]):
     name = "dlda"
+    title = "Diagonal Linear Discriminant Analysis"
 
     def streams(self) -> bool:
         return True
 
-    def train(self, sample: Sample) -> DldaRule:
+    def train(self, training: TrainingSet) -> DldaRule:
+        sample = training.source
         moments = class_moments(sample, "diagonal")
         counts, means = moments.counts, moments.means
         df = counts.sum() - len(counts)
@@ -103,13 +102,13 @@ class Dlda(GenerativeMethod[DldaRule]):
             return beyond_own
 
         def scores(rows: slice) -> Floats:
-            x, y = sample.x[rows], sample.y[rows]
+            x, y = sample.matrix[rows], sample.y[rows]
             result = np.empty((len(y), sample.n_classes))
             for k in np.unique(y):
                 result[y == k] = rule.log_prior - distances(x[y == k], k) / 2
             return result
 
-        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+        return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,17 +119,19 @@ class DqdaRule(GaussianRule):
         return self.normal.log_densities(x)
 
     def discriminants(self, x: Floats) -> Floats:
-        return self.scores(x) + np.isfinite(self.normal.variances[0]).sum() * LOG_2PI / 2
+        return self.log_posteriors(x) + np.isfinite(self.normal.variances[0]).sum() * LOG_2PI / 2
 
 
 @dataclass(frozen=True)
 class Dqda(GenerativeMethod[DqdaRule]):
     name = "dqda"
+    title = "Diagonal Quadratic Discriminant Analysis"
 
     def streams(self) -> bool:
         return True
 
-    def train(self, sample: Sample) -> DqdaRule:
+    def train(self, training: TrainingSet) -> DqdaRule:
+        sample = training.source
         layout, moments = sample.layout, class_moments(sample, "diagonal")
         counts, means = moments.counts, moments.means
         check_class_sizes(layout, counts, 2, self.name, "Use dlda, which pools the variances.")
@@ -152,7 +153,7 @@ class Dqda(GenerativeMethod[DqdaRule]):
         width = np.isfinite(normal.variances[0]).sum()
 
         def scores(rows: slice) -> Floats:
-            x, y = sample.x[rows], sample.y[rows]
+            x, y = sample.matrix[rows], sample.y[rows]
             n = rule.counts[y]
             lost = (x.T - rule.means.T.take(y, axis=1)) ** 2 / normal.variances.T.take(y, axis=1)
             lost *= n / (n - 1) ** 2
@@ -165,7 +166,7 @@ class Dqda(GenerativeMethod[DqdaRule]):
             result[np.arange(len(y)), y] = normal.log_normalisers[y] - (distances + log_volumes) / 2
             return result + rule.log_prior
 
-        return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+        return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
 
 MethodT = TypeVar("MethodT", Dlda, Dqda)
@@ -257,8 +258,6 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
 class DldaFit(DiagonalFit[Dlda, DldaRule]):
     """The result of `dlda`."""
 
-    _title = "Diagonal Linear Discriminant Analysis"
-
     @property
     def _unused(self) -> Bools:
         return np.isinf(self._rule.variances)
@@ -270,8 +269,6 @@ class DldaFit(DiagonalFit[Dlda, DldaRule]):
 
 class DqdaFit(DiagonalFit[Dqda, DqdaRule]):
     """The result of `dqda`."""
-
-    _title = "Diagonal Quadratic Discriminant Analysis"
 
     @property
     def _unused(self) -> Bools:
@@ -304,7 +301,9 @@ def dlda(
     >>> fit.predict(cp.load_dataset("khan_test")).error_rate
     0.25
     """
-    return DldaFit._build(Dlda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    return DldaFit(
+        *fit_model(Dlda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    )
 
 
 def dqda(
@@ -326,4 +325,6 @@ def dqda(
     >>> fit.predict({"Alcohol": 13, "Proline": 600}).posterior.round(4).values.tolist()
     [[0.0101, 0.2884, 0.7015]]
     """
-    return DqdaFit._build(Dqda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    return DqdaFit(
+        *fit_model(Dqda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    )

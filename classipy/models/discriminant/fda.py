@@ -8,12 +8,13 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, format_number
 from classipy.errors import (
     ClassipyError,
@@ -24,7 +25,11 @@ from classipy.errors import (
     listing,
     warn,
 )
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
+from classipy.models.discriminant import figures
 from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
 from classipy.models.discriminant.solvers.linear_discriminant import (
     check_spread,
@@ -36,11 +41,11 @@ from classipy.models.discriminant.solvers.orientation import orientation
 from classipy.models.discriminant.solvers.polynomials import Polynomial
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks, single_threaded_blas
-from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, invert_root, qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 from classipy.numerics.scoring import by_rows
+from classipy.plots.kinds import Figure
 
 MAX_DEGREE = 10
 MAX_POLYNOMIAL_TERMS = 5000
@@ -68,8 +73,8 @@ class FdaRule(CanonicalRule):
         shape = (len(x), len(self.prior))
         return by_rows(lambda rows: score(self.expand(x[rows])), shape, len(self.basis))
 
-    def scores(self, x: Floats) -> Floats:
-        return self._on_basis(self.groups.scores, x)
+    def log_posteriors(self, x: Floats) -> Floats:
+        return self._on_basis(self.groups.log_posteriors, x)
 
     def log_densities(self, x: Floats) -> Floats:
         return self._on_basis(self.groups.log_densities, x)
@@ -90,7 +95,7 @@ class _Expanded:
         return self.sample.layout
 
     def block(self, rows: slice) -> Sample:
-        return Sample(self.layout, self.basis(self.sample.x[rows]), self.sample.y[rows])
+        return Sample(self.layout, self.basis(self.sample.matrix[rows]), self.sample.y[rows])
 
     @property
     def blocks(self) -> list[slice]:
@@ -131,6 +136,7 @@ def _independent_root(source: Source, moments: Moments) -> tuple[Ints, Floats]:
 @dataclass(frozen=True)
 class Fda(GenerativeMethod[FdaRule]):
     name = "fda"
+    title = "Flexible Discriminant Analysis"
 
     method: str = "polyreg"
     degree: int = 1
@@ -138,7 +144,7 @@ class Fda(GenerativeMethod[FdaRule]):
     penalty: float | None = None
 
     def _hinges(self, sample: Sample, moments: Moments) -> Hinges:
-        nk = min(max(21, 2 * sample.x.shape[1] + 1), 201) if self.nk is None else self.nk
+        nk = min(max(21, 2 * sample.width + 1), 201) if self.nk is None else self.nk
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         oriented = orientation(sample, moments)
         columns = sample.x.T[oriented.order]
@@ -146,17 +152,17 @@ class Fda(GenerativeMethod[FdaRule]):
         return mars(columns.T, _class_scores(sample), self.degree, nk, penalty).before(oriented)
 
     def _check_size(self, sample: Sample) -> None:
-        n_terms = math.comb(sample.x.shape[1] + self.degree, self.degree) - 1
+        n_terms = math.comb(sample.width + self.degree, self.degree) - 1
         if n_terms > MAX_POLYNOMIAL_TERMS:
             raise ClassipyError(
-                f"A polynomial of degree {self.degree} in {sample.x.shape[1]:,} predictors has "
+                f"A polynomial of degree {self.degree} in {sample.width:,} predictors has "
                 f"{n_terms:,} terms, and the limit is {MAX_POLYNOMIAL_TERMS:,}. Lower degree, use "
                 'fewer predictors, or use method="mars" or rda.'
             )
 
     def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
         if self.degree == 1:
-            return Polynomial.linear(sample.x.shape[1])
+            return Polynomial.linear(sample.width)
         centre = moments.counts @ moments.means / len(sample)
         squares = moments.squares.sum(axis=0) + moments.counts @ (moments.means - centre) ** 2
         return Polynomial.of(centre, np.sqrt(squares / (len(sample) - 1)), self.degree)
@@ -177,7 +183,8 @@ class Fda(GenerativeMethod[FdaRule]):
                 CollinearityWarning,
             )
 
-    def train(self, sample: Sample) -> FdaRule:
+    def train(self, training: TrainingSet) -> FdaRule:
+        sample = training.sample
         polynomial = self.method == "polyreg"
         if polynomial:
             self._check_size(sample)
@@ -208,27 +215,26 @@ class Fda(GenerativeMethod[FdaRule]):
 
         return by_rows(scores, (len(sample), sample.n_classes), len(rule.basis))
 
-
-class FdaFit(CanonicalFit[Fda, FdaRule]):
-    """The result of `fda`."""
-
-    _title = "Flexible Discriminant Analysis"
-    _figures = ("scores",)
-
-    @classmethod
-    def _settle(cls, method: Fda, data: ModelData) -> Fda:
-        check_choice("method", method.method, ("polyreg", "mars"))
-        nk, penalty = method.nk, method.penalty
-        if method.method != "mars" and not (nk is None and penalty is None):
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        check_choice("method", self.method, ("polyreg", "mars"))
+        nk, penalty = self.nk, self.penalty
+        if self.method != "mars" and not (nk is None and penalty is None):
             raise ClassipyError(
                 'nk and penalty belong to method="mars". Leave them out, or use it.'
             )
         return replace(
-            super()._settle(method, data),
-            degree=check_count("degree", method.degree, 1, MAX_DEGREE),
+            super().resolve(design, rows),
+            degree=check_count("degree", self.degree, 1, MAX_DEGREE),
             nk=None if nk is None else check_count("nk", nk, 2, MAX_MARS_TERMS),
             penalty=None if penalty is None else check_number("penalty", penalty, 0, 1e6),
         )
+
+
+class FdaFit(CanonicalFit[Fda, FdaRule]):
+    """The result of `fda`."""
+
+    def _figures(self) -> dict[str, Figure]:
+        return {"scores": partial(figures.scores, self)} | super()._figures()
 
     @property
     def _terms(self) -> list[str]:
@@ -291,4 +297,4 @@ def fda(
     [96.09, 100.0]
     """
     settings = Fda(prior, method, degree, nk, penalty)
-    return FdaFit._build(settings, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return FdaFit(*fit_model(settings, formula, data, subset=subset, na_action=na_action, ref=ref))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError, check_count
 from classipy.fit.figures.groups import groups_of
-from classipy.fit.figures.predictions import title_of
 from classipy.formula import as_factor
 from classipy.plots.curves import draw_scree
 from classipy.plots.palette import class_styles, series_styles
@@ -18,9 +18,7 @@ from classipy.plots.points import Groups, Variable
 from classipy.plots.scores import chosen_scores, draw_scores
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from classipy.fit.base import Fit
+    from classipy.fit.classifier import Classifier
 
 MOST_COLOURED = 100
 
@@ -34,15 +32,15 @@ def _axes(scores: pd.DataFrame, shares: Any, x: Any, y: Any) -> list[Variable]:
 
 
 def scores(
-    fit: Fit[Any, Any], ax: Axes | None, x: Any = None, y: Any = None, legend: bool = True
+    fit: Classifier[Any, Any], ax: Axes | None, x: Any = None, y: Any = None, legend: bool = True
 ) -> Axes:
     groups = groups_of(fit._data)
-    table = fit._discriminant_scores(fit._rule, fit._encode(None))
+    table = fit._discriminant_scores(fit._data.encoded())
     if table is None or table.shape[1] == 0:
         raise ClassipyError("The class means are equal, so the fit has no discriminant to draw.")
     squares = getattr(fit._rule, "groups", fit._rule).svd ** 2 + 1e-300
     axes, panel = _axes(table, squares / squares.sum(), x, y), Panel.on(ax)
-    note = draw_scores(panel, axes, groups, title_of(fit))
+    note = draw_scores(panel, axes, groups, fit._method.figure_title)
     return panel.finish([note], groups.name, legend)
 
 

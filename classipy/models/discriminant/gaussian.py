@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from classipy.display import Block, Table, matrix_table
-from classipy.fit.generative import GenerativeFit
+from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import GaussianRule, GenerativeMethod
+from classipy.numerics.generative import GaussianRule
+from classipy.plots.kinds import Figure
 
 MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
 RuleT = TypeVar("RuleT", bound=GaussianRule)
@@ -21,7 +22,8 @@ RuleT = TypeVar("RuleT", bound=GaussianRule)
 class GaussianFit(GenerativeFit[MethodT, RuleT]):
     """A generative fit with a mean for each class and predictor."""
 
-    _figures: ClassVar[tuple[str, ...]] = ("boundary", "density", "contours")
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | self._density_figures()
 
     @abstractmethod
     def _variances(self) -> tuple[Floats, Floats]:

@@ -11,19 +11,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import ClassipyError, check_number
-from classipy.fit.generative import GenerativeFit
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import oriented
-from classipy.numerics.generative import (
-    LOG_2PI,
-    GaussianRule,
-    GenerativeMethod,
-    check_class_sizes,
-)
+from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes
 from classipy.numerics.moments import class_moments, columns_by_class
 from classipy.numerics.roots import cholesky_root, qr_root, scatter_roots
 from classipy.numerics.sample import Sample
@@ -91,12 +89,12 @@ class HddaRule(GaussianRule):
         return np.array([each.log_density(x.T - mean[:, None]) for each, mean in classes]).T
 
     def discriminants(self, x: Floats) -> Floats:
-        return self.scores(x) + x.shape[1] * LOG_2PI / 2
+        return self.log_posteriors(x) + x.shape[1] * LOG_2PI / 2
 
 
 def _means_and_roots(sample: Sample) -> tuple[Floats, Sequence[Floats]]:
     """Each class's mean and a root of its scatter, which is never larger than the data."""
-    if len(sample) > sample.n_classes * sample.x.shape[1]:
+    if len(sample) > sample.n_classes * sample.width:
         moments = class_moments(sample, "by_class")
         return moments.means, scatter_roots(sample, moments)
     means, roots = [], []
@@ -116,8 +114,10 @@ class Hdda(GenerativeMethod[HddaRule]):
     threshold: float = 0.2
 
     name = "hdda"
+    title = "High-Dimensional Discriminant Analysis"
 
-    def train(self, sample: Sample) -> HddaRule:
+    def train(self, training: TrainingSet) -> HddaRule:
+        sample = training.sample
         counts, advice = sample.counts, "Use dlda or nsc, which pool the classes' variances."
         check_class_sizes(sample.layout, counts, 2, self.name, advice)
         means, roots = _means_and_roots(sample)
@@ -132,16 +132,13 @@ class Hdda(GenerativeMethod[HddaRule]):
                 )
         return HddaRule(self.prior_for(counts), counts, means, subspaces)
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        threshold = check_number("threshold", self.threshold, 0, 1, strict=True)
+        return replace(super().resolve(design, rows), threshold=threshold)
+
 
 class HddaFit(GenerativeFit[Hdda, HddaRule]):
     """The result of `hdda`."""
-
-    _title = "High-Dimensional Discriminant Analysis"
-
-    @classmethod
-    def _settle(cls, method: Hdda, data: ModelData) -> Hdda:
-        threshold = check_number("threshold", method.threshold, 0, 1, strict=True)
-        return super()._settle(replace(method, threshold=threshold), data)
 
     @property
     def threshold(self) -> float:
@@ -258,4 +255,4 @@ def hdda(
     [3, 3, 2]
     """
     method = Hdda(prior, threshold)
-    return HddaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return HddaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, anova_table, matrix_table, named_vector
-from classipy.fit.base import over_all_rows
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
+from classipy.fit.generative import GenerativeMethod
+from classipy.fit.model import fit_model
 from classipy.formula import Encoded
+from classipy.models.discriminant import figures
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.models.discriminant.solvers.linear_discriminant import (
     TOLERANCE,
@@ -22,19 +26,21 @@ from classipy.models.discriminant.solvers.linear_discriminant import (
     pooled_covariance,
 )
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
+from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True)
 class Lda(GenerativeMethod[LdaRule]):
     name = "lda"
+    title = "Linear Discriminant Analysis"
 
     def streams(self) -> bool:
         return True
 
-    def train(self, sample: Sample) -> LdaRule:
+    def train(self, training: TrainingSet) -> LdaRule:
+        sample = training.source
         moments, root, whitening = pooled_covariance(self.name, sample)
         prior = self.prior_for(moments.counts)
         return linear_rule(prior, moments.counts, moments.means, root, whitening)
@@ -61,8 +67,8 @@ class Lda(GenerativeMethod[LdaRule]):
 class LdaFit(GaussianFit[Lda, LdaRule]):
     """The result of `lda`."""
 
-    _title = "Linear Discriminant Analysis"
-    _figures = ("scores", "density", "contours")
+    def _figures(self) -> dict[str, Figure]:
+        return {"scores": partial(figures.scores, self)} | super()._figures()
 
     @property
     def _directions(self) -> list[str]:
@@ -92,20 +98,26 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
         >>> fit.boundary(1, 2).roots.round(3).tolist()
         [13.045]
         """
-        codes, rule = two_classes(self, a, b), self._rule
+        codes, rule = two_classes(self._design.classes, a, b), self._rule
         first, second = rule.means[list(codes)]
         slopes = rule.whitening @ ((first - second) @ rule.whitening)
         return describe(
-            self, codes, Quadric((first + second) / 2, prior_log_odds(self, codes), slopes)
+            self._model,
+            self._rows,
+            codes,
+            Quadric((first + second) / 2, prior_log_odds(rule.prior, codes), slopes),
         )
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)
 
-    def _discriminant_scores(self, rule: LdaRule, rows: Encoded) -> pd.DataFrame:
-        shape = (len(rows.x), len(rule.svd))
-        scores = by_rows(lambda part: rule.projection(rows.x[part]), shape, rows.x.shape[1])
-        return pd.DataFrame(over_all_rows(scores, rows), rows.index, self._directions, copy=False)
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
+        rule = self._rule
+        shape = (len(rows.matrix), len(rule.svd))
+        scores = by_rows(
+            lambda part: rule.projection(rows.matrix[part]), shape, rows.matrix.shape[1]
+        )
+        return pd.DataFrame(rows.spread(scores), rows.index, self._directions, copy=False)
 
     def _f_tests(self) -> Table:
         counts, means = self._rule.counts, self._rule.means
@@ -199,5 +211,5 @@ def lda(
     Lag1 -0.6420190
     Lag2 -0.5135293
     """
-    fit = LdaFit._build(Lda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    fit = LdaFit(*fit_model(Lda(prior), formula, data, subset=subset, na_action=na_action, ref=ref))
     return fit.loocv() if CV else fit

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, format_number, matrix_table
 from classipy.errors import ClassipyError, check_count
-from classipy.fit.generative import in_level_order
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeMethod, in_level_order
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
+from classipy.models.discriminant import figures
 from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
 from classipy.models.discriminant.solvers.linear_discriminant import linear_rule, pooled_covariance
 from classipy.models.discriminant.solvers.mixtures import EMPTY, Subclasses
 from classipy.models.discriminant.solvers.orientation import orientation
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
-from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.roots import invert_root
-from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
+from classipy.plots.kinds import Figure
 from classipy.rcompat.random_stream import RRandom
 
 MAX_SUBCLASSES = 100
@@ -45,9 +49,11 @@ class MdaRule(CanonicalRule):
                 total[:] = largest + np.log(np.exp(own - largest).sum(axis=0))
         return totals.T
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         shape = (len(x), len(self.prior))
-        return by_rows(lambda r: self._by_class(self.groups.scores(x[r])), shape, len(self.owners))
+        return by_rows(
+            lambda r: self._by_class(self.groups.log_posteriors(x[r])), shape, len(self.owners)
+        )
 
     def log_densities(self, x: Floats) -> Floats:
         return self._by_class(self.groups.log_densities(x) + np.log(self.shares))
@@ -56,6 +62,7 @@ class MdaRule(CanonicalRule):
 @dataclass(frozen=True)
 class Mda(GenerativeMethod[MdaRule]):
     name = "mda"
+    title = "Mixture Discriminant Analysis"
 
     subclasses: Any = 3
     """As the user gave it; a tuple in level order by the time of training."""
@@ -67,7 +74,8 @@ class Mda(GenerativeMethod[MdaRule]):
         subclasses = tuple(self.subclasses[k] for k in kept)
         return replace(super().for_classes(kept), subclasses=subclasses)
 
-    def train(self, sample: Sample) -> MdaRule:
+    def train(self, training: TrainingSet) -> MdaRule:
+        sample = training.sample
         n, width = sample.x.shape
         subclasses = np.minimum(self.subclasses, sample.counts)
         if n < width + subclasses.sum():
@@ -98,28 +106,27 @@ class Mda(GenerativeMethod[MdaRule]):
             )
         return MdaRule(prior, counts, means, groups, owners, shares)
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        wanted = [self.subclasses] * len(design.classes)
+        if pd.api.types.is_list_like(self.subclasses):
+            wanted = in_level_order("subclasses", self.subclasses, design.classes)
+        return replace(
+            super().resolve(design, rows),
+            subclasses=tuple(check_count("subclasses", s, 1, MAX_SUBCLASSES) for s in wanted),
+            iter=check_count("iter", self.iter, 1, MAX_ITERATIONS),
+            tries=check_count("tries", self.tries, 1, MAX_TRIES),
+        )
+
+    def with_seed(self) -> Self:
+        return replace(self, seed=RRandom(self.seed).seed)
+
 
 class MdaFit(CanonicalFit[Mda, MdaRule]):
     """The result of `mda`."""
 
-    _title = "Mixture Discriminant Analysis"
-    _figures = ("scores", "density", "contours")
-
-    @classmethod
-    def _build(cls, method: Mda, formula: str, data: Any, **options: Any) -> Self:
-        seeded = replace(method, seed=RRandom(method.seed).seed)
-        return super()._build(seeded, formula, data, **options)
-
-    @classmethod
-    def _settle(cls, method: Mda, data: ModelData) -> Mda:
-        wanted = [method.subclasses] * data.sample.n_classes
-        if pd.api.types.is_list_like(method.subclasses):
-            wanted = in_level_order("subclasses", method.subclasses, data.classes)
-        return replace(
-            super()._settle(method, data),
-            subclasses=tuple(check_count("subclasses", s, 1, MAX_SUBCLASSES) for s in wanted),
-            iter=check_count("iter", method.iter, 1, MAX_ITERATIONS),
-            tries=check_count("tries", method.tries, 1, MAX_TRIES),
+    def _figures(self) -> dict[str, Figure]:
+        return (
+            {"scores": partial(figures.scores, self)} | self._density_figures() | super()._figures()
         )
 
     @property
@@ -155,11 +162,11 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
         sample = self._data.sample
 
         def log_posteriors(rows: slice) -> Floats:
-            scores = self._rule.scores(sample.x[rows])
+            scores = self._rule.log_posteriors(sample.matrix[rows])
             own = scores[np.arange(len(scores)), sample.y[rows]]
             return own - np.logaddexp.reduce(scores, axis=1)
 
-        return float(abs(2 * by_rows(log_posteriors, (len(sample),), sample.x.shape[1]).sum()))
+        return float(abs(2 * by_rows(log_posteriors, (len(sample),), sample.width).sum()))
 
     def _blocks(self) -> Sequence[Block]:
         return [*super()._blocks(), "", f"Deviance: {format_number(round(self.deviance, 3))} "]
@@ -213,4 +220,4 @@ def mda(
     ([1, 2, 2], 4)
     """
     method = Mda(prior, subclasses, iter, tries, seed)
-    return MdaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return MdaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

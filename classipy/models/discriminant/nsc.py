@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import Rows
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, format_number, frame_table, matrix_table
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import check_count, check_number
-from classipy.fit.generative import GenerativeFit
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.discriminant.solvers.centroids import Centroids, balanced_folds, cv_error_rates
+from classipy.models.penalised import figures as paths
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import LinearDiagonalRule
-from classipy.numerics.generative import GenerativeMethod
 from classipy.numerics.sample import Sample
+from classipy.plots.kinds import Figure
 from classipy.rcompat.random_stream import MAX_INTEGER
 
 MOST_DEFAULT_FOLDS = 10
@@ -39,6 +43,7 @@ class Nsc(GenerativeMethod[NscRule]):
     seed: int | None = None
 
     name = "nsc"
+    title = "Nearest Shrunken Centroids"
 
     def _rule(self, found: Centroids, threshold: float) -> NscRule:
         prior, gaps = self.prior_for(found.counts), found.shrunken(threshold) * found.sds
@@ -47,13 +52,13 @@ class Nsc(GenerativeMethod[NscRule]):
             prior, found.counts, found.means, found.centre, gaps, variances, found, threshold
         )
 
-    def train(self, sample: Sample) -> NscRule:
+    def _at_given_settings(self, sample: Sample) -> NscRule:
         assert self.threshold is not None
         return self._rule(Centroids.of(sample), self.threshold)
 
-    def learn(self, rows: Rows) -> NscRule:
+    def train(self, rows: TrainingSet) -> NscRule:
         if self.threshold is not None:
-            return self.train(rows.sample)
+            return self._at_given_settings(rows.sample)
         found = Centroids.of(rows.sample)
         folds = self.folds or min(found.counts.min(), MOST_DEFAULT_FOLDS)
         fold_ids = balanced_folds(rows.sample.y, max(min(folds, found.counts.max()), 2), self.seed)
@@ -62,33 +67,36 @@ class Nsc(GenerativeMethod[NscRule]):
         return replace(self._rule(found, sparsest_best), fold_ids=fold_ids, cv_errors=errors)
 
     @classmethod
-    def grid_scores(
-        cls, methods: Sequence[Self], train: Sample, test: Sample
+    def grid_log_posteriors(
+        cls, methods: Sequence[Self], training: TrainingSet, test: Sample
     ) -> list[Floats] | None:
         thresholds = [method.threshold for method in methods if method.threshold is not None]
         if len(thresholds) < len(methods):
             return None
-        found = Centroids.of(train)
+        found = Centroids.of(training.sample)
         path = zip(methods, found.path_scores(test.x, thresholds), strict=True)
         with np.errstate(divide="ignore"):
             return [scores + np.log(method.prior_for(found.counts)) for method, scores in path]
 
-
-class NscFit(GenerativeFit[Nsc, NscRule]):
-    """The result of `nsc`."""
-
-    _title = "Nearest Shrunken Centroids"
-    _figures = ("thresholds", "centroids")
-
-    @classmethod
-    def _settle(cls, method: Nsc, data: ModelData) -> Nsc:
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        method = super().resolve(design, rows)
         if method.threshold is not None:
             method = replace(method, threshold=check_number("threshold", method.threshold, 0))
         if method.folds is not None:
             method = replace(method, folds=check_count("folds", method.folds, 2))
         if method.seed is not None:
             check_count("seed", method.seed, -MAX_INTEGER, MAX_INTEGER)
-        return super()._settle(method, data)
+        return method
+
+
+class NscFit(GenerativeFit[Nsc, NscRule]):
+    """The result of `nsc`."""
+
+    def _figures(self) -> dict[str, Figure]:
+        return {
+            "thresholds": partial(paths.thresholds, self),
+            "centroids": partial(paths.centroids, self),
+        } | super()._figures()
 
     @property
     def threshold(self) -> float:
@@ -130,7 +138,7 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         scores = self._rule.centroids.shrunken(self.threshold)
         kept = np.flatnonzero(np.isfinite(self._rule.variances))
         kept = kept[np.argsort(-np.abs(scores[:, kept]).max(axis=0), kind="stable")]
-        names = self._data.sample.layout.names
+        names = self._design.layout.names
         return matrix_table(pd.DataFrame(scores.T[kept], [names[j] for j in kept], self._labels))
 
     @property
@@ -238,4 +246,4 @@ def nsc(
     (52, 0.05)
     """
     method = Nsc(prior, threshold, folds, seed)
-    return NscFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return NscFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

@@ -6,19 +6,16 @@ from typing import Any, Literal, overload
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Tables
 from classipy.errors import ClassipyError, listing
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
+from classipy.fit.generative import GenerativeMethod
+from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import (
-    LOG_2PI,
-    GaussianRule,
-    GenerativeMethod,
-    check_class_sizes,
-    constant_columns,
-)
+from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import class_counts, class_moments
 from classipy.numerics.roots import independent_columns, invert_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample
@@ -58,7 +55,7 @@ class QdaRule(GaussianRule):
         return -(self.distances(x).T + (self.log_determinants + x.shape[1] * LOG_2PI)) / 2
 
     def discriminants(self, x: Floats) -> Floats:
-        return self.scores(x) + x.shape[1] * LOG_2PI / 2
+        return self.log_posteriors(x) + x.shape[1] * LOG_2PI / 2
 
 
 def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) -> None:
@@ -84,11 +81,13 @@ def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) 
 @dataclass(frozen=True)
 class Qda(GenerativeMethod[QdaRule]):
     name = "qda"
+    title = "Quadratic Discriminant Analysis"
 
     def streams(self) -> bool:
         return True
 
-    def train(self, sample: Sample) -> QdaRule:
+    def train(self, training: TrainingSet) -> QdaRule:
+        sample = training.source
         layout, counts = sample.layout, class_counts(sample)
         advice = "Use fewer predictors, or rda or dlda, which need fewer rows."
         check_class_sizes(layout, counts, len(layout.names) + 1, self.name, advice)
@@ -102,12 +101,12 @@ class Qda(GenerativeMethod[QdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: QdaRule) -> Floats:
         """Leaving a row out changes only its own class's mean and, by rank one, covariance."""
-        width = sample.x.shape[1]
+        width = sample.width
 
         def scores(rows: slice) -> Floats:
             y = sample.y[rows]
             own, n = (y, np.arange(len(y))), rule.counts[y]
-            distances = rule.distances(sample.x[rows])
+            distances = rule.distances(sample.matrix[rows])
             left = 1 - n / (n - 1) ** 2 * distances[own]
             left[(left < 1e-6) | (n <= width + 1)] = np.nan
             shrink = np.maximum(n - 2, 1) / (n - 1)
@@ -120,8 +119,6 @@ class Qda(GenerativeMethod[QdaRule]):
 
 class QdaFit(GaussianFit[Qda, QdaRule]):
     """The result of `qda`."""
-
-    _title = "Quadratic Discriminant Analysis"
 
     @property
     def covariance(self) -> Tables:
@@ -142,14 +139,14 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
         >>> fit.boundary().roots.round(7).tolist()
         [13.0729556, 22.6722904]
         """
-        codes, rule = two_classes(self, a, b), self._rule
+        codes, rule = two_classes(self._design.classes, a, b), self._rule
         pair = list(codes)
         gap = np.subtract(*rule.means[pair])
         first, second = rule.whitenings[pair] @ rule.whitenings[pair].mT
         constant = (gap @ second @ gap - np.subtract(*rule.log_determinants[pair])) / 2
-        constant += prior_log_odds(self, codes)
+        constant += prior_log_odds(rule.prior, codes)
         quadric = Quadric(rule.means[codes[0]], constant, second @ gap, (second - first) / 2)
-        return describe(self, codes, quadric)
+        return describe(self._model, self._rows, codes, quadric)
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.roots**2).sum(axis=1), self._rule.counts[:, None] - 1.0
@@ -213,5 +210,5 @@ def qda(
     2 12.27873  519.5070
     3 13.15375  629.8958
     """
-    fit = QdaFit._build(Qda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
+    fit = QdaFit(*fit_model(Qda(prior), formula, data, subset=subset, na_action=na_action, ref=ref))
     return fit.loocv() if CV else fit

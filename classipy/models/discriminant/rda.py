@@ -9,20 +9,25 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import Fold, Rows
+from classipy.assessment.folds import Fold, TrainingSet
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_number
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.models.discriminant.qda import QdaRule
 from classipy.models.discriminant.solvers.regularised import Covariances, Span
+from classipy.models.penalised import figures as paths
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, in_threads, row_blocks, single_threaded_blas
-from classipy.numerics.generative import GaussianRule, GenerativeMethod
+from classipy.numerics.generative import GaussianRule
 from classipy.numerics.moments import class_moments
 from classipy.numerics.roots import invert_root
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import Affine
+from classipy.plots.kinds import Figure
 from classipy.progress import with_progress
 from classipy.rcompat.fold_draws import stratified_folds
 from classipy.rcompat.random_stream import RRandom
@@ -46,9 +51,9 @@ class RdaRule(GaussianRule):
     def log_densities(self, x: Floats) -> Floats:
         return self.split_log_densities(*self.span.split(x))
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         if self.lambda_ < 1:
-            return super().scores(x)
+            return super().log_posteriors(x)
         # Classes that share a covariance share its square term, which would drown a far row's rest.
         means, whitening = self.inside.means, self.inside.whitenings[0]
         centre = self.prior @ means
@@ -64,6 +69,7 @@ class RdaRule(GaussianRule):
 @dataclass(frozen=True)
 class Rda(GenerativeMethod[RdaRule]):
     name = "rda"
+    title = "Regularized Discriminant Analysis"
 
     gamma: float | None = None
     lambda_: float | None = None
@@ -88,7 +94,7 @@ class Rda(GenerativeMethod[RdaRule]):
         span, means = covariances.span, covariances.means
         return RdaRule(prior, counts, means, gamma, lambda_, span, inside, spheres)
 
-    def train(self, sample: Sample) -> RdaRule:
+    def _at_given_settings(self, sample: Sample) -> RdaRule:
         assert self.gamma is not None and self.lambda_ is not None, "learn chooses them"
         with single_threaded_blas():
             return self._rule(Covariances.of(sample), self.gamma, self.lambda_)
@@ -135,9 +141,9 @@ class Rda(GenerativeMethod[RdaRule]):
             losses[:, i] = sum(in_threads(work, blocks))
         return np.where(np.isnan(losses[1]), np.nan, losses), weights.sum()
 
-    def learn(self, rows: Rows) -> RdaRule:
+    def train(self, rows: TrainingSet) -> RdaRule:
         if not self.searches:
-            return self.train(rows.sample)
+            return self._at_given_settings(rows.sample)
         sample, (gammas, lambdas) = rows.sample, self.grid
         covariances = Covariances.of(sample)
         (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
@@ -161,12 +167,12 @@ class Rda(GenerativeMethod[RdaRule]):
         return replace(rule, cv_errors=errors)
 
     @classmethod
-    def grid_scores(
-        cls, methods: Sequence[Self], train: Sample, test: Sample
+    def grid_log_posteriors(
+        cls, methods: Sequence[Self], training: TrainingSet, test: Sample
     ) -> Sequence[Floats] | None:
         if any(method.searches for method in methods):
             return None
-        covariances = Covariances.of(train)
+        covariances = Covariances.of(training.sample)
         split = covariances.span.split(test.x)
         scores: dict[Self, Floats] = {}
         for group in {replace(method, gamma=None) for method in methods}:
@@ -194,27 +200,24 @@ class Rda(GenerativeMethod[RdaRule]):
         for_each(fill, blocks)
         return scores + rule.log_prior
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        gamma, lambda_ = (
+            None if value is None else check_number(name, value, 0, 1)
+            for name, value in [("gamma", self.gamma), ("lambda_", self.lambda_)]
+        )
+        folds = check_count("folds", self.folds, 2)
+        return replace(super().resolve(design, rows), gamma=gamma, lambda_=lambda_, folds=folds)
+
+    def with_seed(self) -> Self:
+        wanted = self.searches or self.seed is not None
+        return replace(self, seed=RRandom(self.seed).seed) if wanted else self
+
 
 class RdaFit(GaussianFit[Rda, RdaRule]):
     """The result of `rda`."""
 
-    _title = "Regularized Discriminant Analysis"
-    _figures = ("boundary", "density", "contours", "search")
-
-    @classmethod
-    def _build(cls, method: Rda, formula: str, data: Any, **options: Any) -> Self:
-        if method.searches or method.seed is not None:
-            method = replace(method, seed=RRandom(method.seed).seed)
-        return super()._build(method, formula, data, **options)
-
-    @classmethod
-    def _settle(cls, method: Rda, data: ModelData) -> Rda:
-        gamma, lambda_ = (
-            None if value is None else check_number(name, value, 0, 1)
-            for name, value in [("gamma", method.gamma), ("lambda_", method.lambda_)]
-        )
-        folds = check_count("folds", method.folds, 2)
-        return replace(super()._settle(method, data), gamma=gamma, lambda_=lambda_, folds=folds)
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | {"search": partial(paths.search, self)}
 
     @property
     def gamma(self) -> float:
@@ -325,4 +328,4 @@ def rda(
     0.0
     """
     method = Rda(prior, gamma, lambda_, folds, seed)
-    return RdaFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return RdaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

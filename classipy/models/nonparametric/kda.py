@@ -8,10 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing
-from classipy.fit.generative import GenerativeFit, in_level_order
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeFit, GenerativeMethod, in_level_order
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.nonparametric.solvers.bandwidths import (
     MOST_PLUG_IN_COLUMNS,
     normal_scale,
@@ -21,16 +24,12 @@ from classipy.models.nonparametric.solvers.kernel_density import KernelDensity
 from classipy.models.nonparametric.solvers.line_kernel import without_own_kernel
 from classipy.models.nonparametric.stored_rows import StoredRowsFit
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.generative import (
-    GenerativeMethod,
-    GenerativeRule,
-    check_class_sizes,
-    constant_columns,
-)
+from classipy.numerics.generative import GenerativeRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import columns_by_class
 from classipy.numerics.roots import cholesky_root, independent_columns, invert_root, qr_root
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import by_rows
+from classipy.plots.kinds import Figure
 from classipy.progress import with_progress
 
 RULES = {"plugin": plug_in, "normal": normal_scale}
@@ -75,6 +74,7 @@ class Kda(GenerativeMethod[KdaRule]):
     """A rule's name, or by the time of training a matrix for each class in level order."""
 
     name = "kda"
+    title = "Kernel Discriminant Analysis"
 
     def _density(self, points: Floats, layout: Layout, k: int) -> KernelDensity:
         if not isinstance(self.H, str):
@@ -85,8 +85,9 @@ class Kda(GenerativeMethod[KdaRule]):
     def _fewest_rows(self, width: int) -> int:
         return width + 1 if isinstance(self.H, str) else 1
 
-    def train(self, sample: Sample) -> KdaRule:
-        layout, width = sample.layout, sample.x.shape[1]
+    def train(self, training: TrainingSet) -> KdaRule:
+        sample = training.sample
+        layout, width = sample.layout, sample.width
         if not isinstance(self.H, str) and len(self.H[0]) != width:
             raise ClassipyError(f"H has {len(self.H[0])} columns, but these rows give {width}.")
         advice = "Use fewer predictors, or rda or dlda, which need fewer rows."
@@ -101,9 +102,9 @@ class Kda(GenerativeMethod[KdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: KdaRule) -> Floats:
         """Only a row's own class changes: it loses a kernel, and a rule is applied again."""
-        width = sample.x.shape[1]
+        width = sample.width
         shape = (len(sample), sample.n_classes)
-        scores = by_rows(lambda rows: rule.log_densities(sample.x[rows]), shape, width)
+        scores = by_rows(lambda rows: rule.log_densities(sample.matrix[rows]), shape, width)
         pending = []
         for k, density in enumerate(rule.densities):
             rows = np.flatnonzero(sample.y == k)
@@ -120,6 +121,26 @@ class Kda(GenerativeMethod[KdaRule]):
                 scores[row, k] = density.log_density(sample.x[row : row + 1])[0]
         return scores + rule.log_prior
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        method, width = super().resolve(design, rows), len(design.layout.names)
+        if width > MOST_COLUMNS:
+            raise ClassipyError(
+                f"kda takes at most {MOST_COLUMNS} predictor columns, and the formula gives "
+                f"{width:,}. Use fewer, such as principal components, or naive_bayes or dlda."
+            )
+        if not isinstance(self.H, str):
+            return replace(method, H=_bandwidth_matrices(self.H, design))
+        check_choice("H", self.H, RULES)
+        if self.H == "plugin" and width > MOST_PLUG_IN_COLUMNS:
+            raise ClassipyError(
+                f"The plug-in bandwidth takes at most {MOST_PLUG_IN_COLUMNS} predictor columns, "
+                f'and the formula gives {width}. Use fewer, or H="normal".'
+            )
+        return method
+
+    def scoring_cost(self, rule: KdaRule, n_rows: int) -> float:
+        return n_rows / 20 if len(rule.densities[0].root) > 2 else 0
+
 
 def _as_numbers(values: Any, names: Sequence[str]) -> Floats | None:
     """An array, with a labelled matrix put in the predictors' order; None if it is not numbers."""
@@ -131,8 +152,8 @@ def _as_numbers(values: Any, names: Sequence[str]) -> Floats | None:
         return None
 
 
-def _bandwidth_matrices(given: Any, data: ModelData) -> list[Floats]:
-    layout = data.sample.layout
+def _bandwidth_matrices(given: Any, design: Design) -> list[Floats]:
+    layout = design.layout
     width, n_classes = len(layout.names), len(layout.classes)
     whole = None if isinstance(given, Mapping | pd.Series) else _as_numbers(given, layout.names)
     if whole is not None and (whole.shape == (width, width) or whole.size == width == 1):
@@ -140,7 +161,7 @@ def _bandwidth_matrices(given: Any, data: ModelData) -> list[Floats]:
     elif whole is not None and whole.shape == (n_classes * width, width):  # as ks stacks them
         given = np.split(whole, n_classes)
     matrices: list[Floats] = []
-    for label, each in zip(layout.classes, in_level_order("H", given, data.classes), strict=True):
+    for label, each in zip(layout.classes, in_level_order("H", given, design.classes), strict=True):
         matrix = _as_numbers(each, layout.names)
         if matrix is None or np.atleast_2d(matrix).shape != (width, width):
             raise ClassipyError(
@@ -165,26 +186,8 @@ def _bandwidth_matrices(given: Any, data: ModelData) -> list[Floats]:
 class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
     """The result of `kda`."""
 
-    _title = "Kernel Discriminant Analysis"
-    _figures = ("boundary", "density", "contours")
-
-    @classmethod
-    def _settle(cls, method: Kda, data: ModelData) -> Kda:
-        method, width = super()._settle(method, data), data.sample.x.shape[1]
-        if width > MOST_COLUMNS:
-            raise ClassipyError(
-                f"kda takes at most {MOST_COLUMNS} predictor columns, and the formula gives "
-                f"{width:,}. Use fewer, such as principal components, or naive_bayes or dlda."
-            )
-        if not isinstance(method.H, str):
-            return replace(method, H=_bandwidth_matrices(method.H, data))
-        check_choice("H", method.H, RULES)
-        if method.H == "plugin" and width > MOST_PLUG_IN_COLUMNS:
-            raise ClassipyError(
-                f"The plug-in bandwidth takes at most {MOST_PLUG_IN_COLUMNS} predictor columns, "
-                f'and the formula gives {width}. Use fewer, or H="normal".'
-            )
-        return method
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | self._density_figures()
 
     @property
     def H(self) -> Tables:
@@ -208,9 +211,6 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
 
     def _settings_for(self, terms: list[str]) -> dict[str, Any]:
         return {"H": [matrix.loc[terms, terms].to_numpy() for matrix in self.H.values()]}
-
-    def _scoring_cost(self) -> float:
-        return self.nobs / 20 if len(self._names) > 2 else 0
 
     def tidy(self) -> pd.DataFrame:
         """Each predictor's mean and bandwidth in each class.
@@ -238,7 +238,7 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         """
         opening = self._group_blocks(self._data.sample.counts)
         blocks = [*opening, "", "Group means:", self.means, ""]
-        for label, matrix in zip(self._data.sample.layout.classes, self.H.values(), strict=True):
+        for label, matrix in zip(self._design.layout.classes, self.H.values(), strict=True):
             blocks += [f"Bandwidth matrix H of class {label}:", matrix, ""]
         return Report([*blocks, *self._training_blocks()])
 
@@ -264,4 +264,6 @@ def kda(
     >>> fit.predict({"Alcohol": 13, "Proline": 600}, type="class").tolist()
     [3]
     """
-    return KdaFit._build(Kda(prior, H), formula, data, subset=subset, na_action=na_action, ref=ref)
+    return KdaFit(
+        *fit_model(Kda(prior, H), formula, data, subset=subset, na_action=na_action, ref=ref)
+    )

@@ -8,10 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_flag
-from classipy.fit.method import Method
-from classipy.formula import ModelData
+from classipy.fit.method import ClassMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.nonparametric.solvers.neighbours import Voters
 from classipy.models.nonparametric.stored_rows import StoredRowsFit
 from classipy.numerics.arrays import Floats
@@ -46,7 +49,7 @@ class KnnRule:
     def factors(self) -> Floats:
         """What each column is multiplied by. Scaling leaves a constant column out."""
         if not self.scale:
-            return np.ones(self.sample.x.shape[1])
+            return np.ones(self.sample.width)
         sds = self.spread[1]
         return np.divide(1, sds, out=np.zeros(len(sds)), where=sds > 0)
 
@@ -54,18 +57,20 @@ class KnnRule:
     def voters(self) -> Voters:
         return Voters.of(self.sample, self.factors)
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         return _log(self.voters.votes(x, [self.k])[0])
 
 
 @dataclass(frozen=True)
-class Knn(Method[KnnRule]):
+class Knn(ClassMethod[KnnRule]):
     k: int = 1
     scale: bool = False
 
     name = "knn"
+    title = "k-Nearest Neighbors"
 
-    def train(self, sample: Sample) -> KnnRule:
+    def train(self, training: TrainingSet) -> KnnRule:
+        sample = training.sample
         if self.k > len(sample):
             raise ClassipyError(
                 f"k is {self.k:,}, but there are only {len(sample):,} training rows to be "
@@ -89,36 +94,33 @@ class Knn(Method[KnnRule]):
         return scores
 
     @classmethod
-    def grid_scores(
-        cls, methods: Sequence[Self], train: Sample, test: Sample
+    def grid_log_posteriors(
+        cls, methods: Sequence[Self], training: TrainingSet, test: Sample
     ) -> Sequence[Floats] | None:
         """One search for every k, or two if the grid has both settings of `scale`."""
-        if max(method.k for method in methods) > len(train):
+        if max(method.k for method in methods) > len(training.sample):
             return None
         scores: dict[Self, Floats] = {}
         for scale in {method.scale for method in methods}:
             alike = [method for method in methods if method.scale == scale]
-            votes = alike[0].train(train).voters.votes(test.x, [method.k for method in alike])
+            votes = alike[0].train(training).voters.votes(test.x, [method.k for method in alike])
             scores.update(zip(alike, _log(votes), strict=True))
         return [scores[method] for method in methods]
+
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        if not design.layout.names:
+            raise ClassipyError("knn needs at least one predictor in the formula.")
+        scale = check_flag("scale", self.scale)
+        if pd.api.types.is_list_like(self.k):
+            raise ClassipyError('k must be one number. To compare several, use tune({"k": ...}).')
+        return replace(self, k=check_count("k", self.k), scale=scale)
+
+    def scoring_cost(self, rule: KnnRule, n_rows: int) -> float:
+        return 0 if rule.voters.search.uses_tree(self.k) else n_rows / 100
 
 
 class KnnFit(StoredRowsFit[Knn, KnnRule]):
     """The result of `knn`. Its posteriors are the classes' shares of the votes."""
-
-    _title = "k-Nearest Neighbors"
-
-    @classmethod
-    def _settle(cls, method: Knn, data: ModelData) -> Knn:
-        if not data.sample.layout.names:
-            raise ClassipyError("knn needs at least one predictor in the formula.")
-        scale = check_flag("scale", method.scale)
-        if pd.api.types.is_list_like(method.k):
-            raise ClassipyError('k must be one number. To compare several, use tune({"k": ...}).')
-        return Knn(check_count("k", method.k), scale)
-
-    def _scoring_cost(self) -> float:
-        return 0 if self._rule.voters.search.uses_tree(self.k) else self.nobs / 100
 
     @property
     def k(self) -> int:
@@ -196,4 +198,6 @@ def knn(
          1    2    3
     0  0.0  0.0  1.0
     """
-    return KnnFit._build(Knn(k, scale), formula, data, subset=subset, na_action=na_action, ref=ref)
+    return KnnFit(
+        *fit_model(Knn(k, scale), formula, data, subset=subset, na_action=na_action, ref=ref)
+    )

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, count_table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_number, listing, suggestion
-from classipy.fit.generative import GenerativeFit
-from classipy.formula import ModelData
+from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.nonparametric.solvers.marginals import (
     Histogram,
     Kernels,
@@ -22,7 +25,6 @@ from classipy.numerics.blocks import in_threads
 from classipy.numerics.diagonal import DiagonalNormal
 from classipy.numerics.generative import (
     LOG_2PI,
-    GenerativeMethod,
     GenerativeRule,
     check_class_sizes,
     constant_columns,
@@ -30,6 +32,7 @@ from classipy.numerics.generative import (
 from classipy.numerics.moments import Moments, class_counts, class_moments
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import by_rows
+from classipy.plots.kinds import Figure
 
 
 def _columns(x: Floats, chosen: Sequence[int]) -> Floats:
@@ -67,7 +70,7 @@ class NaiveBayesRule(GenerativeRule):
         """Each training row's log densities, as learnt without the row."""
 
         def normal(rows: slice) -> Floats:
-            x, y = sample.x[rows], sample.y[rows]
+            x, y = sample.matrix[rows], sample.y[rows]
             densities = self.normal.log_densities(_columns(x, self.gaussian))
             squares, variances = self._without(x, y, self.gaussian)
             terms = squares / variances + np.log(variances) + LOG_2PI
@@ -87,7 +90,7 @@ class NaiveBayesRule(GenerativeRule):
                 return densities
             return marginal.left_out(column, sample.y, np.sqrt(variances[:, 0]))
 
-        total = by_rows(normal, (len(sample), sample.n_classes), sample.x.shape[1])
+        total = by_rows(normal, (len(sample), sample.n_classes), sample.width)
         for densities in in_threads(other, list(self.others)):
             total += densities.T
         return total
@@ -128,6 +131,7 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
     laplace: float = 0
 
     name = "naive_bayes"
+    title = "Naive Bayes"
     factors_as_codes = True
 
     def kinds(self, layout: Layout) -> list[str]:
@@ -145,7 +149,8 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
         kinds = map(_density_kind, self.usekernel.values() if by_name else [self.usekernel])
         return set(kinds) <= {"gaussian"}
 
-    def train(self, sample: Sample) -> NaiveBayesRule:
+    def train(self, training: TrainingSet) -> NaiveBayesRule:
+        sample = training.source
         layout, kinds = sample.layout, self.kinds(sample.layout)
         means: Floats
         variances: Floats
@@ -167,12 +172,13 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
             for j, levels in sorted(layout.factor_levels.items()):
                 own, cells = cells[:, : len(levels)], cells[:, len(levels) :]
                 others[j] = MassFunction(own, self.laplace, len(levels))
-        members = [np.flatnonzero(sample.y == k) for k in range(len(counts)) if "kernel" in kinds]
+        classes = range(len(counts)) if "kernel" in kinds else ()
+        members = [np.flatnonzero(training.sample.y == k) for k in classes]
         for j, kind in enumerate(kinds):
             if kind == "kernel":
-                others[j] = Kernels.of(sample.x[:, j], members, np.sqrt(variances[:, j]))
+                others[j] = Kernels.of(training.sample.x[:, j], members, np.sqrt(variances[:, j]))
             elif kind == "histogram":
-                others[j] = Histogram.of(sample.x[:, j], sample, self.laplace)
+                others[j] = Histogram.of(training.sample.x[:, j], training.sample, self.laplace)
         gaussian = [j for j, kind in enumerate(kinds) if kind == "gaussian"]
         normal = DiagonalNormal(means[:, gaussian], variances[:, gaussian])
         prior = self.prior_for(counts)
@@ -181,32 +187,31 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
     def leave_one_out(self, sample: Sample, rule: NaiveBayesRule) -> Floats:
         return rule.left_out(sample) + rule.log_prior
 
-
-class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
-    """The result of `naive_bayes`."""
-
-    _title = "Naive Bayes"
-    _figures = ("boundary", "density", "contours")
-
-    @classmethod
-    def _settle(cls, method: NaiveBayes, data: ModelData) -> NaiveBayes:
-        method.streams()  # refuses an unknown kind of density, even if no column would use it
-        if isinstance(method.usekernel, Mapping):
-            layout = data.sample.layout
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        self.streams()  # refuses an unknown kind of density, even if no column would use it
+        if isinstance(self.usekernel, Mapping):
+            layout = design.layout
             numeric = [x for j, x in enumerate(layout.names) if j not in layout.factor_levels]
-            for name in method.usekernel:
+            for name in self.usekernel:
                 if name not in numeric:
                     raise ClassipyError(
                         f"usekernel names {name!r}, which is not among the numeric predictors "
                         f"({listing(numeric) or 'there are none'}).{suggestion(name, numeric)}"
                     )
-        laplace = check_number("laplace", method.laplace, 0)
-        return replace(super()._settle(method, data), laplace=laplace)
+        laplace = check_number("laplace", self.laplace, 0)
+        return replace(super().resolve(design, rows), laplace=laplace)
+
+
+class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
+    """The result of `naive_bayes`."""
+
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | self._density_figures()
 
     @property
     def densities(self) -> pd.Series:
         """How each predictor is modelled: gaussian, kernel, histogram or factor."""
-        return pd.Series(self._method.kinds(self._data.sample.layout), self._names, name="density")
+        return pd.Series(self._method.kinds(self._design.layout), self._names, name="density")
 
     def _settings_for(self, terms: list[str]) -> dict[str, Any]:
         if not isinstance(given := self._method.usekernel, Mapping):
@@ -237,9 +242,9 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
 
     def _table(self, j: int) -> Table:
         rule, marginal = self._rule, self._rule.others.get(j)
-        classes = self._labels.rename(self._data.design.response_name)
+        classes = self._labels.rename(self._design.response_name)
         if isinstance(marginal, MassFunction):
-            levels = pd.Index(self._data.sample.layout.factor_levels[j], name=self._names[j])
+            levels = pd.Index(self._design.layout.factor_levels[j], name=self._names[j])
             return count_table(pd.DataFrame(marginal.shares, classes, levels))
         if isinstance(marginal, Histogram):
             edges = marginal.origin + marginal.width * (marginal.bins[:, None] - [1, 0])
@@ -352,4 +357,6 @@ def naive_bayes(
     0  0.0101  0.2884  0.7015
     """
     method = NaiveBayes(prior, usekernel, laplace)
-    return NaiveBayesFit._build(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    return NaiveBayesFit(
+        *fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref)
+    )

@@ -3,13 +3,14 @@
 import numpy as np
 
 from classipy.assessment.prediction import Prediction
-from classipy.fit.base import Fit, MethodT, RuleT
+from classipy.fit.classifier import Classifier, ClassMethodT
+from classipy.fit.method import ClassRuleT
 
 MOST_PAIRS = 2 * 10**8
 FEWEST_SCORED = 500
 
 
-class StoredRowsFit(Fit[MethodT, RuleT]):
+class StoredRowsFit(Classifier[ClassMethodT, ClassRuleT]):
     """Scoring all training rows takes n squared steps, so reports on large data score a sample.
 
     >>> import classipy as cp
@@ -23,5 +24,5 @@ class StoredRowsFit(Fit[MethodT, RuleT]):
         if count >= self.nobs:
             return self.predict(), self.nobs
         data, rows = self._data, np.random.default_rng(0).choice(self.nobs, count, replace=False)
-        posterior = self._training_posteriors(rows)
+        posterior = self._model.posteriors(data.encoded(rows))
         return Prediction(posterior, data.classes, data.index[rows], data.sample.y[rows]), count

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import Rows
+from classipy.assessment.folds import TrainingSet
 from classipy.assessment.schemes import cv_scheme
 from classipy.display import Block, Table, anova_table
 from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
-from classipy.fit.call import Call
-from classipy.formula import ModelData
+from classipy.fit.call import ModelCall
+from classipy.fit.model import Model, fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
+from classipy.models.penalised import figures
 from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
 from classipy.models.penalised.path_fit import PenalisedFit
 from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
 from classipy.models.penalised.validation import MEASURES, Curve, validate
 from classipy.numerics.arrays import Ints
 from classipy.numerics.sample import Sample
+from classipy.plots.kinds import Figure
 from classipy.rcompat.fold_draws import plain_folds
 
 _FEWEST_ROWS_FOR_AUC = 10
@@ -62,6 +66,7 @@ class _SameColumns:
 @dataclass(frozen=True)
 class CvGlmnet(Penalised[CvRule]):
     name = "cv_glmnet"
+    title = "Penalised Logistic Regression, lambda chosen in each resample"
 
     folds: Any = 10
     seed: int | None = None
@@ -76,20 +81,17 @@ class CvGlmnet(Penalised[CvRule]):
                 "or use glmnet to fit at one."
             )
 
-    def train(self, sample: Sample) -> CvRule:
-        return self.learn(Rows(sample, partial(_SameColumns.of, sample)))
-
-    def learn(self, rows: Rows) -> CvRule:
+    def train(self, rows: TrainingSet) -> CvRule:
         sample = rows.sample
         fold_ids = self._fold_ids(rows)
         measure = self._measure(sample, fold_ids.max())
         if not self.folds.relearns:
-            rows = Rows(sample, partial(_SameColumns.of, sample))
+            rows = TrainingSet(sample, rows.design, partial(_SameColumns.of, sample))
         path = self.path(sample)
         curve = validate(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
         return CvRule(path, curve.simplest, curve)
 
-    def _fold_ids(self, rows: Rows) -> Ints:
+    def _fold_ids(self, rows: TrainingSet) -> Ints:
         sample, ids = rows.sample, self.folds.ids
         if ids is None:
             ids = plain_folds(len(sample), self.folds.count, self.seed)
@@ -115,29 +117,41 @@ class CvGlmnet(Penalised[CvRule]):
             return "deviance"
         return self.type_measure
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        data = rows.in_memory()
+        if self.type_measure == "auc" and len(design.classes) > 2:
+            raise ClassipyError(
+                f'type_measure="auc" is for two classes, and there are {len(design.classes)}. '
+                'Use "deviance" or "class".'
+            )
+        if pd.api.types.is_scalar(self.folds):
+            count = min(check_count("folds", self.folds, 3), len(data.sample))
+            folds = _Folds(count, None, data.relearns)
+        else:
+            ids, *others = cv_scheme(data, self.folds, 1, None).ids
+            if others or ids.max() < 3:
+                raise ClassipyError("folds must be one column that names at least three folds.")
+            folds = _Folds(ids.max(), ids, data.relearns)
+        return replace(super().resolve(design, rows), folds=folds)
+
+    def on_rows(self, index: pd.Index) -> Self:
+        labelled = isinstance(self.folds, pd.Series | pd.DataFrame)
+        other_rows = labelled and not self.folds.index.equals(index)
+        return replace(self, folds=self.folds.loc[index]) if other_rows else self
+
+    @property
+    def figure_title(self) -> str:
+        return Glmnet.title
+
 
 class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     """The result of `cv_glmnet`."""
 
-    _title = "Penalised Logistic Regression, lambda chosen in each resample"
-    _figures = ("cv", "path")
-
-    @classmethod
-    def _settle(cls, method: CvGlmnet, data: ModelData) -> CvGlmnet:
-        if method.type_measure == "auc" and data.sample.n_classes > 2:
-            raise ClassipyError(
-                f'type_measure="auc" is for two classes, and there are {data.sample.n_classes}. '
-                'Use "deviance" or "class".'
-            )
-        if pd.api.types.is_scalar(method.folds):
-            count = min(check_count("folds", method.folds, 3), len(data.sample))
-            folds = _Folds(count, None, data.relearns)
-        else:
-            ids, *others = cv_scheme(data, method.folds, 1, None).ids
-            if others or ids.max() < 3:
-                raise ClassipyError("folds must be one column that names at least three folds.")
-            folds = _Folds(ids.max(), ids, data.relearns)
-        return replace(super()._settle(method, data), folds=folds)
+    def _figures(self) -> dict[str, Figure]:
+        return {
+            "cv": partial(figures.cv, self),
+            "path": partial(figures.path, self),
+        } | super()._figures()
 
     @property
     def glmnet_fit(self) -> GlmnetFit:
@@ -146,9 +160,12 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
         def as_glmnet(method: CvGlmnet) -> Glmnet:
             return Glmnet(**{field.name: getattr(method, field.name) for field in fields(Glmnet)})
 
-        call, path = Call(as_glmnet(self._call.method), self._call.options), self._rule.path
-        rule = PathRule(path, len(path.lambdas) - 1)
-        return GlmnetFit(call, as_glmnet(self._method), self._data, rule)
+        model, path = self._model, self._rule.path
+        call = ModelCall(as_glmnet(model.call.method), model.call.options)
+        rule, method = PathRule(path, len(path.lambdas) - 1), as_glmnet(model.method)
+        return GlmnetFit(
+            Model(call, model.design, method, rule, self.nobs, model.n_dropped), self._rows
+        )
 
     @property
     def lambda_min(self) -> float:
@@ -276,6 +293,8 @@ def cv_glmnet(
     """
     path_settings = alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor
     method = CvGlmnet(*path_settings, folds, seed, type_measure)
-    return CvGlmnetFit._build(
-        method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    return CvGlmnetFit(
+        *fit_model(
+            method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+        )
     )

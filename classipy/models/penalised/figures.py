@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import styles_of
-from classipy.fit.figures.predictions import title_of
+from classipy.fit.rows import if_in_memory
 from classipy.plots.curves import (
     Curve,
     count_along_top,
@@ -21,9 +22,6 @@ from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
 from classipy.plots.points import Variable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_NAMED = 15
 MOST_CENTROIDS = 25
@@ -58,7 +56,7 @@ def path(
     styles: list[Style | None]
     if equations > 1 and class_ is None:
         owners, terms = np.nonzero(paths.any(axis=2))
-        by_class, legend_title = styles_of(data), data.design.response_name
+        by_class, legend_title = styles_of(data.design, data), data.design.response_name
         paths, styles = paths[owners, terms], [by_class[k] for k in owners]
         note = "A line for each class and term. Give class_= to name one class's terms."
     else:
@@ -99,7 +97,7 @@ def thresholds(fit: Any, ax: Axes | None, legend: bool = True) -> Axes:
 
 
 def centroids(fit: Any, ax: Axes | None, legend: bool = True) -> Axes:
-    survivors, styles = fit.survivors, styles_of(fit._data)
+    survivors, styles = fit.survivors, styles_of(fit._design, if_in_memory(fit._rows))
     if survivors.empty:
         raise ClassipyError("No predictor survives this threshold. Fit again with a lower one.")
     shown = survivors.iloc[:MOST_CENTROIDS]
@@ -107,10 +105,10 @@ def centroids(fit: Any, ax: Axes | None, legend: bool = True) -> Axes:
     scores = np.where(scores == 0, np.nan, scores)
     panel = Panel.on(ax, intervals_size(len(shown), 1))
     name, ends = "Shrunken distance from the overall mean, in SDs", (0 * scores, scores)
-    draw_intervals(panel, list(shown.index), styles, scores, ends, name, title_of(fit))
+    draw_intervals(panel, list(shown.index), styles, scores, ends, name, fit._method.figure_title)
     note = f"The strongest {len(shown)} of {len(survivors):,} surviving predictors."
     notes = [note] * (len(shown) < len(survivors))
-    return panel.finish(notes, fit._data.design.response_name, legend)
+    return panel.finish(notes, fit._design.response_name, legend)
 
 
 def search(fit: Any, ax: Axes | None, legend: bool = True) -> Axes:
@@ -120,5 +118,5 @@ def search(fit: Any, ax: Axes | None, legend: bool = True) -> Axes:
     settings = errors.index.to_frame(index=False)
     best = int(((settings - [fit.gamma, fit.lambda_]).abs().sum(axis=1)).argmin())
     panel = Panel.on(ax)
-    title = draw_grid(panel, settings, errors, None, best, title_of(fit))
+    title = draw_grid(panel, settings, errors, None, best, fit._method.figure_title)
     return panel.finish(legend_title=title, legend=legend)

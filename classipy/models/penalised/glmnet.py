@@ -3,17 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, anova_table, format_number, round_decimals, signif
 from classipy.errors import ClassipyError
+from classipy.fit.model import fit_model
+from classipy.models.penalised import figures
 from classipy.models.penalised.path_fit import PenalisedFit
 from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
+from classipy.plots.kinds import Figure
 
 
 class _ManyLambdas(ClassipyError, AttributeError):
@@ -23,25 +28,27 @@ class _ManyLambdas(ClassipyError, AttributeError):
 @dataclass(frozen=True)
 class Glmnet(Penalised[PathRule]):
     name = "glmnet"
+    title = "Penalised Logistic Regression"
 
-    def train(self, sample: Sample) -> PathRule:
+    def train(self, training: TrainingSet) -> PathRule:
+        sample = training.sample
         path = self.path(sample)
         return PathRule(path, len(path.lambdas) - 1)
 
     @classmethod
-    def grid_scores(
-        cls, methods: Sequence[Self], train: Sample, test: Sample
+    def grid_log_posteriors(
+        cls, methods: Sequence[Self], training: TrainingSet, test: Sample
     ) -> Sequence[Floats] | None:
         if any(method.lambda_ is None for method in methods):
             return None
         lambdas = np.array([check_lambdas("lambda_", method.lambda_).min() for method in methods])
         sharing = defaultdict(list)
         for i, method in enumerate(methods):
-            sharing[method.penalty(train.layout)].append(i)
+            sharing[method.penalty(training.sample.layout)].append(i)
         scores: dict[int, Floats] = {}
         for group in sharing.values():
             falling, steps = np.unique(-lambdas[group], return_inverse=True)
-            by_step = methods[group[0]].path(train, -falling).scores(test.x)
+            by_step = methods[group[0]].path(training.sample, -falling).scores(test.x)
             scores |= {i: by_step[step].T for i, step in zip(group, steps, strict=True)}
         return [scores[i] for i in range(len(methods))]
 
@@ -49,8 +56,8 @@ class Glmnet(Penalised[PathRule]):
 class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
     """The result of `glmnet`."""
 
-    _title = "Penalised Logistic Regression"
-    _figures = ("path",)
+    def _figures(self) -> dict[str, Figure]:
+        return {"path": partial(figures.path, self)} | super()._figures()
 
     @property
     def coef(self) -> pd.Series | Table:
@@ -163,6 +170,8 @@ def glmnet(
     [3, 6, 10]
     """
     method = Glmnet(alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor)
-    return GlmnetFit._build(
-        method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    return GlmnetFit(
+        *fit_model(
+            method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+        )
     )

@@ -3,16 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import PredictionType
 from classipy.display import Block, Report, Table, format_number, matrix_table
 from classipy.errors import ClassipyError
-from classipy.fit.base import Fit, PredictionType
-from classipy.formula import ModelData
-from classipy.models.penalised.penalty import ColumnFactors, PathRule, Penalised, check_lambdas
+from classipy.fit.classifier import Classifier
+from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
 from classipy.numerics.arrays import Floats
 
 MethodT = TypeVar("MethodT", bound=Penalised[Any])
@@ -46,18 +46,7 @@ class SparseCoefficients(pd.Series):  # type: ignore[misc]
         return self._table().to_latex(*args, **options)
 
 
-class PenalisedFit(Fit[MethodT, RuleT]):
-    @classmethod
-    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
-        names = data.sample.layout.names
-        if not names:
-            raise ClassipyError(f"{method.name} needs at least one predictor to penalise.")
-        if method.penalty_factor is None:
-            return method
-        labels = data.design.parsed.terms.labels()
-        terms = [labels[i] for i in data.design.coding.assign]
-        return replace(method, penalty_factor=ColumnFactors.of(method.penalty_factor, names, terms))
-
+class PenalisedFit(Classifier[MethodT, RuleT]):
     @property
     def lambda_(self) -> pd.Series:
         """The path's lambdas, largest first."""
@@ -74,7 +63,7 @@ class PenalisedFit(Fit[MethodT, RuleT]):
 
     @property
     def _first_term(self) -> int:
-        return 0 if self._data.sample.layout.intercept else 1
+        return 0 if self._design.layout.intercept else 1
 
     def _coefficients(self, rule: PathRule) -> Floats:
         """Classes by terms, or one row for two classes."""
@@ -167,7 +156,10 @@ class PenalisedFit(Fit[MethodT, RuleT]):
         >>> fit.predict(s=0.2).error_rate > fit.predict(s=0.01).error_rate
         True
         """
-        return self._predict(self._rule_at(s), newdata, type, threshold)  # type: ignore[arg-type]
+        return Classifier.predict(self._at(self._rule_at(s)), newdata, type, threshold)
+
+    def _at(self, rule: Any) -> Self:
+        return type(self)(replace(self._model, rule=rule), self._rows)
 
     def _call_lines(self) -> list[Block]:
         return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]
@@ -203,6 +195,6 @@ class PenalisedFit(Fit[MethodT, RuleT]):
                 heading,
                 _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
                 "",
-                *replace(self, _rule=rule)._training_blocks(),  # type: ignore[arg-type]
+                *type(self)._training_blocks(self._at(rule)),
             ]
         )

@@ -1,10 +1,10 @@
 """The settings that `glmnet` and `cv_glmnet` share, and the rule that they learn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,9 @@ from classipy.errors import (
     listing,
     suggestion,
 )
-from classipy.fit.method import Method
+from classipy.fit.method import ClassMethod
+from classipy.fit.rows import Rows
+from classipy.formula import Design
 from classipy.models.penalised.solvers.path import Grid, Path, Penalty, fit_path
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample
@@ -39,13 +41,13 @@ class PathRule:
         path = self.path
         return Affine.of(path.centre, path.slopes(self.step).T, path.at_centre[self.step])
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         used = self.path.used
         eta = self._predictors(x if len(used) == x.shape[1] else x.T[used].T)
         return eta if eta.shape[1] > 1 else np.vstack([np.zeros(len(x)), eta.T]).T
 
 
-RuleT = TypeVar("RuleT", bound=PathRule, covariant=True)
+RuleT = TypeVar("RuleT", bound=PathRule)
 
 
 def _numbers(name: str, values: Any, *, flags: bool = False) -> Floats:
@@ -118,7 +120,7 @@ class ColumnFactors:
 
 
 @dataclass(frozen=True)
-class Penalised(Method[RuleT]):
+class Penalised(ClassMethod[RuleT]):
     alpha: float = 1
     lambda_: Any = None
     nlambda: int = 100
@@ -148,7 +150,7 @@ class Penalised(Method[RuleT]):
         if lambdas is None and self.lambda_ is not None:
             lambdas = -np.sort(-check_lambdas("lambda_", self.lambda_))
         count = int(self.nlambda) if lambdas is None else len(lambdas)
-        each = sample.x.shape[1] * (sample.n_classes if sample.n_classes > 2 else 1)
+        each = sample.width * (sample.n_classes if sample.n_classes > 2 else 1)
         if count * each > MAX_COEFFICIENTS:
             raise ClassipyError(
                 f"A path of {count:,} lambdas with {each:,} coefficients at each passes the limit "
@@ -158,3 +160,13 @@ class Penalised(Method[RuleT]):
         return fit_path(
             sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, only_to_score
         )
+
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        names = design.layout.names
+        if not names:
+            raise ClassipyError(f"{self.name} needs at least one predictor to penalise.")
+        if self.penalty_factor is None:
+            return self
+        labels = design.parsed.terms.labels()
+        terms = [labels[i] for i in design.coding.assign]
+        return replace(self, penalty_factor=ColumnFactors.of(self.penalty_factor, names, terms))

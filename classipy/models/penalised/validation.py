@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classipy.assessment.folds import Fold, Rows
+from classipy.assessment.folds import Fold, TrainingSet
 from classipy.errors import ClassipyError, warn
 from classipy.models.penalised.solvers.path import Path
 from classipy.numerics.arrays import Floats, Ints
@@ -66,7 +66,7 @@ class Curve:
 
 
 def validate(
-    rows: Rows,
+    rows: TrainingSet,
     fold_ids: Ints,
     measure: str,
     whole: Path,

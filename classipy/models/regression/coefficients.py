@@ -18,9 +18,10 @@ from classipy.display import (
     zapsmall,
 )
 from classipy.errors import ClassipyError, listing
-from classipy.fit.base import Fit, MethodT, RuleT
+from classipy.fit.classifier import Classifier, ClassMethodT
 from classipy.fit.intervals import chosen_positions, interval_tails, wald_tests
-from classipy.formula import ModelData
+from classipy.fit.method import ClassRuleT
+from classipy.formula import Design
 from classipy.numerics.arrays import Floats, Ints, quartiles
 
 INTERCEPT = "(Intercept)"
@@ -37,7 +38,7 @@ class RegressionSummary(Report):
         return self.coefficients.to_frame()
 
 
-class CoefficientFit(Fit[MethodT, RuleT]):
+class CoefficientFit(Classifier[ClassMethodT, ClassRuleT]):
     """A fit with an equation for each class after the first."""
 
     @property
@@ -52,7 +53,7 @@ class CoefficientFit(Fit[MethodT, RuleT]):
 
     @property
     def _terms(self) -> list[str]:
-        return [INTERCEPT] * self._data.sample.layout.intercept + self._names
+        return [INTERCEPT] * self._design.layout.intercept + self._names
 
     @property
     def _coefficient_index(self) -> pd.Index:
@@ -137,19 +138,18 @@ class CoefficientFit(Fit[MethodT, RuleT]):
         return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)
 
 
-class TwoClassFit(CoefficientFit[MethodT, RuleT]):
-    """A fit with one equation, for the event."""
+def check_two_classes(name: str, design: Design) -> None:
+    labels = design.classes.levels
+    if len(labels) > 2:
+        raise ClassipyError(
+            f"{name} needs two classes, but {design.response_name!r} has "
+            f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them "
+            "with subset=."
+        )
 
-    @classmethod
-    def _settle(cls, method: MethodT, data: ModelData) -> MethodT:
-        labels = data.classes.levels
-        if len(labels) > 2:
-            raise ClassipyError(
-                f"{method.name} needs two classes, but {data.design.response_name!r} has "
-                f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them "
-                "with subset=."
-            )
-        return method
+
+class TwoClassFit(CoefficientFit[ClassMethodT, ClassRuleT]):
+    """A fit with one equation, for the event."""
 
     @property
     def coef(self) -> pd.Series:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError, check_choice
 from classipy.fit.figures.groups import groups_of, styles_of
-from classipy.fit.figures.predictions import title_of
 from classipy.fit.figures.section import Section
+from classipy.fit.rows import if_in_memory
 from classipy.models.regression.diagnostics import DIAGNOSTICS, Influence
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.plots.intervals import draw_intervals, intervals_size
@@ -19,14 +20,11 @@ from classipy.plots.panel import Panel, Panels
 from classipy.plots.points import Variable, key_points
 from classipy.plots.probabilities import draw_event_curve
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MOST_TERMS = 30
 
 
 def _event(fit: Any) -> str:
-    design = fit._data.design
+    design = fit._design
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
 
 
@@ -38,16 +36,16 @@ def curve(
     level: float | None = 0.95,
     legend: bool = True,
 ) -> Axes:
-    section = Section(fit, [x], at)
+    section = Section(fit._model, fit._data, [x], at)
     (across,), groups = section.axes, section.groups
     steps, band = across.steps(300), None
-    values = section.predict(steps, type="response").to_numpy()
+    values = fit.predict(section.rows(steps), type="response").to_numpy()
     if level is not None:
-        ends = section.predict(steps, type="response", interval="confidence", level=level)
+        ends = fit.predict(section.rows(steps), type="response", interval="confidence", level=level)
         band = ends["lwr"].to_numpy(), ends["upr"].to_numpy(), f"{100 * level:g}% confidence"
     observed = Variable(f"Probability of {_event(fit)}", event_shares(fit._data.sample))
     panel = Panel.on(ax)
-    draw_event_curve(panel, across, observed, groups, steps, values, band, title_of(fit))
+    draw_event_curve(panel, across, observed, groups, steps, values, band, fit._method.figure_title)
     return panel.finish([section.note, groups.note], groups.name, legend)
 
 
@@ -81,7 +79,11 @@ def coefficients(
     standardize: bool = False,
     legend: bool = True,
 ) -> Axes:
-    styles = styles_of(fit._data)[1:] if len(fit.levels) > 2 else series_styles([""])
+    styles = (
+        styles_of(fit._design, if_in_memory(fit._rows))[1:]
+        if len(fit.levels) > 2
+        else series_styles([""])
+    )
     tidy, notes, name = fit.tidy(), [], _coefficient_name(fit, exponentiate)
     if method is not None and fit._method.name == "lpm":
         raise ClassipyError("lpm has only t intervals. Leave method out.")
@@ -107,9 +109,9 @@ def coefficients(
     if exponentiate:
         values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
-    first = fit._data.classes.names[0]
-    against = f"{fit._data.design.response_name} (against {first})"
-    title = title_of(fit) if len(styles) > 1 else f"Effects on {_event(fit)}"
+    first = fit._design.classes.names[0]
+    against = f"{fit._design.response_name} (against {first})"
+    title = fit._method.figure_title if len(styles) > 1 else f"Effects on {_event(fit)}"
     panel = Panel.on(ax, intervals_size(len(shown), len(styles)))
     middle, low, high = values
     draw_intervals(panel, shown, styles, middle, (low, high), name, title, null=int(exponentiate))

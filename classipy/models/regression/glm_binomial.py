@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import PredictionType
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Table, coefficient_table, format_number, format_numbers, signif
 from classipy.errors import ClassipyError, check_choice, check_number
-from classipy.fit.base import PredictionType
-from classipy.formula import Encoded
-from classipy.integrations.dask import map_rows
-from classipy.models.regression.coefficients import RegressionSummary, TwoClassFit
+from classipy.fit.model import fit_model
+from classipy.fit.rows import InMemory, Rows
+from classipy.formula import Design
+from classipy.models.regression import figures
+from classipy.models.regression.coefficients import (
+    RegressionSummary,
+    TwoClassFit,
+    check_two_classes,
+)
 from classipy.models.regression.inference import influence
 from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
 from classipy.models.regression.likelihood_fit import RegressionFit
@@ -25,13 +31,14 @@ from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
+from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True, eq=False)
 class BinomialRule(RegressionRule):
     link: str
 
-    def scores(self, x: Floats, offset: Floats | None = None) -> Floats:
+    def log_posteriors(self, x: Floats, offset: Floats | None = None) -> Floats:
         log_mu, log_rest = LINKS[self.link].log_tails(self.linear_predictors(x, offset)[0])
         return np.array([log_rest, log_mu]).T
 
@@ -45,6 +52,7 @@ class BinomialRule(RegressionRule):
 @dataclass(frozen=True)
 class Binomial(LikelihoodMethod[BinomialRule]):
     name = "glm_binomial"
+    title = "Generalized Linear Model"
     takes_offset = True
     takes_proportions = True
 
@@ -73,12 +81,25 @@ class Binomial(LikelihoodMethod[BinomialRule]):
             return None
         return logit_leave_one_out(sample, rule.estimate)
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        check_two_classes(self.name, design)
+        return self
+
+    @property
+    def figure_title(self) -> str:
+        logit = self.link == "logit"
+        return "Logistic Regression" if logit else f"Binomial Regression, {self.link} link"
+
 
 class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, BinomialRule]):
     """The result of `glm_binomial`."""
 
-    _title = "Generalized Linear Model"
-    _figures = ("curve", "coefficients", "diagnostics")
+    def _figures(self) -> dict[str, Figure]:
+        return {
+            "curve": partial(figures.curve, self),
+            "coefficients": partial(figures.coefficients, self),
+            "diagnostics": partial(figures.diagnostics, self),
+        } | super()._figures()
 
     @overload
     def predict(
@@ -126,7 +147,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
             check_choice("interval", interval, ("none", "confidence"))
         wanted = interval == "confidence"
         if not (se_fit or wanted):
-            return self._predict(self._rule, newdata, type, threshold)
+            return super().predict(newdata, type, threshold)
         if threshold is not None:
             raise ClassipyError(
                 "threshold chooses classes, and se_fit and interval give estimates. Ask for them "
@@ -135,9 +156,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         work = partial(
             influence.with_errors, kind=type or "link", se_fit=se_fit, interval=wanted, level=level
         )
-        if (frame := self._lazy_rows(newdata)) is not None:
-            return map_rows(partial(work, self._portable), frame)
-        return work(self, newdata)
+        return self._on_rows(newdata, work)
 
     def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
         """R's residuals: "deviance", "pearson", "working", "response" or, by term, "partial".
@@ -188,12 +207,12 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         """
         return influence.variance_inflation(self)
 
-    def _link(self, rule: BinomialRule, rows: Encoded) -> Floats:
-        return rule.linear_predictors(rows.x, rows.offset).T
+    def _link(self, x: Floats, offset: Floats | None) -> Floats:
+        return self._rule.linear_predictors(x, offset).T
 
     def _event_lines(self) -> list[Block]:
-        if self._data.design.grouped:
-            return [f"Event: a success in {self._data.design.response_name}"]
+        if self._design.grouped:
+            return [f"Event: a success in {self._design.response_name}"]
         return super()._event_lines()
 
     def _blocks(self) -> Sequence[Block]:
@@ -216,7 +235,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         ]
 
     def _residual_blocks(self) -> list[Block]:
-        if not self._in_memory:
+        if not isinstance(self._rows, InMemory):
             return ["Deviance Residuals: left out, since quartiles need all the rows at once", ""]
         vector = self._residual_vector(influence.row_residuals(self, "deviance"), gap=2)
         return ["Deviance Residuals: ", vector, ""]
@@ -282,12 +301,14 @@ def glm_binomial(
     >>> fit.coef.round(5).to_dict()
     {'(Intercept)': -0.11437, 'kids': -0.50349, 'educ': 0.16902, 'age': -0.03108}
     """
-    return BinomialFit._build(
-        Binomial(method, maxit, link, epsilon),
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        na_action=na_action,
-        ref=ref,
+    return BinomialFit(
+        *fit_model(
+            Binomial(method, maxit, link, epsilon),
+            formula,
+            data,
+            weights=weights,
+            subset=subset,
+            na_action=na_action,
+            ref=ref,
+        )
     )

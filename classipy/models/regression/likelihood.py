@@ -1,13 +1,13 @@
 """What `glm_binomial` and `multinom` share as methods and as rules."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from classipy.assessment.folds import Rows
+from classipy.assessment.folds import TrainingSet
 from classipy.errors import (
     ConvergenceWarning,
     SeparationWarning,
@@ -15,7 +15,8 @@ from classipy.errors import (
     check_count,
     warn,
 )
-from classipy.fit.method import Method
+from classipy.fit.method import ClassMethod
+from classipy.models.regression.inference.separation import Separation, diagnose
 from classipy.models.regression.solvers.basis import Weigh
 from classipy.models.regression.solvers.binomial import BinomialDeviance
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
@@ -33,9 +34,10 @@ MAX_REWEIGHINGS = 3
 @dataclass(frozen=True, eq=False)
 class RegressionRule:
     estimate: Estimate
+    separation: Separation | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def scores(self, x: Floats) -> Floats: ...
+    def log_posteriors(self, x: Floats) -> Floats: ...
 
     @abstractmethod
     def probabilities(self, eta: Floats) -> Floats:
@@ -67,11 +69,11 @@ def way_out(stalled: bool) -> str:
     )
 
 
-RuleT = TypeVar("RuleT", bound=RegressionRule, covariant=True)
+RuleT = TypeVar("RuleT", bound=RegressionRule)
 
 
 @dataclass(frozen=True)
-class LikelihoodMethod(Method[RuleT]):
+class LikelihoodMethod(ClassMethod[RuleT]):
     method: str = "ml"
     maxit: int = 100
 
@@ -121,16 +123,21 @@ class LikelihoodMethod(Method[RuleT]):
                 break
         return estimate
 
-    def train(self, sample: Sample) -> RuleT:
-        return self.rule(self.solve(sample))
+    def totals_once(self) -> bool:
+        return False
 
-    def learn(self, rows: Rows) -> RuleT:
-        """A fold gets a short warning. The whole fit, which knows its terms, gives its own."""
-        if rows.positions is None:
-            return self.train(rows.sample)
-        sample = rows.sample
-        rule = self.train(sample)
-        if not self.penalised and is_separated(sample, rule.estimate, self.link_function):
+    def train(self, training: TrainingSet) -> RuleT:
+        """The whole fit names the terms that separate its classes. A fold gets a short warning."""
+        source, link = training.source, self.link_function
+        rule = self.rule(self.solve(source))
+        if self.penalised:
+            self.warn_unless_converged(rule.estimate)
+        elif training.positions is None:
+            if separation := diagnose(source, rule.estimate, link, training.design):
+                warn(separation.message, SeparationWarning)
+                return replace(rule, separation=separation)
+            self.warn_unless_converged(rule.estimate)
+        elif is_separated(source, rule.estimate, link):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
                 'probabilities are pushed to 0 or 1. method="firth" keeps them finite.',

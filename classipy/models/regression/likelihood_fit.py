@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import Block, Table, matrix_table
-from classipy.errors import ClassipyError, SeparationWarning, check_choice, warn
-from classipy.fit.boundary import Boundary, logistic_boundary
+from classipy.errors import ClassipyError, check_choice
+from classipy.fit.boundary import Boundary, Quadric, describe, two_classes
 from classipy.models.regression.coefficients import CoefficientFit
 from classipy.models.regression.inference import deviance, effects, profiles, simulation, stepwise
-from classipy.models.regression.inference.separation import Separation, diagnose
+from classipy.models.regression.inference.separation import Separation
 from classipy.models.regression.inference.simulation import Simulation
 from classipy.models.regression.inference.submodels import Scope
 from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
@@ -33,22 +33,12 @@ def no_deviance(thing: object) -> ClassipyError:
 class RegressionFit(CoefficientFit[MethodT, RuleT]):
     """A fit with coefficients, their covariance and a deviance."""
 
-    separation: Separation | None = None
-    """How the predictors separate the classes, where that leaves no finite estimates."""
     _steps: Mapping[str, Any] | None = None
 
-    @classmethod
-    def _build(cls, method: MethodT, formula: str, data: Any, **options: Any) -> Self:
-        fit = super()._build(method, formula, data, **options)
-        separation = None if method.penalised else diagnose(fit)
-        if separation is None:
-            method.warn_unless_converged(fit._estimate)
-            return fit
-        warn(separation.message, SeparationWarning)
-        return fit._with(separation=separation)
-
-    def _with(self, **fields: Any) -> Self:
-        return replace(self, **fields)
+    @property
+    def separation(self) -> Separation | None:
+        """How the predictors separate the classes, where that leaves no finite estimates."""
+        return self._rule.separation
 
     @property
     def _estimate(self) -> Estimate:
@@ -75,7 +65,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
     @property
     def df_null(self) -> int:
         """The degrees of freedom of the null deviance."""
-        return (self.nobs - self._data.sample.layout.intercept) * (len(self._labels) - 1)
+        return (self.nobs - self._design.layout.intercept) * (len(self._labels) - 1)
 
     @property
     def loglik(self) -> float:
@@ -236,7 +226,7 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
         'inlf ~ educ + age + exper'
         """
         chosen, path = stepwise.search(self, scope, direction, k, trace, steps)
-        return chosen._with(_steps=path)
+        return replace(chosen, _steps=path)  # type: ignore[call-arg]
 
     @property
     def step_path(self) -> Table | None:
@@ -273,7 +263,18 @@ class RegressionFit(CoefficientFit[MethodT, RuleT]):
         >>> fit.boundary().roots.round().tolist()
         [1937.0]
         """
-        return logistic_boundary(self, a, b)
+        codes, predictor, link = (
+            two_classes(self._design.classes, a, b),
+            self._estimate.predictor,
+            self._method.link_function,
+        )
+        even = 0 if link is None else link.quantile(np.array([0.5]))
+        weights = np.eye(len(self.levels))[list(codes), 1:].T @ [1, -1]
+        centre = np.zeros(len(self._names)) if predictor.centre is None else predictor.centre
+        constant = float((predictor.shift - even) @ weights)
+        return describe(
+            self._model, self._rows, codes, Quadric(centre, constant, predictor.slopes @ weights)
+        )
 
     def _closing_blocks(self) -> list[Block]:
         """What a reader must know of the estimates, to follow the printout that R would give."""

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import PredictionType
+from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
 from classipy.errors import check_choice
-from classipy.fit.method import Method
-from classipy.formula import Encoded
-from classipy.models.regression.coefficients import RegressionSummary, TwoClassFit
+from classipy.fit.method import ClassMethod
+from classipy.fit.model import fit_model
+from classipy.fit.rows import Rows
+from classipy.formula import Design, Encoded
+from classipy.models.regression import figures
+from classipy.models.regression.coefficients import (
+    RegressionSummary,
+    TwoClassFit,
+    check_two_classes,
+)
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.least_squares import (
     ROBUST,
@@ -25,6 +34,7 @@ from classipy.models.regression.solvers.least_squares import (
 from classipy.models.regression.solvers.newton import Estimate, check_size
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample
+from classipy.plots.kinds import Figure
 
 
 def _clipped_scores(values: Floats) -> Floats:
@@ -37,20 +47,22 @@ def _clipped_scores(values: Floats) -> Floats:
 class LpmRule:
     estimate: Estimate
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         return _clipped_scores(self.estimate.predictor(x)[:, 0])
 
 
 @dataclass(frozen=True)
-class Lpm(Method[LpmRule]):
+class Lpm(ClassMethod[LpmRule]):
     name = "lpm"
+    title = "Linear Probability Model"
 
     se: str = "classical"
 
     def __post_init__(self) -> None:
         check_choice("se", self.se, ("classical", *ROBUST))
 
-    def train(self, sample: Sample) -> LpmRule:
+    def train(self, training: TrainingSet) -> LpmRule:
+        sample = training.sample
         check_size(sample.layout, self.name)
         return LpmRule(fit_least_squares(sample))
 
@@ -58,12 +70,19 @@ class Lpm(Method[LpmRule]):
         errors, hat = errors_and_leverage(sample, rule.estimate)
         return _clipped_scores(sample.y - errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan))
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        check_two_classes(self.name, design)
+        return self
+
 
 class LpmFit(TwoClassFit[Lpm, LpmRule]):
     """The result of `lpm`."""
 
-    _title = "Linear Probability Model"
-    _figures = ("line", "coefficients")
+    def _figures(self) -> dict[str, Figure]:
+        return {
+            "line": partial(figures.line, self),
+            "coefficients": partial(figures.coefficients, self),
+        } | super()._figures()
 
     @property
     def _coefficients(self) -> Floats:
@@ -112,7 +131,7 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
 
     @property
     def _df_model(self) -> int:
-        return self.rank - self._data.sample.layout.intercept
+        return self.rank - self._design.layout.intercept
 
     def _outside(self) -> tuple[int, int]:
         fitted = self.fitted.to_numpy()
@@ -135,17 +154,15 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
             values *= np.sqrt(sample.weights)
         return pd.Series(values, self._data.index, name=type)
 
-    def _link(self, rule: LpmRule, rows: Encoded) -> Floats:
-        return rule.estimate.predictor(rows.x)
+    def _link(self, x: Floats, offset: Floats | None) -> Floats:
+        return self._rule.estimate.predictor(x)
 
-    def _predict(
-        self, rule: LpmRule, newdata: Any, kind: str | None, threshold: float | None
-    ) -> Any:
-        return super()._predict(rule, newdata, "link" if kind == "response" else kind, threshold)
+    def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
+        return super()._classify(rows, "link" if kind == "response" else kind, threshold)
 
     def _f_statistic(self) -> float:
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
-        slopes = np.s_[int(self._data.sample.layout.intercept) :]
+        slopes = np.s_[int(self._design.layout.intercept) :]
         root, values = self._root[slopes], self._rule.estimate.working[0, slopes]
         usable = len(values) and np.isfinite(root).all() and root.any(axis=1).all()
         if not usable or self._undefined[slopes].any():
@@ -254,6 +271,8 @@ def lpm(
     >>> fit.predict({"balance": 0}).posterior.to_numpy().tolist()
     [[1.0, 0.0]]
     """
-    return LpmFit._build(
-        Lpm(se), formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+    return LpmFit(
+        *fit_model(
+            Lpm(se), formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
+        )
     )

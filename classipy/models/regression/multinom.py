@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from classipy.display import (
     named_vector,
 )
 from classipy.errors import check_choice
+from classipy.fit.model import fit_model
+from classipy.models.regression import figures
 from classipy.models.regression.coefficients import RegressionSummary
 from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
 from classipy.models.regression.likelihood_fit import RegressionFit
@@ -27,6 +30,7 @@ from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
+from classipy.plots.kinds import Figure
 
 
 def _with_reference(eta: Floats) -> Floats:
@@ -35,7 +39,7 @@ def _with_reference(eta: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class MultinomRule(RegressionRule):
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         return _with_reference(self.linear_predictors(x))
 
     def probabilities(self, eta: Floats) -> Floats:
@@ -49,6 +53,7 @@ class MultinomRule(RegressionRule):
 @dataclass(frozen=True)
 class Multinom(LikelihoodMethod[MultinomRule]):
     name = "multinom"
+    title = "Multinomial Logistic Regression"
 
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
@@ -63,8 +68,8 @@ class Multinom(LikelihoodMethod[MultinomRule]):
 class MultinomFit(RegressionFit[Multinom, MultinomRule]):
     """The result of `multinom`."""
 
-    _title = "Multinomial Logistic Regression"
-    _figures = ("boundary", "coefficients")
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | {"coefficients": partial(figures.coefficients, self)}
 
     @property
     def _coefficient_index(self) -> pd.Index:
@@ -114,7 +119,7 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         """
         check_choice("type", type, ("deviance", "pearson", "response"))
         sample, two = self._data.sample, len(self._labels) == 2
-        log_p = special.log_softmax(self._rule.scores(sample.x), axis=1)
+        log_p = special.log_softmax(self._rule.log_posteriors(sample.x), axis=1)
         own = sample.y[:, None] == np.arange(len(self._labels))
         roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
         if type == "deviance":
@@ -131,7 +136,7 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         return pd.DataFrame(values, self._data.index, self._labels)
 
     def _event_lines(self) -> list[Block]:
-        reference = f"Reference: {self._data.design.response_name} = {self.levels[0]}"
+        reference = f"Reference: {self._design.response_name} = {self.levels[0]}"
         return super()._event_lines() or [reference]
 
     def _deviance_lines(self) -> list[Block]:
@@ -198,14 +203,16 @@ def multinom(
     >>> fit.coef.loc[1].round(4).to_dict()
     {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
     """
-    fit = MultinomFit._build(
-        Multinom(method, maxit),
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        na_action=na_action,
-        ref=ref,
+    fit = MultinomFit(
+        *fit_model(
+            Multinom(method, maxit),
+            formula,
+            data,
+            weights=weights,
+            subset=subset,
+            na_action=na_action,
+            ref=ref,
+        )
     )
     if trace:
         for step, deviance in enumerate(fit._estimate.deviances):

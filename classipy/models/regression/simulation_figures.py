@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats
 from classipy.plots.distributions import draw_draws, draw_shares
 from classipy.plots.palette import Style, class_styles, series_styles
 from classipy.plots.panel import Panel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def _histograms(

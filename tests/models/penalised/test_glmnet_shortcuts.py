@@ -4,10 +4,10 @@ takes none of them."""
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
-from tests.models.test_glmnet import drawn, framed
 
 import classipy as cp
 from classipy.models.penalised.solvers import forecast, hessian, inverse, loss, newton, path, walk
+from tests.models.penalised.test_glmnet import drawn, framed
 from tests.support import assert_close
 
 

@@ -41,7 +41,7 @@ def bayes_error(rule: KnownRule) -> Estimate:
 
 
 def _winners(rule: KnownRule, values: Floats) -> Ints:
-    return rule.scores(values[:, None]).argmax(axis=1)
+    return rule.log_posteriors(values[:, None]).argmax(axis=1)
 
 
 def _own_landmarks(density: Density) -> Floats:
@@ -107,7 +107,7 @@ def _around_circle(rule: KnownRule) -> Estimate:
     edges = np.union1d(points, _boundaries(rule, points)[0])
     halves, error = np.diff(edges) / 2, 0.0
     for node, weight in zip(*special.roots_legendre(16), strict=True):
-        scores = rule.scores((edges[:-1] + halves * (1 + node))[:, None])
+        scores = rule.log_posteriors((edges[:-1] + halves * (1 + node))[:, None])
         error += weight * halves @ np.exp(np.sort(scores, axis=1)[:, :-1]).sum(axis=1)
     return Estimate(error, "by integrating once around the circle")
 
@@ -115,7 +115,7 @@ def _around_circle(rule: KnownRule) -> Estimate:
 def _summed(rule: KnownRule) -> Estimate | None:
     error = missed = 0.0
     for k, density in enumerate(rule.densities):
-        scores = rule.scores(density.values()[:, None])
+        scores = rule.log_posteriors(density.values()[:, None])
         masses = np.exp(scores[:, k])
         error += masses[scores.argmax(axis=1) != k].sum()
         missed += abs(rule.prior[k] - masses.sum())

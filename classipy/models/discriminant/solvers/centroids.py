@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from classipy.assessment.folds import Rows
+from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import centre_means
@@ -108,7 +108,7 @@ def balanced_folds(y: Ints, folds: int, seed: int | None) -> Ints:
     return fold_ids
 
 
-def cv_error_rates(rows: Rows, whole: Centroids, prior: Floats, fold_ids: Ints) -> Floats:
+def cv_error_rates(rows: TrainingSet, whole: Centroids, prior: Floats, fold_ids: Ints) -> Floats:
     """The held-out error rate at each of `whole.thresholds`.
 
     As in `pamr.cv`, the folds keep the prior and the standard errors of the whole sample. Those

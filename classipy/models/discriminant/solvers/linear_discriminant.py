@@ -10,7 +10,7 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import LOG_2PI, GaussianRule, constant_columns
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
-from classipy.numerics.sample import Layout, Sample
+from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
 
 # As in MASS, a direction with less than this share of the predictors' spread is left out.
@@ -31,7 +31,7 @@ class LdaRule(GaussianRule):
     """Onto the discriminant directions."""
     svd: Floats
 
-    def scores(self, x: Floats) -> Floats:
+    def log_posteriors(self, x: Floats) -> Floats:
         by_class = np.zeros((len(self.prior), len(x)))
         by_class[1:] = self.linear(x).T
         by_class += self.log_prior[:, None]
@@ -81,9 +81,9 @@ def _warn_of_collinearity(name: str, layout: Layout, unit_root: Floats, rank: in
     )
 
 
-def pooled_covariance(name: str, sample: Sample) -> tuple[Moments, Floats, Floats]:
+def pooled_covariance(name: str, sample: Source) -> tuple[Moments, Floats, Floats]:
     """The moments, a root of the unbiased pooled covariance, and the whitening that undoes it."""
-    wide = isinstance(sample, Sample) and sample.x.shape[1] >= len(sample)
+    wide = isinstance(sample, Sample) and sample.width >= len(sample)
     moments = class_moments(sample, "diagonal" if wide else "pooled")
     check_spread(name, sample.layout, moments)
     counts, means = moments.counts, moments.means
@@ -145,7 +145,7 @@ def left_out_scores(sample: Sample, rule: LdaRule, divisor: int, least_left: flo
 
     def scores(rows: slice) -> Floats:
         y = sample.y[rows]
-        residuals = whiten(sample.x[rows]).T
+        residuals = whiten(sample.matrix[rows]).T
         residuals -= centroids.T.take(y, axis=1)
         own, grown, every = (
             np.einsum("ji,ji->i", residuals, residuals),
@@ -161,4 +161,4 @@ def left_out_scores(sample: Sample, rule: LdaRule, divisor: int, least_left: flo
         distances += along**2 * (grown / (divisor * left))
         return (rule.log_prior[:, None] - distances * ((divisor - 1) / divisor / 2)).T
 
-    return by_rows(scores, (len(sample), sample.n_classes), sample.x.shape[1])
+    return by_rows(scores, (len(sample), sample.n_classes), sample.width)

@@ -182,7 +182,7 @@ class Subclasses:
             )
         parts, sums = [], []
         for rows, mean, count in zip(trials, self.means, self.counts, strict=True):
-            parts.append(part := self.whitening.T @ (self.sample.x[rows] - mean).T)
+            parts.append(part := self.whitening.T @ (self.sample.matrix[rows] - mean).T)
             sums.append(_sums(part, _kmeans(to_standard.T @ part, draws[:, :count])))
         total = np.add.reduce([part @ part.T for part in parts])
         starts = Mixture.of(np.concatenate(sums, axis=1), total, sum(map(len, trials)))

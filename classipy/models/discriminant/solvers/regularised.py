@@ -119,7 +119,7 @@ class Covariances:
 
     @classmethod
     def of(cls, sample: Sample) -> "Covariances":
-        wide, side = sample.x.shape[1] > len(sample), min(sample.x.shape)
+        wide, side = sample.width > len(sample), min(sample.x.shape)
         if sample.n_classes * side**2 > MAX_CELLS:
             raise ClassipyError(
                 f"rda would hold {sample.n_classes:,} covariance matrices of {side:,} x {side:,}, "
@@ -136,7 +136,7 @@ class Covariances:
         if not wide:
             return cls(Span(), sample, moments, moments.means)
         span, inside = Span.of(sample.x)
-        reduced = replace(sample, x=inside)
+        reduced = replace(sample, matrix=inside)
         return cls(span, reduced, class_moments(reduced, "by_class"), moments.means)
 
     @property

@@ -132,7 +132,7 @@ def fit_path(
     deviance = 2 * total * np.array([point.loss for point in points])
     return Path(
         lambdas,
-        sample.x.shape[1],
+        sample.width,
         used,
         scaling.centre[used],
         scaling.sd[used],
@@ -148,7 +148,7 @@ def _set_up(
     sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | Grid
 ) -> tuple[Problem, Scaling, Floats]:
     """Set the problem on scaled columns. Also returns each one's lasso weight at alpha = 1."""
-    factors = np.ones(sample.x.shape[1]) if penalty.factors is None else np.array(penalty.factors)
+    factors = np.ones(sample.width) if penalty.factors is None else np.array(penalty.factors)
     excluded = np.isinf(factors)
     factors[excluded] = 1.0
     factors /= factors.mean()
@@ -184,7 +184,7 @@ def _grid_lambdas(
     largest = (gradients / sizes[penalised]).max() / max(penalty.alpha, _SMALLEST_ALPHA)
     ratio = grid.min_ratio
     if ratio is None:
-        ratio = 1e-2 if len(sample) < sample.x.shape[1] else 1e-4
+        ratio = 1e-2 if len(sample) < sample.width else 1e-4
     return largest * max(ratio, _SMALLEST_RATIO) ** np.linspace(0, 1, grid.count)
 
 

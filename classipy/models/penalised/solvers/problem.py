@@ -89,7 +89,7 @@ def _check_reach(sample: Sample, columns: Ints, middle: Floats, spread: Floats) 
 
 def _moments(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:
     """Each predictor's mean and standard deviation, which is exactly zero for a constant."""
-    mean, variance = np.empty((2, sample.x.shape[1]))
+    mean, variance = np.empty((2, sample.width))
     with np.errstate(all="ignore"):
         for block in row_blocks(len(mean), 4 * len(sample), min_rows=1):
             raw = sample.x.T[block]

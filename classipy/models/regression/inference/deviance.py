@@ -70,7 +70,7 @@ def sequential(fit: AnyFit, test: str | None) -> Table:
     heading = [
         f"Model: binomial, link: {link}" if link else "Model: multinomial, link: logit",
         "",
-        f"Response: {fit._data.design.response_name}",
+        f"Response: {fit._design.response_name}",
         "",
         "Terms added sequentially (first to last)",
         "",
@@ -91,8 +91,7 @@ def between(fits: Sequence[AnyFit], test: str | None) -> Table:
     elif first._method.link_name is None:
         return _as_nnet(sorted(fits, key=lambda fit: fit.rank), test)
     heading = [
-        f"Model {number:>{len(str(len(fits)))}}: "
-        + "\n".join(formula_lines(expanded(fit._data.design)))
+        f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit._design)))
         for number, fit in zip(index, fits, strict=True)
     ]
     return _analysis(first, _changes(first, scores), index, heading, test)
@@ -117,7 +116,7 @@ def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
         for values in columns.values()
     ]
     table = text_table(pd.DataFrame(columns, index), np.transpose(cells))
-    response = f"Response: {fits[0]._data.design.response_name}"
+    response = f"Response: {fits[0]._design.response_name}"
     return with_heading(table, ["Likelihood ratio tests of Multinomial Models", "", response])
 
 

@@ -43,7 +43,7 @@ def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
             ]
         )
 
-    width = max(sample.x.shape[1], sample.n_classes**2)
+    width = max(sample.width, sample.n_classes**2)
     totals = np.sum(list(in_threads(block_effects, row_blocks(len(sample), width))), axis=0)
     by_class = totals.transpose(1, 0, 2)
     index = pd.Index([shift.label for shift in moved.shifts])

@@ -1,6 +1,6 @@
 """Residuals, leverage, collinearity and the errors of predictions, for a binomial fit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,8 @@ from scipy import special
 
 from classipy.display import Table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
-from classipy.fit.base import over_all_rows
 from classipy.fit.intervals import interval_tails
+from classipy.formula import Encoded
 from classipy.models.regression.solvers.binomial import residuals
 from classipy.models.regression.solvers.links import LINKS
 from classipy.numerics.arrays import Floats
@@ -26,12 +26,12 @@ def row_residuals(fit: "BinomialFit", kind: str) -> Floats:
         block = sample.take(rows)
         return residuals(block, rule.link, rule.linear_predictors(block.x, block.offset)[0], kind)
 
-    return by_rows(compute, (len(sample),), sample.x.shape[1])
+    return by_rows(compute, (len(sample),), sample.width)
 
 
 def partial_residuals(fit: "BinomialFit") -> pd.DataFrame:
     """The working residuals plus each term's centred share of the linear predictor."""
-    design, predictor = fit._data.design, fit._estimate.predictor
+    design, predictor = fit._design, fit._estimate.predictor
     by_term = predictor.slopes * (design.assign[:, None] == np.arange(len(design.term_labels)))
     sample = fit._data.sample
     shares = (sample.x - sample.x.mean(axis=0) * sample.layout.intercept) @ by_term
@@ -43,9 +43,9 @@ def leverage(fit: "BinomialFit") -> Floats:
     sample, estimate = fit._data.sample, fit._estimate
     at = estimate.working if estimate.weighted_at is None else estimate.weighted_at[None]
     eta = by_rows(
-        lambda rows: estimate.basis.predictor(at)(sample.x[rows])[:, 0],
+        lambda rows: estimate.basis.predictor(at)(sample.matrix[rows])[:, 0],
         (len(sample),),
-        sample.x.shape[1],
+        sample.width,
     )
     weights = LINKS[fit._rule.link].information(
         eta if sample.offset is None else eta + sample.offset
@@ -61,7 +61,7 @@ def standardised(fit: "BinomialFit", kind: str, hat: Floats) -> Floats:
 
 def variance_inflation(fit: "BinomialFit") -> pd.Series | Table:
     """Fox and Monette's (1992) generalised factors, from the correlations of the estimates."""
-    design, intercept = fit._data.design, int(fit._data.sample.layout.intercept)
+    design, intercept = fit._design, int(fit._design.layout.intercept)
     if aliased := fit.coef.index[fit.coef.isna()].tolist():
         raise ClassipyError(
             f"Other columns explain {listing(aliased)} exactly, so the inflation is infinite. "
@@ -86,13 +86,13 @@ def variance_inflation(fit: "BinomialFit") -> pd.Series | Table:
 
 
 def with_errors(
-    fit: "BinomialFit", newdata: Any, kind: str, se_fit: bool, interval: bool, level: float
+    fit: "BinomialFit", rows: Encoded, kind: str, se_fit: bool, interval: bool, level: float
 ) -> pd.DataFrame:
     """Predictions with standard errors, and with intervals that are built on the link's scale."""
     check_choice("With se_fit or interval, type", kind, ("link", "response"))
-    rows, link = fit._encode(newdata), LINKS[fit._rule.link]
-    eta = fit._rule.linear_predictors(rows.x, rows.offset)[0]
-    errors = np.sqrt(fit._estimate.variances(rows.x))
+    link = LINKS[fit._rule.link]
+    eta = fit._rule.linear_predictors(rows.matrix[:], rows.offset)[0]
+    errors = np.sqrt(fit._estimate.variances(rows.matrix[:]))
     margins = special.ndtri(interval_tails(level)[0]) * errors
     columns = {"fit": eta} | ({"lwr": eta - margins, "upr": eta + margins} if interval else {})
     if kind == "response":
@@ -100,4 +100,4 @@ def with_errors(
         errors = errors * np.exp(link.log_density(eta))
     if se_fit:
         columns = {"fit": columns["fit"], "se_fit": errors} | columns
-    return pd.DataFrame({k: over_all_rows(v, rows) for k, v in columns.items()}, rows.index)
+    return pd.DataFrame({k: rows.spread(v) for k, v in columns.items()}, rows.index)

@@ -77,8 +77,7 @@ def columns_within(small: "RegressionFit[Any, Any]", large: "RegressionFit[Any, 
     """Which of the larger model's columns the smaller has, for a test that zeroes the others."""
     strays = sorted(set(small._terms) - set(large._terms))
     same_base = [
-        (f._data.sample.layout.intercept, f._data.design.parsed.terms.offsets)
-        for f in (small, large)
+        (f._design.layout.intercept, f._design.parsed.terms.offsets) for f in (small, large)
     ]
     if strays or same_base[0] != same_base[1]:
         raise ClassipyError(

@@ -3,14 +3,16 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import compress, product
+from typing import Any
 
 from classipy.display import Block, Printable
 from classipy.errors import listing
+from classipy.formula import Design
+from classipy.models.regression.solvers.links import Link
+from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.separation import Proof, prove_separation
-
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
+from classipy.numerics.sample import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,22 +33,25 @@ class Separation(Printable):
         return textwrap.wrap(self.message, 79, break_long_words=False, break_on_hyphens=False)
 
 
-def diagnose(fit: "RegressionFit[Any, Any]") -> Separation | None:
-    design = fit._data.design
-    link = fit._method.link_function
-    proof = prove_separation(fit._data.sample, fit._estimate, link, design.assign)
+def diagnose(
+    source: Source, estimate: Estimate, link: Link | None, design: Design
+) -> Separation | None:
+    proof = prove_separation(source, estimate, link, design.assign)
     if proof is None:
         return None
     kind = "quasi-complete" if proof.overlapping.any() else "complete"
     terms = tuple(design.term_labels[group] for group in proof.groups)
-    infinite = tuple(fit._coefficient_index[proof.infinite].tolist())
+    columns, levels = ["(Intercept)"] * design.layout.intercept, design.classes.labels.tolist()
+    columns += design.layout.names
+    infinite = tuple(compress(columns if link else product(levels[1:], columns), proof.infinite))
     which = "The estimates"
     if not proof.infinite.all():
         names = [name if isinstance(name, str) else "{}:{}".format(*name) for name in infinite]
         which = f"The estimates for {listing(names)}"
     subject = listing(terms, 10) + (" together" if len(terms) > 1 else "")
+    extent = _extent(proof, estimate.totals.n_rows, levels)
     message = (
-        f"{kind.capitalize()} separation by {subject}: {_extent(fit, proof)}. {which} do not "
+        f"{kind.capitalize()} separation by {subject}: {extent}. {which} do not "
         "exist: the likelihood keeps rising as they go to infinity, so the values shown, their "
         'standard errors and their z tests mean nothing. Use method="firth" for finite estimates, '
         "or lda."
@@ -54,14 +59,12 @@ def diagnose(fit: "RegressionFit[Any, Any]") -> Separation | None:
     return Separation(kind, terms, infinite, proof.n_rows, message)
 
 
-def _extent(fit: "RegressionFit[Any, Any]", proof: Proof) -> str:
+def _extent(proof: Proof, n_rows: int, levels: list[Any]) -> str:
     if not proof.overlapping.any():
-        return f"all {fit.nobs:,} rows are predicted without error"
+        return f"all {n_rows:,} rows are predicted without error"
     if proof.n_rows == 0:
         return "for some rows a class can be ruled out without error"
     verb = "is" if proof.n_rows == 1 else "are"
-    text = f"{proof.n_rows:,} of the {fit.nobs:,} rows {verb} predicted without error"
-    apart = [
-        label for label, row in zip(fit.levels, proof.overlapping, strict=True) if not row.any()
-    ]
+    text = f"{proof.n_rows:,} of the {n_rows:,} rows {verb} predicted without error"
+    apart = [label for label, row in zip(levels, proof.overlapping, strict=True) if not row.any()]
     return text + (f", and no other class overlaps {listing(apart)}" if apart else "")

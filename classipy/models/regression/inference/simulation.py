@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def typical_row(fit: "RegressionFit[Any, Any]", values: Mapping[str, Any]) -> Ta
     for name, column in variables.items():
         value, is_factor = typical_value(column, weights), column.dtype == "category"
         row[name] = column.cat.categories[int(value)] if is_factor else value
-    for name, times in fit._data.design.memory.times.items():
+    for name, times in fit._design.memory.times.items():
         row[name] = times.value(row[name])
     spellings = {name.replace(".", "_"): name for name in row} | {name: name for name in row}
     for name, value in values.items():
@@ -45,7 +46,7 @@ def typical_row(fit: "RegressionFit[Any, Any]", values: Mapping[str, Any]) -> Ta
             )
         row[spellings[name]] = value
     frame = pd.DataFrame(row, index=[0])
-    fit._encode(frame)  # refuses an unknown level now, and not in sim
+    fit._design.encode(frame)  # refuses an unknown level now, and not in sim
     return frame_table(frame)
 
 
@@ -105,7 +106,9 @@ class Simulation(Printable):
         >>> fit.sim(fit.setx(kids=0), fit.setx(kids=1), seed=1).plot("fd").get_xlabel()
         'First difference in the probability of 1'
         """
-        return draw_kind(SIMULATION_KINDS, kind, self, ax, options)
+        return draw_kind(
+            {k: partial(draw, self) for k, draw in SIMULATION_KINDS.items()}, kind, ax, options
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """All the draws."""
@@ -171,7 +174,7 @@ def simulate(
             "x and x1 are rows of predictors, as in fit.sim(fit.setx()). Give the number of draws "
             "as n=."
         )
-    scenarios = [fit._data.design.encode(each) for each in ([x] if x1 is None else [x, x1])]
+    scenarios = [fit._design.encode(each) for each in ([x] if x1 is None else [x, x1])]
     if any(len(rows.index) != 1 or not rows.complete.all() for rows in scenarios):
         raise ClassipyError("x and x1 must each be one row with no missing value, as setx() gives.")
     if fit.separation is not None:
@@ -181,10 +184,10 @@ def simulate(
     draws = draws.reshape(*estimate.working.shape, n)
     probabilities = tuple(
         fit._rule.probabilities(
-            estimate.basis.columns(rows.x)[:, 0] @ draws
+            estimate.basis.columns(rows.matrix[:])[:, 0] @ draws
             + (0 if rows.offset is None else rows.offset)
         ).T
         for rows in scenarios
     )
     outcomes = tuple(_draw_classes(each, stream) for each in probabilities)
-    return Simulation(fit._data.classes, probabilities, outcomes)
+    return Simulation(fit._design.classes, probabilities, outcomes)

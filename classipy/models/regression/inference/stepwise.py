@@ -15,6 +15,7 @@ from classipy.display import (
 )
 from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
+from classipy.fit.model import fit_call
 from classipy.formula import prepare
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.formula.language.parser import GeneratedFormula
@@ -161,13 +162,10 @@ def path_table(path: Mapping[str, Any]) -> Table:
 
 
 def _refitted(fit: FitT, model: Model) -> FitT:
-    formula, data, options = (
-        GeneratedFormula(model.data.design.formula),
-        fit._data,
-        fit._call.options,
-    )
+    formula, data, call = GeneratedFormula(model.data.design.formula), fit._data, fit._model.call
+    choice = fit._rows.choice
     if data.n_dropped:
-        free = prepare(formula, data.data, proportions=fit._method.takes_proportions, **options)
+        free = prepare(formula, data.data, proportions=fit._method.takes_proportions, **choice)
         if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
-            options = model.refitter.same_rows()
-    return fit._build(fit._call.method, formula, data.data, **options)
+            call, choice = call.changed({"subset": data.rows})[0], model.refitter.same_rows()
+    return type(fit)(*fit_call(call, choice, formula, data.data))

@@ -18,7 +18,6 @@ from classipy.formula.design.marginality import (
     read_scope,
     with_terms,
 )
-from classipy.formula.frames.table import refuse_gathering
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.likelihood import LikelihoodMethod, way_out
 from classipy.models.regression.solvers.descent import Descent
@@ -50,8 +49,7 @@ class Refitter:
     warned: bool = False
 
     def __post_init__(self) -> None:
-        if not self.fit._in_memory:
-            refuse_gathering()
+        self.fit._rows.in_memory()
         self.known[frozenset(self.fit._names)] = Score(self.fit.deviance, self.fit.rank)
 
     @cached_property
@@ -107,12 +105,12 @@ class Refitter:
     def same_rows(self) -> dict[str, Any]:
         """The options that choose the fit's rows, even once their missing values stop mattering."""
         data = self.fit._data
-        return dict(self.fit._call.options) | ({"subset": data.rows} if data.n_dropped else {})
+        return dict(self.fit._rows.choice) | ({"subset": data.rows} if data.n_dropped else {})
 
     def prepared(self, formula: str) -> ModelData:
         """Another formula on the fit's rows."""
         old, options = self.fit._data, self.same_rows()
-        options["na_action"] = "omit"
+        options["ref"] = self.fit._model.call.options["ref"]
         data = prepare(formula, old.data, proportions=self.fit._method.takes_proportions, **options)
         if len(data.sample) != len(old.sample):
             new = [name for name in data.design.predictors if name not in old.design.predictors]
@@ -152,7 +150,7 @@ class Model:
     def read(self, scope: Scope) -> list[NamedTerm]:
         """The terms of a formula, of a list or, as in R, of another fit."""
         if isinstance(scope, Fit):
-            scope = GeneratedFormula(expanded(scope._data.design))
+            scope = GeneratedFormula(expanded(scope._design))
         return read_scope(self.data.design, self.data.data, scope)
 
     def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Model":

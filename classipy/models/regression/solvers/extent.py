@@ -103,7 +103,7 @@ class Extent:
 def _of_clipped(
     block: Sample, statistic: Callable[[Sample], Statistic], low: Floats, high: Floats
 ) -> Statistic:
-    return statistic(replace(block, x=np.clip(block.x, low, high)))
+    return statistic(replace(block, matrix=np.clip(block.x, low, high)))
 
 
 @dataclass(frozen=True, eq=False)

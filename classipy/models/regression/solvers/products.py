@@ -71,7 +71,5 @@ def working_columns(basis: Basis, block: Sample) -> Dense:
     """A block in a basis, in whichever form multiplies faster. One at a time in each thread."""
     run = block.layout.indicator_run
     if run is None or basis.transform is not None or basis.centre[run].any():
-        return Dense(
-            basis.columns(block.x, scratch(basis.intercept + block.x.shape[1], len(block)))
-        )
+        return Dense(basis.columns(block.x, scratch(basis.intercept + block.width, len(block))))
     return WithIndicators(basis, block.x, run)

@@ -63,11 +63,11 @@ def _close_calls_overlap(source: Source, estimate: Estimate) -> bool:
     def lead(rows: slice) -> Floats:
         """How far each row's own class is ahead of the next best."""
         y = source.y[rows]
-        margins = _margins(source.x[rows], y, estimate.predictor)
+        margins = _margins(source.matrix[rows], y, estimate.predictor)
         margins[y, np.arange(len(y))] = np.inf
         return margins.min(axis=0)
 
-    leads = by_rows(lead, (len(source),), source.x.shape[1])
+    leads = by_rows(lead, (len(source),), source.width)
     count = int(np.clip(3 * np.count_nonzero(leads < 0), wanted, len(source)))
     close = np.sort(np.argpartition(leads, count - 1)[:count])
     some = source.take(close[:: count // wanted])

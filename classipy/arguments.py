@@ -1,0 +1,97 @@
+"""The arguments that many public functions share: their types, and their help, written once."""
+
+import inspect
+import re
+import textwrap
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+else:  # only a name for signatures, since matplotlib is imported on first use
+    Axes = type("Axes", (), {"__module__": "matplotlib.axes"})
+
+
+class Frame(Protocol):
+    """A pandas, polars or Dask frame, or an Arrow table."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Data: TypeAlias = Frame | pd.Series | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
+Label: TypeAlias = Hashable
+Subset: TypeAlias = str | slice | ArrayLike | None
+Weights: TypeAlias = str | ArrayLike | None
+Prior: TypeAlias = Mapping[Any, float] | ArrayLike | None
+Folds: TypeAlias = int | ArrayLike
+NaAction: TypeAlias = Literal["omit", "fail"]
+PredictionType: TypeAlias = Literal["class", "probs", "link", "response"]
+
+SHARED_HELP = {
+    "formula": 'R\'s formula in a string, such as "y ~ x + log(z)" or "y ~ .".',
+    "data": "A pandas or polars frame, an Arrow table, a dict of columns or a list of dicts.",
+    "newdata": "Rows in any form that `data` takes; a dict of single values is one row. None "
+    "stands for the training rows.",
+    "subset": 'The rows to use: a condition such as "Year < 2005", a mask, or positions from 0. '
+    "None takes them all.",
+    "na_action": '"omit" drops the rows that lack a value which the model uses; "fail" refuses '
+    "them.",
+    "ref": "The label of the class to put first. With two classes, the other one is the event. "
+    "None keeps the levels' order.",
+    "prior": "The classes' probabilities, in level order or as a mapping by label. None takes "
+    "their shares of the rows.",
+    "weights": "A column's name, or a number for each row. A weight of 0 leaves a row out.",
+    "seed": "The number that R's `set.seed` would be given. None draws afresh at each call.",
+    "folds": "A number of folds, or a fold id for each row.",
+    "repeats": "How many times to draw the division of the rows.",
+    "threshold": "With two classes, the probability above which a row is given to the event. None "
+    "takes the most probable class.",
+    "type": 'None gives a whole prediction. Otherwise one pandas object: "class"; "probs", every '
+    "class's probability; \"response\", the event's probability with two classes and else all of "
+    'them; or "link", the linear predictor, or the log odds against the first level.',
+    "positive": "The label of the class that counts as positive. None takes the model's event, or "
+    "else the second level.",
+    "parm": "The name of a term, or a list of them. None takes them all.",
+    "level": "The confidence of the intervals, between 0 and 1.",
+    "legend": "Whether to draw the legend.",
+    "ax": "The matplotlib axes to draw in. None makes a new figure.",
+}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SECTION = re.compile(r"\n\nParameters\n-+\n(.*?)(?=\n\n|\Z)", re.DOTALL)
+_ENTRY = re.compile(r"^\**(\w+)\n((?: +.*\n?)+)", re.MULTILINE)
+
+
+def documented(**family_help: str) -> Callable[[Function], Function]:
+    """Complete a docstring's Parameters section: every argument, with its default.
+
+    The docstring describes the function's own arguments, each under its bare name. The others
+    take their text from `family_help`, or else from `SHARED_HELP`.
+    """
+
+    def complete(function: Function) -> Function:
+        if function.__doc__ is None:  # under python -OO
+            return function
+        text = inspect.cleandoc(function.__doc__)
+        own = dict(_ENTRY.findall("".join(_SECTION.findall(text))))
+        described, lines = SHARED_HELP | family_help | own, ["Parameters", "----------"]
+        for name, parameter in inspect.signature(function).parameters.items():
+            if name != "self":
+                stars = str(parameter).partition(name)[0]
+                required = parameter.default is parameter.empty
+                lines.append(
+                    stars + name + ("" if required else f" : default {parameter.default!r}")
+                )
+                words = " ".join(described[name].split())
+                lines.append(textwrap.indent(textwrap.fill(words, 84), "    "))
+        prose, marker, examples = _SECTION.sub("", text).partition("\n\n>>>")
+        heading = "\n\nExamples\n--------\n>>>" if marker else ""
+        function.__doc__ = "\n".join([prose, "", *lines]) + heading + examples
+        return function
+
+    return complete

@@ -1,0 +1,253 @@
+"""What a fit adds by classifying: predictions, error estimates and the figures of both."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self, TypeVar, overload
+
+import pandas as pd
+
+from classipy.arguments import Axes, Data, Folds, PredictionType, documented
+from classipy.assessment.prediction import (
+    Prediction,
+    against_first_level,
+    as_requested,
+    check_request,
+    log_odds,
+)
+from classipy.assessment.refits import leave_one_out_posteriors
+from classipy.assessment.resampling import Resampling, resample
+from classipy.assessment.schemes import cv_scheme, holdout_scheme
+from classipy.assessment.tuning import Tuning, expand_grid, tune
+from classipy.display import Block
+from classipy.fit.base import Fit
+from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
+from classipy.fit.method import ClassMethod, ClassRuleT
+from classipy.formula import Encoded
+from classipy.integrations.dask import LazyPrediction, map_rows
+from classipy.numerics.arrays import Floats
+from classipy.numerics.scoring import block_log_posteriors, by_rows
+from classipy.plots.kinds import Figure
+
+ClassMethodT = TypeVar("ClassMethodT", bound=ClassMethod[Any])
+
+
+class Classifier(Fit[ClassMethodT, ClassRuleT]):
+    """A fit that gives each row a probability of each class."""
+
+    @property
+    def levels(self) -> list[Any]:
+        """The class labels in order. With two classes the second is the event."""
+        return self._labels.tolist()
+
+    @property
+    def fitted(self) -> pd.Series | pd.DataFrame:
+        """What `predict(type="response")` gives on the training rows."""
+        return self.predict(type="response")
+
+    @property
+    def _labels(self) -> pd.Index:
+        return self._model.labels
+
+    @overload
+    def predict(
+        self, newdata: Data | None = None, type: None = None, threshold: float | None = None
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType = ...,
+        threshold: float | None = None,
+    ) -> pd.Series | pd.DataFrame: ...
+    @documented()
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+    ) -> Any:
+        """Classify rows. One with a missing value gets a missing result.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.predict({"balance": [1000, 1800]}, type="class", threshold=0.2).tolist()
+        ['No', 'Yes']
+        """
+        threshold = check_request(type, threshold, len(self._design.classes))
+        work = partial(self.__class__._classify, kind=type, threshold=threshold)
+        return self._on_rows(newdata, work, LazyPrediction if type is None else map_rows)
+
+    def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
+        if kind == "link":
+            shape = len(rows.matrix), len(self._design.classes) - 1
+            link = by_rows(lambda part: self._link(*rows.block(part)), shape, rows.matrix.shape[1])
+            return against_first_level(rows.spread(link), rows.index, self._labels)
+        posterior = self._model.posteriors(rows)
+        scores = self._discriminant_scores(rows) if kind is None else None
+        classes = self._design.classes
+        return as_requested(
+            Prediction(posterior, classes, rows.index, rows.truth, threshold, scores), kind
+        )
+
+    def _link(self, x: Floats, offset: Floats | None) -> Floats:
+        """Each later class against the first, on the model's own scale, for a block of rows."""
+        return log_odds(block_log_posteriors(self._rule, x, offset))
+
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame | None:
+        """A prediction's `.x`, from a model that projects the rows."""
+        return None
+
+    @documented()
+    def loocv(self, threshold: float | None = None) -> Prediction:
+        """Predict each row from a fit to all the others. Generative models keep their prior.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
+        0.02
+        """
+        data, method = self._data, self._method
+        threshold = check_request(None, threshold, len(data.classes))
+        quick = None if data.relearns else method.leave_one_out(data.sample, self._rule)
+        posterior = leave_one_out_posteriors(method.for_leave_one_out(data.sample), data, quick)
+        return Prediction(posterior, data.classes, data.index, data.encoded().truth, threshold)
+
+    @documented()
+    def cv(self, folds: Folds = 10, repeats: int = 1, seed: int | None = None) -> Resampling:
+        """Cross-validate, on the stratified folds that caret draws after `set.seed(seed)`.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))
+        >>> round(fit.cv(folds=10, seed=1001).accuracy, 7)
+        0.8291667
+        """
+        scheme = cv_scheme(self._data, folds, repeats, seed)
+        return resample(self._method.title, self._method, self._data, scheme)
+
+    @documented()
+    def holdout(self, p: float = 0.75, repeats: int = 1, seed: int | None = None) -> Resampling:
+        """Train on a stratified share of the rows, and score the rest.
+
+        Parameters
+        ----------
+        p
+            The share of each class that trains, between 0 and 1.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
+        >>> len(fit.holdout(p=0.8, seed=1).prediction.class_)
+        30
+        """
+        scheme = holdout_scheme(self._data, p, repeats, seed)
+        return resample(self._method.title, self._method, self._data, scheme)
+
+    @documented()
+    def tune(
+        self,
+        grid: Mapping[str, Any],
+        folds: Folds = 10,
+        seed: int | None = None,
+        *,
+        repeats: int = 1,
+    ) -> Tuning[Self]:
+        """Cross-validate every combination of some settings on the same folds, and refit the best.
+
+        Parameters
+        ----------
+        grid
+            For each of the fitter's arguments to tune, the values to try: {"k": range(1, 30)}.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.tune({"prior": [[0.5, 0.5], [0.95, 0.05]]}, seed=1).best
+        {'prior': [0.95, 0.05]}
+        """
+        call, data = self._model.call, self._data
+        settings = expand_grid(grid, call.method.name, call.settings)
+        methods = [call.changed(s)[0].method.resolve(data.design, self._rows) for s in settings]
+        scheme = cv_scheme(data, folds, repeats, seed)
+        return tune(self._method.title, settings, methods, data, scheme, self.update)
+
+    def glance(self) -> pd.DataFrame:
+        """The whole fit in one row.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).glance()
+           n_classes  n_predictors  training_error  nobs
+        0          3             4            0.02   150
+        """
+        prediction, n_scored = self._training_prediction()
+        row = {
+            "n_classes": len(self._labels),
+            "n_predictors": len(self._names),
+            "training_error": prediction.error_rate,
+            **({} if n_scored is None else {"n_scored": n_scored}),
+            "nobs": self.nobs,
+        }
+        return pd.DataFrame([row])
+
+    def _figures(self) -> dict[str, Figure]:
+        return {k: partial(draw, self._model, self._rows) for k, draw in CLASSIFIER_FIGURES.items()}
+
+    @documented()
+    def plot_boundary(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        threshold: float | None = None,
+        points: bool = True,
+        fill: bool = True,
+        label: str | None = None,
+        legend: bool = True,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the regions of the predicted classes over two predictors, with the training rows.
+
+        Parameters
+        ----------
+        x
+            The column of the data to put across. None takes one that moves the predictions most.
+        y
+            The column to put up, likewise.
+        at
+            Values at which to hold other predictors, by name. The rest are held at their means,
+            or at their modes if they are factors.
+        points
+            Whether to draw the rows.
+        fill
+            False adds just the boundaries to the figure in `ax`.
+        label
+            The boundaries' name in the legend. None takes the fitter's, if they are added.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("Class ~ Alcohol + log(Proline)", cp.load_dataset("wines"))
+        >>> fit.plot_boundary().get_ylabel()
+        'Proline'
+        """
+        options = {"x": x, "y": y, "at": at, "threshold": threshold, "points": points}
+        return self.plot("boundary", ax=ax, fill=fill, label=label, legend=legend, **options)
+
+    def _event_lines(self) -> list[Block]:
+        if len(self._labels) > 2:
+            return []
+        first, event = self._design.layout.classes
+        return [f"Event: {self._design.response_name} = {event} (against {first})"]
+
+    def _training_prediction(self) -> tuple[Prediction, int | None]:
+        """What the training error is taken from, and its number of rows if that may be a sample."""
+        return self.predict(), None
+
+    def _training_blocks(self) -> list[Block]:
+        """How the fit classifies its own rows, which closes most summaries."""
+        prediction, count = self._training_prediction()
+        scored = (
+            "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
+        )
+        return [
+            f"Classes of {scored} training rows:",
+            prediction.confusion().table,
+            "",
+            f"Training error rate: {prediction.error_rate:.4g} "
+            "(optimistic: loocv() and cv() estimate the test error)",
+        ]

@@ -1,0 +1,125 @@
+"""A fitted model apart from its rows, and the making of one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import pandas as pd
+
+from classipy.arguments import Data
+from classipy.errors import ClassipyError, listing, warn
+from classipy.fit.call import ROW_CHOICES, ByRow, MethodT, ModelCall
+from classipy.fit.method import RuleT
+from classipy.fit.rows import InMemory, Rows, read_rows
+from classipy.formula import Design, Encoded, update_formula
+from classipy.formula.design.trimming import used_columns
+from classipy.formula.frames.stored import GIVE_DATA
+from classipy.formula.frames.table import as_table, refuse_gathering
+from classipy.integrations.dask import is_dask_frame, without_rows
+from classipy.numerics.arrays import Floats
+from classipy.numerics.scoring import posteriors
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Generic[MethodT, RuleT]):
+    """All that predicting and printing need."""
+
+    call: ModelCall[MethodT]
+    design: Design
+    method: MethodT
+    """The call's method, resolved against the data."""
+    rule: RuleT
+    n_rows: int
+    n_dropped: int
+    """The number of rows dropped for missing values."""
+
+    @property
+    def labels(self) -> pd.Index:
+        """Of the classes."""
+        return self.design.classes.labels
+
+    @property
+    def names(self) -> list[str]:
+        """Of the design's columns, less the intercept."""
+        return list(self.design.layout.names)
+
+    def posteriors(self: "Model[Any, Any]", rows: Encoded) -> Floats:
+        """A classifier's probabilities, with NaN for an incomplete row."""
+        return rows.spread(
+            posteriors(self.rule, rows.matrix, rows.offset, len(self.design.classes))
+        )
+
+
+def fit_model(
+    method: MethodT, formula: str, data: Data, **options: Any
+) -> tuple[Model[MethodT, Any], Rows]:
+    """What a fit is made of. `options` are subset, na_action, ref and perhaps weights."""
+    blank = ModelCall(method, dict.fromkeys(options))
+    return fit_call(*blank.changed(blank.settings | options), formula, data)
+
+
+def fit_call(
+    call: ModelCall[MethodT], choice: Mapping[str, Any], formula: str, data: Data
+) -> tuple[Model[MethodT, Any], Rows]:
+    """Fit to the rows that `choice` takes from `data`."""
+    method = call.method
+    if is_dask_frame(data) and not method.streams():
+        refuse_gathering(ModelCall(method, {}).text("..."))
+    design, rows, n_rows, n_dropped = read_rows(
+        formula,
+        data,
+        choice,
+        na_action=call.options["na_action"],
+        ref=call.options.get("ref"),
+        factors_as_codes=method.factors_as_codes,
+        proportions=method.takes_proportions,
+    )
+    if design.has_offset and not method.takes_offset:
+        raise ClassipyError(f"{method.name} has no use for an offset. Take offset() out.")
+    method = method.resolve(design, rows)
+    return Model(call, design, method, method.train(rows.training_set()), n_rows, n_dropped), rows
+
+
+def refit(
+    model: Model[MethodT, Any], rows: Rows, formula: str | None, changes: Mapping[str, Any]
+) -> tuple[Model[MethodT, Any], Rows]:
+    """The model with another formula, in which a dot stands for the old side, or other arguments.
+
+    Rows that came out of a pickle are only those that the model used.
+    """
+    arguments = dict(changes)
+    data = arguments.pop("data") if "data" in changes else rows.data()
+    call, choice = model.call.changed(arguments)
+    stored = rows.model_data.data.stored if isinstance(rows, InMemory) else None
+    lacks_rows = stored is not None and not stored.all_rows
+    if "data" in changes:
+        choice = _choice_in_other_data(call, {} if lacks_rows else rows.choice, choice)
+    elif lacks_rows and (chosen := sorted({*ROW_CHOICES, "na_action"}.intersection(changes))):
+        raise ClassipyError(f"Changing {chosen[0]} needs the rows left out. {GIVE_DATA}")
+    else:
+        choice = {**rows.choice, **choice}
+    if formula is not None:
+        formula = update_formula(model.design, formula, as_table(without_rows(data)))
+    refitted = fit_call(call, choice, formula or model.design.formula, data)
+    incomplete = stored.incomplete if stored and "data" not in changes else frozenset()
+    if regained := incomplete.difference(used_columns(refitted[0].design) if incomplete else ()):
+        warn(
+            f"Rows that were dropped for a missing value of {listing(sorted(regained))} stay "
+            f"out, though this model could use them. {GIVE_DATA}"
+        )
+    return refitted
+
+
+def _choice_in_other_data(
+    call: ModelCall[Any], kept: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    choice = {name: value for name, value in call.options.items() if name in ROW_CHOICES}
+    for name, value in choice.items():
+        if isinstance(value, ByRow):
+            choice[name] = given.get(name, kept.get(name))
+            if choice[name] is None:
+                raise ClassipyError(
+                    f"A pickled fit does not hold its {name} for all the rows of the data. Give "
+                    f"both again, with update(data=..., {name}=...), or pass {name}=None."
+                )
+    return choice

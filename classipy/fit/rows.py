@@ -1,0 +1,114 @@
+"""A fit's training rows, which are in memory, in Dask's partitions or absent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, Protocol
+
+from classipy.arguments import Data
+from classipy.assessment.folds import TrainingSet
+from classipy.errors import ClassipyError, entry_point
+from classipy.formula import Design, Encoded, ModelData, prepare
+from classipy.formula.design.trimming import trimmed
+from classipy.formula.frames.table import refuse_gathering
+from classipy.integrations.dask import Partitions, is_dask_frame
+
+
+class Rows(Protocol):
+    """Each member that one kind of rows cannot give is a refusal that names the way out."""
+
+    @property
+    def choice(self) -> Mapping[str, Any]:
+        """The `subset` and any `weights` that take these rows from `data()`."""
+
+    def data(self) -> Any:
+        """What another model of the same rows is fitted to."""
+
+    def training_set(self) -> TrainingSet: ...
+
+    def in_memory(self) -> ModelData: ...
+
+    def as_newdata(self) -> Any:
+        """The rows to predict: already encoded, or else as a Dask frame."""
+
+    def for_pickle(self, design: Design) -> tuple[Design, "Rows"]:
+        """The design and the rows, with no trace of what the model did not use."""
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    model_data: ModelData
+    choice: Mapping[str, Any]
+
+    def data(self) -> Any:
+        return self.model_data.data
+
+    def training_set(self) -> TrainingSet:
+        return TrainingSet.of(self.model_data)
+
+    def in_memory(self) -> ModelData:
+        return self.model_data
+
+    def as_newdata(self) -> Encoded:
+        return self.model_data.encoded()
+
+    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
+        data, weights = trimmed(self.model_data, self.choice.get("weights"))
+        choice = {name: weights if name == "weights" else None for name in self.choice}
+        return data.design, InMemory(data, choice)
+
+
+@dataclass(frozen=True, eq=False)
+class InPartitions:
+    partitions: Partitions
+    choice: Mapping[str, Any]
+
+    def data(self) -> Any:
+        return self.partitions.frame
+
+    def training_set(self) -> TrainingSet:
+        return TrainingSet(self.partitions, self.partitions.plan.design)
+
+    def in_memory(self) -> NoReturn:
+        refuse_gathering()
+
+    def as_newdata(self) -> Any:
+        return self.partitions.used_rows()
+
+    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
+        # A Dask frame's recipe can hold all of its data.
+        return self.partitions.plan.trimmed_design, Absent()
+
+
+class Absent:
+    """The rows of a fit that was sent to a worker, or pickled from a Dask frame."""
+
+    @property
+    def choice(self) -> Mapping[str, Any]:
+        return {}
+
+    def data(self) -> NoReturn:
+        raise ClassipyError(
+            f"{entry_point()} needs the training rows, and this copy of the fit holds none. Give "
+            "it the data again, with update(data=...)."
+        )
+
+    training_set = in_memory = as_newdata = data
+
+    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
+        return design, self
+
+
+def if_in_memory(rows: Rows) -> ModelData | None:
+    return rows.model_data if isinstance(rows, InMemory) else None
+
+
+def read_rows(
+    formula: str, data: Data, choice: Mapping[str, Any], **options: Any
+) -> tuple[Design, Rows, int, int]:
+    """The design, the rows, and the counts of those used and of those dropped as incomplete."""
+    if is_dask_frame(data):
+        partitions = Partitions.of(formula, data, **choice, **options)
+        plan = partitions.plan
+        return plan.design, InPartitions(partitions, choice), plan.n_used, plan.n_dropped
+    prepared = prepare(formula, data, **choice, **options)
+    return prepared.design, InMemory(prepared, choice), len(prepared.sample), prepared.n_dropped

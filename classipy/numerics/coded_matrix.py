@@ -1,0 +1,56 @@
+"""A design whose wide factors stay as codes until a block of rows needs their columns."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from classipy.numerics.arrays import Floats, Ints, take_rows
+
+
+@dataclass(frozen=True, eq=False)
+class CodedMatrix:
+    """Rows by columns. Indexing by rows gives them as a plain column-major array."""
+
+    plain: Floats
+    """The columns that are stored as they stand."""
+    coded: Any
+    """The others, as a scipy CSR array: for each row and term, the column of its level."""
+    is_coded: np.ndarray[Any, np.dtype[np.bool_]]
+    """For each column, which of the two holds it."""
+
+    def __len__(self) -> int:
+        return len(self.plain)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.plain), len(self.is_coded)
+
+    def __getitem__(self, rows: Ints | slice) -> Floats:
+        entries = self.coded[rows].tocoo()
+        columns = np.zeros((len(self.is_coded), entries.shape[0]))
+        columns[~self.is_coded] = self.plain[rows].T
+        columns[np.flatnonzero(self.is_coded)[entries.col], entries.row] = entries.data
+        return columns.T
+
+
+DesignMatrix: TypeAlias = Floats | CodedMatrix
+
+
+def some_rows(matrix: DesignMatrix, rows: Ints | slice) -> DesignMatrix:
+    """Rows in the same form: a view for a slice of plain columns, and otherwise a copy."""
+    if isinstance(matrix, CodedMatrix):
+        plain = matrix.plain[rows] if isinstance(rows, slice) else take_rows(matrix.plain, rows)
+        return CodedMatrix(plain, matrix.coded[rows], matrix.is_coded)
+    return matrix[rows] if isinstance(rows, slice) else take_rows(matrix, rows)
+
+
+def some_columns(matrix: DesignMatrix, columns: Ints) -> DesignMatrix:
+    if not isinstance(matrix, CodedMatrix):
+        return matrix.T[columns].T
+    is_coded = matrix.is_coded[columns]
+    plain = matrix.plain.T[(np.cumsum(~matrix.is_coded) - 1)[columns[~is_coded]]].T
+    if not is_coded.any():
+        return plain
+    places = (np.cumsum(matrix.is_coded) - 1)[columns[is_coded]]
+    return CodedMatrix(plain, matrix.coded[:, places], is_coded)
