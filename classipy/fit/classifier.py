@@ -105,7 +105,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
         0.02
         """
-        data, method = self._data, self._method
+        data, method = self._rows.in_memory("loocv"), self._method
         threshold = check_request(None, threshold, len(data.classes))
         quick = None if data.relearns else method.leave_one_out(data.sample, self._rule)
         posterior = leave_one_out_posteriors(method.for_leave_one_out(data.sample), data, quick)

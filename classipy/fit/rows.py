@@ -25,7 +25,8 @@ class Rows(Protocol):
 
     def training_set(self) -> TrainingSet: ...
 
-    def in_memory(self) -> ModelData: ...
+    def in_memory(self, asked_by: str | None = None) -> ModelData:
+        """A refusal names `asked_by`, or else the call that the user made."""
 
     def as_newdata(self) -> Any:
         """The rows to predict: already encoded, or else as a Dask frame."""
@@ -45,7 +46,7 @@ class InMemory:
     def training_set(self) -> TrainingSet:
         return TrainingSet.of(self.model_data)
 
-    def in_memory(self) -> ModelData:
+    def in_memory(self, asked_by: str | None = None) -> ModelData:
         return self.model_data
 
     def as_newdata(self) -> Encoded:
@@ -68,8 +69,8 @@ class InPartitions:
     def training_set(self) -> TrainingSet:
         return TrainingSet(self.partitions, self.partitions.plan.design)
 
-    def in_memory(self) -> NoReturn:
-        refuse_gathering()
+    def in_memory(self, asked_by: str | None = None) -> NoReturn:
+        refuse_gathering(asked_by)
 
     def as_newdata(self) -> Any:
         return self.partitions.used_rows()
@@ -86,13 +87,13 @@ class Absent:
     def choice(self) -> Mapping[str, Any]:
         return {}
 
-    def data(self) -> NoReturn:
+    def in_memory(self, asked_by: str | None = None) -> NoReturn:
         raise ClassipyError(
-            f"{entry_point()} needs the training rows, and this copy of the fit holds none. Give "
-            "it the data again, with update(data=...)."
+            f"{asked_by or entry_point()} needs the training rows, and this copy of the fit holds "
+            "none. Give it the data again, with update(data=...)."
         )
 
-    training_set = in_memory = as_newdata = data
+    data = training_set = as_newdata = in_memory
 
     def for_pickle(self, design: Design) -> tuple[Design, Rows]:
         return design, self

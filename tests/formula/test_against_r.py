@@ -55,7 +55,7 @@ def test_new_rows_are_coded_as_the_training_rows_were():
     ):
         prepared = prepare(formula, data[columns_for(formula).columns])
         encoded = prepared.design.encode(data.loc[prepared.index[[4, 1]]])
-        assert np.allclose(encoded.x, prepared.sample.x[[4, 1]], 1e-12, 1e-12), formula
+        assert np.allclose(encoded.matrix[:], prepared.sample.x[[4, 1]], 1e-12, 1e-12), formula
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), R["updates"])

@@ -44,7 +44,7 @@ def assert_design_or_refusal(text):
     for formula in (text, f"y ~ {text}", f"{text} ~ x"):
         with contextlib.suppress(cp.ClassipyError):
             prepared = prepare(formula, DATA, proportions=True)
-            assert prepared.design.encode(DATA[:3]).x.shape[1] == prepared.sample.x.shape[1]
+            assert prepared.design.encode(DATA[:3]).matrix[:].shape[1] == prepared.sample.x.shape[1]
             assert len(prepared.split([*range(1, len(prepared.sample))], [0]).scorable) == 1
 
 

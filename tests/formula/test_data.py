@@ -210,7 +210,7 @@ def test_a_fold_of_a_subset_equals_a_refit(term):
     split = prepare(formula, DATA, subset="train").split(np.arange(5, len(kept)), np.arange(5))
     refit = prepare(formula, kept[5:])
     assert_close(split.train.x, refit.sample.x, 1e-12, 1e-12)
-    assert_close(split.test.x, refit.design.encode(kept[:5]).x, 1e-12, 1e-12)
+    assert_close(split.test.x, refit.design.encode(kept[:5]).matrix[:], 1e-12, 1e-12)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_a_new_row_keeps_its_level_among_many(count, term):
     data["text"] = [f"s{k:03}" for k in g]
     prepared = prepare(f"y ~ {term}", data)
     for rows in ([0], [4, 5], [len(g) - 1]):
-        assert_close(prepared.design.encode(data.iloc[rows]).x, prepared.sample.x[rows])
+        assert_close(prepared.design.encode(data.iloc[rows]).matrix[:], prepared.sample.x[rows])
 
 
 def test_codes_past_sixteen_bits():
@@ -31,7 +31,7 @@ def test_codes_past_sixteen_bits():
     term = f"interaction(factor(a, levels = c({levels})), factor(b, levels = c({levels})))"
     data = {"y": [0, 1] * 2, "a": [0, 189, 0, 189], "b": [0, 0, 189, 189]}
     prepared = prepare(f"y ~ {term}", data)
-    assert prepared.design.encode({"a": 189, "b": 189}).x.tolist() == [[0, 0, 1]]
+    assert prepared.design.encode({"a": 189, "b": 189}).matrix[:].tolist() == [[0, 0, 1]]
 
 
 def test_predictions_and_effects_with_300_levels():

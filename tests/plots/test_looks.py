@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import classipy as cp
+from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
 from classipy.plots.palette import COLOURS, class_styles
 from tests.catalogue import each_model, made_up
 from tests.plots.drawn import colours, legend_names, points, tick_names
@@ -22,7 +23,7 @@ NAMES = {"y": "$y^$", "x": "_x $^$", "z": "\\z $_$"}
 @each_model()
 def test_every_model_draws_its_own_figures_on_given_axes(model):
     fit = model("y ~ x + z", model.data())
-    for kind in {None, *fit._figures[1:]} - {"boundary", "diagnostics", "search"}:
+    for kind in {None, *fit._figures()} - {*CLASSIFIER_FIGURES, "diagnostics", "search"}:
         ax = Figure().add_subplot()
         assert fit.plot(kind, ax=ax) is ax
         assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()
@@ -67,7 +68,7 @@ def awkward_figures():
     data.index = [f"$^{i}^$" for i in range(60)]
     formula = "`$y^$` ~ ."
     lda, two = cp.lda(formula, data), data[data["$y^$"] != CLASSES["c"]]
-    for kind in ("scores", "density", "contours", *_OF_EVERY_FIT):
+    for kind in lda._figures():
         yield kind, lambda kind=kind: lda.plot(kind)
     yield "factor", lambda: lda.plot_boundary("g")
     yield "coefficients", lambda: cp.multinom(formula, data).plot("coefficients")

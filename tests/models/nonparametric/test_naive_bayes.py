@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import classipy as cp
+from classipy.assessment.folds import TrainingSet
 from classipy.models.nonparametric.naive_bayes import NaiveBayes
 from tests.catalogue import made_up
 from tests.support import assert_close
@@ -114,7 +115,8 @@ def test_training_needs_only_totals_over_blocks_that_may_be_empty_or_lack_a_clas
 
     method = NaiveBayes(laplace=1)
     assert method.streams()
-    assert_close(softmax(method.train(Blocks()).scores(sample.x), axis=1), fit.fitted, 1e-12)
+    rule = method.train(TrainingSet(Blocks(), fit._design))
+    assert_close(softmax(rule.log_posteriors(sample.x), axis=1), fit.fitted, 1e-12)
 
 
 @pytest.mark.parametrize(
