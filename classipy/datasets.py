@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from classipy.arguments import documented
 from classipy.errors import check_choice
 
 _PACKAGE = Path(__file__).parent
@@ -20,8 +21,14 @@ def list_datasets() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.csv"))
 
 
+@documented()
 def load_dataset(name: str) -> pd.DataFrame:
     """Load a fresh copy of a data set that ships with classipy.
+
+    Parameters
+    ----------
+    name
+        One of those that `list_datasets()` gives, such as "iris" or "wines".
 
     >>> import classipy as cp
     >>> cp.load_dataset("wines").shape

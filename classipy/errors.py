@@ -1,7 +1,7 @@
 """The error and warning types, and the phrases that messages share."""
 
 import difflib
-import sys
+import inspect
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
-from types import FrameType
 
 import numpy as np
 
@@ -57,7 +56,7 @@ def warn(message: str, category: type[Warning] = ClassipyWarning) -> None:
         collected.append(category(message))
         return
     level = 1
-    frame: FrameType | None = sys._getframe()
+    frame = inspect.currentframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
@@ -66,7 +65,7 @@ def warn(message: str, category: type[Warning] = ClassipyWarning) -> None:
 def entry_point() -> str:
     """The name of the outermost function or property of classipy that is running."""
     name = ""
-    frame: FrameType | None = sys._getframe()
+    frame = inspect.currentframe()
     while frame is not None:
         if frame.f_code.co_filename.startswith(_PACKAGE):
             name = frame.f_code.co_name

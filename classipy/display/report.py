@@ -10,7 +10,7 @@ import pandas as pd
 from classipy.display import markup
 from classipy.display.numbers import format_label
 from classipy.display.row_labels import without_spare_labels
-from classipy.display.tables import Table, Vector
+from classipy.display.tables import Table, Vector, grid_of
 from classipy.errors import ClassipyError
 
 Block: TypeAlias = str | Table | Vector
@@ -28,7 +28,7 @@ class Printable(ABC):
     def _blocks(self) -> Sequence[Block]: ...
 
     def _markup_parts(self, *, whole: bool) -> list[markup.Part]:
-        return [b if isinstance(b, str) else b._grid(whole=whole) for b in self._blocks()]
+        return [b if isinstance(b, str) else grid_of(b, whole=whole) for b in self._blocks()]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: without_spare_labels(value) for name, value in vars(self).items()}

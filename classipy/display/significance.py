@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from classipy.display.cells import labelled_grid
 from classipy.display.grid import Column, Grid
-from classipy.display.layouts import labelled_grid
 from classipy.display.numbers import format_numbers, format_pvalues, round_decimals, zapsmall
 from classipy.numerics.arrays import Floats
 

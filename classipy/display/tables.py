@@ -9,14 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.display import layouts, markup, significance
+from classipy.arguments import documented
+from classipy.display import markup, significance
+from classipy.display.cells import column_cells, count_grid, frame_grid, matrix_grid, text_grid
 from classipy.display.grid import Column, Grid, matrix_text, vector_text
 from classipy.display.numbers import format_label
 
 MAX_CELLS = 10_000
 MAX_COLUMNS = 500
 
-Layout = Callable[[pd.DataFrame], Grid]
+_PANDAS_EXPORT = dict.fromkeys(("args", "options"), "Those of pandas' method of this name.")
+
+CellWriter = Callable[[pd.DataFrame], Grid]
 
 
 def _with_omissions(grid: Grid, **omitted: int) -> Grid:
@@ -40,19 +44,19 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     12.25
     """
 
-    _metadata: ClassVar[list[str]] = ["_layout", "_laid_out_columns"]
-    _layout: Layout | None = None
-    _laid_out_columns: pd.Index | None = None
+    _metadata: ClassVar[list[str]] = ["_writer", "_written_columns"]
+    _writer: CellWriter | None = None
+    _written_columns: pd.Index | None = None
 
     def _grid(self, *, whole: bool = False) -> Grid:
-        layout = self._layout
-        if layout is None or not self.columns.equals(self._laid_out_columns):
-            layout = layouts.frame_grid  # the user has added or renamed columns in place
+        writer = self._writer
+        if writer is None or not self.columns.equals(self._written_columns):
+            writer = frame_grid  # the user has added or renamed columns in place
         if whole:
-            return layout(self)
+            return writer(self)
         n_columns = min(self.shape[1], MAX_COLUMNS)
         n_rows = min(len(self), MAX_CELLS // max(n_columns, 1))
-        grid = layout(self.iloc[:n_rows, :n_columns])
+        grid = writer(self.iloc[:n_rows, :n_columns])
         return _with_omissions(grid, row=len(self) - n_rows, column=self.shape[1] - n_columns)
 
     def __repr__(self) -> str:
@@ -62,7 +66,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return markup.to_html([self._grid()])
 
     def __copy__(self) -> "Table":
-        return _table(self, self._layout, self._laid_out_columns)
+        return _table(self, self._writer, self._written_columns)
 
     def __deepcopy__(self, memo: object = None) -> "Table":
         return self.__copy__()
@@ -71,12 +75,14 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         """The values, as a plain DataFrame."""
         return pd.DataFrame(self, copy=True)
 
+    @documented(**_PANDAS_EXPORT)
     def to_markdown(self, *args: Any, **options: Any) -> Any:
         """The printed table in Markdown. Given any argument, this is pandas' own method."""
         if args or options:
             return self.to_frame().to_markdown(*args, **options)
         return markup.to_markdown([self._grid(whole=True)])
 
+    @documented(**_PANDAS_EXPORT)
     def to_latex(self, *args: Any, **options: Any) -> Any:
         """The printed table in LaTeX. Given any argument, this is pandas' own method."""
         if args or options:
@@ -84,10 +90,12 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return markup.to_latex([self._grid(whole=True)])
 
 
-def _table(frame: pd.DataFrame, layout: Layout | None, columns: pd.Index | None = None) -> Table:
+def _table(
+    frame: pd.DataFrame, writer: CellWriter | None, columns: pd.Index | None = None
+) -> Table:
     table = Table(frame, copy=True)
-    object.__setattr__(table, "_layout", layout)
-    object.__setattr__(table, "_laid_out_columns", frame.columns if columns is None else columns)
+    object.__setattr__(table, "_writer", writer)
+    object.__setattr__(table, "_written_columns", frame.columns if columns is None else columns)
     return table
 
 
@@ -95,25 +103,26 @@ def matrix_table(
     frame: pd.DataFrame, digits: int = 7, *, gap: int = 1, zero: str | None = None, na: str = "NA"
 ) -> Table:
     """Print as R's numeric matrix, each column in its own format, under the axes' names."""
-    return _table(frame, partial(layouts.matrix_grid, digits=digits, gap=gap, zero=zero, na=na))
+    return _table(frame, partial(matrix_grid, digits=digits, gap=gap, zero=zero, na=na))
 
 
 def count_table(frame: pd.DataFrame, digits: int = 7) -> Table:
     """Print as R's `table()`: like a matrix, but with one format for all the cells."""
-    return _table(frame, partial(layouts.count_grid, digits=digits))
+    return _table(frame, partial(count_grid, digits=digits))
 
 
 def frame_table(frame: pd.DataFrame, digits: int = 7, *, row_names: bool = True) -> Table:
     """Print as R's data frame. The columns may be of any types."""
-    return _table(frame, partial(layouts.frame_grid, digits=digits, row_names=row_names))
+    return _table(frame, partial(frame_grid, digits=digits, row_names=row_names))
 
 
-def text_table(frame: pd.DataFrame, cells: ArrayLike, *, right: bool = True) -> Table:
+def text_table(
+    frame: pd.DataFrame, cells: ArrayLike, *, right: bool = True, heading: Sequence[str] = ()
+) -> Table:
     """Print ready-made strings, given row by row, in place of the frame's values."""
     written = np.array(cells, dtype=object).reshape(frame.shape)
-    return _table(
-        frame, partial(layouts.text_grid, values=frame.copy(), cells=written, right=right)
-    )
+    writer = partial(text_grid, values=frame.copy(), cells=written, right=right, heading=heading)
+    return _table(frame, writer)
 
 
 def coefficient_table(frame: pd.DataFrame, digits: int = 4, *, legend: bool = True) -> Table:
@@ -137,7 +146,7 @@ class Vector:
 
     def _grid(self, *, whole: bool = False) -> Grid:
         shown = self.series if whole else self.series.iloc[:MAX_COLUMNS]
-        cells = layouts.column_cells(shown, self.digits) if self.cells is None else self.cells
+        cells = column_cells(shown, self.digits) if self.cells is None else self.cells
         columns = [Column(format_label(name), [cells[i]]) for i, name in enumerate(shown.index)]
         grid = Grid((), columns, gap=self.gap, notes=() if columns else ("named numeric(0)",))
         return _with_omissions(grid, value=len(self.series) - len(shown))
@@ -163,3 +172,8 @@ def named_vector(
     0.25 0.75
     """
     return Vector(series, digits, gap, None if cells is None else tuple(cells))
+
+
+def grid_of(block: Table | Vector, *, whole: bool) -> Grid:
+    """A block's written cells: all of them, or as many as a printout shows."""
+    return block._grid(whole=whole)  # noqa: SLF001  (a public name would hide a column of that name)

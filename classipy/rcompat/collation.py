@@ -11,7 +11,7 @@ from importlib.resources import files
 import numpy as np
 
 
-class _Table:
+class _Weights:
     """The weights of every assigned character, and of the sequences that are weighed as one."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class _Table:
         return at if self.codes[at] == ord(unit) else None
 
 
-_table = cache(_Table)
+_table = cache(_Weights)
 
 
 @cache

@@ -11,12 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+from classipy.arguments import documented
 from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.numerics.arrays import Floats, Ints
 
 MAX_INTEGER = 2**31 - 1
 MAX_DRAWS = 10**9
 
+_DRAW_HELP = {
+    "n": "How many to draw.",
+    "size": "How many to draw. None takes as many as there are.",
+}
 _STATE_WORDS = 624
 _BATCH = 2**15
 _SPARSE_FROM = 10**7
@@ -30,7 +35,7 @@ _INCREMENTS = np.cumsum(_POWERS[:-1], dtype=np.uint32)[-_STATE_WORDS:]
 class RRandom:
     """The random numbers that R gives after `set.seed(seed)`.
 
-    Each object is its own stream, and `seed=None` starts an unpredictable one.
+    Each object is its own stream.
 
     >>> import classipy as cp
     >>> stream = cp.RRandom(42)
@@ -40,7 +45,9 @@ class RRandom:
     [-0.6264538, 0.1836433]
     """
 
+    @documented(seed="The number that R's `set.seed` would be given. None draws one.")
     def __init__(self, seed: int | None = None) -> None:
+        """Start a stream."""
         if seed is None:
             seed = secrets.randbelow(MAX_INTEGER)
         self.seed = check_count("seed", seed, -MAX_INTEGER, MAX_INTEGER)
@@ -53,10 +60,19 @@ class RRandom:
     def __repr__(self) -> str:
         return f"RRandom(seed={self.seed})"
 
+    @documented(**_DRAW_HELP)
     def sample(self, sequence: Any, size: int | None = None, replace: bool = False) -> Any:
-        """R's `sample()`. A whole number n stands for 1 to n; a list of one is just its item.
+        """R's `sample()`. The result is an array, or a pandas object's rows with their labels.
 
-        The result is an array, or for a pandas object the drawn rows with their labels.
+        Parameters
+        ----------
+        sequence
+            What to draw from. A whole number n stands for 1 to n; a list of one is just its item.
+        replace
+            Whether an item may be drawn again.
+
+        >>> RRandom(1).sample(["a", "b", "c"], 2).tolist()
+        ['a', 'b']
         """
         check_flag("replace", replace)
         draw = self._with_replacement if replace else self.permutation
@@ -78,8 +94,18 @@ class RRandom:
             sequence = np.fromiter(sequence, dtype=object)
         return np.asarray(sequence)[positions]
 
+    @documented(**_DRAW_HELP)
     def permutation(self, n: int, size: int | None = None) -> Ints:
-        """The positions, counted from 0, that R's `sample(n, size)` picks."""
+        """The positions, counted from 0, that R's `sample(n, size)` picks.
+
+        Parameters
+        ----------
+        n
+            How many positions there are.
+
+        >>> RRandom(42).permutation(10, 3).tolist()
+        [0, 4, 9]
+        """
         n = check_count("n", n, 0, MAX_INTEGER)
         size = check_count("size", n if size is None else size, 0, MAX_DRAWS)
         if size > n:
@@ -107,8 +133,16 @@ class RRandom:
             self._spend(len(batch) - length_hint(candidates), bits)
         return items[left:][::-1].astype(np.intp)
 
+    @documented(**_DRAW_HELP)
     def runif(self, n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
-        """R's `runif()`. The bounds may be sequences, which are recycled.
+        """R's `runif()`.
+
+        Parameters
+        ----------
+        min
+            The lower bound, or a sequence of them, which is recycled.
+        max
+            The upper bound, likewise.
 
         >>> RRandom(1).runif(2).round(7).tolist()
         [0.2655087, 0.3721239]
@@ -120,8 +154,16 @@ class RRandom:
         values[varies] += (high - values)[varies] * self._uniforms(int(varies.sum()))
         return values
 
+    @documented(**_DRAW_HELP)
     def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
-        """R's `rnorm()`, to rounding error. Sequences for `mean` and `sd` are recycled.
+        """R's `rnorm()`, to rounding error.
+
+        Parameters
+        ----------
+        mean
+            A number, or a sequence of them, which is recycled.
+        sd
+            The standard deviation, likewise.
 
         >>> RRandom(1).rnorm(2, mean=[0, 10]).round(4).tolist()
         [-0.6265, 10.1836]

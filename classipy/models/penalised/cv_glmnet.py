@@ -137,7 +137,7 @@ class CvGlmnet(Penalised[CvRule]):
     def on_rows(self, index: pd.Index) -> Self:
         labelled = isinstance(self.folds, pd.Series | pd.DataFrame)
         other_rows = labelled and not self.folds.index.equals(index)
-        return replace(self, folds=self.folds.loc[index]) if other_rows else self
+        return replace(self, folds=self.folds.loc[index].set_axis(index)) if other_rows else self
 
     @property
     def figure_title(self) -> str:

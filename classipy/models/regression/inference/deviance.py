@@ -10,7 +10,6 @@ from scipy import special
 
 from classipy.display import Table, anova_table, format_numbers, text_table
 from classipy.display.deparse import formula_lines
-from classipy.display.headed import with_heading
 from classipy.errors import ClassipyError, check_choice, check_number, listing
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.models.regression.inference.nesting import check_comparable, columns_within
@@ -115,9 +114,9 @@ def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
         else np.where(np.isnan(values), "", [cell.rjust(5) for cell in format_numbers(values)])
         for values in columns.values()
     ]
-    table = text_table(pd.DataFrame(columns, index), np.transpose(cells))
     response = f"Response: {fits[0]._design.response_name}"
-    return with_heading(table, ["Likelihood ratio tests of Multinomial Models", "", response])
+    heading = ["Likelihood ratio tests of Multinomial Models", "", response]
+    return text_table(pd.DataFrame(columns, index), np.transpose(cells), heading=heading)
 
 
 def single_changes(model: Model, base: Score, scores: Sequence[Score], k: float) -> Columns:

@@ -1,6 +1,7 @@
 """How the cells of a matrix or a data frame are written."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -76,12 +77,21 @@ def frame_grid(frame: pd.DataFrame, digits: int = 7, row_names: bool = True) -> 
     return Grid(grid.stubs if row_names else (), grid.columns, notes=notes)
 
 
-def text_grid(frame: pd.DataFrame, values: pd.DataFrame, cells: np.ndarray, right: bool) -> Grid:
+def text_grid(
+    frame: pd.DataFrame,
+    values: pd.DataFrame,
+    cells: np.ndarray,
+    right: bool,
+    heading: Sequence[str],
+) -> Grid:
     """Use ready-made cells, unless the table was edited and no longer holds their values."""
     corner = np.s_[: frame.shape[0], : frame.shape[1]]
-    if not frame.equals(values.iloc[corner]):
-        return frame_grid(frame)
-    return labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
+    grid = (
+        labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
+        if frame.equals(values.iloc[corner])
+        else frame_grid(frame)
+    )
+    return replace(grid, heading=heading)
 
 
 def count_grid(frame: pd.DataFrame, digits: int = 7) -> Grid:
