@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -23,11 +23,13 @@ class Frame(Protocol):
 
 
 Data: TypeAlias = Frame | pd.Series | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
+Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
+"""One-dimensional values. A polars Series or an Arrow array will do too."""
 Label: TypeAlias = Hashable
-Subset: TypeAlias = str | slice | ArrayLike | None
-Weights: TypeAlias = str | ArrayLike | None
-Prior: TypeAlias = Mapping[Any, float] | ArrayLike | None
-Folds: TypeAlias = int | ArrayLike
+Subset: TypeAlias = str | slice | Values | None
+Weights: TypeAlias = str | Values | None
+Prior: TypeAlias = Mapping[Any, float] | Values | None
+Folds: TypeAlias = int | Values | pd.DataFrame
 NaAction: TypeAlias = Literal["omit", "fail"]
 PredictionType: TypeAlias = Literal["class", "probs", "link", "response"]
 

@@ -18,7 +18,7 @@ from classipy.display.numbers import format_label
 MAX_CELLS = 10_000
 MAX_COLUMNS = 500
 
-_PANDAS_EXPORT = dict.fromkeys(("args", "options"), "Those of pandas' method of this name.")
+_PANDAS_EXPORT = dict.fromkeys(("args", "options"), "Those of pandas' own method.")
 
 CellWriter = Callable[[pd.DataFrame], Grid]
 

@@ -8,10 +8,11 @@ from operator import length_hint
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from classipy.arguments import documented
+from classipy.arguments import Values, documented
 from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.numerics.arrays import Floats, Ints
 
@@ -20,7 +21,7 @@ MAX_DRAWS = 10**9
 
 _DRAW_HELP = {
     "n": "How many to draw.",
-    "size": "How many to draw. None takes as many as there are.",
+    "size": "How many to draw. None draws as many as there are.",
 }
 _STATE_WORDS = 624
 _BATCH = 2**15
@@ -61,7 +62,9 @@ class RRandom:
         return f"RRandom(seed={self.seed})"
 
     @documented(**_DRAW_HELP)
-    def sample(self, sequence: Any, size: int | None = None, replace: bool = False) -> Any:
+    def sample(
+        self, sequence: int | Values | pd.DataFrame, size: int | None = None, replace: bool = False
+    ) -> Any:
         """R's `sample()`. The result is an array, or a pandas object's rows with their labels.
 
         Parameters
@@ -78,7 +81,7 @@ class RRandom:
         draw = self._with_replacement if replace else self.permutation
         if isinstance(sequence, np.ndarray) and sequence.ndim == 0:
             sequence = sequence.item()
-        if isinstance(sequence, Real):
+        if isinstance(sequence, int | Real):
             return draw(check_count("A number to sample from", sequence, 0, MAX_INTEGER), size) + 1
         if isinstance(sequence, str | Set | Mapping) or not hasattr(sequence, "__len__"):
             raise ClassipyError(
@@ -134,7 +137,7 @@ class RRandom:
         return items[left:][::-1].astype(np.intp)
 
     @documented(**_DRAW_HELP)
-    def runif(self, n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
+    def runif(self, n: int, min: float | Values = 0.0, max: float | Values = 1.0) -> Floats:
         """R's `runif()`.
 
         Parameters
@@ -155,7 +158,7 @@ class RRandom:
         return values
 
     @documented(**_DRAW_HELP)
-    def rnorm(self, n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
+    def rnorm(self, n: int, mean: float | Values = 0.0, sd: float | Values = 1.0) -> Floats:
         """R's `rnorm()`, to rounding error.
 
         Parameters
@@ -226,7 +229,7 @@ def _of_one_kind(items: list[Any] | tuple[Any, ...]) -> bool:
     return all(isinstance(i, Real) for i in items) or all(isinstance(i, str) for i in items)
 
 
-def _recycled(n: int, **parameters: ArrayLike) -> list[Floats]:
+def _recycled(n: int, **parameters: float | Values) -> list[Floats]:
     n = check_count("n", n, 0, MAX_DRAWS)
     arrays = []
     for name, value in parameters.items():
