@@ -23,7 +23,8 @@ from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
 from classipy.fit.method import ClassMethod, ClassRuleT
 from classipy.formula import Encoded
-from classipy.integrations.dask import LazyPrediction, map_rows
+from classipy.integrations.dask import map_rows
+from classipy.integrations.lazy_prediction import LazyPrediction
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import block_log_posteriors, by_rows
 from classipy.plots.kinds import Figure

@@ -1,0 +1,104 @@
+"""Predictions for a Dask frame, which are computed only when they are asked for."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from classipy.assessment.confusion import ConfusionMatrix
+from classipy.assessment.prediction import Prediction
+from classipy.display import Block, Printable
+from classipy.errors import ClassipyError
+from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
+from classipy.integrations.dask_text import with_pandas_types
+from classipy.numerics.arrays import Ints
+
+
+def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.DataFrame) -> Any:
+    member = getattr(predict(part), name)
+    return member() if callable(member) else member
+
+
+def _pair_counts(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -> Ints:
+    """Predicted by true classes, with a first row and column for those that are missing."""
+    prediction = predict(part)
+    truth = -1 if prediction._truth is None else prediction._truth
+    size = len(prediction.levels) + 1
+    pairs = (prediction._codes + 1) * size + truth + 1
+    return np.bincount(pairs, minlength=size * size).reshape(size, size)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LazyPrediction(Printable):
+    """What `predict` returns for a Dask frame: `Prediction`'s members, as Dask collections.
+
+    Only `confusion()` and `error_rate` compute, in one pass between them.
+    """
+
+    _predict: Callable[[pd.DataFrame], Prediction]
+    _frame: Any
+
+    def __post_init__(self) -> None:
+        self._empty  # noqa: B018  (refuses a missing column now, not at compute)
+
+    def __reduce__(self) -> NoReturn:
+        raise ClassipyError(
+            "A lazy prediction would take its whole Dask frame into a pickle. Pickle the fit, or "
+            "to_frame().compute()."
+        )
+
+    @cached_property
+    def _empty(self) -> Prediction:
+        return self._predict(without_rows(with_pandas_types(self._frame)))
+
+    def _lazy(self, name: str) -> Any:
+        return map_rows(partial(_member, self._predict, name), self._frame)
+
+    @property
+    def levels(self) -> list[Any]:
+        return self._empty.levels
+
+    @property
+    def class_(self) -> Any:
+        return self._lazy("class_")
+
+    @property
+    def posterior(self) -> Any:
+        return self._lazy("posterior")
+
+    @property
+    def x(self) -> Any:
+        return None if self._empty.x is None else self._lazy("x")
+
+    @property
+    def unscored(self) -> Any:
+        return self._lazy("unscored")
+
+    def to_frame(self) -> Any:
+        return self._lazy("to_frame")
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return total_over_partitions(
+            with_pandas_types(self._frame), partial(_pair_counts, self._predict)
+        )
+
+    def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
+        known, labels = self._counts[1:, 1:], self._empty._classes.labels
+        if not known.any():
+            self._empty._known_truth()
+        n_missing = int(self._counts.sum() - known.sum())
+        return ConfusionMatrix.from_counts(known.copy(), labels, positive, n_missing)
+
+    @property
+    def error_rate(self) -> float:
+        return self.confusion().error_rate
+
+    def _blocks(self) -> Sequence[Block]:
+        return [
+            f"A lazy prediction over {self._frame.npartitions:,} partitions.",
+            ".class_ and .posterior are Dask collections; .confusion() and .error_rate compute.",
+        ]
