@@ -53,7 +53,7 @@ class TrainingSet:
         split = self.split(train, test)
         sample, held_out = split.train, split.test
         present = _present_classes(sample)
-        if len(present) < 2:
+        if len(present) < min(2, sample.n_classes):
             raise ClassipyError("The training rows hold only one class.")
         lacks_classes = len(present) < sample.n_classes
         if lacks_classes:
@@ -71,6 +71,8 @@ class TrainingSet:
 
 
 def _present_classes(sample: Sample) -> Ints:
+    if not sample.n_classes:
+        return np.arange(0)
     if sample.proportion is not None:
         return np.flatnonzero([(sample.proportion < 1).any(), (sample.proportion > 0).any()])
     return np.flatnonzero(sample.counts)

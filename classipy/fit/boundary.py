@@ -140,7 +140,7 @@ def describe(
     coefficients, roots = quadric.coefficients(model.names), None
     if design.has_offset:
         coefficients = pd.concat([coefficients, pd.Series({"offset": codes[0] - codes[1]})])
-    if len(design.predictors) == 1 and not design.coding.levels and not design.memory.factors:
+    if len(design.predictors) == 1 and not design.coding.levels and not design.state.factors:
         (name,) = design.predictors
         if design.parsed.terms.variables == (name,) and not design.has_offset:
             roots = quadric.roots()

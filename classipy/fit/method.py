@@ -8,7 +8,7 @@ import pandas as pd
 
 from classipy.assessment.folds import Fold, TrainingSet
 from classipy.fit.rows import Rows
-from classipy.formula import Design
+from classipy.formula import Design, ResponseKind
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import Rule, posteriors, softmax
@@ -25,7 +25,7 @@ class Method(ABC, Generic[RuleT]):
     """The public function's name, for messages."""
     title: ClassVar[str]
     takes_offset: ClassVar[bool] = False
-    takes_proportions: ClassVar[bool] = False
+    response: ClassVar[ResponseKind] = "classes"
     factors_as_codes: ClassVar[bool] = False
     """Give each factor one column of level codes in place of its contrasts."""
 

@@ -72,7 +72,7 @@ def fit_call(
         na_action=call.options["na_action"],
         ref=call.options.get("ref"),
         factors_as_codes=method.factors_as_codes,
-        proportions=method.takes_proportions,
+        response=method.response,
     )
     if design.has_offset and not method.takes_offset:
         raise ClassipyError(f"{method.name} has no use for an offset. Take offset() out.")
@@ -90,7 +90,7 @@ def refit(
     arguments = dict(changes)
     data = arguments.pop("data") if "data" in changes else rows.data()
     call, choice = model.call.changed(arguments)
-    stored = rows.model_data.data.stored if isinstance(rows, InMemory) else None
+    stored = rows.model_data.table.stored if isinstance(rows, InMemory) else None
     lacks_rows = stored is not None and not stored.all_rows
     if "data" in changes:
         choice = _choice_in_other_data(call, {} if lacks_rows else rows.choice, choice)

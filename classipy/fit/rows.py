@@ -41,7 +41,7 @@ class InMemory:
     choice: Mapping[str, Any]
 
     def data(self) -> Any:
-        return self.model_data.data
+        return self.model_data.table
 
     def training_set(self) -> TrainingSet:
         return TrainingSet.of(self.model_data)

@@ -4,6 +4,7 @@ from classipy.formula.design.blueprint import Design, Encoded, update_formula
 from classipy.formula.design.classes import Classes, as_factor
 from classipy.formula.design.model_data import ModelData, Split
 from classipy.formula.design.preparation import model_matrix, numeric_matrix, prepare
+from classipy.formula.design.response import ResponseKind
 from classipy.formula.frames.table import as_frame, refuse_lazy
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Design",
     "Encoded",
     "ModelData",
+    "ResponseKind",
     "Split",
     "as_factor",
     "as_frame",

@@ -18,7 +18,7 @@ from classipy.rcompat.collation import collation_key
 Levels: TypeAlias = tuple[Any, ...]
 Kind: TypeAlias = Literal["text", "logical", "factor", "ordered", "polynomial"]
 """The last two have an order. Only a formula can ask for polynomial contrasts."""
-Rows: TypeAlias = Ints | slice
+RowIndex: TypeAlias = Ints | slice
 ALL = slice(None)
 
 
@@ -39,7 +39,7 @@ class Factor:
     def is_ordered(self) -> bool:
         return self.kind in ("ordered", "polynomial")
 
-    def take(self, rows: Rows) -> "Factor":
+    def take(self, rows: RowIndex) -> "Factor":
         return Factor(self.codes[rows], self.levels, self.kind)
 
     def spread(self, by_level: Any, missing: Any) -> Any:
@@ -60,7 +60,7 @@ class Factor:
         position = {level_key(level): code for code, level in enumerate(levels)}
         return self.recoded([position.get(level_key(level), -1) for level in self.levels], levels)
 
-    def levels_in(self, rows: Rows = ALL) -> Levels:
+    def levels_in(self, rows: RowIndex = ALL) -> Levels:
         """The levels that some rows hold."""
         codes = self.codes[rows]
         seen = np.zeros(len(self.levels) + 1, dtype=bool)
@@ -76,7 +76,7 @@ class Factor:
 
 
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class MatrixVariable:
     """Several numeric columns that act as one variable."""
 
     columns: Floats
@@ -86,7 +86,7 @@ class Matrix:
 
 Constants: TypeAlias = tuple[Scalar, ...]
 Column: TypeAlias = np.ndarray[Any, Any] | Factor
-Variable: TypeAlias = Column | Matrix
+Variable: TypeAlias = Column | MatrixVariable
 Value: TypeAlias = Variable | Constants
 ValueT = TypeVar("ValueT", bound=Value)
 
@@ -120,7 +120,7 @@ def numbers(value: Value) -> Floats:
     """A value in float64, with TRUE as 1 and NaN for missing."""
     if isinstance(value, np.ndarray):
         return value.astype(np.float64, copy=False)
-    if isinstance(value, Matrix):
+    if isinstance(value, MatrixVariable):
         raise ArgumentError("a variable with several columns cannot be used here.")
     if is_categorical(value):
         shown = listing(value.levels if isinstance(value, Factor) else value, 3)
@@ -143,7 +143,7 @@ def rounded(value: ValueT) -> ValueT:
 def is_missing(variable: Variable) -> Bools:
     if isinstance(variable, Factor):
         return variable.codes < 0
-    if isinstance(variable, Matrix):
+    if isinstance(variable, MatrixVariable):
         return np.logical_or.reduce(np.isnan(variable.columns))
     return np.isnan(rounded(variable))
 

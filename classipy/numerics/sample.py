@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import (
@@ -65,11 +66,12 @@ class Source(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Finite float64 predictors (column-major) and class codes, with positive weights."""
+    """Finite float64 predictors (column-major) and a response, with positive weights."""
 
     layout: Layout
     matrix: DesignMatrix
-    y: Ints
+    y: NDArray[Any]
+    """Class codes; or, if the layout has no classes, a numeric response in float64."""
     weights: Floats | None = None
     offset: Floats | None = None
     proportion: Floats | None = None

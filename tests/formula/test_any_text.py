@@ -43,7 +43,7 @@ def assert_design_or_refusal(text):
         assert len(prepare("y ~ x", DATA, subset=text).sample) > 0
     for formula in (text, f"y ~ {text}", f"{text} ~ x"):
         with contextlib.suppress(cp.ClassipyError):
-            prepared = prepare(formula, DATA, proportions=True)
+            prepared = prepare(formula, DATA, response="classes or shares")
             assert prepared.design.encode(DATA[:3]).matrix[:].shape[1] == prepared.sample.x.shape[1]
             assert len(prepared.split([*range(1, len(prepared.sample))], [0]).scorable) == 1
 

@@ -52,7 +52,7 @@ class Margin:
                     {**rows.choice, "subset": data.rows},
                     data.design.parsed.updated(formula),
                 )
-                self.model, _ = fit_call(call, choice, formula, data.data)
+                self.model, _ = fit_call(call, choice, formula, data.table)
             self.note = f"The model is fitted to {' and '.join(a.name for a in self.axes)} alone."
 
     def densities(self, across: Floats, up: Floats) -> Floats:

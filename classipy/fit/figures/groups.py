@@ -20,7 +20,7 @@ def styles_of(design: Design, data: ModelData | None) -> list[Style]:
         return [replace(failure, name="failure"), replace(success, name="success")]
     if data is None or not isinstance(design.response, str):
         return class_styles(levels)
-    return class_styles(levels, factorise(data.data.read(design.response)).levels)
+    return class_styles(levels, factorise(data.table.read(design.response)).levels)
 
 
 def groups_of(data: ModelData) -> Groups:

@@ -159,7 +159,7 @@ class Section:
                 rows = np.zeros(len(variable.levels) + 1, dtype=np.intp)
                 kept = np.arange(len(variable.values)) if data.rows is None else data.rows
                 rows[variable.values.astype(np.intp)] = kept
-                cells[name] = data.data.arrays[name].take(rows)
+                cells[name] = data.table.arrays[name].take(rows)
         return cells
 
     def _encoded(self, varied: Mapping[str, Floats]) -> Encoded:

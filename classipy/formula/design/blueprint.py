@@ -6,21 +6,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from classipy.errors import ClassipyError
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
 from classipy.formula.design.model_frame import ModelFrame, without
-from classipy.formula.design.response import Shares, read_shares
+from classipy.formula.design.response import (
+    Response,
+    Shares,
+    check_finite,
+    read_numbers,
+    read_shares,
+)
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table
-from classipy.formula.functions.environment import Memory, Replay
+from classipy.formula.functions.environment import Replay, TrainingState
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.formula.language.syntax import Expression, deparse, names_in
-from classipy.formula.values import ALL, Factor, Matrix, is_missing
+from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.sample import Layout, Sample
@@ -34,8 +41,9 @@ class Encoded:
     offset: Floats | None
     index: pd.Index
     complete: Bools
-    truth: Ints | None
-    """Class codes, with -1 for a missing or unknown label; None if there is no response."""
+    truth: NDArray[Any] | None
+    """Class codes, with -1 for a missing or unknown label; or a numeric response, with NaN for
+    missing. None if the rows have no response."""
 
     def block(self, rows: slice) -> tuple[Floats, Floats | None]:
         """The columns and the offset of some complete rows."""
@@ -56,10 +64,11 @@ class Design:
 
     parsed: Formula
     coding: Coding
-    memory: Memory
+    state: TrainingState
     response: Expression
-    response_memory: Memory
+    response_state: TrainingState
     classes: Classes
+    """Empty for a numeric response."""
     grouped: bool
     """Whether the response is counts or proportions."""
 
@@ -93,7 +102,7 @@ class Design:
         """The data's columns that the right side reads."""
         terms = self.parsed.terms
         names = [name for v in terms.variables + terms.offsets for name in names_in(v)]
-        return tuple(name for name in dict.fromkeys(names) if not self.memory.constants.get(name))
+        return tuple(name for name in dict.fromkeys(names) if not self.state.constants.get(name))
 
     @property
     def has_offset(self) -> bool:
@@ -107,8 +116,8 @@ class Design:
     def encode(self, newdata: Any) -> Encoded:
         """Code new rows as the training rows were. The matrix may be a view of `newdata`."""
         table = as_table(newdata, self.predictors)
-        scope = Replay(table, self.memory, in_days=table is newdata)
-        rows, x, offset = self._replay(scope, None)
+        env = Replay(table, self.state, in_days=table is newdata)
+        rows, x, offset = self._replay(env, None)
         complete = np.full(len(table), rows is None)
         if rows is not None:
             complete[rows] = True
@@ -118,41 +127,46 @@ class Design:
         """The complete rows of a part of the training data, and their positions unless all."""
         table = as_table(data)
         # Not strict: a level that the design lacks can only be in a row that is dropped.
-        scope = Replay(table, self.response_memory, strict=False, training=True)
-        (variable,) = evaluate_variables((self.response,), scope)
-        response: Factor | Shares
-        if self.grouped or isinstance(variable, Matrix):
+        env = Replay(table, self.response_state, strict=False, training=True)
+        (variable,) = evaluate_variables((self.response,), env)
+        response: Response
+        if not self.classes:
+            response = read_numbers(variable, self.response)
+        elif self.grouped or isinstance(variable, MatrixVariable):
             response = read_shares(variable, self.response)
         else:
-            response = scope.onto(factorise(variable), self.classes.levels, self.response)
+            response = env.onto(factorise(variable), self.classes.levels, self.response)
         outcome = Outcome(response, read_weights(weights, table))
         wanted = without(None, outcome.weightless())
-        scope = Replay(table, self.memory, strict=False, training=True)
-        rows, x, offset = self._replay(scope, outcome.known(wanted))
+        env = Replay(table, self.state, strict=False, training=True)
+        rows, x, offset = self._replay(env, outcome.known(wanted))
         return outcome.sample(self, rows, x, offset), rows
 
     def _replay(
-        self, scope: Replay, rows: Ints | None
+        self, env: Replay, rows: Ints | None
     ) -> tuple[Ints | None, DesignMatrix, Floats | None]:
-        frame = ModelFrame(self.parsed.terms, scope)
+        frame = ModelFrame(self.parsed.terms, env)
         frame.conform(self.coding.levels)
         return frame.on_complete_rows(
             rows, lambda kept: (kept, *frame.matrix(self.coding, kept, borrow=True))
         )
 
-    def _truth(self, table: InputTable) -> Ints | None:
-        constants = self.response_memory.constants
+    def _truth(self, table: InputTable) -> NDArray[Any] | None:
+        constants = self.response_state.constants
         needed = [name for name in names_in(self.response) if not constants.get(name)]
         if self.grouped or not all(name in table.arrays for name in needed):
             return None
-        scope = Replay(table, self.response_memory, strict=False)
+        env = Replay(table, self.response_state, strict=False)
         try:
+            if not self.classes:
+                (values,) = evaluate_variables((self.response,), env)
+                return read_numbers(values, self.response).copy()
             if isinstance(self.response, str):
                 variable = table.exact(self.response)
             else:
-                (variable,) = evaluate_variables((self.response,), scope)  # type: ignore[assignment]
+                (variable,) = evaluate_variables((self.response,), env)  # type: ignore[assignment]
         except ClassipyError:
-            return np.full(len(table), -1)
+            return np.full(len(table), -1 if self.classes else np.nan)
         factor = factorise(variable)
         codes = [self.classes.find(level) for level in factor.levels]
         return factor.recoded(codes, self.classes.levels).codes.astype(np.intp)
@@ -162,7 +176,7 @@ class Design:
 class Outcome:
     """The response and the weights on all of a table's rows."""
 
-    response: Factor | Shares
+    response: Response
     weights: Floats | None
 
     @property
@@ -189,14 +203,18 @@ class Outcome:
         weights = None if self.weights is None else self.weights[kept]
         trials = None if self.trials is None else self.trials[kept]
         share = None
+        y: NDArray[Any]
         if isinstance(self.response, Shares):
             share = self.response.share[kept]
             share = share.copy() if design.classes.levels[1] else 1 - share
             y = (share > 0.5).astype(np.intp)
             if trials is not None:
                 weights = trials * (1.0 if weights is None else weights)
-        else:
+        elif isinstance(self.response, Factor):
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
+        else:
+            y = self.response[kept].copy()
+            check_finite(y, design.response)
         for array in (x, y, weights, offset, share, trials):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False

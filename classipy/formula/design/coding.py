@@ -15,7 +15,7 @@ from classipy.formula.functions.bases import learn_polynomials
 from classipy.formula.language.syntax import deparse, deparse_each
 from classipy.formula.language.terms import Term, Terms
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
-from classipy.formula.values import Factor, Levels, Matrix, Variable
+from classipy.formula.values import Factor, Levels, MatrixVariable, Variable
 from classipy.numerics.arrays import Floats, Ints
 
 MOST_ORDERED_LEVELS = 95
@@ -76,7 +76,7 @@ def code_terms(
             f"This model takes each variable on its own, so it has no interactions such as "
             f"{terms.labels()[-1]}. Join the terms with +, or use interaction(a, b)."
         )
-    special = {i for i, variable in enumerate(variables) if type(variable) is Matrix}
+    special = {i for i, variable in enumerate(variables) if type(variable) is MatrixVariable}
     if not as_codes:
         special.update(levels)
     coder = _Coder(terms, variables, levels, n_rows)
@@ -158,7 +158,7 @@ class _Coder:
     def piece(self, i: int, term: Term) -> Piece:
         variable = self.variables[i]
         if not isinstance(variable, Factor):
-            return Piece(i, variable.names if isinstance(variable, Matrix) else ("",))
+            return Piece(i, variable.names if isinstance(variable, MatrixVariable) else ("",))
         names = list(map(format_label, self.levels[i]))
         in_full, self.needs_constant = self.needs_constant, False
         if in_full or not self.lies_within_earlier_term(tuple([j for j in term if j != i])):

@@ -88,7 +88,7 @@ class Counterfactuals:
         ]
         design = self.data.design
         return ModelFrame(
-            design.parsed.terms, Replay(InputTable(columns, index), design.memory, strict=False)
+            design.parsed.terms, Replay(InputTable(columns, index), design.state, strict=False)
         )
 
     def _matrix(self, frame: ModelFrame) -> Floats:

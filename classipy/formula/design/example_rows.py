@@ -17,7 +17,7 @@ MAX_LEVELS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Witnesses:
+class ExampleRows:
     """Adds over parts, keeping the first row to show each fact."""
 
     rows: pd.DataFrame
@@ -27,7 +27,7 @@ class Witnesses:
     @classmethod
     def of_levels(
         cls, part: pd.DataFrame, factors: Mapping[Expression, Factor], used: Bools
-    ) -> "Witnesses":
+    ) -> "ExampleRows":
         shown_by: dict[tuple[Expression, Hashable, bool], int] = {}
         for name, factor in factors.items():
             cells, firsts = np.unique(2 * factor.codes.astype(int) + used, return_index=True)
@@ -37,17 +37,17 @@ class Witnesses:
                     shown_by[name, level_key(factor.levels[cell // 2]), bool(cell % 2)] = first
         return cls(part, shown_by).trimmed()
 
-    def trimmed(self) -> "Witnesses":
+    def trimmed(self) -> "ExampleRows":
         needed, positions = np.unique(list(self.shown_by.values()), return_inverse=True)
         shown_by = dict(zip(self.shown_by, positions.tolist(), strict=True))
         return replace(self, rows=self.rows.take(needed.astype(int)), shown_by=shown_by)
 
-    def __add__(self, other: "Witnesses") -> "Witnesses":
+    def __add__(self, other: "ExampleRows") -> "ExampleRows":
         later = {key: len(self.rows) + position for key, position in other.shown_by.items()}
         shown_by = later | self.shown_by
         for name, count in Counter(name for name, _ in {key[:2] for key in shown_by}).items():
             _check_level_count(name, count)
-        return Witnesses(stack([self.rows, other.rows]), shown_by).trimmed()
+        return ExampleRows(stack([self.rows, other.rows]), shown_by).trimmed()
 
 
 def _check_level_count(name: Expression, count: int) -> None:

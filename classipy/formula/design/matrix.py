@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from classipy.formula.design.coding import Coding, Piece
-from classipy.formula.values import ALL, Factor, Matrix, Rows, Variable
+from classipy.formula.values import ALL, Factor, MatrixVariable, RowIndex, Variable
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
@@ -76,7 +76,7 @@ def _width(pieces: Sequence[Piece]) -> int:
 
 
 def _as_codes(
-    pieces: Sequence[Piece], variables: Sequence[Variable], rows: Rows, count: int
+    pieces: Sequence[Piece], variables: Sequence[Variable], rows: RowIndex, count: int
 ) -> Any:
     """A term as a CSR array. A row has an entry for each product of its numeric columns."""
     from scipy import sparse
@@ -103,7 +103,7 @@ def _cells(variables: list[Variable]) -> list[Any]:
     return [each.codes if type(each) is Factor else each for each in variables]
 
 
-def _copy(columns: list[Any], rows: Rows, out: Floats, n_rows: int) -> None:
+def _copy(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:
     if isinstance(rows, slice) and out.shape[1] == n_rows:
         np.concatenate(columns, out=out.reshape(-1))
         return
@@ -126,8 +126,8 @@ def _side_by_side(columns: list[Any]) -> Floats | None:
     return as_strided(first, (len(columns), len(first)), (first.nbytes, 8), writeable=False)
 
 
-def _columns(piece: Piece, variable: Variable, rows: Rows) -> Any:
-    if isinstance(variable, Matrix):
+def _columns(piece: Piece, variable: Variable, rows: RowIndex) -> Any:
+    if isinstance(variable, MatrixVariable):
         return variable.columns[:, rows]
     if not isinstance(variable, Factor):
         return variable[rows].astype(np.float64, copy=False)[None]
@@ -139,7 +139,7 @@ def _columns(piece: Piece, variable: Variable, rows: Rows) -> Any:
 
 
 def _multiply(
-    pieces: Sequence[Piece], variables: Sequence[Variable], rows: Rows, out: Floats
+    pieces: Sequence[Piece], variables: Sequence[Variable], rows: RowIndex, out: Floats
 ) -> None:
     """Write every product of one column from each piece, the first piece varying fastest."""
     result, *others = [_columns(piece, variables[piece.variable], rows) for piece in pieces]
@@ -152,7 +152,7 @@ def _multiply(
 def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
     """The rows in which some numeric variable is missing."""
     columns = [v for v in variables if isinstance(v, np.ndarray) and v.dtype.kind == "f"]
-    columns += [column for v in variables if isinstance(v, Matrix) for column in v.columns]
+    columns += [column for v in variables if isinstance(v, MatrixVariable) for column in v.columns]
 
     def scan(block: slice) -> Bools:
         missing = np.empty((len(columns), block.stop - block.start), dtype=bool)

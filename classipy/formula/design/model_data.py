@@ -11,11 +11,11 @@ from classipy.formula.design.classes import Classes
 from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable
-from classipy.formula.functions.environment import Replay, Scope
+from classipy.formula.functions.environment import Environment, Replay
 from classipy.formula.functions.evaluate import evaluate_variables, function_name
 from classipy.formula.functions.factors import LEVEL_PER_VALUE
 from classipy.formula.language.syntax import Call, walk
-from classipy.formula.values import ALL, Factor, Rows
+from classipy.formula.values import ALL, Factor, RowIndex
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.sample import Sample
 
@@ -35,10 +35,10 @@ class ModelData:
 
     sample: Sample
     design: Design
-    data: InputTable
+    table: InputTable
     """A snapshot of all the caller's rows and columns, which `prepare` accepts as data."""
     rows: Ints | None
-    """The kept rows' positions in `data`, or None if they are all of them."""
+    """The kept rows' positions in `table`, or None if they are all of them."""
     n_dropped: int
     """The number of rows dropped for missing values."""
     factors_as_codes: bool
@@ -55,24 +55,24 @@ class ModelData:
     @cached_property
     def _index(self) -> pd.Index:
         if self.rows is None:
-            return self.data.index
-        index = self.data.index.take(self.rows)
+            return self.table.index
+        index = self.table.index.take(self.rows)
         # Or the labels of the other rows would go wherever a result is sent.
         return index.remove_unused_levels() if isinstance(index, pd.MultiIndex) else index
 
     @property
     def has_all_rows(self) -> bool:
         """Whether the model uses each row of the caller's data, once and in order."""
-        if self.data.stored and not self.data.stored.all_rows:
+        if self.table.stored and not self.table.stored.all_rows:
             return False
-        return self.rows is None or np.array_equal(self.rows, np.arange(len(self.data)))
+        return self.rows is None or np.array_equal(self.rows, np.arange(len(self.table)))
 
     @property
     def relearns(self) -> bool:
         """Whether the design learns from data, and so must be rebuilt in each fold."""
-        return self.design.memory.from_rows
+        return self.design.state.from_rows
 
-    def encoded(self, rows: Rows = ALL) -> Encoded:
+    def encoded(self, rows: RowIndex = ALL) -> Encoded:
         """Some of the kept rows, as rows to predict."""
         sample = self.sample.take(rows)
         truth = sample.y if sample.proportion is None else None
@@ -122,8 +122,8 @@ class ModelData:
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
-        scope = Scope(self._on_all_rows, in_data[train], quiet=True)
-        frame = ModelFrame(self.design.parsed.terms, scope)
+        env = Environment(self._on_all_rows, in_data[train], quiet=True)
+        frame = ModelFrame(self.design.parsed.terms, env)
         train = train[~frame.incomplete()[in_data[train]]]
         levels = frame.levels_in(in_data[train])
         frame.conform(levels)
@@ -143,12 +143,12 @@ class ModelData:
     @cached_property
     def _on_all_rows(self) -> InputTable:
         """The right side's columns, read once for all folds."""
-        times = self.design.memory.times
+        times = self.design.state.times
         columns = {
-            name: self.data.array(name) if name in times else self.data.exact(name)
+            name: self.table.array(name) if name in times else self.table.exact(name)
             for name in self.design.predictors
         }
-        return replace(self.data, arrays=columns)
+        return replace(self.table, arrays=columns)
 
     @cached_property
     def predictors(self) -> InputTable:
@@ -164,13 +164,13 @@ class ModelData:
     def _factors(self) -> list[Factor]:
         """The factors whose levels a fold could lack, on the kept rows."""
         design = self.design
-        scope = Replay(self.data, design.memory, strict=False)
+        env = Replay(self.table, design.state, strict=False)
         expressions = tuple(design.parsed.terms.variables[i] for i in design.coding.levels)
         rows = ALL if self.rows is None else self.rows
         return [
             Factor(factor.onto(levels).codes[rows], levels)
             for factor, levels in zip(
-                evaluate_variables(expressions, scope), design.coding.levels.values(), strict=True
+                evaluate_variables(expressions, env), design.coding.levels.values(), strict=True
             )
             if isinstance(factor, Factor) and factor.kind != "logical"
         ]

@@ -10,11 +10,11 @@ from classipy.formula.design.coding import Coding, TooLarge, code_terms
 from classipy.formula.design.matrix import build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
 from classipy.formula.frames.table import InputTable
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import deparse, names_in
 from classipy.formula.language.terms import Terms
-from classipy.formula.values import ALL, Factor, Levels, Matrix, Variable, is_missing
+from classipy.formula.values import ALL, Factor, Levels, MatrixVariable, Variable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import DesignMatrix
 
@@ -36,16 +36,16 @@ class _NotFinite(ClassipyError):
 class ModelFrame:
     """The right side's variables and offset, evaluated on all of a table's rows."""
 
-    def __init__(self, terms: Terms, scope: Scope) -> None:
-        self.terms, self.scope = terms, scope
-        self.n_rows = len(scope.table)
-        scope.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
-        self.variables = evaluate_variables(terms.variables, scope, exact=False)
+    def __init__(self, terms: Terms, env: Environment) -> None:
+        self.terms, self.env = terms, env
+        self.n_rows = len(env.table)
+        env.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
+        self.variables = evaluate_variables(terms.variables, env, exact=False)
         self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
         self.offset: Floats | None = None
         if terms.offsets:
             with np.errstate(all="ignore"):
-                self.offset = np.sum(evaluate_variables(terms.offsets, scope), axis=0)  # type: ignore[arg-type]
+                self.offset = np.sum(evaluate_variables(terms.offsets, env), axis=0)  # type: ignore[arg-type]
 
     def count(self, rows: Ints | None) -> int:
         return self.n_rows if rows is None else len(rows)
@@ -112,7 +112,7 @@ class ModelFrame:
         for i, factor in self.factors.items():
             variables[i] = factor.onto(coding.levels[i])
         offset = self.offset if self.offset is None or rows is None else self.offset[rows]
-        largest = self.scope.largest if finite else None
+        largest = self.env.largest if finite else None
         x = build(coding, variables, self.n_rows, rows, largest=largest, borrow=borrow)
         if x is None or (finite and offset is not None and not np.isfinite(offset).all()):
             raise _NotFinite
@@ -133,7 +133,7 @@ class ModelFrame:
                     f"{deparse(self.terms.variables[i])} has another type than in the fit."
                 )
         for i, factor in self.factors.items():
-            moved = self.scope.onto(factor, levels[i], self.terms.variables[i])
+            moved = self.env.onto(factor, levels[i], self.terms.variables[i])
             self.factors[i] = self.variables[i] = moved
 
     def named_variables(self) -> list[tuple[str, Variable]]:
@@ -147,16 +147,16 @@ class ModelFrame:
         for name, variable in self.named_variables():
             if isinstance(variable, Factor):
                 continue
-            cells = variable.columns if isinstance(variable, Matrix) else variable[None]
+            cells = variable.columns if isinstance(variable, MatrixVariable) else variable[None]
             size = np.abs(cells[:, positions]).max(initial=0)
-            if self.scope.largest <= size < np.inf:
+            if self.env.largest <= size < np.inf:
                 return ClassipyError(
-                    f"{name} reaches {size:.3g}, and the limit is {self.scope.largest:g}, since "
+                    f"{name} reaches {size:.3g}, and the limit is {self.env.largest:g}, since "
                     "its squares must be summed. Rescale it, or make such values missing."
                 )
             infinite = positions[np.logical_or.reduce(np.isinf(cells))[positions]]
             if len(infinite):
-                labels = self.scope.table.index[infinite[:1000]].tolist()
+                labels = self.env.table.index[infinite[:1000]].tolist()
                 hint = "Drop those rows, or make the values missing."
                 if "log" in name and "(" in name:
                     hint = "The log of 0 is -Inf: write log(x + 1), or drop those rows."
@@ -179,7 +179,7 @@ def check_size_early(
     read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
     arrays = {name: table.array(name).take(some) for name in read if name in table.arrays}
     try:
-        frame = ModelFrame(terms, Scope(InputTable(arrays, table.index[some]), quiet=True))
+        frame = ModelFrame(terms, Environment(InputTable(arrays, table.index[some]), quiet=True))
         complete = np.flatnonzero(~frame.incomplete())
         expected = n_rows * len(complete) // len(some)
         code_terms(terms, frame.variables, frame.levels_in(complete), expected, as_codes=as_codes)

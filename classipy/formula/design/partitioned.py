@@ -12,11 +12,11 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, check_choice
 from classipy.formula.design.blueprint import Design
-from classipy.formula.design.example_rows import Witnesses, stack
+from classipy.formula.design.example_rows import ExampleRows, stack
 from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_frame import ModelFrame, without
 from classipy.formula.design.preparation import prepare_parsed
-from classipy.formula.design.response import Shares, fractional_successes
+from classipy.formula.design.response import Response, ResponseKind, Shares, fractional_successes
 from classipy.formula.design.row_arguments import read_subset, read_weights
 from classipy.formula.design.row_numbers import DistinctColumns
 from classipy.formula.design.screening import unnamed_columns
@@ -29,12 +29,17 @@ from classipy.formula.design.selection import (
 from classipy.formula.design.trimming import trimmed
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table, unknown_column
-from classipy.formula.functions.environment import Memory, Replay, Scope, warn_undefined
+from classipy.formula.functions.environment import (
+    Environment,
+    Replay,
+    TrainingState,
+    warn_undefined,
+)
 from classipy.formula.functions.evaluate import check_names, evaluate_variables, function_name
 from classipy.formula.functions.factors import READS_LEVELS
 from classipy.formula.language.parser import parse_condition, parse_formula
 from classipy.formula.language.syntax import Call, Expression, deparse, names_in, walk
-from classipy.formula.values import ALL, Factor, Matrix, is_missing
+from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample, Statistic
 
@@ -50,11 +55,11 @@ class Parts(Protocol):
         """Add up `work(part)` over the parts, cut down to some columns."""
 
 
-class _FixedScope(Scope):
+class _PartEnvironment(Environment):
     """Evaluation on one part, where nothing that depends on the other rows can be learnt."""
 
-    def __init__(self, table: InputTable, teachers: Any = None) -> None:
-        super().__init__(table, teachers, quiet=True)
+    def __init__(self, table: InputTable, training_rows: Any = None) -> None:
+        super().__init__(table, training_rows, quiet=True)
         self.n_undefined: dict[Expression, int] = {}
 
     def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
@@ -71,25 +76,25 @@ class _FixedScope(Scope):
         self.n_undefined[self.call] = count
 
 
-class _WitnessScope(Scope):
-    """Evaluation on the witnesses, whose counts of rows would mislead."""
+class _ExampleEnvironment(Environment):
+    """Evaluation on the examples, whose counts of rows would mislead."""
 
     def undefined(self, count: int) -> None:
         pass
 
 
 @dataclass(frozen=True, eq=False)
-class _Survey:
-    witnesses: Witnesses
+class _Tally:
+    examples: ExampleRows
     n_rows: Ints
     """How many there are, are chosen, are wanted, and are used."""
     gaps: Counter[str]
     undefined: Counter[Expression]
     distinct: DistinctColumns
 
-    def __add__(self, other: "_Survey") -> "_Survey":
-        return _Survey(
-            self.witnesses + other.witnesses,
+    def __add__(self, other: "_Tally") -> "_Tally":
+        return _Tally(
+            self.examples + other.examples,
             self.n_rows + other.n_rows,
             self.gaps + other.gaps,
             self.undefined + other.undefined,
@@ -104,7 +109,7 @@ class _Request:
     parsed: Formula
     subset: str | None
     weights: str | None
-    proportions: bool
+    response: ResponseKind
 
     def expressions(self) -> Iterator[Expression]:
         yield response_of(self.parsed)
@@ -112,47 +117,47 @@ class _Request:
         if self.subset is not None:
             yield parse_condition(self.subset)
 
-    def seeds(self, part: pd.DataFrame) -> Witnesses:
+    def level_rows(self, part: pd.DataFrame) -> ExampleRows:
         """Rows for what goes into the calls: `relevel` and `labels=` need all levels at hand."""
-        scope = _FixedScope(as_table(part))
+        env = _PartEnvironment(as_table(part))
         names = {name for each in self.expressions() for name in names_in(each)}
         factors: dict[Expression, Factor] = {
             name: column
-            for name in scope.table.arrays
-            if name in names and isinstance(column := scope.column(name), Factor)
+            for name in env.table.arrays
+            if name in names and isinstance(column := env.column(name), Factor)
         }
         for argument in _inputs_of_factors(self.expressions()):
             # A constant has no rows, and a true fault shows again in the next pass.
             with suppress(ClassipyError):
-                (values,) = evaluate_variables((argument,), scope)
-                if not isinstance(values, Matrix):
+                (values,) = evaluate_variables((argument,), env)
+                if not isinstance(values, MatrixVariable):
                     factors[argument] = factorise(values)
-        return Witnesses.of_levels(part, factors, np.ones(len(part), dtype=bool))
+        return ExampleRows.of_levels(part, factors, np.ones(len(part), dtype=bool))
 
-    def survey(self, seeds: pd.DataFrame | None, part: pd.DataFrame) -> _Survey:
-        """Survey the model frame. `seeds` are rows of other parts, which are not counted."""
+    def tally(self, level_rows: pd.DataFrame | None, part: pd.DataFrame) -> _Tally:
+        """Tally the model frame. `level_rows` are rows of other parts, which are not counted."""
         n_own, distinct = len(part), DistinctColumns.of(as_table(part), self.parsed.swept())
-        part = part if seeds is None else stack([part, seeds])
+        part = part if level_rows is None else stack([part, level_rows])
         table, left = as_table(part), response_of(self.parsed)
         weights, own = read_weights(self.weights, table), np.arange(len(part)) < n_own
-        outer = _FixedScope(table, own)
-        selection = Selection.of(left, outer, self.subset, outer, weights, self.proportions)
-        scope = _FixedScope(table, without(selection.decided, ~own))
-        frame = ModelFrame(self.parsed.terms, scope)
+        outer = _PartEnvironment(table, own)
+        selection = Selection.of(left, outer, self.subset, outer, weights, self.response)
+        env = _PartEnvironment(table, without(selection.decided, ~own))
+        frame = ModelFrame(self.parsed.terms, env)
         complete = without(selection.outcome.known(selection.decided), frame.incomplete())
         used = np.zeros(len(part), dtype=bool)
         used[ALL if complete is None else complete] = True
 
         variables, response = self.parsed.terms.variables, selection.outcome.response
         factors = {variables[i]: factor for i, factor in frame.factors.items()}
-        factors |= {name: scope.column(name) for name in scope.memory.factors}  # type: ignore[misc]
-        factors[left] = _outcomes(response, weights) if isinstance(response, Shares) else response
+        factors |= {name: env.column(name) for name in env.state.factors}  # type: ignore[misc]
+        factors[left] = _outcomes(response, weights)
         stages = (None, selection.chosen, selection.wanted, complete)
-        return _Survey(
-            Witnesses.of_levels(part, factors, used),
+        return _Tally(
+            ExampleRows.of_levels(part, factors, used),
             np.array([frame.count(without(rows, ~own)) for rows in stages]),
             Counter(selection.gaps(frame, ~own)),
-            Counter(outer.n_undefined | scope.n_undefined),
+            Counter(outer.n_undefined | env.n_undefined),
             distinct,
         )
 
@@ -164,19 +169,26 @@ def _inputs_of_factors(expressions: Iterator[Expression]) -> Iterator[Expression
                 yield from call.arguments
 
 
-def _outcomes(response: Shares, weights: Floats | None) -> Factor:
-    """Grouped rows as all failures, mixed, all successes, or not a whole number of successes."""
+def _outcomes(response: Response, weights: Floats | None) -> Factor:
+    """The response as the levels that need an example row. Numbers count as one level.
+
+    Grouped rows are all failures, mixed, all successes, or not a whole number of successes.
+    """
+    if isinstance(response, Factor):
+        return response
+    if not isinstance(response, Shares):
+        return Factor(np.where(np.isnan(response), -1, 0), ("number",))
     share, trials = response.share, weights if response.trials is None else response.trials
     assert trials is not None
     kinds = np.where(fractional_successes(share, trials), 3, (share > 0) * 1 + (share == 1))
     return Factor(np.where(np.isnan(share), -1, kinds), (0, 0.5, 1, "fractional"))
 
 
-def _dot_witnesses(part: pd.DataFrame) -> Witnesses:
+def _dot_examples(part: pd.DataFrame) -> ExampleRows:
     table = as_table(part)
     rows = {name: np.flatnonzero(~is_missing(table.read(name)))[:1] for name in table.arrays}
     shown_by: Any = {(name, "present", True): row for name in rows for row in rows[name].tolist()}
-    return Witnesses(part, shown_by).trimmed()
+    return ExampleRows(part, shown_by).trimmed()
 
 
 def _read_formula(formula: str, parts: Parts) -> Formula:
@@ -184,7 +196,7 @@ def _read_formula(formula: str, parts: Parts) -> Formula:
     table = as_table(parts.blank)
     suspects = unnamed_columns(table.arrays)
     if suspects and check_names((parse_formula(formula)[1],), table.arrays):
-        shown = as_table(parts.total(_dot_witnesses, suspects).rows)
+        shown = as_table(parts.total(_dot_examples, suspects).rows)
         table = InputTable(table.arrays | shown.arrays, shown.index)
     return read_formula(formula, table)
 
@@ -197,7 +209,7 @@ class PartDesign:
     columns: list[str]
     """Those that it reads."""
     subset: str | None
-    subset_memory: Memory
+    subset_state: TrainingState
     weights: str | None
     n_used: int
     n_dropped: int
@@ -206,7 +218,7 @@ class PartDesign:
 
     def _sample(self, part: pd.DataFrame) -> tuple[Sample, Ints | None]:
         table = as_table(part)
-        chosen = read_subset(self.subset, Replay(table, self.subset_memory, training=True))
+        chosen = read_subset(self.subset, Replay(table, self.subset_state, training=True))
         if chosen[0] is None:
             return self.design.sample(table, self.weights)
         # The rows left out may hold levels that the design does not know.
@@ -224,7 +236,9 @@ class PartDesign:
         return part if rows is None else part.take(rows)
 
 
-def _request(formula: str, parts: Parts, subset: Any, weights: Any, proportions: bool) -> _Request:
+def _request(
+    formula: str, parts: Parts, subset: Any, weights: Any, response: ResponseKind
+) -> _Request:
     for name, value, form in (("subset", subset, "a condition"), ("weights", weights, "a name")):
         if not isinstance(value, str | None):
             raise ClassipyError(
@@ -236,7 +250,7 @@ def _request(formula: str, parts: Parts, subset: Any, weights: Any, proportions:
         check_names((parse_condition(subset),), parsed.columns)
     if weights is not None and weights not in parsed.columns:
         raise unknown_column(weights, parsed.columns)
-    return _Request(parsed, subset, weights, proportions)
+    return _Request(parsed, subset, weights, response)
 
 
 def design_over_parts(
@@ -246,38 +260,38 @@ def design_over_parts(
     subset: Any = None,
     na_action: str = "omit",
     weights: Any = None,
-    proportions: bool = False,
+    response: ResponseKind = "classes",
     **options: Any,
 ) -> PartDesign:
     """The design that `prepare` would learn from all the parts together, with these options."""
     check_choice("na_action", na_action, ("omit", "fail"))
-    request = _request(formula, parts, subset, weights, proportions)
+    request = _request(formula, parts, subset, weights, response)
     read = {weights, *(name for each in request.expressions() for name in names_in(each))}
     columns = [name for name in request.parsed.columns if name in read]
 
-    seeds = None
+    level_rows = None
     if not all(isinstance(each, str) for each in request.expressions()):
-        seeds = parts.total(request.seeds, columns).rows
-    survey = parts.total(partial(request.survey, seeds), columns)
-    survey.distinct.refuse_row_numbers()
-    n_rows, n_chosen, n_wanted, n_used = survey.n_rows.tolist()
+        level_rows = parts.total(request.level_rows, columns).rows
+    tally = parts.total(partial(request.tally, level_rows), columns)
+    tally.distinct.refuse_row_numbers()
+    n_rows, n_chosen, n_wanted, n_used = tally.n_rows.tolist()
     check_some_wanted(n_rows, n_chosen, n_wanted)
-    for call, count in survey.undefined.items():
+    for call, count in tally.undefined.items():
         warn_undefined(call, count)
     if n_used == 0 or (n_used < n_wanted and na_action == "fail"):
-        raise missing_values(survey.gaps, n_wanted, n_used)
+        raise missing_values(tally.gaps, n_wanted, n_used)
 
-    rows = survey.witnesses.rows
-    table = as_table(rows if seeds is None else stack([seeds, rows]))
-    options |= {"subset": subset, "weights": weights, "proportions": proportions}
-    prepared = prepare_parsed(request.parsed, table, _WitnessScope, n_used, **options)
-    scope = _FixedScope(table)
-    read_subset(subset, scope)
+    rows = tally.examples.rows
+    table = as_table(rows if level_rows is None else stack([level_rows, rows]))
+    options |= {"subset": subset, "weights": weights, "response": response}
+    prepared = prepare_parsed(request.parsed, table, _ExampleEnvironment, n_used, **options)
+    env = _PartEnvironment(table)
+    read_subset(subset, env)
     return PartDesign(
         prepared.design,
         columns,
         subset,
-        scope.memory,
+        env.state,
         weights,
         n_used,
         n_wanted - n_used,

@@ -13,7 +13,12 @@ from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.matrix import build
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame, check_size_early, without
-from classipy.formula.design.response import Shares, check_whole_successes, learn_classes
+from classipy.formula.design.response import (
+    ResponseKind,
+    Shares,
+    check_whole_successes,
+    learn_classes,
+)
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.design.selection import (
     Selection,
@@ -24,7 +29,7 @@ from classipy.formula.design.selection import (
     response_of,
 )
 from classipy.formula.frames.table import InputTable, as_table
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import deparse
 from classipy.formula.limits import MAX_MAGNITUDE
@@ -35,7 +40,7 @@ from classipy.numerics.sample import Sample
 
 
 def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any) -> ModelData:
-    """Check a formula and its data, and make the arrays that a classifier learns from.
+    """Check a formula and its data, and make the arrays that a model learns from.
 
     The options are those of `prepare_parsed`.
 
@@ -53,7 +58,7 @@ def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any)
 def prepare_parsed(
     parsed: Formula,
     table: InputTable,
-    scope: type[Scope] = Scope,
+    env: type[Environment] = Environment,
     stands_for: int | None = None,
     *,
     private: bool = False,
@@ -62,40 +67,38 @@ def prepare_parsed(
     ref: Any = None,
     weights: Any = None,
     factors_as_codes: bool = False,
-    proportions: bool = False,
+    response: ResponseKind = "classes",
 ) -> ModelData:
     """`prepare` on a table, which is `private` if nothing else can change it.
 
     A few rows that show every level of a larger data set give the number that they stand for.
     """
     left, row_weights = response_of(parsed), read_weights(weights, table)
-    left_scope = scope(table, None if row_weights is None else row_weights != 0)
+    left_env = env(table, None if row_weights is None else row_weights != 0)
     if table.stored:
-        left_scope.inherited = table.stored.response
-    selection = Selection.of(left, left_scope, subset, scope(table), row_weights, proportions)
+        left_env.inherited = table.stored.response
+    selection = Selection.of(left, left_env, subset, env(table), row_weights, response)
     outcome, stages = selection.outcome, (None, selection.chosen, selection.wanted)
     n_rows, n_chosen, n_wanted = (len(table if rows is None else rows) for rows in stages)
     check_some_wanted(n_rows, n_chosen, n_wanted)
     # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
     decided = selection.decided
     check_size_early(parsed.terms, table, decided, factors_as_codes)
-    right_scope, stored = scope(table, decided), table.stored if subset is None else None
+    right_env, stored = env(table, decided), table.stored if subset is None else None
     if stored:
-        right_scope.inherited = stored.terms
-    frame = ModelFrame(parsed.terms, right_scope)
+        right_env.inherited = stored.terms
+    frame = ModelFrame(parsed.terms, right_env)
 
     def assemble(rows: Ints | None) -> ModelData:
         n_dropped, n_used = n_wanted - frame.count(rows), stands_for or frame.count(rows)
         if n_used == 0 or (n_dropped and na_action == "fail"):
             raise missing_values(selection.gaps(frame), n_wanted, n_used)
-        response, numeric = outcome.response, isinstance(selection.variable, np.ndarray)
+        numeric = isinstance(selection.variable, np.ndarray)
         kept = ALL if rows is None else rows
-        classes = learn_classes(response, left, kept, n_used, ref, numeric=numeric)
+        classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric=numeric)
         coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
-        grouped = isinstance(response, Shares)
-        design = Design(
-            parsed, coding, frame.scope.memory, left, left_scope.memory, classes, grouped
-        )
+        grouped = isinstance(outcome.response, Shares)
+        design = Design(parsed, coding, frame.env.state, left, left_env.state, classes, grouped)
         sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
         copies = _copied_columns(frame, coding, sample.matrix) if rows is None else {}
         snapshot = table if private else table.snapshot(copies)
@@ -146,7 +149,7 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[
     """The data's columns that `x` holds unchanged, which the snapshot need not copy again."""
     if not isinstance(x, np.ndarray):
         return {}
-    arrays, variables, float64 = frame.scope.table.arrays, frame.terms.variables, x.dtype
+    arrays, variables, float64 = frame.env.table.arrays, frame.terms.variables, x.dtype
     return {
         name: column
         for start, run in coding.copies
@@ -158,7 +161,7 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[
 def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
 
-    The response may be of any kind, or absent. Rows with a missing value are dropped.
+    The response may be of any kind, or absent. RowIndex with a missing value are dropped.
 
     >>> import classipy as cp
     >>> cp.model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
@@ -170,9 +173,9 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     table = _table_with_rows(formula, data)
     parsed = read_formula(formula, table)
     left = () if parsed.response is None else (parsed.response,)
-    named = list(zip(map(deparse, left), evaluate_variables(left, Scope(table)), strict=True))
+    named = list(zip(map(deparse, left), evaluate_variables(left, Environment(table)), strict=True))
     check_size_early(parsed.terms, table, None)
-    frame = ModelFrame(parsed.terms, Scope(table))
+    frame = ModelFrame(parsed.terms, Environment(table))
     rows = without(None, frame.incomplete())
     for _, variable in named:
         rows = without(rows, is_missing(variable))

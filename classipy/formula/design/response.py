@@ -1,7 +1,7 @@
-"""The left side of a formula: classes, or successes out of trials."""
+"""The left side of a formula: classes, successes out of trials, or numbers."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,19 @@ from classipy.formula.design.classes import Classes
 from classipy.formula.design.screening import check_text
 from classipy.formula.frames.columns import factorise
 from classipy.formula.language.syntax import Call, Expression, Sum, deparse, names_in
-from classipy.formula.limits import MAX_CLASSES
-from classipy.formula.values import Factor, Matrix, Rows, Variable, numbers
+from classipy.formula.limits import MAX_CLASSES, MAX_MAGNITUDE
+from classipy.formula.values import (
+    Factor,
+    MatrixVariable,
+    RowIndex,
+    Variable,
+    is_categorical,
+    numbers,
+)
 from classipy.numerics.arrays import Bools, Floats
+
+ResponseKind: TypeAlias = Literal["classes", "classes or shares", "numbers"]
+"""What a model takes as its response."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +34,43 @@ class Shares:
     trials: Floats | None = None
 
 
+Response: TypeAlias = Factor | Shares | Floats
+
+
 def read_response(
-    variable: Variable, expression: Expression, *, weighted: bool, proportions: bool
-) -> Factor | Shares:
-    """Decide whether a response holds classes or proportions."""
+    variable: Variable, expression: Expression, kind: ResponseKind, *, weighted: bool
+) -> Response:
+    """The response as the kind that the model takes."""
+    if kind == "numbers":
+        return read_numbers(variable, expression)
     _check_not_added_counts(expression)
     if isinstance(variable, Factor):
         return variable
-    if isinstance(variable, Matrix):
-        if not proportions:
+    if isinstance(variable, MatrixVariable):
+        if kind == "classes":
             raise ClassipyError(
                 f"The response {deparse(expression)} has several columns, and this model needs "
                 "one column of classes. For cbind(successes, failures), use glm_binomial()."
             )
         return read_shares(variable, expression)
-    if weighted and proportions and variable.dtype.kind == "f":
+    if weighted and kind != "classes" and variable.dtype.kind == "f":
         fractional = (variable > 0) & (variable < 1)
         if fractional.any():
             return read_shares(variable, expression)
     return factorise(variable)
+
+
+def read_numbers(variable: Variable, expression: Expression) -> Floats:
+    """A numeric response. As in R, TRUE counts as 1."""
+    name = deparse(expression)
+    if isinstance(variable, MatrixVariable):
+        raise ClassipyError(f"The response {name} has several columns. Give one column of numbers.")
+    if isinstance(variable, Factor) and is_categorical(variable):
+        raise ClassipyError(
+            f"The response {name} holds labels ({listing(variable.levels, 3)}), and this model "
+            "needs numbers. Convert it with pd.to_numeric(), or use a classifier."
+        )
+    return numbers(variable)
 
 
 def _check_not_added_counts(expression: Expression) -> None:
@@ -60,9 +88,9 @@ def _check_not_added_counts(expression: Expression) -> None:
         )
 
 
-def with_whole_labels(response: Factor | Shares, column: Any) -> Factor | Shares:
+def with_whole_labels(response: Response, column: Any) -> Response:
     """Integer classes stay integers, though a missing value has had the column read as floats."""
-    if column is None or isinstance(response, Shares) or isinstance(column, Factor):
+    if column is None or not isinstance(response, Factor) or isinstance(column, Factor):
         return response
     floats = bool(response.levels) and isinstance(response.levels[0], float)
     if floats and pd.api.types.infer_dtype(column) in ("integer", "integer-na"):
@@ -72,7 +100,7 @@ def with_whole_labels(response: Factor | Shares, column: Any) -> Factor | Shares
 
 def read_shares(variable: Variable, expression: Expression) -> Shares:
     name = deparse(expression)
-    if not isinstance(variable, Matrix):
+    if not isinstance(variable, MatrixVariable):
         share = numbers(variable)
         if ((share < 0) | (share > 1)).any():
             raise ClassipyError(
@@ -92,15 +120,19 @@ def read_shares(variable: Variable, expression: Expression) -> Shares:
 
 
 def learn_classes(
-    response: Factor | Shares,
+    response: Response,
     expression: Expression,
-    rows: Rows,
+    rows: RowIndex,
     n_rows: int,
     ref: Any,
     *,
     numeric: bool,
 ) -> Classes:
     """The classes among the kept rows, refusing a response that cannot be classified."""
+    if isinstance(response, np.ndarray):
+        if ref is not None:
+            raise ClassipyError("ref names a class, and a numeric response has none. Leave it out.")
+        return Classes(())
     if isinstance(response, Shares):
         share = response.share[rows]
         levels: tuple[Any, ...] = (0,) * bool((share < 1).any()) + (1,) * bool((share > 0).any())
@@ -145,6 +177,14 @@ def _check_classes(
         )
     if response.kind == "text":
         check_text(expression, levels, response.levels, response=True)
+
+
+def check_finite(values: Floats, expression: Expression) -> None:
+    if not (np.abs(values) < MAX_MAGNITUDE).all():
+        raise ClassipyError(
+            f"The response {deparse(expression)} has values that are infinite or beyond "
+            f"{MAX_MAGNITUDE:g}. Drop those rows, or rescale it."
+        )
 
 
 def fractional_successes(share: Floats, trials: Floats) -> Bools:

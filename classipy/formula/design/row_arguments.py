@@ -8,7 +8,7 @@ import pandas as pd
 from classipy.errors import ClassipyError, listing
 from classipy.formula.frames.columns import read_column
 from classipy.formula.frames.table import InputTable, as_array, bare_array
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import check_names, evaluate_variables
 from classipy.formula.language.parser import parse_condition
 from classipy.formula.values import Column, Factor, is_categorical, numbers, rounded
@@ -70,17 +70,17 @@ def read_weights(weights: Any, table: InputTable) -> Floats | None:
     return values
 
 
-def read_subset(subset: Any, scope: Scope) -> tuple[Ints | None, Bools | None]:
+def read_subset(subset: Any, env: Environment) -> tuple[Ints | None, Bools | None]:
     """The chosen rows' positions, and a mask of those whose condition is missing."""
     if subset is None:
         return None, None
-    table = scope.table
+    table = env.table
     if isinstance(subset, slice):
         return np.arange(len(table))[subset], None
     if isinstance(subset, str):
         condition = (parse_condition(subset),)
         check_names(condition, table.names, table.advice)
-        (chosen,) = evaluate_variables(condition, scope)
+        (chosen,) = evaluate_variables(condition, env)
     else:
         chosen = read_vector(subset, "subset")
         if isinstance(chosen, np.ndarray):

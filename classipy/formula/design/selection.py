@@ -10,9 +10,9 @@ from classipy.errors import ClassipyError
 from classipy.formula.design.blueprint import Outcome
 from classipy.formula.design.formula import Formula
 from classipy.formula.design.model_frame import ModelFrame, without
-from classipy.formula.design.response import read_response, with_whole_labels
+from classipy.formula.design.response import ResponseKind, read_response, with_whole_labels
 from classipy.formula.design.row_arguments import read_subset
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import Expression, deparse
 from classipy.formula.values import ALL, Variable, is_missing
@@ -41,17 +41,16 @@ class Selection:
     def of(
         cls,
         left: Expression,
-        left_scope: Scope,
+        left_env: Environment,
         subset: Any,
-        subset_scope: Scope,
+        subset_env: Environment,
         weights: Floats | None,
-        proportions: bool,
+        kind: ResponseKind,
     ) -> "Selection":
-        (variable,) = evaluate_variables((left,), left_scope)
-        weighted = weights is not None
-        response = read_response(variable, left, weighted=weighted, proportions=proportions)
-        outcome = Outcome(with_whole_labels(response, left_scope.table.arrays.get(left)), weights)  # type: ignore[arg-type]
-        chosen, undecided = read_subset(subset, subset_scope)
+        (variable,) = evaluate_variables((left,), left_env)
+        response = read_response(variable, left, kind, weighted=weights is not None)
+        outcome = Outcome(with_whole_labels(response, left_env.table.arrays.get(left)), weights)  # type: ignore[arg-type]
+        chosen, undecided = read_subset(subset, subset_env)
         wanted = without(chosen, outcome.weightless())
         return cls(left, variable, outcome, chosen, undecided, wanted)
 

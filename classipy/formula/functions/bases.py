@@ -8,41 +8,43 @@ from typing import Any
 
 import numpy as np
 
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.operators import constants, flag, number, rowwise, whole_number
 from classipy.formula.limits import MAX_BASIS
-from classipy.formula.values import ArgumentError, Matrix, Value, numbers
+from classipy.formula.values import ArgumentError, MatrixVariable, Value, numbers
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import row_blocks
 
 
-def _known(scope: Scope, x: Floats, if_missing: str | None = None) -> Floats:
+def _known(env: Environment, x: Floats, if_missing: str | None = None) -> Floats:
     """The finite training values. Missing ones are skipped, or refused with `if_missing`."""
-    lesson = scope.lesson(x)
-    missing = np.isnan(lesson)
+    values = env.training_values(x)
+    missing = np.isnan(values)
     if if_missing and missing.any():
         raise ArgumentError(f"the column has missing values ({missing.sum():,}). {if_missing}")
     if missing.all():
         raise ArgumentError("there are no values to learn from.")
-    if np.isinf(lesson).any():
+    if np.isinf(values).any():
         raise ArgumentError("there are infinite values. Drop those rows from the data first.")
-    return lesson[~missing]
+    return values[~missing]
 
 
-def _summarise(scope: Scope, statistic: Callable[[Floats], Any], x: Value, na_rm: Value) -> Value:
+def _summarise(
+    env: Environment, statistic: Callable[[Floats], Any], x: Value, na_rm: Value
+) -> Value:
     advice = None if flag(na_rm, "na.rm") else "Add na.rm = TRUE to skip them."
 
     def compute() -> tuple[float, ...]:
         values = (
-            numbers(x) if isinstance(x, tuple) and x else _known(scope, numbers(rowwise(x)), advice)
+            numbers(x) if isinstance(x, tuple) and x else _known(env, numbers(rowwise(x)), advice)
         )
         return tuple(np.atleast_1d(statistic(values)).tolist())
 
-    return scope.learn(compute)
+    return env.learn(compute)
 
 
 def _summary(statistic: Callable[[Floats], Any]) -> Callable[..., Value]:
-    return lambda scope, x, *, na_rm=(False,): _summarise(scope, statistic, x, na_rm)
+    return lambda env, x, *, na_rm=(False,): _summarise(env, statistic, x, na_rm)
 
 
 def _variance(x: Floats) -> Any:
@@ -50,15 +52,15 @@ def _variance(x: Floats) -> Any:
 
 
 def _quantile(
-    scope: Scope, x: Value, probs: Value = (0.0, 0.25, 0.5, 0.75, 1.0), na_rm: Value = (False,)
+    env: Environment, x: Value, probs: Value = (0.0, 0.25, 0.5, 0.75, 1.0), na_rm: Value = (False,)
 ) -> Value:
     shares = numbers(constants(probs, "probs"))
     if not ((shares >= 0) & (shares <= 1)).all():
         raise ArgumentError("probs must lie between 0 and 1.")
-    return _summarise(scope, partial(np.quantile, q=shares), x, na_rm)
+    return _summarise(env, partial(np.quantile, q=shares), x, na_rm)
 
 
-def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True,)) -> Value:
+def _scale(env: Environment, x: Value, center: Value = (True,), scale: Value = (True,)) -> Value:
     values = numbers(rowwise(x))
 
     def setting(option: Value, name: str, off: float, estimate: Callable[[], Any]) -> float:
@@ -74,7 +76,7 @@ def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True
         return middle, spread
 
     def compute() -> tuple[float, float]:
-        known = _known(scope, values)
+        known = _known(env, values)
         middle = setting(center, "center", 0.0, known.mean)
         squares = np.square(known - middle).sum()
         spread = setting(scale, "scale", 1.0, lambda: np.sqrt(squares / max(len(known) - 1, 1)))
@@ -83,21 +85,21 @@ def _scale(scope: Scope, x: Value, center: Value = (True,), scale: Value = (True
         return middle, spread
 
     estimates = any(isinstance(option, tuple) and option[0] is True for option in (center, scale))
-    middle, spread = scope.learn(compute if estimates else given, from_rows=estimates)
+    middle, spread = env.learn(compute if estimates else given, from_rows=estimates)
     return (values - middle) / spread
 
 
-def _basis(scope: Scope, compute: Callable[[slice], Floats], names: list[str] | int) -> Value:
+def _basis(env: Environment, compute: Callable[[slice], Floats], names: list[str] | int) -> Value:
     """Build a basis in row blocks, since its recurrences need several times its own size."""
     if isinstance(names, int):
         names = [str(j + 1) for j in range(names)]
     if len(names) > MAX_BASIS:
         raise ArgumentError(f"a basis may have {MAX_BASIS} columns. Ask for fewer.")
-    n_rows = len(scope.table)
+    n_rows = len(env.table)
     columns = np.empty((len(names), n_rows))
     for rows in row_blocks(n_rows, len(names)) if n_rows else ():
         columns[:, rows] = compute(rows)
-    return columns[0] if len(names) == 1 else Matrix(columns, tuple(names))
+    return columns[0] if len(names) == 1 else MatrixVariable(columns, tuple(names))
 
 
 def learn_polynomials(x: Floats, degree: int) -> Callable[[Floats], Floats]:
@@ -122,7 +124,7 @@ def _powers(degree: int, x: Floats) -> Floats:
 
 
 def _poly(
-    scope: Scope, x: Value, *others: Value, degree: Value = (1.0,), raw: Value = (False,)
+    env: Environment, x: Value, *others: Value, degree: Value = (1.0,), raw: Value = (False,)
 ) -> Value:
     if len(others) == 1 and isinstance(others[0], tuple):
         degree, others = others[0], ()
@@ -132,17 +134,17 @@ def _poly(
     columns = [numbers(rowwise(value)) for value in (x, *others)]
     if len(columns) > 10 or comb(order + len(columns), order) - 1 > MAX_BASIS:
         raise ArgumentError(f"a basis may have 10 variables and {MAX_BASIS} columns.")
-    scope.reserve(comb(order + len(columns), order) - 1)
+    env.reserve(comb(order + len(columns), order) - 1)
 
     def learn(column: Floats) -> Callable[[Floats], Floats]:
-        known = _known(scope, column, "Drop those rows from the data first, or use raw = TRUE.")
+        known = _known(env, column, "Drop those rows from the data first, or use raw = TRUE.")
         if len(np.unique(known[:1000])) <= order and (distinct := len(np.unique(known))) <= order:
             raise ArgumentError(f"the degree must be below the {distinct} distinct values.")
         return learn_polynomials(known, order)
 
     bases: list[Callable[[Floats], Floats]] = [partial(_powers, order)] * len(columns)
     if not flag(raw, "raw"):
-        bases = scope.learn(lambda: [learn(column) for column in columns])
+        bases = env.learn(lambda: [learn(column) for column in columns])
     grid = product(range(order + 1), repeat=len(columns))
     degrees = [cell[::-1] for cell in grid if 0 < sum(cell) <= order]
 
@@ -155,11 +157,11 @@ def _poly(
             ]
         )
 
-    return _basis(scope, compute, [".".join(map(str, cell)) for cell in degrees])
+    return _basis(env, compute, [".".join(map(str, cell)) for cell in degrees])
 
 
 def _knots(
-    scope: Scope,
+    env: Environment,
     x: Floats,
     df: Value | None,
     least: int,
@@ -173,7 +175,7 @@ def _knots(
     from_rows = ends is None or (knots is None and df is not None)
 
     def compute() -> Floats:
-        known = _known(scope, x) if from_rows else np.empty(0)
+        known = _known(env, x) if from_rows else np.empty(0)
         span = (known.min(), known.max()) if ends is None else constants(ends, "Boundary.knots")
         bounds = np.sort(numbers(span))
         if len(bounds) != 2 or not (np.isfinite(bounds).all() and bounds[0] < bounds[1]):
@@ -201,8 +203,8 @@ def _knots(
             )
         return np.concatenate([[low] * order, inner, [high] * order])
 
-    sequence = scope.learn(compute, from_rows=from_rows)
-    scope.reserve(len(sequence) - order)
+    sequence = env.learn(compute, from_rows=from_rows)
+    env.reserve(len(sequence) - order)
     return sequence
 
 
@@ -219,7 +221,7 @@ def _off_the_ends(inner: Floats, low: float, high: float) -> Floats:
 
 
 def _bs(
-    scope: Scope,
+    env: Environment,
     x: Value,
     df: Value | None = None,
     knots: Value | None = None,
@@ -231,7 +233,7 @@ def _bs(
 
     values = numbers(rowwise(x))
     power, full = whole_number(degree, "degree", 1, 20), flag(intercept, "intercept")
-    sequence = _knots(scope, values, df, power + full, knots, Boundary_knots, power + 1)
+    sequence = _knots(env, values, df, power + full, knots, Boundary_knots, power + 1)
 
     def compute(rows: slice) -> Floats:
         columns = basis_spline(
@@ -246,11 +248,11 @@ def _bs(
         )
         return np.where(np.isnan(values[rows]), np.nan, list(columns.values()))
 
-    return _basis(scope, compute, len(sequence) - power - 2 + full)
+    return _basis(env, compute, len(sequence) - power - 2 + full)
 
 
 def _ns(
-    scope: Scope,
+    env: Environment,
     x: Value,
     df: Value | None = None,
     knots: Value | None = None,
@@ -261,7 +263,7 @@ def _ns(
     from scipy.interpolate import BSpline
 
     values, full = numbers(rowwise(x)), flag(intercept, "intercept")
-    sequence = _knots(scope, values, df, 1 + full, knots, Boundary_knots, 4)
+    sequence = _knots(env, values, df, 1 + full, knots, Boundary_knots, 4)
     ends = sequence[[0, -1]]
     kept = np.eye(len(sequence) - 4)[:, 1 - full :]
     curvature = BSpline(sequence, kept, 3)(ends, nu=2)
@@ -274,7 +276,7 @@ def _ns(
         beyond = values[rows] - inside
         return (spline(inside) + beyond[:, None] * slopes[(beyond > 0).astype(int)]).T
 
-    return _basis(scope, compute, natural.shape[1])
+    return _basis(env, compute, natural.shape[1])
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {

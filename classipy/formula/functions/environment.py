@@ -28,7 +28,7 @@ T = TypeVar("T")
 TRUTHS = {"True": True, "False": False}
 
 
-class Memory:
+class TrainingState:
     """All that evaluation took from the training data, so that new rows are treated alike."""
 
     def __init__(self) -> None:
@@ -46,17 +46,19 @@ class Memory:
         """Whether other training rows would give a row other numbers."""
 
 
-class Scope:
-    """Evaluation on training data. Terms learn from the `teachers` only, or else from all rows."""
+class Environment:
+    """Evaluation on training data. Terms learn from the `training_rows` only, or else from all rows."""
 
     replaying = False
     largest = MAX_MAGNITUDE
 
-    def __init__(self, table: InputTable, teachers: Any = None, *, quiet: bool = False) -> None:
+    def __init__(
+        self, table: InputTable, training_rows: Any = None, *, quiet: bool = False
+    ) -> None:
         self.table = table
-        self.teachers = slice(None) if teachers is None else teachers
+        self.training_rows = slice(None) if training_rows is None else training_rows
         self.quiet = quiet
-        self.memory = Memory()
+        self.state = TrainingState()
         self.call: Expression = ""
         """The call under evaluation."""
         self.inherited: Mapping[Expression, Any] = table.stored.fixed if table.stored else {}
@@ -82,13 +84,13 @@ class Scope:
     def _read(self, name: str) -> Column:
         column = self.table.exact(name)
         if isinstance(column, Factor):
-            self.memory.factors[name] = column.levels, column.kind
+            self.state.factors[name] = column.levels, column.kind
         elif times := time_type(self.table.array(name)):
-            self.memory.times[name] = times
+            self.state.times[name] = times
         return column
 
     def times_in(self, expression: Expression) -> list[TimeType]:
-        times = self.memory.times
+        times = self.state.times
         return [times[name] for name in names_in(expression) if name in times] if times else []
 
     def as_stored(self, values: Any) -> Any:
@@ -104,24 +106,24 @@ class Scope:
 
     def is_constant(self, name: str) -> bool:
         """Whether a name such as `pi` or `T` is R's constant, there being no such column."""
-        return self.memory.constants.setdefault(name, name not in self.table.names)
+        return self.state.constants.setdefault(name, name not in self.table.names)
 
     def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
         """The current call's state: computed in training, and recalled ever after."""
-        if self.call not in self.memory.learnt:
+        if self.call not in self.state.learnt:
             known = self.call in self.inherited
-            self.memory.learnt[self.call] = self.inherited[self.call] if known else compute()
-            self.memory.from_rows |= from_rows
+            self.state.learnt[self.call] = self.inherited[self.call] if known else compute()
+            self.state.from_rows |= from_rows
             if not from_rows:
-                self.memory.fixed.add(self.call)
-        return self.memory.learnt[self.call]
+                self.state.fixed.add(self.call)
+        return self.state.learnt[self.call]
 
-    def lesson(self, x: Floats) -> Floats:
-        """The values to learn from: those of the teaching rows that are not wholly empty."""
+    def training_values(self, x: Floats) -> Floats:
+        """The values to learn from: those of the training rows that are not wholly empty."""
         missing = np.isnan(x)
         if not missing.any():
-            return x[self.teachers]
-        return x[self.teachers][~self.table.empty_rows(missing)[self.teachers]]
+            return x[self.training_rows]
+        return x[self.training_rows][~self.table.empty_rows(missing)[self.training_rows]]
 
     def onto(self, factor: Factor, levels: Levels, name: Expression) -> Factor:
         """A factor on its training levels."""
@@ -132,7 +134,7 @@ class Scope:
             warn(message)
 
     def undefined(self, count: int) -> None:
-        """Report that the current call gave no number in some of the teaching rows."""
+        """Report that the current call gave no number in some of the training rows."""
         if not self.quiet:
             warn_undefined(self.call, count)
 
@@ -141,7 +143,7 @@ def warn_undefined(call: Expression, count: int) -> None:
     warn(f"{deparse(call)} is not a number in {count:,} of the rows, which are treated as missing.")
 
 
-class Replay(Scope):
+class Replay(Environment):
     """Evaluation on new data, whose columns are first brought to their training types."""
 
     replaying = True
@@ -149,7 +151,7 @@ class Replay(Scope):
     def __init__(
         self,
         table: InputTable,
-        memory: Memory,
+        state: TrainingState,
         *,
         strict: bool = True,
         training: bool = False,
@@ -160,16 +162,16 @@ class Replay(Scope):
         With `in_days`, a column of times may come as its numbers of days.
         """
         super().__init__(table, quiet=training or not strict)
-        self.memory, self.strict, self.in_days = memory, strict, in_days
+        self.state, self.strict, self.in_days = state, strict, in_days
         if not training:
             self.largest = np.inf
 
     def _read(self, name: str) -> Column:
         column = self.table.exact(name)
-        if name in self.memory.factors:
+        if name in self.state.factors:
             return self._as_factor(column, name)
         if self.strict and not self.in_days:
-            check_time_type(name, self.memory.times.get(name), self.table.array(name))
+            check_time_type(name, self.state.times.get(name), self.table.array(name))
         return self._as_numbers(column, name) if isinstance(column, Factor) else column
 
     def _as_numbers(self, column: Factor, name: str) -> Column:
@@ -184,7 +186,7 @@ class Replay(Scope):
         return read_column(column.spread(np.array(numbers, dtype=object), np.nan), name)
 
     def _as_factor(self, column: Column, name: str) -> Factor:
-        levels, kind = self.memory.factors[name]
+        levels, kind = self.state.factors[name]
         numbered = kind != "logical" and not all(isinstance(level, str) for level in levels)
         if not (isinstance(column, Factor) or numbered or is_missing(column).all()) and self.strict:
             raise ClassipyError(

@@ -11,7 +11,7 @@ import numpy as np
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.frames.table import unknown_column
 from classipy.formula.functions import bases, factors, operators
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse
 from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
 from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
@@ -95,7 +95,7 @@ def _unknown_name(name: str, within: Call | None, columns: list[str], advice: st
 
 
 def evaluate_variables(
-    expressions: tuple[Expression, ...], scope: Scope, *, exact: bool = True
+    expressions: tuple[Expression, ...], env: Environment, *, exact: bool = True
 ) -> list[Variable]:
     """Evaluate expressions that must each give a value for every row.
 
@@ -103,26 +103,26 @@ def evaluate_variables(
     """
     # Columns of numbers stand for themselves, and wide data has tens of thousands of them.
     arrays, special = (
-        scope.table.arrays,
-        {*NAMED_CONSTANTS, *scope.memory.factors, *scope.memory.times},
+        env.table.arrays,
+        {*NAMED_CONSTANTS, *env.state.factors, *env.state.times},
     )
     return [
         array
         if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
-        else _variable(each, scope, exact)
+        else _variable(each, env, exact)
         for each, array in zip(expressions, map(arrays.get, expressions), strict=True)  # type: ignore[arg-type]
     ]
 
 
-def _variable(expression: Expression, scope: Scope, exact: bool) -> Variable:
+def _variable(expression: Expression, env: Environment, exact: bool) -> Variable:
     with np.errstate(all="ignore"):
-        value = evaluate(expression, scope)
+        value = evaluate(expression, env)
     if isinstance(value, tuple):
         raise ClassipyError(
             f"{deparse(expression)} does not give one value for each row. Use a column of the "
             "data; a name with spaces or symbols goes in back-ticks, not quotes."
         )
-    if len({times.kind for times in scope.times_in(expression)} - {"durations"}) > 1:
+    if len({times.kind for times in env.times_in(expression)} - {"durations"}) > 1:
         raise ClassipyError(
             f"{deparse(expression)} mixes times with and without a time zone. Name the missing "
             "zone with .dt.tz_localize()."
@@ -130,37 +130,37 @@ def _variable(expression: Expression, scope: Scope, exact: bool) -> Variable:
     return value if exact else rounded(value)
 
 
-def evaluate(expression: Expression, scope: Scope) -> Value:
+def evaluate(expression: Expression, env: Environment) -> Value:
     if isinstance(expression, str):
-        if expression == "." and "." not in scope.table.arrays:
+        if expression == "." and "." not in env.table.arrays:
             raise ClassipyError("A . cannot stand inside a call or a condition. Name the column.")
-        if expression in NAMED_CONSTANTS and scope.is_constant(expression):
+        if expression in NAMED_CONSTANTS and env.is_constant(expression):
             return NAMED_CONSTANTS[expression]
-        return scope.column(expression)
+        return env.column(expression)
     if isinstance(expression, Constant):
         return () if expression.text == "NULL" else (expression.value,)
     try:
         if isinstance(expression, Sum):
-            return _sum(expression, scope)
-        return _call(expression, scope)
+            return _sum(expression, env)
+        return _call(expression, env)
     except ArgumentError as error:
         text = deparse(expression)
         raise ClassipyError(f"In {text[:200]}{'...' * (len(text) > 200)}: {error}") from None
 
 
-def _operand(expression: Expression, scope: Scope) -> Value:
-    value = evaluate(expression, scope)
+def _operand(expression: Expression, env: Environment) -> Value:
+    value = evaluate(expression, env)
     if isinstance(value, tuple) and not value:
         raise ArgumentError(f"{deparse(expression)} has no value.")
     return value
 
 
-def _sum(expression: Sum, scope: Scope) -> Value:
-    total = _operand(expression.arguments[0], scope)
+def _sum(expression: Sum, env: Environment) -> Value:
+    total = _operand(expression.arguments[0], env)
     for sign, argument in zip(expression.signs[1:], expression.arguments[1:], strict=True):
-        operand = _operand(argument, scope)
-        scope.call = expression
-        total = FUNCTIONS[sign](scope, total, operand)
+        operand = _operand(argument, env)
+        env.call = expression
+        total = FUNCTIONS[sign](env, total, operand)
     return total
 
 
@@ -184,7 +184,7 @@ def _parameter(keyword: str, name: str) -> str:
     return matches[0]
 
 
-def _arguments(call: Call, name: str, scope: Scope) -> tuple[list[Value], dict[str, Value]]:
+def _arguments(call: Call, name: str, env: Environment) -> tuple[list[Value], dict[str, Value]]:
     """A call's unnamed and named values. A NULL leaves an option at its default."""
     if len(call.arguments) > (most := MAX_SEQUENCE if name == "c" else MAX_ARGUMENTS):
         raise ArgumentError(f"{name}() takes at most {most:,} arguments.")
@@ -194,15 +194,15 @@ def _arguments(call: Call, name: str, scope: Scope) -> tuple[list[Value], dict[s
     keywords = () if name in ("c", "cbind") else call.keywords  # there they only name the values
     for keyword, argument in zip_longest(keywords, call.arguments):
         if not keyword:
-            values.append(value := _operand(argument, scope))
+            values.append(value := _operand(argument, env))
             n_constants += len(value) if isinstance(value, tuple) else 0
             if n_constants > MAX_SEQUENCE and name == "c":
                 raise ArgumentError(f"a list may have {MAX_SEQUENCE:,} values.")
             continue
         is_test = name in ("I", "ifelse") and keyword not in ("test", "yes", "no")
-        if is_test and keyword in scope.table.arrays and isinstance(argument, Constant):
+        if is_test and keyword in env.table.arrays and isinstance(argument, Constant):
             raise ArgumentError(f"to compare, write {keyword} == {argument.text}.")
-        parameter, value = _parameter(keyword, name), evaluate(argument, scope)
+        parameter, value = _parameter(keyword, name), evaluate(argument, env)
         if parameter in named:
             raise ArgumentError(f"{keyword} is given twice.")
         if not isinstance(value, tuple) or value or parameter == "exclude":
@@ -221,9 +221,9 @@ def _check_signature(name: str, n_unnamed: int, keywords: tuple[str, ...]) -> No
         raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
 
 
-def _call(call: Call, scope: Scope) -> Value:
+def _call(call: Call, env: Environment) -> Value:
     name = function_name(call)
-    values, named = _arguments(call, name, scope)
+    values, named = _arguments(call, name, env)
     if named:
         # R fills the parameters that were not named, in order, with the unnamed values.
         for position, parameter in enumerate(list(_signature(name).parameters.values())[1:]):
@@ -231,5 +231,5 @@ def _call(call: Call, scope: Scope) -> Value:
             if by_position and parameter.name in named and position < len(values):
                 values.insert(position, named.pop(parameter.name))
     _check_signature(name, len(values), tuple(named))
-    scope.call = call
-    return FUNCTIONS[name](scope, *values, **named)
+    env.call = call
+    return FUNCTIONS[name](env, *values, **named)

@@ -10,7 +10,7 @@ import pandas as pd
 from classipy.display import format_label
 from classipy.errors import listing, suggestion
 from classipy.formula.frames.columns import factorise, text_factor
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.operators import (
     check_spelling,
     constants,
@@ -43,11 +43,11 @@ def _categories(x: Value) -> Factor:
     return factor
 
 
-def _on_held_levels(scope: Scope, factor: Factor, *, labelled: bool = False) -> Factor:
+def _on_held_levels(env: Environment, factor: Factor, *, labelled: bool = False) -> Factor:
     """Levels come from all the rows, as a Categorical's do, so that labels fall alike in folds."""
     if not labelled:
-        scope.memory.level_lists.add(scope.call)
-    return scope.onto(factor, scope.learn(factor.levels_in, from_rows=False), scope.call)
+        env.state.level_lists.add(env.call)
+    return env.onto(factor, env.learn(factor.levels_in, from_rows=False), env.call)
 
 
 def _with_missing_level(factor: Factor) -> Factor:
@@ -68,7 +68,7 @@ def _labelled(factor: Factor, labels: Value) -> Factor:
 
 
 def _factor(
-    scope: Scope,
+    env: Environment,
     x: Value,
     levels: Value | None = None,
     labels: Value | None = None,
@@ -86,12 +86,12 @@ def _factor(
     elif unwanted := {level_key(level) for level in excluded if level is not None}:
         factor = factor.onto(tuple(k for k in factor.levels if level_key(k) not in unwanted))
     if levels is None:
-        factor = _on_held_levels(scope, factor, labelled=labels is not None)
+        factor = _on_held_levels(env, factor, labelled=labels is not None)
     else:
         given = tuple(level for level in constants(levels, "levels") if level is not None)
         if len(set(map(level_key, given))) < len(given):
             raise ArgumentError("a level is given twice.")
-        check_spelling(scope, factor, given)
+        check_spelling(env, factor, given)
         own = {level_key(level): level for level in factor.levels}
         factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
     if labels is not None:
@@ -100,16 +100,16 @@ def _factor(
 
 
 def _ordered(
-    scope: Scope, x: Value, levels: Value | None = None, labels: Value | None = None
+    env: Environment, x: Value, levels: Value | None = None, labels: Value | None = None
 ) -> Value:
-    return _factor(scope, x, levels, labels, ordered=(True,))
+    return _factor(env, x, levels, labels, ordered=(True,))
 
 
-def _as_factor(scope: Scope, x: Value) -> Value:
-    return x if isinstance(x, Factor) and x.kind not in ("text", "logical") else _factor(scope, x)
+def _as_factor(env: Environment, x: Value) -> Value:
+    return x if isinstance(x, Factor) and x.kind not in ("text", "logical") else _factor(env, x)
 
 
-def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
+def _relevel(env: Environment, x: Value, ref: Value) -> Value:
     if not (isinstance(x, Factor) and x.kind in ("factor", "text", "ordered")):
         raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
     _categories(x)
@@ -124,38 +124,40 @@ def _relevel(scope: Scope, x: Value, ref: Value) -> Value:
         hint = suggestion(wanted, map(format_label, x.levels))
         raise ArgumentError(f"{wanted!r} is not among the levels, {listing(x.levels)}.{hint}")
 
-    first = scope.learn(first_level, from_rows=False)
+    first = env.learn(first_level, from_rows=False)
     levels = (first, *(level for level in x.levels if level_key(level) != level_key(first)))
     return Factor(x.onto(levels).codes, levels)
 
 
-def _as_numeric(scope: Scope, x: Value) -> Value:
+def _as_numeric(env: Environment, x: Value) -> Value:
     """Text that spells numbers gives those numbers; any other factor gives its codes from 1."""
     if not (isinstance(x, Factor) and is_categorical(x)):
         return tuple(numbers(x).tolist()) if isinstance(x, tuple) else numbers(x)
     spelt = pd.to_numeric([format_label(level).strip() for level in x.levels], errors="coerce")
     parsed = np.asarray(spelt, dtype=np.float64)
     is_spelt = x.kind == "text" and not np.isnan(parsed).all()
-    levels = scope.learn(
-        lambda: None if is_spelt else x.levels_in(scope.teachers) if x.kind == "text" else x.levels,
+    levels = env.learn(
+        lambda: (
+            None if is_spelt else x.levels_in(env.training_rows) if x.kind == "text" else x.levels
+        ),
         from_rows=not is_spelt,
     )
     if x.kind != "text":
-        scope.memory.fixed.add(scope.call)
+        env.state.fixed.add(env.call)
     if levels is not None:
-        return scope.onto(x, levels, scope.call).spread(np.arange(1.0, len(levels) + 1), np.nan)
-    held = set(x.levels_in(scope.teachers))
+        return env.onto(x, levels, env.call).spread(np.arange(1.0, len(levels) + 1), np.nan)
+    held = set(x.levels_in(env.training_rows))
     if strays := [t for t, v in zip(x.levels, parsed, strict=True) if v != v and t in held]:
-        scope.warn(f"{deparse(scope.call)} treats {listing(strays)} as missing.")
+        env.warn(f"{deparse(env.call)} treats {listing(strays)} as missing.")
     return x.spread(parsed, np.nan)
 
 
-def _as_integer(scope: Scope, x: Value) -> Value:
-    return np.trunc(numbers(_as_numeric(scope, rowwise(x))))
+def _as_integer(env: Environment, x: Value) -> Value:
+    return np.trunc(numbers(_as_numeric(env, rowwise(x))))
 
 
 def _respell(spell: Callable[[str], str]) -> Callable[..., Value]:
-    def apply(scope: Scope, x: Value) -> Value:
+    def apply(env: Environment, x: Value) -> Value:
         factor = _categories(x)
         codes, names = pd.factorize(np.array([spell(format_label(k)) for k in factor.levels], "O"))
         return text_factor(factor.spread(codes, -1), names.tolist())
@@ -164,7 +166,7 @@ def _respell(spell: Callable[[str], str]) -> Callable[..., Value]:
 
 
 def _interaction(
-    scope: Scope,
+    env: Environment,
     x: Value,
     /,
     *others: Value,
@@ -176,7 +178,7 @@ def _interaction(
     if prod(len(factor.levels) for factor in factors) > MAX_COLUMNS:
         raise ArgumentError(f"there would be more than {MAX_COLUMNS:,} levels, the limit.")
     slowest_first = slice(None, None, 1 if flag(lex_order, "lex.order") else -1)
-    codes = np.zeros(len(scope.table), dtype=np.int64)
+    codes = np.zeros(len(env.table), dtype=np.int64)
     for factor in factors[slowest_first]:
         codes = np.where(
             (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
@@ -189,16 +191,16 @@ def _interaction(
     if len(set(names)) < len(names):
         raise ArgumentError('two combinations get the same name. Choose another sep, such as "_".')
     crossed = Factor(codes, names)
-    return _on_held_levels(scope, crossed) if flag(drop, "drop") else crossed
+    return _on_held_levels(env, crossed) if flag(drop, "drop") else crossed
 
 
-def _colon(scope: Scope, x: Value, y: Value) -> Value:
+def _colon(env: Environment, x: Value, y: Value) -> Value:
     """Inside a call: a sequence of numbers, or two factors crossed."""
     if isinstance(x, Factor) and isinstance(y, Factor):
-        return _interaction(scope, x, y, sep=(":",), lex_order=(True,))
+        return _interaction(env, x, y, sep=(":",), lex_order=(True,))
     if not (isinstance(x, tuple) and isinstance(y, tuple)):
         raise ArgumentError("inside a call, : makes a sequence or crosses factors. Use * instead.")
-    return seq(scope, x, y)
+    return seq(env, x, y)
 
 
 def _equal_breaks(x: Floats, count: int) -> Floats:
@@ -233,7 +235,7 @@ def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> t
 
 
 def _cut(
-    scope: Scope,
+    env: Environment,
     x: Value,
     breaks: Value,
     labels: Value | None = None,
@@ -246,9 +248,9 @@ def _cut(
     ends = np.sort(numbers(constants(breaks, "breaks")))
     if len(ends) == 1:
         count = whole_number(breaks, "the number of intervals", 2, MAX_SEQUENCE)
-        compared = ends = scope.learn(lambda: _equal_breaks(scope.lesson(values), count))
+        compared = ends = env.learn(lambda: _equal_breaks(env.training_values(values), count))
     else:
-        values, compared = scope.as_stored(values), scope.as_stored(ends)
+        values, compared = env.as_stored(values), env.as_stored(ends)
     if len(ends) < 2 or not (np.diff(ends) > 0).all():
         raise ArgumentError("the breaks must be two or more different numbers.")
     on_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
@@ -276,13 +278,13 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,
     "as.integer": _as_integer,
-    "as.vector": lambda scope, x: _respell(str)(scope, x) if is_categorical(x) else rowwise(x),
+    "as.vector": lambda env, x: _respell(str)(env, x) if is_categorical(x) else rowwise(x),
     "as.character": _respell(str),
     "tolower": _respell(str.lower),
     "toupper": _respell(str.upper),
     "trimws": _respell(str.strip),
-    "droplevels": lambda scope, x: _factor(scope, x),
-    "addNA": lambda scope, x: _with_missing_level(_categories(x)),
+    "droplevels": lambda env, x: _factor(env, x),
+    "addNA": lambda env, x: _with_missing_level(_categories(x)),
     ":": _colon,
 }
 LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction", "addNA"}

@@ -14,7 +14,7 @@ from classipy.display import format_label, round_decimals, signif
 from classipy.errors import listing, suggestion
 from classipy.formula.frames.columns import factorise, text_factor
 from classipy.formula.frames.times import days_of_text
-from classipy.formula.functions.environment import Scope
+from classipy.formula.functions.environment import Environment
 from classipy.formula.language.syntax import Call, deparse
 from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
 from classipy.formula.values import (
@@ -22,7 +22,7 @@ from classipy.formula.values import (
     ArgumentError,
     Constants,
     Factor,
-    Matrix,
+    MatrixVariable,
     Value,
     is_categorical,
     is_missing,
@@ -62,7 +62,7 @@ def constants(value: Value, name: str) -> Constants:
 
 
 def rowwise(value: Value) -> np.ndarray[Any, Any] | Factor:
-    if isinstance(value, tuple | Matrix):
+    if isinstance(value, tuple | MatrixVariable):
         raise ArgumentError("the first argument must be one column of the data.")
     return value
 
@@ -78,7 +78,7 @@ def _all_constant(*values: Value) -> bool:
     return constant
 
 
-def _arithmetic(function: Callable[..., Floats], scope: Scope, *values: Value) -> Value:
+def _arithmetic(function: Callable[..., Floats], env: Environment, *values: Value) -> Value:
     constant = _all_constant(*values)
     operands = [numbers(value) for value in values]
     result = function(*operands)
@@ -88,41 +88,41 @@ def _arithmetic(function: Callable[..., Floats], scope: Scope, *values: Value) -
     if undefined.any():
         for operand in operands:
             undefined &= ~np.isnan(operand)
-        if count := np.count_nonzero(undefined[scope.teachers]):
-            scope.undefined(int(count))
+        if count := np.count_nonzero(undefined[env.training_rows]):
+            env.undefined(int(count))
     return result
 
 
 def _unary(function: Callable[[Floats], Floats]) -> Callable[..., Value]:
-    return lambda scope, x: _arithmetic(function, scope, x)
+    return lambda env, x: _arithmetic(function, env, x)
 
 
 def _binary(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
-    return lambda scope, x, y: _arithmetic(function, scope, x, y)
+    return lambda env, x, y: _arithmetic(function, env, x, y)
 
 
 def _signed(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
-    def apply(scope: Scope, x: Value, y: Value | None = None) -> Value:
+    def apply(env: Environment, x: Value, y: Value | None = None) -> Value:
         if y is None and isinstance(x, tuple) and all(type(item) is int for item in x):
             return tuple(function(0, np.array(x, dtype=object)))  # type: ignore[arg-type]
-        return _arithmetic(function, scope, *(((0.0,), x) if y is None else (x, y)))
+        return _arithmetic(function, env, *(((0.0,), x) if y is None else (x, y)))
 
     return apply
 
 
-def _log(scope: Scope, x: Value, base: Value | None = None) -> Value:
+def _log(env: Environment, x: Value, base: Value | None = None) -> Value:
     if base is None:
-        return _arithmetic(np.log, scope, x)
-    return _arithmetic(lambda a, b: np.log(a) / np.log(b), scope, x, base)
+        return _arithmetic(np.log, env, x)
+    return _arithmetic(lambda a, b: np.log(a) / np.log(b), env, x, base)
 
 
-def _round(scope: Scope, x: Value, digits: Value = (0.0,)) -> Value:
+def _round(env: Environment, x: Value, digits: Value = (0.0,)) -> Value:
     places = whole_number(digits, "digits", -20, 20)
-    return _arithmetic(partial(round_decimals, decimals=places), scope, x)
+    return _arithmetic(partial(round_decimals, decimals=places), env, x)
 
 
-def _signif(scope: Scope, x: Value, digits: Value = (6.0,)) -> Value:
-    return _arithmetic(partial(signif, digits=whole_number(digits, "digits", 1, 22)), scope, x)
+def _signif(env: Environment, x: Value, digits: Value = (6.0,)) -> Value:
+    return _arithmetic(partial(signif, digits=whole_number(digits, "digits", 1, 22)), env, x)
 
 
 def _integer_division(x: Floats, y: Floats) -> Floats:
@@ -130,9 +130,9 @@ def _integer_division(x: Floats, y: Floats) -> Floats:
 
 
 def _extreme(strict: np.ufunc, lenient: np.ufunc) -> Callable[..., Value]:
-    def apply(scope: Scope, x: Value, /, *others: Value, na_rm: Value = (False,)) -> Value:
+    def apply(env: Environment, x: Value, /, *others: Value, na_rm: Value = (False,)) -> Value:
         pick = lenient if flag(na_rm, "na.rm") else strict
-        return _arithmetic(lambda *operands: reduce(pick, operands), scope, x, *others)
+        return _arithmetic(lambda *operands: reduce(pick, operands), env, x, *others)
 
     return apply
 
@@ -143,32 +143,32 @@ def _truth(constant: bool, truth: Any, unknown: Any) -> Value:
     return logical(truth, unknown)
 
 
-def _and(scope: Scope, x: Value, y: Value) -> Value:
+def _and(env: Environment, x: Value, y: Value) -> Value:
     constant = _all_constant(x, y)
     a, b = numbers(x), numbers(y)
     false = (a == 0) | (b == 0)
     return _truth(constant, ~false, ~false & (np.isnan(a) | np.isnan(b)))
 
 
-def _not(scope: Scope, x: Value) -> Value:
+def _not(env: Environment, x: Value) -> Value:
     a = numbers(x)
     return _truth(isinstance(x, tuple), a == 0, np.isnan(a))
 
 
-def _or(scope: Scope, x: Value, y: Value) -> Value:
+def _or(env: Environment, x: Value, y: Value) -> Value:
     if is_categorical(y):
         raise ArgumentError(
             '| means "or", and needs a condition on each side, as in g == "a" | g == "b".'
         )
-    return _not(scope, _and(scope, _not(scope, x), _not(scope, y)))
+    return _not(env, _and(env, _not(env, x), _not(env, y)))
 
 
-def _as_logical(scope: Scope, x: Value) -> Value:
-    return _not(scope, _not(scope, x))
+def _as_logical(env: Environment, x: Value) -> Value:
+    return _not(env, _not(env, x))
 
 
-def _xor(scope: Scope, x: Value, y: Value) -> Value:
-    return FUNCTIONS["!="](scope, _not(scope, x), _not(scope, y))
+def _xor(env: Environment, x: Value, y: Value) -> Value:
+    return FUNCTIONS["!="](env, _not(env, x), _not(env, y))
 
 
 def _as_labels(value: Value) -> Factor:
@@ -178,11 +178,11 @@ def _as_labels(value: Value) -> Factor:
     return factorise(rowwise(value))
 
 
-def _text_as_number(scope: Scope, value: Value) -> Value:
+def _text_as_number(env: Environment, value: Value) -> Value:
     """Let a numeric column be compared with "2005", and a date with "2005-01-31"."""
     if not (isinstance(value, tuple) and is_categorical(value)):
         return value
-    times = next(iter(scope.times_in(scope.call)), None)
+    times = next(iter(env.times_in(env.call)), None)
 
     def parse(text: str) -> float:
         for read in (int, float, partial(days_of_text, column=times)):
@@ -195,13 +195,13 @@ def _text_as_number(scope: Scope, value: Value) -> Value:
     return tuple(parse(item) if isinstance(item, str) else item for item in value)
 
 
-def _comparable(scope: Scope, x: Value, y: Value) -> tuple[Any, Any]:
+def _comparable(env: Environment, x: Value, y: Value) -> tuple[Any, Any]:
     """Two values as arrays that compare in the precision of the data."""
     a, b = numbers(x), numbers(y)
     whole = any(isinstance(v, np.ndarray) and v.dtype.kind in "iuO" for v in (x, y))
     if whole and all((np.abs(side) >= LARGEST_EXACT).any() for side in (a, b)):
         return _exactly(x), _exactly(y)
-    return scope.as_stored(a), scope.as_stored(b)
+    return env.as_stored(a), env.as_stored(b)
 
 
 def _exactly(value: Value) -> Any:
@@ -211,16 +211,16 @@ def _exactly(value: Value) -> Any:
     return np.array(value, dtype=object)
 
 
-def check_spelling(scope: Scope, column: Value, wanted: Value) -> None:
+def check_spelling(env: Environment, column: Value, wanted: Value) -> None:
     """Warn of a label that no row has, which is nearly always a slip."""
-    if isinstance(column, Factor) and isinstance(wanted, tuple) and not scope.replaying:
+    if isinstance(column, Factor) and isinstance(wanted, tuple) and not env.replaying:
         known = set(map(level_key, column.levels))
         strays = [label for label in wanted if label is not None and level_key(label) not in known]
         if strays and (hint := suggestion(strays[0], known)):
-            scope.warn(f"In {deparse(scope.call)}, no row has {listing(strays)}.{hint}")
+            env.warn(f"In {deparse(env.call)}, no row has {listing(strays)}.{hint}")
 
 
-def _ranks(scope: Scope, x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
+def _ranks(env: Environment, x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
     """Two sets of labels as numbers that compare as they do."""
     a, b = _as_labels(x), _as_labels(y)
     scale = next((f.levels for f in (a, b) if f.is_ordered), None)
@@ -232,7 +232,7 @@ def _ranks(scope: Scope, x: Value, y: Value, *, ordering: bool) -> tuple[Floats,
         scale = tuple(sorted(set(map(level_key, a.levels + b.levels)), key=sort_key))
     else:
         # New rows are ranked on the training data's scale, where an unseen level has no place.
-        scale = scope.learn(partial(tuple, scale), from_rows=False)
+        scale = env.learn(partial(tuple, scale), from_rows=False)
         held = a.levels_in() + b.levels_in()
         if strays := set(map(level_key, held)) - set(map(level_key, scale)):
             raise ArgumentError(f"{listing(sorted(strays))} is not among {listing(scale)}.")
@@ -241,32 +241,32 @@ def _ranks(scope: Scope, x: Value, y: Value, *, ordering: bool) -> tuple[Floats,
 
 
 def _comparison(function: np.ufunc) -> Callable[..., Value]:
-    def compare(scope: Scope, x: Value, y: Value) -> Value:
+    def compare(env: Environment, x: Value, y: Value) -> Value:
         constant = _all_constant(x, y)
         if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
-            x, y = _text_as_number(scope, x), _text_as_number(scope, y)
+            x, y = _text_as_number(env, x), _text_as_number(env, y)
         if is_categorical(x) or is_categorical(y):
-            check_spelling(scope, x, y)
-            a, b = _ranks(scope, x, y, ordering=function not in (np.equal, np.not_equal))
+            check_spelling(env, x, y)
+            a, b = _ranks(env, x, y, ordering=function not in (np.equal, np.not_equal))
         else:
-            a, b = _comparable(scope, x, y)
+            a, b = _comparable(env, x, y)
         return _truth(constant, function(a, b), is_missing(a) | is_missing(b))
 
     return compare
 
 
-def _is_in(scope: Scope, x: Value, table: Value) -> Value:
+def _is_in(env: Environment, x: Value, table: Value) -> Value:
     wanted, column = constants(table, "the right side"), rowwise(x)
     if isinstance(column, np.ndarray) or not (is_categorical(column) or is_categorical(wanted)):
-        found = np.isin(*_comparable(scope, column, _text_as_number(scope, wanted)))
+        found = np.isin(*_comparable(env, column, _text_as_number(env, wanted)))
     else:
-        check_spelling(scope, column, wanted)
+        check_spelling(env, column, wanted)
         keys = {level_key(label) for label in wanted if label is not None}
         found = column.spread([level_key(level) in keys for level in column.levels], False) > 0
     return logical(np.where(is_missing(column), None in wanted, found))
 
 
-def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:
+def _ifelse(env: Environment, test: Value, yes: Value, no: Value) -> Value:
     _all_constant(rowwise(test), yes, no)
     condition = numbers(test)
     if is_categorical(yes) or is_categorical(no):
@@ -284,13 +284,13 @@ def _ifelse(scope: Scope, test: Value, yes: Value, no: Value) -> Value:
     return chosen
 
 
-def _combine(scope: Scope, *values: Value) -> Value:
+def _combine(env: Environment, *values: Value) -> Value:
     if len(values) == 1 and isinstance(values[0], np.ndarray):
         return values[0]
     return tuple(item for value in values for item in constants(value, "each value"))
 
 
-def _paste(scope: Scope, *values: Value, sep: Value = (" ",)) -> Value:
+def _paste(env: Environment, *values: Value, sep: Value = (" ",)) -> Value:
     """For labels, as in paste0("Q", 1:4)."""
     if not (values and _all_constant(*values)):
         raise ArgumentError("only written values can be pasted. For columns, use interaction().")
@@ -302,7 +302,11 @@ def _paste(scope: Scope, *values: Value, sep: Value = (" ",)) -> Value:
 
 
 def seq(
-    scope: Scope, from_: Value, to: Value, by: Value | None = None, length_out: Value | None = None
+    env: Environment,
+    from_: Value,
+    to: Value,
+    by: Value | None = None,
+    length_out: Value | None = None,
 ) -> Value:
     start, stop = number(from_, "from"), number(to, "to")
     if length_out is not None:
@@ -314,17 +318,17 @@ def seq(
     return tuple((start + step * np.arange(int((stop - start) / step + 1e-10) + 1)).tolist())
 
 
-def _cbind(scope: Scope, *values: Value) -> Value:
+def _cbind(env: Environment, *values: Value) -> Value:
     if _all_constant(*values):
         raise ArgumentError("give columns of the data.")
-    assert isinstance(scope.call, Call)
-    scope.reserve(len(values))
-    given = zip(scope.call.keywords, scope.call.arguments, strict=True)
+    assert isinstance(env.call, Call)
+    env.reserve(len(values))
+    given = zip(env.call.keywords, env.call.arguments, strict=True)
     names = [keyword or (each if isinstance(each, str) else "") for keyword, each in given]
     if not any(names):
         names = [str(j + 1) for j in range(len(names))]
     columns = np.stack(np.broadcast_arrays(*map(numbers, values)))
-    return columns[0] if len(columns) == 1 else Matrix(columns, tuple(names))
+    return columns[0] if len(columns) == 1 else MatrixVariable(columns, tuple(names))
 
 
 _SAME_IN_NUMPY = "abs sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh floor trunc sign"
@@ -341,7 +345,7 @@ _UNARY: dict[str, Callable[[Floats], Floats]] = {
 }
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: _unary(function) for name, function in _UNARY.items()},
-    **dict.fromkeys(("(", "I"), lambda scope, x: x),
+    **dict.fromkeys(("(", "I"), lambda env, x: x),
     "+": _signed(np.add),
     "-": _signed(np.subtract),
     "*": _binary(np.multiply),
@@ -363,18 +367,18 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "seq": seq,
     "cbind": _cbind,
     "paste": _paste,
-    "paste0": lambda scope, *values: _paste(scope, *values, sep=("",)),
+    "paste0": lambda env, *values: _paste(env, *values, sep=("",)),
     "xor": _xor,
     "as.logical": _as_logical,
     "log": _log,
     "logb": _log,
     "signif": _signif,
-    "atan2": lambda scope, y, x: _arithmetic(np.arctan2, scope, y, x),
-    "diff": lambda scope, x: tuple(np.diff(numbers(constants(x, "its argument"))).tolist()),
-    "is.finite": lambda scope, x: logical(np.isfinite(numbers(rowwise(x)))),
+    "atan2": lambda env, y, x: _arithmetic(np.arctan2, env, y, x),
+    "diff": lambda env, x: tuple(np.diff(numbers(constants(x, "its argument"))).tolist()),
+    "is.finite": lambda env, x: logical(np.isfinite(numbers(rowwise(x)))),
     "round": _round,
     "ifelse": _ifelse,
-    "is.na": lambda scope, x: logical(is_missing(rowwise(x))),
+    "is.na": lambda env, x: logical(is_missing(rowwise(x))),
     "pmin": _extreme(np.minimum, np.fmin),
     "pmax": _extreme(np.maximum, np.fmax),
 }

@@ -54,7 +54,7 @@ class Binomial(LikelihoodMethod[BinomialRule]):
     name = "glm_binomial"
     title = "Generalized Linear Model"
     takes_offset = True
-    takes_proportions = True
+    response = "classes or shares"
 
     maxit: int = 25
     link: str = "logit"

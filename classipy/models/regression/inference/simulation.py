@@ -30,7 +30,7 @@ def typical_row(fit: "RegressionFit[Any, Any]", values: Mapping[str, Any]) -> Ta
     for name, column in variables.items():
         value, is_factor = typical_value(column, weights), column.dtype == "category"
         row[name] = column.cat.categories[int(value)] if is_factor else value
-    for name, times in fit._design.memory.times.items():
+    for name, times in fit._design.state.times.items():
         row[name] = times.value(row[name])
     spellings = {name.replace(".", "_"): name for name in row} | {name: name for name in row}
     for name, value in values.items():

@@ -165,7 +165,7 @@ def _refitted(fit: FitT, model: Model) -> FitT:
     formula, data, call = GeneratedFormula(model.data.design.formula), fit._data, fit._model.call
     choice = fit._rows.choice
     if data.n_dropped:
-        free = prepare(formula, data.data, proportions=fit._method.takes_proportions, **choice)
+        free = prepare(formula, data.table, response=fit._method.response, **choice)
         if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
             call, choice = call.changed({"subset": data.rows})[0], model.refitter.same_rows()
-    return type(fit)(*fit_call(call, choice, formula, data.data))
+    return type(fit)(*fit_call(call, choice, formula, data.table))

@@ -111,7 +111,7 @@ class Refitter:
         """Another formula on the fit's rows."""
         old, options = self.fit._data, self.same_rows()
         options["ref"] = self.fit._model.call.options["ref"]
-        data = prepare(formula, old.data, proportions=self.fit._method.takes_proportions, **options)
+        data = prepare(formula, old.table, response=self.fit._method.response, **options)
         if len(data.sample) != len(old.sample):
             new = [name for name in data.design.predictors if name not in old.design.predictors]
             raise ClassipyError(
@@ -151,7 +151,7 @@ class Model:
         """The terms of a formula, of a list or, as in R, of another fit."""
         if isinstance(scope, Fit):
             scope = GeneratedFormula(expanded(scope._design))
-        return read_scope(self.data.design, self.data.data, scope)
+        return read_scope(self.data.design, self.data.table, scope)
 
     def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Model":
         formula = with_terms(self.data.design, sign, terms)
