@@ -1,16 +1,17 @@
 """Figures with a panel for each predictor or pair of predictors: a first look at some data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from classipy.arguments import Data, Subset, documented
 from classipy.errors import ClassipyError
+from classipy.fit.base import parts_of
 from classipy.fit.classifier import Classifier
 from classipy.fit.figures.groups import design_columns, groups_of
 from classipy.fit.figures.section import Section, grid_steps
@@ -24,12 +25,10 @@ from classipy.plots.points import Variable
 from classipy.plots.regions import draw_regions
 from classipy.plots.scores import draw_pairs
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
 MOST_IN_PAIRS = 15
 MOST_IN_QQ = 36
 MOST_IN_PARTIMAT = 9
+AX_HELP = "Matplotlib axes to draw in, one for each panel. None makes a new figure."
 
 
 def _check_count(name: str, count: int, least: int, most: int, what: str) -> None:
@@ -51,8 +50,9 @@ def _grid(ax: Any, count: int) -> Panels:
     return Panels.on(ax, count, columns, (width, 0.85 * width))
 
 
+@documented(ax=AX_HELP)
 def pairs(
-    formula: str, data: Any, *, subset: Any = None, legend: bool = True, ax: Any = None
+    formula: str, data: Data, *, subset: Subset = None, legend: bool = True, ax: Any = None
 ) -> NDArray[Any]:
     """A scatter plot of every pair of up to 15 predictors, by class. Returns a square of axes.
 
@@ -69,8 +69,9 @@ def pairs(
     return grid.finish([groups.note], groups.name, legend).reshape(count, count)
 
 
+@documented(ax=AX_HELP)
 def qq_by_class(
-    formula: str, data: Any, *, subset: Any = None, legend: bool = True, ax: Any = None
+    formula: str, data: Data, *, subset: Subset = None, legend: bool = True, ax: Any = None
 ) -> Any:
     """Normal Q-Q plots within the classes, to judge what `lda` and `qda` assume.
 
@@ -103,20 +104,28 @@ def _formula_of(design: Design, pair: tuple[str, str]) -> str:
     return design.parsed.updated(f". ~ {' + '.join(kept)}")
 
 
+@documented(ax=AX_HELP)
 def partimat(
     formula: str,
-    data: Any,
+    data: Data,
     method: Callable[..., Any] = lda,
     *,
-    subset: Any = None,
+    subset: Subset = None,
     legend: bool = True,
     ax: Any = None,
     **options: Any,
 ) -> Any:
-    """Classifier `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
+    """Fit `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
 
-    `options` go to the method. Each title is that fit's training error, and its mistakes are
-    ringed if they are few. Returns the axes of a single pair, or an array of them.
+    Each title is that fit's training error, and its mistakes are ringed if they are few. Returns
+    the axes of a single pair, or an array of them.
+
+    Parameters
+    ----------
+    method
+        A fitter, such as `lda`, `qda` or `knn`.
+    **options
+        Further arguments of the fitter.
 
     >>> import classipy as cp
     >>> axes = cp.partimat("inlf ~ exper + faminc + age", cp.load_dataset("mroz"))
@@ -136,14 +145,14 @@ def partimat(
         raise ClassipyError("method must return a fit, as cp.lda and cp.qda do.")
     grid = _grid(ax, len(fits))
     for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
-        section = Section(fit._model, fit._data, pair, None)
+        model, rows = parts_of(fit)
+        section = Section(model, rows.in_memory(), pair, None)
         groups = section.groups
-        wrong = most_probable(fit._model.posteriors(fit._data.encoded())) != groups.codes
-        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(fit._model)
+        wrong = most_probable(model.posteriors(rows.in_memory().encoded())) != groups.codes
+        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(model)
         draw_regions(
             panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong
         )
-    axes = grid.finish(
-        [f"{fit._method.figure_title} on each pair alone.", groups.note], groups.name, legend
-    )
+    notes = [f"{model.method.figure_title} on each pair alone.", groups.note]
+    axes = grid.finish(notes, groups.name, legend)
     return axes if len(axes) > 1 else axes[0]

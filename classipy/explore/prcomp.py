@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Axes, Data, documented
 from classipy.assessment.prediction import _vector_lines
 from classipy.display import (
     Block,
@@ -21,21 +22,17 @@ from classipy.display import (
 from classipy.display.leading_rows import ROWS_PRINTED_WHEN_CUT
 from classipy.display.tables import MAX_CELLS
 from classipy.errors import ClassipyError, check_count, check_flag
+from classipy.explore.component_figures import plot_scores, plot_scree
 from classipy.formula import numeric_matrix
 from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
 from classipy.formula.frames.table import as_table
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.integrations.dask import is_dask_frame, map_rows
-from classipy.models.discriminant.figures import COMPONENT_KINDS
 from classipy.numerics.arrays import Floats
-from classipy.numerics.components import Components, Unlabelled, principal_components
+from classipy.numerics.components import Components, principal_components
 from classipy.plots.kinds import draw_kind
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
-
-
-def _rows(x: Floats, names: tuple[str, ...]) -> Unlabelled:
-    return Unlabelled(names, len(x), x.__getitem__)
 
 
 def _component_names(count: int) -> list[str]:
@@ -46,7 +43,7 @@ def _component_names(count: int) -> list[str]:
 class PrincipalComponents(Printable):
     """The result of `prcomp`. It is immutable, and later changes to the data leave it alone."""
 
-    _found: Components
+    _components: Components
     _centred: bool
     _scaled: bool
     _names: tuple[str, ...]
@@ -62,25 +59,25 @@ class PrincipalComponents(Printable):
     @property
     def sdev(self) -> pd.Series:
         """The standard deviation of every component, whatever `rank` is."""
-        sdev = self._found.sdev
+        sdev = self._components.sdev
         return pd.Series(sdev, _component_names(len(sdev)), name="sdev", copy=True)
 
     @property
     def rotation(self) -> Table:
         """The loadings, columns by components. Each component's largest loading is positive."""
-        axes = self._found.rotation
+        axes = self._components.rotation
         return matrix_table(pd.DataFrame(axes, self._names, _component_names(axes.shape[1])))
 
     @property
     def center(self) -> pd.Series | None:
         """What was subtracted from each column, or None."""
-        centre = self._found.centre
+        centre = self._components.centre
         return pd.Series(centre, self._names, name="center", copy=True) if self._centred else None
 
     @property
     def scale(self) -> pd.Series | None:
         """What each column was divided by, or None."""
-        scale = self._found.scale
+        scale = self._components.scale
         return pd.Series(scale, self._names, name="scale", copy=True) if self._scaled else None
 
     @property
@@ -88,7 +85,8 @@ class PrincipalComponents(Printable):
         """The scores of the data's own rows, on its index."""
         return self.predict()
 
-    def predict(self, newdata: Any = None) -> pd.DataFrame:
+    @documented()
+    def predict(self, newdata: Data = None) -> pd.DataFrame:
         """The scores of new rows. Columns are found by name; a missing value gives a missing row.
 
         >>> import classipy as cp
@@ -101,12 +99,12 @@ class PrincipalComponents(Printable):
             portable = replace(self, _values=np.empty(0), _index=pd.RangeIndex(0))
             return map_rows(portable.predict, newdata)
         x, index = (self._values, self._index) if newdata is None else self._read(newdata)
-        scores = self._found.scores(_rows(x, self._names))
+        scores = self._components.scores(x)
         if not np.isfinite(scores[:, 0]).all():
             refuse_infinite(x, self._names)
         return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
 
-    def _read(self, newdata: Any) -> tuple[Floats, pd.Index]:
+    def _read(self, newdata: Data) -> tuple[Floats, pd.Index]:
         table = as_table(newdata, self._names)
         x = columns_by_name(table, self._names)
         for name in self._names:
@@ -120,7 +118,7 @@ class PrincipalComponents(Printable):
         >>> list(cp.prcomp(cp.load_dataset("wines")).tidy())
         ['PC', 'std_dev', 'percent', 'cumulative']
         """
-        sdev = self._found.sdev
+        sdev = self._components.sdev
         with np.errstate(invalid="ignore"):  # constant data has no variance to share out
             shares = sdev**2 / (sdev**2).sum()
         columns = {"std_dev": sdev, "percent": shares, "cumulative": shares.cumsum()}
@@ -128,7 +126,7 @@ class PrincipalComponents(Printable):
 
     def glance(self) -> pd.DataFrame:
         """The sizes, and the share of the variance that the kept components hold, in one row."""
-        width, rank = self._found.rotation.shape
+        width, rank = self._components.rotation.shape
         row = {"n_columns": width, "rank": rank, "cumulative": self.tidy()["cumulative"][rank - 1]}
         return pd.DataFrame([row | {"nobs": self.nobs}])
 
@@ -143,9 +141,9 @@ class PrincipalComponents(Printable):
         Proportion of Variance 0.9246 0.05307 0.0171 0.00521
         Cumulative Proportion  0.9246 0.97769 0.9948 1.00000
         """
-        tidy, rank = self.tidy(), self._found.rotation.shape[1]
+        tidy, rank = self.tidy(), self._components.rotation.shape[1]
         rows = {
-            "Standard deviation": self._found.sdev,
+            "Standard deviation": self._components.sdev,
             "Proportion of Variance": round_decimals(tidy["percent"], 5),
             "Cumulative Proportion": round_decimals(tidy["cumulative"], 5),
         }
@@ -155,8 +153,23 @@ class PrincipalComponents(Printable):
         heading = f"Importance of {which}components:"
         return PrcompSummary([heading, shown], matrix_table(importance))
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
-        """Draw the "scree" plot, or the "scores" on components `x` and `y`, coloured `by` class.
+    @documented()
+    def plot(
+        self,
+        kind: Literal["scree", "scores"] | None = None,
+        *,
+        ax: Axes | None = None,
+        **options: Any,
+    ) -> Any:
+        """Draw a figure, and return the axes.
+
+        Parameters
+        ----------
+        kind
+            "scree" or None draws each component's share of the variance; "scores" draws the rows.
+        **options
+            `legend`; for "scree", `n`, the most components; for "scores", the components `x` and
+            `y`, by name or number, and `by`, each row's class.
 
         >>> import classipy as cp
         >>> wines = cp.load_dataset("wines")
@@ -164,16 +177,16 @@ class PrincipalComponents(Printable):
         >>> pca.plot("scores", by=wines["Class"]).get_xlabel()
         'PC1 (36.2%)'
         """
-        return draw_kind(
-            {k: partial(draw, self) for k, draw in COMPONENT_KINDS.items()}, kind, ax, options
-        )
+        shares = self.tidy()["percent"].to_numpy()
+        scree, scores = partial(plot_scree, shares), partial(plot_scores, self.predict, shares)
+        return draw_kind({"scree": scree, "scores": scores}, kind, ax, options)
 
     def to_frame(self) -> pd.DataFrame:
         """The loadings, as a plain DataFrame."""
         return self.rotation.to_frame()
 
     def _blocks(self) -> Sequence[Block]:
-        sdev, axes = self._found.sdev, self._found.rotation
+        sdev, axes = self._components.sdev, self._components.rotation
         opening: list[Block] = [
             f"Standard deviations (1, .., p={len(sdev)}):",
             *_vector_lines(format_numbers(sdev)),
@@ -195,13 +208,22 @@ class PrcompSummary(Report):
     """Every component's standard deviation and shares of the variance, rounded as in R."""
 
 
+@documented()
 def prcomp(
-    data: Any, center: bool = True, scale: bool = False, *, rank: int | None = None
+    data: Data, center: bool = True, scale: bool = False, *, rank: int | None = None
 ) -> PrincipalComponents:
     """Principal components of all the columns of `data`, as R's `prcomp`.
 
-    `scale=True` first gives each column unit variance. `rank` keeps only that many components in
-    `.rotation`, `.x` and `predict`.
+    The result's figures are "scree", the default, and "scores".
+
+    Parameters
+    ----------
+    center
+        Whether to subtract each column's mean.
+    scale
+        Whether to give each column unit variance first.
+    rank
+        How many components to keep in `.rotation`, `.x` and `predict`. None keeps them all.
 
     >>> import classipy as cp
     >>> wines = cp.load_dataset("wines")
@@ -224,6 +246,6 @@ def prcomp(
             f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
             f"{len(names)}."
         )
-    found = principal_components(_rows(x, names), center, scale, rank)
+    components = principal_components(x, names, center, scale, rank)
     times = {name: kind for name in names if (kind := time_type(table.array(name)))}
-    return PrincipalComponents(found, center, scale, names, times, x, index.copy(deep=True))
+    return PrincipalComponents(components, center, scale, names, times, x, index.copy(deep=True))

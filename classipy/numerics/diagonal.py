@@ -9,34 +9,8 @@ from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import LOG_2PI, GaussianRule
 from classipy.numerics.scoring import Affine
 
-# Multiplying a square out about a point this many variances away costs about four digits.
+# Expanding (x - mean)^2 about a point at this squared distance from the mean costs four digits.
 NEAR = 1e4
-
-
-@dataclass(frozen=True, eq=False)
-class _Expansion:
-    """Some classes' squared distances, multiplied out about a centre that is near them all."""
-
-    classes: list[int]
-    centre: Floats
-    precisions: Floats
-    slopes: Floats
-    constants: Floats
-
-    @classmethod
-    def about(
-        cls, centre: Floats, classes: list[int], means: Floats, precisions: Floats
-    ) -> "_Expansion":
-        gaps, precisions = means[classes] - centre, precisions[classes]
-        pulls = gaps * precisions
-        return cls(classes, centre, precisions, -2 * pulls, np.vecdot(gaps, pulls))
-
-    def distances(self, x: Floats) -> Floats:
-        centred = x.T - self.centre[:, None]
-        distances = self.slopes @ centred
-        distances += self.precisions @ np.square(centred, out=centred)
-        distances += self.constants[:, None]
-        return distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,29 +28,28 @@ class DiagonalNormal:
     """Classes by columns, positive. An infinite variance leaves that column out."""
 
     @cached_property
-    def _expansions(self) -> list[_Expansion]:
-        """Classes share two matrix products; one that lies far off gets a centre of its own."""
-        precisions, expansions = 1 / self.variances, []
-        left = np.arange(len(self.means))
-        while len(left):
-            centre = self.means[left[0]]
-            reach = np.vecdot((self.means[left] - centre) ** 2, precisions[left])
-            far = reach > NEAR + 10 * len(centre)
-            expansions.append(_Expansion.about(centre, left[~far].tolist(), self.means, precisions))
-            left = left[far]
-        return expansions
-
-    @cached_property
     def log_normalisers(self) -> Floats:
         """Each class's log density at its own mean."""
         used = np.isfinite(self.variances)
         return -np.sum(np.log(self.variances) + LOG_2PI, axis=1, where=used) / 2
 
     def log_densities(self, x: Floats) -> Floats:
-        """Rows by classes, for one column-major block."""
-        by_class = np.empty((len(self.means), len(x)))
-        for expansion in self._expansions:
-            by_class[expansion.classes] = expansion.distances(x)
+        """Rows by classes, for one column-major block.
+
+        Classes whose means are near each other expand their squared distances about one centre,
+        and so share two matrix products.
+        """
+        by_class, left = np.empty((len(self.means), len(x))), np.arange(len(self.means))
+        while len(left):
+            centre = self.means[left[0]]
+            gaps, precisions = self.means[left] - centre, 1 / self.variances[left]
+            to_centre = np.vecdot(gaps**2, precisions)
+            far = to_centre > NEAR + 10 * len(centre)
+            centred = x.T - centre[:, None]
+            distances = (-2 * gaps * precisions)[~far] @ centred
+            distances += precisions[~far] @ np.square(centred, out=centred)
+            distances += to_centre[~far, None]
+            by_class[left[~far]], left = distances, left[far]
         by_class *= -0.5
         by_class += self.log_normalisers[:, None]
         return by_class.T

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Layout
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -29,7 +29,7 @@ class GenerativeRule(ABC):
         return self.log_densities(x) + self.log_prior
 
     def discriminants(self, x: Floats) -> Floats:
-        """The textbook's discriminant functions: the scores up to a term that classes share."""
+        """The textbook's discriminant functions: log posteriors, up to a term common to all."""
         return self.log_densities(x) + self.log_prior
 
 
@@ -52,6 +52,10 @@ def check_class_sizes(layout: Layout, counts: Ints, least: int, name: str, advic
         )
 
 
+def is_constant(squares: Floats, count: int, means: Floats) -> Bools:
+    """Whether each column's spread (a sum of squares over `count` rows) is only rounding."""
+    return np.sqrt(np.maximum(squares, 0) / count) <= 1e-14 * np.abs(means)
+
+
 def constant_columns(squares: Floats, count: int, means: Floats) -> Ints:
-    """The columns whose spread (a sum of squares over `count` rows) is no more than rounding."""
-    return np.flatnonzero(np.sqrt(np.maximum(squares, 0) / count) <= 1e-14 * np.abs(means))
+    return np.flatnonzero(is_constant(squares, count, means))

@@ -39,6 +39,16 @@ class Moments:
             return self.scatter
         return np.diagonal(self.scatter, axis1=1, axis2=2)
 
+    @property
+    def centre(self) -> Floats:
+        """The mean of all the rows."""
+        return self.counts @ self.means / self.counts.sum()
+
+    @property
+    def total_squares(self) -> Floats:
+        """Each column's sum of squares about the mean of all the rows."""
+        return self.squares.sum(axis=0) + self.counts @ (self.means - self.centre) ** 2
+
 
 def _products(vectors: Floats, weights: Floats | Ints, shape: Shape) -> Floats:
     weighted = vectors * weights[:, None]
@@ -65,21 +75,21 @@ def columns_by_class(block: Sample) -> list[Floats]:
 def _block_moments(block: Sample, shape: Shape) -> Moments:
     (columns, parts), ones = _sorted_by_class(block), np.ones(len(block))
     counts = np.array([part.shape[1] for part in parts])
-    anchors, drifts = np.zeros((2, len(parts), len(columns)))
-    for part, anchor, drift in zip(parts, anchors, drifts, strict=True):
+    origins, shifts = np.zeros((2, len(parts), len(columns)))
+    for part, origin, shift in zip(parts, origins, shifts, strict=True):
         if part.shape[1]:
-            # Measured from one of its own rows, a class keeps its digits under any offset.
-            anchor[:] = part[:, 0]
-            part -= anchor[:, None]
-            np.matmul(part, ones[: part.shape[1]], out=drift)
-    drifts /= np.maximum(counts, 1)[:, None]
+            # Subtracting one of the class's own rows first keeps a large mean from costing digits.
+            origin[:] = part[:, 0]
+            part -= origin[:, None]
+            np.matmul(part, ones[: part.shape[1]], out=shift)
+    shifts /= np.maximum(counts, 1)[:, None]
     if shape == "pooled":
         scatter = np.dot(columns, columns.T)[None]
     else:
         diagonal = shape == "diagonal"
         scatter = np.array([np.vecdot(part, part) if diagonal else part @ part.T for part in parts])
-    scatter -= _products(drifts, counts, shape)
-    return Moments(shape, counts, anchors + drifts, scatter)
+    scatter -= _products(shifts, counts, shape)
+    return Moments(shape, counts, origins + shifts, scatter)
 
 
 def class_moments(source: Source, shape: Shape) -> Moments:

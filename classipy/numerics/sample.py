@@ -121,11 +121,13 @@ class Sample:
         layout = replace(self.layout, names=names)
         return replace(self, layout=layout, matrix=some_columns(self.matrix, columns))
 
-    def total(self, statistic: Callable[["Sample"], Statistic]) -> Statistic:
+    def total(
+        self, statistic: Callable[["Sample"], Statistic], blocks: list[slice] | None = None
+    ) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
         # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
         fewest = None if self.layout.indicator_run is None else 12 * MIN_BLOCK_ROWS
-        blocks = row_blocks(len(self), self.width, fewest)
+        blocks = blocks or row_blocks(len(self), self.width, fewest)
         if len(blocks) == 1:
             # BLAS's threads gain nothing at this size, and stall if another process has a core.
             middling = BLOCK_CELLS // 32 < len(self) * self.width <= BLOCK_CELLS

@@ -1,18 +1,24 @@
 """Rows on derived axes, such as discriminants and principal components, and on all pairs."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError, listing
+from classipy.numerics.arrays import Floats
 from classipy.plots.distributions import draw_histograms
 from classipy.plots.panel import Panel, Panels, wrapped
 from classipy.plots.points import Groups, Variable, scatter
 
+Score: TypeAlias = str | int | None
+"""A column of scores, by its name or its number from 1."""
 
-def chosen_scores(names: Sequence[str], x: Any, y: Any) -> list[int]:
-    """The positions of the scores to draw, each given by its name or its number from 1."""
+
+def _chosen(names: Sequence[str], x: Score, y: Score) -> list[int]:
+    """The positions of the scores to draw."""
     known = {key: j for j, name in enumerate(names) for key in (name, j + 1)}
     for given in (x, y):
         if given is not None and not (isinstance(given, str | int | np.integer) and given in known):
@@ -22,20 +28,31 @@ def chosen_scores(names: Sequence[str], x: Any, y: Any) -> list[int]:
     return [known[x] if x is not None else int(known[y] == 0) % len(names), known[y]]
 
 
-def draw_scores(panel: Panel, scores: Sequence[Variable], groups: Groups, title: str) -> str:
-    """Two scores as a scatter plot, or one as histograms. Returns a note."""
-    named = groups.styles if len(groups.styles) > 1 else []
-    if len(scores) == 1:
+def draw_scores(
+    ax: Axes | None,
+    scores: pd.DataFrame,
+    shares: Floats,
+    chosen: tuple[Score, Score],
+    groups: Groups,
+    title: str,
+    legend: bool,
+) -> Axes:
+    """Two scores as a scatter plot, or one as histograms, named with their shares of variance."""
+    names = list(scores.columns)
+    places = _chosen(names, *chosen)
+    if len(names) > 1:
+        names = [f"{name} ({share:.1%})" for name, share in zip(names, shares, strict=False)]
+    x, *y = (Variable(names[j], scores.iloc[:, j].to_numpy()) for j in places)
+    panel, named = Panel.on(ax), groups.styles if len(groups.styles) > 1 else []
+    if y:
+        panel.key_classes(named)
+        scatter(panel, x, y[0], groups)
+        panel.grid()
+    else:
         panel.key_patches(named, 0.22)
-        draw_histograms(panel, scores[0], groups)
-        panel.label(scores[0].name, "Density", title)
-        return ""
-    x, y = scores
-    panel.key_classes(named)
-    scatter(panel, x, y, groups)
-    panel.grid()
-    panel.label(x.name, y.name, title)
-    return groups.note
+        draw_histograms(panel, x, groups)
+    panel.label(x.name, y[0].name if y else "Density", title)
+    return panel.finish([groups.note if y else ""], groups.name, legend)
 
 
 def draw_pairs(grid: Panels, variables: Sequence[Variable], groups: Groups) -> None:

@@ -10,7 +10,6 @@ import pytest
 
 LOWERED = {
     "classipy.formula.design.model_frame._TRIAL_ROWS": 10,
-    "classipy.models.discriminant.qda.PANEL": 2,
     "classipy.numerics.blocks.MAX_BLOCK_ROWS": 25,
     "classipy.models.penalised.solvers.inverse._LARGEST_JOINT_CELLS": 9,
     "classipy.models.penalised.solvers.loss._THREADED_CELLS": 0,

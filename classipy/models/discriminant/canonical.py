@@ -3,18 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
-from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.display import Block, Report, Table, format_number, named_vector
+from classipy.fit.generative import GenerativeFit, MethodT
 from classipy.formula import Encoded
 from classipy.models.discriminant.solvers.linear_discriminant import LdaRule
+from classipy.models.discriminant.variates import Variates
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import GaussianRule
-from classipy.numerics.scoring import Affine, by_rows
+from classipy.numerics.scoring import Affine
+from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,6 @@ class CanonicalRule(GaussianRule):
         return x
 
 
-MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
 RuleT = TypeVar("RuleT", bound=CanonicalRule)
 
 
@@ -46,10 +48,10 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         return self._labels
 
     @property
-    def _projection(self) -> Affine:
-        """Onto the variates, each pointing the way that it does in R.
+    def _variates(self) -> Variates:
+        """The variates, with the signs that R gives them.
 
-        That way comes from decomposing the optimal scoring problem in Helmert's class scores.
+        The signs are those of the optimal scoring problem's axes, in Helmert contrasts.
         """
         groups = self._rule.groups
         projection, size = groups.projection, len(groups.counts)
@@ -60,11 +62,15 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
         loadings = scores.T @ (roots * projection(groups.means)) / np.sqrt(1 + self._ratios)
         axes = np.linalg.svd(loadings @ loadings.T)[2][: self.dimension]
         signs = np.where(np.vecdot(axes, loadings.T) < 0, -1.0, 1.0)
-        return Affine(projection.centre, projection.slopes * signs, projection.shift * signs)
+        signed = Affine(projection.centre, projection.slopes * signs, projection.shift * signs)
+        return Variates("v", signed, groups.svd, self._rule.expand)
 
-    @property
-    def _variates(self) -> list[str]:
-        return [f"v{i + 1}" for i in range(self.dimension)]
+    def _figures(self) -> dict[str, Figure]:
+        scores = partial(self._variates.plot, self._rows, self._method.figure_title)
+        return {"scores": scores} | super()._figures()
+
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
+        return self._variates.scores(rows)
 
     @property
     def dimension(self) -> int:
@@ -79,20 +85,20 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
     @property
     def scaling(self) -> Table:
         """The coefficients of the discriminant variates: terms by variates."""
-        return matrix_table(pd.DataFrame(self._projection.slopes, self._terms, self._variates))
+        return self._variates.table(self._variates.projection.slopes, self._terms)
 
     @property
     def coef(self) -> Table:
         """`scaling` under a row of intercepts, as R's `coef`."""
-        projection = self._projection
+        projection = self._variates.projection
         rows = np.vstack([projection(np.zeros((1, len(projection.slopes)))), projection.slopes])
-        return matrix_table(pd.DataFrame(rows, ["Intercept", *self._terms], self._variates))
+        return self._variates.table(rows, ["Intercept", *self._terms])
 
     @property
     def centroids(self) -> Table:
         """Each group's mean on the discriminant variates, which R calls `means`."""
-        centroids = self._projection(self._rule.groups.means)
-        return matrix_table(pd.DataFrame(centroids, self._groups, self._variates))
+        variates = self._variates
+        return variates.table(variates.projection(self._rule.groups.means), self._groups)
 
     @property
     def _ratios(self) -> Floats:
@@ -103,25 +109,13 @@ class CanonicalFit(GenerativeFit[MethodT, RuleT]):
     @property
     def values(self) -> pd.Series:
         """The share of each variate's variance that lies between groups."""
-        return pd.Series(self._ratios / (1 + self._ratios), self._variates, name="values")
+        return pd.Series(self._ratios / (1 + self._ratios), self._variates.names, name="values")
 
     @property
     def percent_explained(self) -> pd.Series:
         """The cumulative percentage of the variance between groups that the variates explain."""
-        ratios = self._ratios + 1e-300  # equal means leave nothing to explain
-        percentages = 100 * ratios.cumsum() / ratios.sum()
-        return pd.Series(percentages, self._variates, name="percent_explained")
-
-    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
-        rule = self._rule
-        projection = self._projection
-
-        def project(part: slice) -> Floats:
-            return projection(rule.expand(rows.matrix[part]))
-
-        width = max(rows.matrix.shape[1], rule.groups.means.shape[1])
-        scores = by_rows(project, (len(rows.matrix), self.dimension), width)
-        return pd.DataFrame(rows.spread(scores), rows.index, self._variates, copy=False)
+        variates = self._variates
+        return pd.Series(100 * variates.shares.cumsum(), variates.names, name="percent_explained")
 
     def _dimension_blocks(self) -> list[Block]:
         return [

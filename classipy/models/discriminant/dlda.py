@@ -1,23 +1,24 @@
 """Diagonal discriminant analysis (Dudoit, Fridlyand and Speed 2002): independent predictors."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.display.leading_rows import ROWS_PRINTED_IN_FULL, leading_rows
 from classipy.errors import ClassipyError, listing, warn
-from classipy.fit.generative import GenerativeMethod
+from classipy.fit.generative import GenerativeMethod, MethodT
 from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import GaussianFit
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.diagonal import DiagonalNormal, LinearDiagonalRule, centre_means
-from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
+from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, is_constant
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
@@ -28,21 +29,12 @@ STAND_IN_SD = 1e-3
 LEAST_LEFT = 1e-6
 
 
-def _is_constant(squares: Floats, count: int, means: Floats) -> Bools:
-    constant = np.zeros(len(squares), dtype=bool)
-    constant[constant_columns(squares, count, means)] = True
-    return constant
-
-
-def _between_squares(counts: Ints, means: Floats) -> Floats:
-    return counts @ centre_means(counts, means)[1] ** 2
-
-
 def _flat_columns(moments: Moments, name: str) -> tuple[Bools, Bools]:
     """Which columns are constant within every class, and which are so over all the rows."""
     counts, sizes = moments.counts, np.abs(moments.means).max(axis=0)
-    within = _is_constant(moments.squares.sum(axis=0), counts.sum(), sizes)
-    overall = within & _is_constant(_between_squares(counts, moments.means), counts.sum(), sizes)
+    within = is_constant(moments.squares.sum(axis=0), counts.sum(), sizes)
+    between = counts @ centre_means(counts, moments.means)[1] ** 2
+    overall = within & is_constant(between, counts.sum(), sizes)
     if overall.all():
         raise ClassipyError(f"{name} needs a predictor that varies, but every one is constant.")
     return within, overall
@@ -51,7 +43,7 @@ def _flat_columns(moments: Moments, name: str) -> tuple[Bools, Bools]:
 @dataclass(frozen=True, eq=False)
 class DldaRule(LinearDiagonalRule):
     squares: Floats
-    """Each column's pooled sum of squares; zero where `variances` is no estimate."""
+    """Each column's pooled sum of squares; zero for a column with no spread within classes."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +55,7 @@ class Dlda(GenerativeMethod[DldaRule]):
         return True
 
     def train(self, training: TrainingSet) -> DldaRule:
-        sample = training.source
-        moments = class_moments(sample, "diagonal")
+        moments = class_moments(training.source, "diagonal")
         counts, means = moments.counts, moments.means
         df = counts.sum() - len(counts)
         if df == 0:
@@ -73,7 +64,7 @@ class Dlda(GenerativeMethod[DldaRule]):
         squares = np.where(flat, 0, moments.squares.sum(axis=0))
         variances = np.where(flat, (STAND_IN_SD * np.ptp(means, axis=0)) ** 2, squares / df)
         variances[constant] = np.inf
-        if decisive := [sample.layout.names[j] for j in np.flatnonzero(flat & ~constant)]:
+        if decisive := [training.source.layout.names[j] for j in np.flatnonzero(flat & ~constant)]:
             warn(
                 f"A predictor that differs between classes but is constant within each outweighs "
                 f"all the others in dlda: {listing(decisive)}. Remove it if it only restates the "
@@ -113,13 +104,18 @@ class Dlda(GenerativeMethod[DldaRule]):
 
 @dataclass(frozen=True, eq=False)
 class DqdaRule(GaussianRule):
-    normal: DiagonalNormal
+    variances: Floats
+    """Classes by columns. An infinite variance leaves that column out."""
+
+    @cached_property
+    def normal(self) -> DiagonalNormal:
+        return DiagonalNormal(self.means, self.variances)
 
     def log_densities(self, x: Floats) -> Floats:
         return self.normal.log_densities(x)
 
     def discriminants(self, x: Floats) -> Floats:
-        return self.log_posteriors(x) + np.isfinite(self.normal.variances[0]).sum() * LOG_2PI / 2
+        return self.log_posteriors(x) + np.isfinite(self.variances[0]).sum() * LOG_2PI / 2
 
 
 @dataclass(frozen=True)
@@ -131,13 +127,12 @@ class Dqda(GenerativeMethod[DqdaRule]):
         return True
 
     def train(self, training: TrainingSet) -> DqdaRule:
-        sample = training.source
-        layout, moments = sample.layout, class_moments(sample, "diagonal")
+        layout, moments = training.source.layout, class_moments(training.source, "diagonal")
         counts, means = moments.counts, moments.means
         check_class_sizes(layout, counts, 2, self.name, "Use dlda, which pools the variances.")
         _, constant = _flat_columns(moments, self.name)
         for k, label in enumerate(layout.classes):
-            flat = _is_constant(moments.squares[k], counts[k], means[k]) & ~constant
+            flat = is_constant(moments.squares[k], counts[k], means[k]) & ~constant
             if flat.any():
                 raise ClassipyError(
                     f"dqda cannot use a predictor that is constant within class {label!r}: "
@@ -145,7 +140,7 @@ class Dqda(GenerativeMethod[DqdaRule]):
                     "the formula, or use dlda, which pools the variances."
                 )
         variances = np.where(constant, np.inf, moments.squares / (counts[:, None] - 1))
-        return DqdaRule(self.prior_for(counts), counts, means, DiagonalNormal(means, variances))
+        return DqdaRule(self.prior_for(counts), counts, means, variances)
 
     def leave_one_out(self, sample: Sample, rule: DqdaRule) -> Floats:
         """Leaving a row out changes only its own class's means and variances."""
@@ -169,7 +164,6 @@ class Dqda(GenerativeMethod[DqdaRule]):
         return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
 
-MethodT = TypeVar("MethodT", Dlda, Dqda)
 RuleT = TypeVar("RuleT", DldaRule, DqdaRule)
 
 
@@ -177,8 +171,8 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
     """What the results of `dlda` and `dqda` share."""
 
     @property
-    @abstractmethod
-    def _unused(self) -> Bools: ...
+    def _unused(self) -> Bools:
+        return np.isinf(np.atleast_2d(self._rule.variances)[0])
 
     @property
     def variances(self) -> Table:
@@ -199,18 +193,8 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         >>> cp.dlda("Species ~ .", cp.load_dataset("iris")).ranking.index[0]
         'Petal.Length'
         """
-        counts, means = self._rule.counts, self._rule.means
-        shares = (counts - 1) / (self.nobs - len(counts))
-        pooled = shares @ np.broadcast_to(self._variances()[0], means.shape)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            f_values = _between_squares(counts, means) / (len(counts) - 1) / pooled
-        frame = pd.DataFrame({"Pooled SD": np.sqrt(pooled), "F value": f_values}, self._names)
-        frame = frame[~self._unused].sort_values("F value", ascending=False, kind="stable")
-        return matrix_table(frame)
-
-    def _notes(self) -> list[Block]:
-        constant = self.constant_predictors
-        return ["", f"Left out as constant: {listing(constant)}"] if constant else []
+        frame = self._one_way()[~self._unused]
+        return matrix_table(frame.sort_values("F value", ascending=False, kind="stable"))
 
     def _by_class_blocks(self, title: str, values: Floats, whole: str) -> list[Block]:
         if values.shape[1] <= ROWS_PRINTED_IN_FULL:
@@ -219,14 +203,12 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         return [f"{title}, the best separators first:", *leading_rows(ranked, whole)]
 
     def _blocks(self) -> Sequence[Block]:
-        return [
-            *self._header(),
-            "Prior probabilities of groups:",
-            named_vector(self.prior),
-            "",
-            *self._by_class_blocks("Group means", self._rule.means, ".means"),
-            *self._notes(),
-        ]
+        blocks: list[Block] = [*self._header(), "Prior probabilities of groups:"]
+        blocks += [named_vector(self.prior), ""]
+        blocks += self._by_class_blocks("Group means", self._rule.means, ".means")
+        if constant := self.constant_predictors:
+            blocks += ["", f"Left out as constant: {listing(constant)}"]
+        return blocks
 
     def _spread_blocks(self) -> list[Block]:
         return []
@@ -242,25 +224,14 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         [2,298 more rows: .ranking has them all]
         ...
         """
-        return Report(
-            [
-                *self._blocks(),
-                "",
-                *self._spread_blocks(),
-                "Predictors, by the ratio of the variance between groups to that within:",
-                *leading_rows(self.ranking, ".ranking", digits=5),
-                "",
-                *self._training_blocks(),
-            ]
-        )
+        blocks = [*self._blocks(), "", *self._spread_blocks()]
+        blocks += ["Predictors, by the ratio of the variance between groups to that within:"]
+        blocks += leading_rows(self.ranking, ".ranking", digits=5)
+        return Report([*blocks, "", *self._training_blocks()])
 
 
 class DldaFit(DiagonalFit[Dlda, DldaRule]):
     """The result of `dlda`."""
-
-    @property
-    def _unused(self) -> Bools:
-        return np.isinf(self._rule.variances)
 
     def _variances(self) -> tuple[Floats, Floats]:
         df = np.array(self._rule.counts.sum() - len(self._labels), float)
@@ -270,31 +241,29 @@ class DldaFit(DiagonalFit[Dlda, DldaRule]):
 class DqdaFit(DiagonalFit[Dqda, DqdaRule]):
     """The result of `dqda`."""
 
-    @property
-    def _unused(self) -> Bools:
-        return np.isinf(self._rule.normal.variances[0])
-
     def _variances(self) -> tuple[Floats, Floats]:
-        variances = np.where(self._unused, 0, self._rule.normal.variances)
+        variances = np.where(self._unused, 0, self._rule.variances)
         return variances, self._rule.counts[:, None] - 1.0
 
     def _spread_blocks(self) -> list[Block]:
         return [*self._by_class_blocks("Group variances", self._variances()[0], ".variances"), ""]
 
 
+@documented()
 def dlda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    prior: Prior = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> DldaFit:
     """Diagonal linear discriminant analysis: `lda` with the correlations set to zero.
 
     It takes any number of predictors, and classes as small as one row. Each predictor's variance
     is pooled over the classes and divided by rows minus classes. A constant one is left out.
+    `data` may be a Dask frame. The fit's own figures are "density" and "contours".
 
     >>> import classipy as cp
     >>> fit = cp.dlda("y ~ .", cp.load_dataset("khan"))
@@ -306,19 +275,21 @@ def dlda(
     )
 
 
+@documented()
 def dqda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    prior: Prior = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> DqdaFit:
     """Diagonal quadratic discriminant analysis: `qda` with the correlations set to zero.
 
     Each class has its own variances, divided by its rows minus one. A predictor that is constant
     in all the rows is left out.
+    `data` may be a Dask frame. The fit's own figures are "density" and "contours".
 
     >>> import classipy as cp
     >>> fit = cp.dqda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))

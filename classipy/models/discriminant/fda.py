@@ -5,15 +5,14 @@ with the pooled scatter divided by n (Hastie, Tibshirani and Buja 1994), and is 
 """
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, format_number
 from classipy.errors import (
@@ -29,7 +28,6 @@ from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.discriminant import figures
 from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
 from classipy.models.discriminant.solvers.linear_discriminant import (
     check_spread,
@@ -40,21 +38,21 @@ from classipy.models.discriminant.solvers.mars import Hinges, mars
 from classipy.models.discriminant.solvers.orientation import orientation
 from classipy.models.discriminant.solvers.polynomials import Polynomial
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import in_threads, row_blocks, single_threaded_blas
+from classipy.numerics.blocks import row_blocks, single_threaded_blas
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, invert_root, qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 from classipy.numerics.scoring import by_rows
-from classipy.plots.kinds import Figure
 
 MAX_DEGREE = 10
 MAX_POLYNOMIAL_TERMS = 5000
 MAX_MARS_TERMS = 1001
 # As in R, a column with less than this share of its length unexplained is redundant.
 TOLERANCE = 1e-7
-# A variate that fits the classes exactly is given this share of its spread between them. Less
-# would put the classes so far apart that the other variates drown in rounding.
+# A variate with no spread within classes is given this share of its spread between them. With
+# less, the classes would lie so far apart that the other variates would be lost to rounding.
 LEAST_SPREAD = 1e-4
+# Products of extreme values are clipped to this size, so that they stay finite.
 LARGEST = 1e200
 
 
@@ -67,7 +65,7 @@ class FdaRule(CanonicalRule):
             columns = self.basis(x)
             if abs(columns.sum()) < LARGEST:
                 return columns
-        return np.nan_to_num(columns).clip(-LARGEST, LARGEST)  # products of far-off values
+        return np.nan_to_num(columns).clip(-LARGEST, LARGEST)
 
     def _on_basis(self, score: Callable[[Floats], Floats], x: Floats) -> Floats:
         shape = (len(x), len(self.prior))
@@ -94,20 +92,16 @@ class _Expanded:
     def layout(self) -> Layout:
         return self.sample.layout
 
-    def block(self, rows: slice) -> Sample:
-        return Sample(self.layout, self.basis(self.sample.matrix[rows]), self.sample.y[rows])
-
-    @property
-    def blocks(self) -> list[slice]:
-        return row_blocks(len(self.sample), len(self.basis), max(4 * len(self.basis), 2048))
+    def expand(self, block: Sample) -> Sample:
+        return Sample(self.layout, self.basis(block.matrix[:]), block.y)
 
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
-        parts = in_threads(lambda rows: statistic(self.block(rows)), self.blocks)
-        return reduce(operator.add, parts)
+        blocks = row_blocks(len(self.sample), len(self.basis), max(4 * len(self.basis), 2048))
+        return self.sample.total(lambda block: statistic(self.expand(block)), blocks)
 
 
-def _class_scores(sample: Sample) -> Floats:
-    """Uncorrelated scores of unit variance that span the class indicators: scores by rows."""
+def _class_contrasts(sample: Sample) -> Floats:
+    """Uncorrelated contrasts of unit variance that span the class indicators: contrasts by rows."""
     roots = np.sqrt(sample.counts / len(sample))
     axes = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:]
     return (axes.T / roots).take(sample.y, axis=1)
@@ -116,9 +110,8 @@ def _class_scores(sample: Sample) -> Floats:
 def _independent_root(source: Source, moments: Moments) -> tuple[Ints, Floats]:
     """The columns that earlier ones do not explain, and a root of their pooled scatter."""
     (within,), counts = scatter_roots(source, moments), moments.counts
-    centre = counts @ moments.means / counts.sum()
-    between = np.sqrt(counts)[:, None] * (moments.means - centre)
-    noise = TOLERANCE * np.sqrt(moments.squares[0] + (between**2).sum(axis=0))
+    between = np.sqrt(counts)[:, None] * (moments.means - moments.centre)
+    noise = TOLERANCE * np.sqrt(moments.total_squares)
     noise += 1e-14 * np.sqrt(counts @ moments.means**2)
 
     def invertible(root: Floats, noise: Floats) -> bool:
@@ -147,9 +140,9 @@ class Fda(GenerativeMethod[FdaRule]):
         nk = min(max(21, 2 * sample.width + 1), 201) if self.nk is None else self.nk
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         oriented = orientation(sample, moments)
-        columns = sample.x.T[oriented.order]
+        columns = sample.matrix[:].T[oriented.order]
         columns *= oriented.signs[oriented.order, None]
-        return mars(columns.T, _class_scores(sample), self.degree, nk, penalty).before(oriented)
+        return mars(columns.T, _class_contrasts(sample), self.degree, nk, penalty).before(oriented)
 
     def _check_size(self, sample: Sample) -> None:
         n_terms = math.comb(sample.width + self.degree, self.degree) - 1
@@ -163,9 +156,8 @@ class Fda(GenerativeMethod[FdaRule]):
     def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
         if self.degree == 1:
             return Polynomial.linear(sample.width)
-        centre = moments.counts @ moments.means / len(sample)
-        squares = moments.squares.sum(axis=0) + moments.counts @ (moments.means - centre) ** 2
-        return Polynomial.of(centre, np.sqrt(squares / (len(sample) - 1)), self.degree)
+        sds = np.sqrt(moments.total_squares / (len(sample) - 1))
+        return Polynomial.of(moments.centre, sds, self.degree)
 
     def _check_rank(self, sample: Sample, kept: Ints) -> None:
         names, df = sample.layout.names, len(sample) - sample.n_classes
@@ -208,10 +200,10 @@ class Fda(GenerativeMethod[FdaRule]):
         exact_fit = (LEAST_SPREAD * rule.groups.svd[0]) ** 2 * sample.n_classes > len(sample) / 2
         if self.method == "mars" or exact_fit:
             return None
-        source = _Expanded(sample, rule.basis)
+        expand = _Expanded(sample, rule.basis).expand
 
         def scores(rows: slice) -> Floats:
-            return left_out_scores(source.block(rows), rule.groups, len(sample), 1e-6)
+            return left_out_scores(expand(sample.take(rows)), rule.groups, len(sample), 1e-6)
 
         return by_rows(scores, (len(sample), sample.n_classes), len(rule.basis))
 
@@ -232,9 +224,6 @@ class Fda(GenerativeMethod[FdaRule]):
 
 class FdaFit(CanonicalFit[Fda, FdaRule]):
     """The result of `fda`."""
-
-    def _figures(self) -> dict[str, Figure]:
-        return {"scores": partial(figures.scores, self)} | super()._figures()
 
     @property
     def _terms(self) -> list[str]:
@@ -272,25 +261,37 @@ class FdaFit(CanonicalFit[Fda, FdaRule]):
         return super().glance().assign(n_terms=len(self._rule.basis), dimension=self.dimension)
 
 
+@documented()
 def fda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    method: str = "polyreg",
+    prior: Prior = None,
+    method: Literal["polyreg", "mars"] = "polyreg",
     degree: int = 1,
     nk: int | None = None,
     penalty: float | None = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> FdaFit:
     """Flexible discriminant analysis, as `mda::fda`.
 
-    With `method="polyreg"` the basis is every product of predictors up to the total `degree`.
-    With `method="mars"` it is hinge functions chosen from the data, up to `degree` of them in a
-    product. The search builds at most `nk` terms (by default twice the predictors plus one, within
-    21 to 201), and pruning charges `penalty` for a knot (by default 2, or 3 with interactions).
+    It is `lda` on a basis of functions of the predictors. The fit's own figure is "scores".
+
+    Parameters
+    ----------
+    method
+        The basis: "polyreg" is every product of predictors up to the total `degree`, and "mars" is
+        hinge functions chosen from the data.
+    degree
+        The most predictors or hinges in one product, from 1 to 10.
+    nk
+        The most terms that the MARS search builds. None takes twice the predictors plus one,
+        within 21 to 201.
+    penalty
+        The degrees of freedom that MARS's pruning charges for a knot. None takes 2, or 3 if
+        `degree` is above 1.
 
     >>> import classipy as cp
     >>> cp.fda("Species ~ .", cp.load_dataset("iris"), degree=2).percent_explained.round(2).tolist()

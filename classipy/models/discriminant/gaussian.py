@@ -2,21 +2,37 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Label, NaAction, Prior, Subset, documented
 from classipy.display import Block, Table, matrix_table
-from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.generative import GenerativeFit, MethodT
 from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
+from classipy.numerics.diagonal import centre_means
 from classipy.numerics.generative import GaussianRule
 from classipy.plots.kinds import Figure
 
-MethodT = TypeVar("MethodT", bound=GenerativeMethod[Any])
 RuleT = TypeVar("RuleT", bound=GaussianRule)
+
+HELP = {
+    "CV": "True returns the leave-one-out predictions in place of the fit.",
+    "a": "The label of one class. None takes the second level, or the first if `b` is that.",
+    "b": "The label of the other. None takes the first level, or the second if `a` is that.",
+}
+
+
+class Options(TypedDict, total=False):
+    """The arguments of lda and qda that have no bearing on the type of the result."""
+
+    prior: Prior
+    subset: Subset
+    na_action: NaAction
+    ref: Label
 
 
 class GaussianFit(GenerativeFit[MethodT, RuleT]):
@@ -45,6 +61,16 @@ class GaussianFit(GenerativeFit[MethodT, RuleT]):
     def _mean_errors(self) -> Floats:
         return np.sqrt(self._variances()[0] / self._rule.counts[:, None])
 
+    def _one_way(self) -> pd.DataFrame:
+        """Each predictor's pooled standard deviation, and its F statistic between classes."""
+        counts, means = self._rule.counts, self._rule.means
+        shares = (counts - 1) / (self.nobs - len(counts))
+        pooled = shares @ np.broadcast_to(self._variances()[0], means.shape)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            f_values = counts @ centre_means(counts, means)[1] ** 2 / (len(counts) - 1) / pooled
+        return pd.DataFrame({"Pooled SD": np.sqrt(pooled), "F value": f_values}, self._names)
+
+    @documented()
     def confint(self, parm: str | Sequence[str] | None = None, *, level: float = 0.95) -> Table:
         """t intervals for the group means, from the model's own variances (pooled or by class).
 

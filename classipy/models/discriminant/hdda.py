@@ -6,11 +6,12 @@ in all other directions.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.display.leading_rows import leading_rows
@@ -51,7 +52,7 @@ class Subspace:
 
     @classmethod
     def of(cls, root: Floats, mean: Floats, threshold: float) -> Self:
-        """From any R whose R'R is the covariance. A wide R is decomposed by its short side."""
+        """From any R whose R'R is the covariance. A wide R is decomposed through RR'."""
         wide = len(root) < root.shape[1]
         small = cholesky_root(root @ root.T) if wide else root
         _, sds, directions = np.linalg.svd(qr_root(root.T) if small is None else small)
@@ -102,7 +103,7 @@ def _means_and_roots(sample: Sample) -> tuple[Floats, Sequence[Floats]]:
         first, others = columns[:, 0], columns.T[1:]
         others -= first
         drift = others.sum(axis=0) / (len(others) + 1)
-        # A reflection that centres n rows into n - 1, which leaves no null direction among them.
+        # A Householder reflection turns the n rows into n - 1 with the same centred scatter.
         others -= drift * (1 - 1 / (np.sqrt(len(others) + 1) + 1))
         means.append(first + drift)
         roots.append(qr_root(others) if len(others) > len(first) else others)
@@ -179,10 +180,8 @@ class HddaFit(GenerativeFit[Hdda, HddaRule]):
         )
 
     def _ragged(self, rows: list[Floats], stem: str) -> Table:
-        padded = np.full((len(rows), max(map(len, rows))), np.nan)
-        for out, row in zip(padded, rows, strict=True):
-            out[: len(row)] = row
-        frame = pd.DataFrame(padded, self._labels, _numbered(stem, padded.shape[1]))
+        frame = pd.DataFrame(list(map(pd.Series, rows)), self._labels)
+        frame.columns = pd.Index(_numbered(stem, frame.shape[1]))
         return matrix_table(frame, digits=4, na="")
 
     def tidy(self) -> pd.DataFrame:
@@ -235,20 +234,27 @@ def _numbered(stem: str, count: int) -> list[str]:
     return [f"{stem}{i + 1}" for i in range(count)]
 
 
+@documented()
 def hdda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
+    prior: Prior = None,
     threshold: float = 0.2,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> HddaFit:
     """High-dimensional discriminant analysis, with HDclassif's default model (AkjBkQkDk).
 
-    Each class keeps its principal axes up to the last drop in eigenvalues that exceeds `threshold`
-    times the largest drop, so a smaller threshold keeps more. The predictors' units matter.
+    Each class is normal, with free variances along its leading principal axes and one variance in
+    all other directions. The predictors' units matter. The fit has every classifier's figures.
+
+    Parameters
+    ----------
+    threshold
+        Between 0 and 1. A class keeps its axes up to the last drop in eigenvalues that exceeds
+        this share of the largest drop, so a smaller threshold keeps more.
 
     >>> import classipy as cp
     >>> cp.hdda("Species ~ .", cp.load_dataset("iris"), threshold=0.05).d.tolist()

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Literal, Unpack, overload
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block, Report, Table, anova_table, matrix_table, named_vector
+from classipy.display import Block, Report, Table, anova_table, named_vector
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Encoded
-from classipy.models.discriminant import figures
-from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.models.discriminant.gaussian import HELP, GaussianFit, Options
 from classipy.models.discriminant.solvers.linear_discriminant import (
     TOLERANCE,
     LdaRule,
@@ -25,9 +25,9 @@ from classipy.models.discriminant.solvers.linear_discriminant import (
     linear_rule,
     pooled_covariance,
 )
+from classipy.models.discriminant.variates import Variates
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import by_rows
 from classipy.plots.kinds import Figure
 
 
@@ -40,24 +40,19 @@ class Lda(GenerativeMethod[LdaRule]):
         return True
 
     def train(self, training: TrainingSet) -> LdaRule:
-        sample = training.source
-        moments, root, whitening = pooled_covariance(self.name, sample)
+        moments, root, whitening = pooled_covariance(self.name, training.source)
         prior = self.prior_for(moments.counts)
         return linear_rule(prior, moments.counts, moments.means, root, whitening)
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
         df, rank = len(sample) - sample.n_classes, rule.whitening.shape[1]
-        centre = rule.prior @ rule.means
-        centroids = (rule.means - centre) @ rule.whitening
+        gaps = rule.means - rule.prior @ rule.means
         sds = np.linalg.norm(rule.root, axis=0)
         spreads = np.linalg.svd(rule.root / sds, compute_uv=False)
         # With collinear columns, the formula holds only if the class means obey the same relation.
-        covariance_gap = centroids @ (rule.root @ rule.whitening).T @ rule.root - (
-            rule.means - centre
-        )
+        outside = gaps @ rule.whitening @ (rule.root @ rule.whitening).T @ rule.root - gaps
         if rank < rule.root.shape[1] and (
-            spreads[rank:].max(initial=0) > TOLERANCE**2
-            or (np.abs(covariance_gap) > 1e-7 * sds).any()
+            spreads[rank:].max(initial=0) > TOLERANCE**2 or (np.abs(outside) > 1e-7 * sds).any()
         ):
             return None
         least_left = max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6)
@@ -67,31 +62,35 @@ class Lda(GenerativeMethod[LdaRule]):
 class LdaFit(GaussianFit[Lda, LdaRule]):
     """The result of `lda`."""
 
-    def _figures(self) -> dict[str, Figure]:
-        return {"scores": partial(figures.scores, self)} | super()._figures()
-
     @property
-    def _directions(self) -> list[str]:
-        return [f"LD{i + 1}" for i in range(len(self._rule.svd))]
+    def _variates(self) -> Variates:
+        return Variates("LD", self._rule.projection, self._rule.svd)
+
+    def _figures(self) -> dict[str, Figure]:
+        scores = partial(self._variates.plot, self._rows, self._method.figure_title)
+        return {"scores": scores} | super()._figures()
+
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
+        return self._variates.scores(rows)
 
     @property
     def scaling(self) -> Table:
         """The coefficients of the linear discriminants: predictors by directions."""
-        slopes = self._rule.projection.slopes
-        return matrix_table(pd.DataFrame(slopes, self._names, self._directions, copy=True))
+        return self._variates.table(self._rule.projection.slopes, self._names)
 
     @property
     def svd(self) -> pd.Series:
         """Along each discriminant, the ratio of the spread between classes to that within."""
-        return pd.Series(self._rule.svd, self._directions, name="svd", copy=True)
+        return pd.Series(self._rule.svd, self._variates.names, name="svd", copy=True)
 
     @property
     def covariance(self) -> Table:
         """The pooled covariance matrix."""
         return self._square(self._rule.root.T @ self._rule.root)
 
-    def boundary(self, a: Any = None, b: Any = None) -> Boundary:
-        """Where classes `a` and `b` are equally probable; by default, the second and the first.
+    @documented(**HELP)
+    def boundary(self, a: Label = None, b: Label = None) -> Boundary:
+        """Where classes `a` and `b` are equally probable.
 
         >>> import classipy as cp
         >>> fit = cp.lda("Class ~ Alcohol", cp.load_dataset("wines"))
@@ -101,37 +100,17 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
         codes, rule = two_classes(self._design.classes, a, b), self._rule
         first, second = rule.means[list(codes)]
         slopes = rule.whitening @ ((first - second) @ rule.whitening)
-        return describe(
-            self._model,
-            self._rows,
-            codes,
-            Quadric((first + second) / 2, prior_log_odds(rule.prior, codes), slopes),
-        )
+        quadric = Quadric((first + second) / 2, prior_log_odds(rule.prior, codes), slopes)
+        return describe(self._model, self._rows, codes, quadric)
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)
 
-    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
-        rule = self._rule
-        shape = (len(rows.matrix), len(rule.svd))
-        scores = by_rows(
-            lambda part: rule.projection(rows.matrix[part]), shape, rows.matrix.shape[1]
-        )
-        return pd.DataFrame(rows.spread(scores), rows.index, self._directions, copy=False)
-
     def _f_tests(self) -> Table:
-        counts, means = self._rule.counts, self._rule.means
-        (within, df), df_between = self._variances(), len(counts) - 1
-        f_values = counts @ (means - counts @ means / self.nobs) ** 2 / df_between / within
-        columns = {
-            "Pooled SD": np.sqrt(within),
-            "F value": f_values,
-            "Pr(>F)": special.fdtrc(df_between, df, f_values),
-        }
-        heading = (
-            f"Do the group means differ? F tests on {df_between} and {df:.0f} degrees of freedom:"
-        )
-        return anova_table(pd.DataFrame(columns, self._names), [heading])
+        tests, between, within = self._one_way(), len(self._labels) - 1, self._variances()[1]
+        tests["Pr(>F)"] = special.fdtrc(between, within, tests["F value"])
+        freedom = f"{between} and {within:.0f} degrees of freedom"
+        return anova_table(tests, [f"Do the group means differ? F tests on {freedom}:"])
 
     def _discriminant_blocks(self) -> list[Block]:
         blocks: list[Block] = ["Coefficients of linear discriminants:", self.scaling]
@@ -169,40 +148,27 @@ class LdaSummary(Report):
 
 @overload
 def lda(
-    formula: str,
-    data: Any,
-    *,
-    prior: Any = ...,
-    CV: Literal[False] = ...,
-    subset: Any = ...,
-    na_action: str = ...,
-    ref: Any = ...,
+    formula: str, data: Data, *, CV: Literal[False] = ..., **options: Unpack[Options]
 ) -> LdaFit: ...
 @overload
 def lda(
-    formula: str,
-    data: Any,
-    *,
-    prior: Any = ...,
-    CV: Literal[True],
-    subset: Any = ...,
-    na_action: str = ...,
-    ref: Any = ...,
+    formula: str, data: Data, *, CV: Literal[True], **options: Unpack[Options]
 ) -> Prediction: ...
+@documented(**HELP)
 def lda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
+    prior: Prior = None,
     CV: bool = False,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> LdaFit | Prediction:
     """Linear discriminant analysis, as `MASS::lda`.
 
-    `prior` is a sequence in level order or a mapping by label; by default, the classes' shares.
-    `CV=True` returns the leave-one-out predictions in place of the fit.
+    The classes are normal and share one covariance matrix. `data` may be a Dask frame.
+    The fit's own figures are "scores", the default, "density" and "contours".
 
     >>> import classipy as cp
     >>> fit = cp.lda("Direction ~ Lag1 + Lag2", cp.load_dataset("smarket"), subset="Year < 2005")

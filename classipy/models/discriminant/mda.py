@@ -1,13 +1,13 @@
 """Mixture discriminant analysis: each class is a mixture of normals with one shared covariance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, format_number, matrix_table
 from classipy.errors import ClassipyError, check_count
@@ -15,7 +15,6 @@ from classipy.fit.generative import GenerativeMethod, in_level_order
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.discriminant import figures
 from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
 from classipy.models.discriminant.solvers.linear_discriminant import linear_rule, pooled_covariance
 from classipy.models.discriminant.solvers.mixtures import EMPTY, Subclasses
@@ -41,13 +40,8 @@ class MdaRule(CanonicalRule):
 
     def _by_class(self, logs: Floats) -> Floats:
         """Add up each class's subclasses, in logs."""
-        totals = np.empty((len(self.prior), len(logs)))
-        for k, total in enumerate(totals):
-            own = logs.T[self.owners == k]
-            largest = np.maximum(own.max(axis=0), -np.finfo(float).max)
-            with np.errstate(divide="ignore"):
-                total[:] = largest + np.log(np.exp(own - largest).sum(axis=0))
-        return totals.T
+        starts = self.owners.searchsorted(np.arange(len(self.prior)))
+        return np.logaddexp.reduceat(logs, starts, axis=1)
 
     def log_posteriors(self, x: Floats) -> Floats:
         shape = (len(x), len(self.prior))
@@ -76,7 +70,7 @@ class Mda(GenerativeMethod[MdaRule]):
 
     def train(self, training: TrainingSet) -> MdaRule:
         sample = training.sample
-        n, width = sample.x.shape
+        n, width = sample.matrix.shape
         subclasses = np.minimum(self.subclasses, sample.counts)
         if n < width + subclasses.sum():
             raise ClassipyError(
@@ -89,18 +83,18 @@ class Mda(GenerativeMethod[MdaRule]):
             counts, means = moments.counts, moments.means
             to_maximum_likelihood = np.sqrt((n - len(counts)) / n)
             root, whitening = root * to_maximum_likelihood, whitening / to_maximum_likelihood
-            colouring = (root @ whitening).T @ root  # undoes the whitening
+            unwhitening = (root @ whitening).T @ root
             problem = Subclasses(sample, means, whitening, subclasses)
             signs, order = orientation(sample, moments)
-            to_standard = (colouring * signs / np.linalg.norm(root, axis=0))[:, order]
+            to_standard = (unwhitening * signs / np.linalg.norm(root, axis=0))[:, order]
             start = problem.start(to_standard, self.tries, self.seed)
             mixture = problem.em(start, self.iter)
             kept = mixture.sizes > EMPTY
             owners, sizes = np.repeat(np.arange(len(counts)), subclasses)[kept], mixture.sizes[kept]
             prior, shares = self.prior_for(counts), sizes / np.bincount(owners, sizes)[owners]
-            centres = means[owners] + mixture.means[kept] @ colouring
+            centres = means[owners] + mixture.means[kept] @ unwhitening
             within = np.linalg.cholesky(mixture.covariance).T
-            root, whitening = within @ colouring, whitening @ invert_root(within)
+            root, whitening = within @ unwhitening, whitening @ invert_root(within)
             groups = linear_rule(
                 prior[owners] * shares, sizes, centres, root, whitening, canonical=True
             )
@@ -125,9 +119,7 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
     """The result of `mda`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return (
-            {"scores": partial(figures.scores, self)} | self._density_figures() | super()._figures()
-        )
+        return super()._figures() | self._density_figures()
 
     @property
     def _groups(self) -> pd.MultiIndex:
@@ -195,24 +187,35 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
         return super().glance().assign(**sizes, deviance=self.deviance)
 
 
+@documented()
 def mda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    subclasses: Any = 3,
+    prior: Prior = None,
+    subclasses: int | Sequence[int] | Mapping[Any, int] = 3,
     iter: int = 5,
     tries: int = 5,
     seed: int | None = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> MdaFit:
     """Mixture discriminant analysis, as `mda::mda`.
 
-    `subclasses` is one number, a sequence in level order or a mapping by label. EM begins from
-    `tries` k-means starts, and the one with the least deviance runs for up to `iter`
-    iterations. Without a `seed` one is drawn, and the printed call shows it.
+    Each class is a mixture of normal subclasses, which all share one covariance matrix.
+    The fit's own figures are "scores", the default, "density" and "contours".
+
+    Parameters
+    ----------
+    subclasses
+        How many each class has: one number, a sequence in level order or a mapping by label.
+    iter
+        The most iterations of EM.
+    tries
+        The number of k-means starts. EM runs from the one with the least deviance.
+    seed
+        Fixes the starts. None draws a seed, which the printed call shows.
 
     >>> import classipy as cp
     >>> fit = cp.mda("Species ~ .", cp.load_dataset("iris"), subclasses=[1, 2, 2], seed=1)

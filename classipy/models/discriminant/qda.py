@@ -1,11 +1,12 @@
 """Quadratic discriminant analysis: normal classes, each with its own covariance matrix."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Literal, Unpack, overload
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Tables
@@ -13,7 +14,7 @@ from classipy.errors import ClassipyError, listing
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
-from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.models.discriminant.gaussian import HELP, GaussianFit, Options
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import class_counts, class_moments
@@ -23,8 +24,6 @@ from classipy.numerics.scoring import by_rows
 
 # As in MASS, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
-
-PANEL = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +43,7 @@ class QdaRule(GaussianRule):
         centred, white = np.empty((2, *x.T.shape))
         for mean, whitening, out in zip(self.means, self.whitenings, distances, strict=True):
             np.subtract(x.T, mean[:, None], out=centred)
-            # A triangle is half zeros, most of which these panels skip.
-            for start in range(0, len(mean), PANEL):
-                stop = start + PANEL
-                np.matmul(whitening.T[start:stop, :stop], centred[:stop], out=white[start:stop])
+            np.matmul(whitening.T, centred, out=white)
             np.einsum("ji,ji->i", white, white, out=out)
         return distances
 
@@ -87,12 +83,12 @@ class Qda(GenerativeMethod[QdaRule]):
         return True
 
     def train(self, training: TrainingSet) -> QdaRule:
-        sample = training.source
-        layout, counts = sample.layout, class_counts(sample)
+        source = training.source
+        layout, counts = source.layout, class_counts(source)
         advice = "Use fewer predictors, or rda or dlda, which need fewer rows."
         check_class_sizes(layout, counts, len(layout.names) + 1, self.name, advice)
-        moments = class_moments(sample, "by_class")
-        roots = np.array(scatter_roots(sample, moments))
+        moments = class_moments(source, "by_class")
+        roots = np.array(scatter_roots(source, moments))
         for k, root in enumerate(roots):
             _check_rank(layout, k, root, counts[k], moments.means[k])
         roots /= np.sqrt(counts - 1)[:, None, None]
@@ -131,8 +127,9 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
         """The log determinant of each class's covariance matrix."""
         return pd.Series(self._rule.log_determinants, self._labels, name="ldet")
 
-    def boundary(self, a: Any = None, b: Any = None) -> Boundary:
-        """Where classes `a` and `b` are equally probable; by default, the second and the first.
+    @documented(**HELP)
+    def boundary(self, a: Label = None, b: Label = None) -> Boundary:
+        """Where classes `a` and `b` are equally probable.
 
         >>> import classipy as cp
         >>> fit = cp.qda("Class ~ Alcohol", cp.load_dataset("wines"), subset="Class != 3")
@@ -168,40 +165,27 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
 
 @overload
 def qda(
-    formula: str,
-    data: Any,
-    *,
-    prior: Any = ...,
-    CV: Literal[False] = ...,
-    subset: Any = ...,
-    na_action: str = ...,
-    ref: Any = ...,
+    formula: str, data: Data, *, CV: Literal[False] = ..., **options: Unpack[Options]
 ) -> QdaFit: ...
 @overload
 def qda(
-    formula: str,
-    data: Any,
-    *,
-    prior: Any = ...,
-    CV: Literal[True],
-    subset: Any = ...,
-    na_action: str = ...,
-    ref: Any = ...,
+    formula: str, data: Data, *, CV: Literal[True], **options: Unpack[Options]
 ) -> Prediction: ...
+@documented(**HELP)
 def qda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
+    prior: Prior = None,
     CV: bool = False,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> QdaFit | Prediction:
     """Quadratic discriminant analysis, as `MASS::qda`.
 
-    `prior` is a sequence in level order or a mapping by label; by default, the classes' shares.
-    `CV=True` returns the leave-one-out predictions in place of the fit.
+    The classes are normal, each with its own covariance matrix. `data` may be a Dask frame.
+    The fit's own figures are "density" and "contours".
 
     >>> import classipy as cp
     >>> cp.qda("Class ~ Alcohol + Proline", cp.load_dataset("wines")).means

@@ -81,20 +81,20 @@ def _warn_of_collinearity(name: str, layout: Layout, unit_root: Floats, rank: in
     )
 
 
-def pooled_covariance(name: str, sample: Source) -> tuple[Moments, Floats, Floats]:
+def pooled_covariance(name: str, source: Source) -> tuple[Moments, Floats, Floats]:
     """The moments, a root of the unbiased pooled covariance, and the whitening that undoes it."""
-    wide = isinstance(sample, Sample) and sample.width >= len(sample)
-    moments = class_moments(sample, "diagonal" if wide else "pooled")
-    check_spread(name, sample.layout, moments)
+    wide = isinstance(source, Sample) and source.width >= len(source)
+    moments = class_moments(source, "diagonal" if wide else "pooled")
+    check_spread(name, source.layout, moments)
     counts, means = moments.counts, moments.means
-    (root,) = residual_roots(sample, means, pooled=True) if wide else scatter_roots(sample, moments)
+    (root,) = residual_roots(source, means, pooled=True) if wide else scatter_roots(source, moments)
     df = int(counts.sum()) - len(counts)
     root = root / np.sqrt(df)
     sds = np.linalg.norm(root, axis=0)
     _, spreads, axes = np.linalg.svd(root / sds, full_matrices=False)
     rank = int(np.count_nonzero(spreads > TOLERANCE))
     if rank < len(sds):
-        _warn_of_collinearity(name, sample.layout, root / sds, rank, df)
+        _warn_of_collinearity(name, source.layout, root / sds, rank, df)
     return moments, root, axes[:rank].T / spreads[:rank] / sds[:, None]
 
 
@@ -121,7 +121,7 @@ def linear_rule(
     gaps, middles = centroids[1:] - centroids[0], (centroids[1:] + centroids[0]) / 2
     return LdaRule(
         prior,
-        cast(Ints, counts),  # a subclass's is an expected number
+        cast(Ints, counts),  # for subclasses these are expected counts, not whole
         means,
         root,
         whitening,
@@ -147,11 +147,8 @@ def left_out_scores(sample: Sample, rule: LdaRule, divisor: int, least_left: flo
         y = sample.y[rows]
         residuals = whiten(sample.matrix[rows]).T
         residuals -= centroids.T.take(y, axis=1)
-        own, grown, every = (
-            np.einsum("ji,ji->i", residuals, residuals),
-            inflation[y],
-            np.arange(len(y)),
-        )
+        own = np.einsum("ji,ji->i", residuals, residuals)
+        grown, every = inflation[y], np.arange(len(y))
         along = centroids @ residuals
         along = own + (along[y, every] - along)  # the residual times (row - each class mean)
         distances = 2 * along - own + gaps.take(y, axis=1)

@@ -53,7 +53,7 @@ def _means(sums: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """The subclasses of all classes in turn. Several starts can share it, on a first axis."""
+    """The subclasses of all classes in turn. A leading axis, if any, runs over the starts."""
 
     sizes: Floats
     means: Floats
@@ -88,7 +88,7 @@ def _kmeans(points: Floats, draws: Floats) -> Floats:
         running = nearest.cumsum(axis=1)
         picks = (running < draw[:, None] * running[:, -1:]).sum(axis=1)
         centres[:, s] = points.T[picks]
-        # The small offset leaves copies of a centre no chance, whatever the rounding.
+        # The small offset gives copies of a centre a distance of zero despite rounding.
         gaps = lengths + (lengths[picks] - 1e-9)[:, None] - 2 * centres[:, s] @ points
         nearest = np.maximum(np.minimum(nearest, gaps) if s else gaps, 0)
     handicaps = 1e-7 * np.arange(draws.shape[1])  # ties go to the first centre
@@ -116,7 +116,7 @@ class Subclasses:
         return [slice(*ends) for ends in pairwise([0, *self.counts.cumsum().tolist()])]
 
     def _expected_sums(self, block: Sample, slopes: Floats, constants: Floats) -> Floats:
-        """The E step on a block, in its own units."""
+        """The E step on a block, in the predictors' own units."""
         sums = []
         for part, mean, own in zip(columns_by_class(block), self.means, self._owned, strict=True):
             part -= mean[:, None]
@@ -142,8 +142,8 @@ class Subclasses:
         return mixture
 
     def _trial_rows(self, direction: Floats) -> list[Ints]:
-        """Each class's rows at even steps along a direction: a choice and order of their own."""
-        x, y = self.sample.x, self.sample.y
+        """Each class's rows at even steps along a direction, so that row order plays no part."""
+        x, y = self.sample.matrix, self.sample.y
         places = by_rows(lambda r: (x[r] - self.means[y[r]]) @ direction, (len(x),), x.shape[1])
         chosen: list[Ints] = []
         for k in range(len(self.means)):

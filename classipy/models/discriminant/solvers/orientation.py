@@ -31,8 +31,7 @@ def orientation(sample: Sample, moments: Moments) -> Orientation:
     mirror image are then left undecided.
     """
     n, counts = len(sample), moments.counts
-    centre = counts @ moments.means / n
-    spreads = np.sqrt((moments.squares.sum(axis=0) + counts @ (moments.means - centre) ** 2) / n)
+    centre, spreads = moments.centre, np.sqrt(moments.total_squares / n)
     centroids = (moments.means - centre) / spreads
     of_class = counts / n + np.vecdot(centroids, centroids)
 
