@@ -58,3 +58,10 @@ def region_at(ax, places):
 def random_places(ax, count=300):
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
     return np.random.default_rng(0).uniform(low, high, (count, 2))
+
+
+def agreement(ax, fit, threshold=None, **held):
+    places = random_places(ax)
+    rows = {ax.get_xlabel(): places[:, 0], ax.get_ylabel(): places[:, 1], **held}
+    predicted = fit.predict(rows, type="class", threshold=threshold).astype(str)
+    return (region_at(ax, places) == predicted.to_numpy()).mean()

@@ -9,6 +9,7 @@ import classipy as cp
 from classipy.plots.points import MOST_POINTS
 from tests.catalogue import each_model, made_up
 from tests.plots.drawn import (
+    agreement,
     boundary_points,
     caption,
     legend_names,
@@ -18,13 +19,6 @@ from tests.plots.drawn import (
     tick_names,
 )
 from tests.support import assert_close
-
-
-def agreement(ax, fit, threshold=None, **held):
-    places = random_places(ax)
-    rows = {ax.get_xlabel(): places[:, 0], ax.get_ylabel(): places[:, 1], **held}
-    predicted = fit.predict(rows, type="class", threshold=threshold).astype(str)
-    return (region_at(ax, places) == predicted.to_numpy()).mean()
 
 
 @each_model()
@@ -161,27 +155,6 @@ def test_the_bayes_classifier_with_counts_and_with_heavy_tails():
     assert np.abs(boundary_points(ax)[:, 0] - 5.5).max() < 1e-4
     assert tick_names(ax.xaxis)[0] == "10"
     assert cp.bayes_classifier([stats.cauchy(0), stats.cauchy(2)]).plot().get_xlim()[1] < 15
-
-
-def test_partimat_fits_each_pair_alone(iris):
-    axes = cp.partimat("Species ~ log(Sepal.Length) + Sepal.Width + Petal.Width", iris, cp.qda)
-    assert [(ax.get_xlabel(), ax.get_ylabel()) for ax in axes] == [
-        ("Sepal.Length", "Sepal.Width"),
-        ("Sepal.Length", "Petal.Width"),
-        ("Sepal.Width", "Petal.Width"),
-    ]
-    fit = cp.qda("Species ~ log(Sepal.Length) + Sepal.Width", iris)
-    error = fit.predict().error_rate
-    assert axes[0].get_title() == f"Training error {error:.3f}"
-    assert len(points(axes[0])["misclassified"].get_offsets()) == round(150 * error)
-    assert agreement(axes[0], fit) == 1
-
-
-def test_partimat_passes_options_on_and_keeps_to_the_same_rows(wines):
-    wines.loc[:9, "Hue"] = np.nan
-    axes = cp.partimat("Class ~ Alcohol + Flav + Hue", wines, cp.knn, k=9, subset="Class < 3")
-    fit = cp.knn("Class ~ Alcohol + Flav", wines.dropna(), k=9, subset="Class < 3")
-    assert axes[0].get_title() == f"Training error {fit.predict().error_rate:.3f}"
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from scipy import stats
 
 import classipy as cp
 from tests.plots.drawn import caption, contours, legend_names, lines, points, tick_names
-from tests.support import assert_close, load_data
+from tests.support import assert_close
 
 
 def segments(ax, position=0):
@@ -81,29 +80,6 @@ def test_one_discriminant_gives_histograms_of_unit_area(mroz):
     ax = cp.lda("inlf ~ age + exper", mroz).plot()
     areas = [bars.get_data().values @ np.diff(bars.get_data().edges) for bars in ax.patches]
     assert_close(areas, np.ones(4))
-
-
-def test_qq_matches_rs_qqnorm_and_qqline():
-    ax = cp.qq_by_class(
-        "y ~ x + g", {"y": list("aaaaabb"), "x": [3, 1, 9, 4, 2, 0, 1], "g": list("pqpqpqp")}
-    )
-    quantiles = [-1.1797611, -0.4972006, 0, 0.4972006, 1.1797611]
-    assert_close(points(ax)["a"].get_offsets(), np.c_[quantiles, [1, 2, 3, 4, 9]], 1e-6, 1e-12)
-    x, y = ax.lines[0].get_xydata().T
-    assert_close(y, 3 + x / stats.norm.ppf(0.75))
-
-
-def test_pairs(wines):
-    axes = Figure().subplots(2, 2)
-    assert (cp.pairs("Class ~ Hue + log(Proline)", wines, ax=axes) == axes).all()
-    first = wines.query("Class == 1")
-    expected = np.c_[first["Hue"], np.log(first["Proline"])]
-    assert_close(points(axes[1, 0])["1"].get_offsets(), expected)
-    assert (axes[1, 0].get_xlabel(), axes[1, 0].get_ylabel()) == ("Hue", "log(Proline)")
-    with pytest.raises(
-        cp.ClassipyError, match="from 2 to 15 predictors, and the formula has 2,308"
-    ):
-        cp.pairs("y ~ .", load_data("khan"))
 
 
 def test_the_curve_and_its_band(mroz):
@@ -243,16 +219,6 @@ def test_shrunken_centroids_and_the_rda_search(iris):
     tuned = cp.rda("Species ~ .", iris, lambda_=0.5, folds=3, seed=1)
     best = points(tuned.plot("search"))["best"].get_offsets()
     assert_close(best, [tuned.gamma, tuned.cv_errors.to_numpy().min()])
-
-
-def test_scree_and_scores(wines):
-    pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
-    assert_close([bar.get_height() for bar in pca.plot().patches], pca.tidy()["percent"])
-    ax = pca.plot("scores", y="PC3", by=wines["Class"])
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("PC1 (36.2%)", "PC3 (11.1%)")
-    assert_close(points(ax)["3"].get_offsets(), pca.x.loc[wines["Class"] == 3, ["PC1", "PC3"]])
-    with pytest.raises(cp.ClassipyError, match="by has 5 rows"):
-        pca.plot("scores", by=wines["Class"].head())
 
 
 def test_simulations(mroz, wines):

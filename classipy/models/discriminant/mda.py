@@ -40,8 +40,13 @@ class MdaRule(CanonicalRule):
 
     def _by_class(self, logs: Floats) -> Floats:
         """Add up each class's subclasses, in logs."""
-        starts = self.owners.searchsorted(np.arange(len(self.prior)))
-        return np.logaddexp.reduceat(logs, starts, axis=1)
+        totals = np.empty((len(self.prior), len(logs)))
+        for k, total in enumerate(totals):
+            own = logs.T[self.owners == k]
+            largest = np.maximum(own.max(axis=0), -np.finfo(float).max)
+            with np.errstate(divide="ignore"):
+                total[:] = largest + np.log(np.exp(own - largest).sum(axis=0))
+        return totals.T
 
     def log_posteriors(self, x: Floats) -> Floats:
         shape = (len(x), len(self.prior))

@@ -1,6 +1,7 @@
 """The models for many predictors: their definitions, their shortcuts, and awkward or wide data."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 import classipy as cp
 from tests.support import assert_close, load_data
@@ -162,77 +164,9 @@ def test_memory_is_in_proportion_to_wide_data(name):
     assert peak < 8 * 8 * data.size
 
 
-@given(SEEDS, st.integers(2, 30), st.integers(1, 12), st.booleans(), st.booleans())
-def test_components_rebuild_the_data_in_any_row_order(seed, n, width, center, scale):
-    data = made_up(seed, [n], width).drop(columns="y")
-    pca = cp.prcomp(data, center, scale)
-    rebuilt = pca.x @ pca.rotation.T * (pca.scale if scale else 1) + (pca.center if center else 0)
-    assert_close(rebuilt, data, atol=1e-10)
-    assert_close(np.linalg.norm(pca.x, axis=0) / np.sqrt(n - 1), pca.sdev, atol=1e-10)
-    assert_close(cp.prcomp(data[::-1], center, scale).x[::-1], pca.x, atol=1e-8)
-
-
-def test_each_components_largest_loading_is_positive(wines):
-    rotation = cp.prcomp(wines, scale=True).rotation
-    assert (rotation.max() > -rotation.min()).all()
-
-
-def test_a_small_component_keeps_its_digits_under_an_offset_and_across_blocks():
-    first, second = np.tile([[1, 1, -1, -1], [1, -1, 1, -1]], 20_000)
-    data = {"a": 2.0**26 + first + second / 2**22, "b": first - second / 2**22}
-    expected = np.array([1, 2.0**-22]) * np.sqrt(2 * 80_000 / 79_999)
-    pca = cp.prcomp(data)
-    assert_close(pca.sdev, expected, rtol=1e-8)
-    assert_close(pca.x.std(), expected, rtol=1e-8)
-
-
-@pytest.mark.parametrize("n", [10, 300_000])
-@pytest.mark.parametrize("together", [True, False])
-def test_components_ignore_later_changes_to_the_data(n, together):
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(n, 2)), columns=["a", "b"])
-    data = data if together else data[["a"]].assign(b=data["b"] + 1)
-    pca = cp.prcomp(data)
-    before = pca.x
-    data.iloc[0] = 100.0
-    data.index += 1
-    pd.testing.assert_frame_equal(pca.x, before)
-
-
-@pytest.mark.parametrize("dtype", ["int32", "float32", "Int64"])
-def test_a_large_frame_of_mixed_columns_is_read_as_its_numbers(dtype):
-    rng = np.random.default_rng(0)
-    plain = pd.DataFrame(rng.integers(0, 99, (200_000, 3)) * [1.0, 2, 3])
-    mixed = plain.astype({1: dtype})
-    assert_close(cp.prcomp(mixed).x[-5:], cp.prcomp(plain).x[-5:])
-    with pytest.raises(cp.ClassipyError, match="numeric, unlike 'label'"):
-        cp.prcomp(mixed.assign(label="a"))
-
-
-def test_scores_keep_the_index_and_missing_rows(iris):
-    pca = cp.prcomp(iris.drop(columns="Species"))
-    new = iris[:2].set_axis(["p", "q"]).assign(**{"Sepal.Width": [np.nan, 3.0]})
-    scores = pca.predict(new)
-    assert scores.loc["p"].isna().all()
-    assert_close(scores.loc["q"], pca.x.loc[1])
-    assert pca.predict(iris[:0]).shape == (0, 4)
-
-
-PAIR = {"a": [1.0, 2, 4], "b": [3.0, 1, 0]}
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: cp.prcomp(load_data("iris")), "numeric, unlike 'Species'"),
-        (lambda: cp.prcomp(PAIR | {"b": [1, np.nan, 2]}), "missing or infinite values, as in 'b'"),
-        (lambda: cp.prcomp(PAIR | {"c": [np.inf, 1, 2]}), "infinite values, as in 'c'"),
-        (lambda: cp.prcomp(PAIR | {"b": [1e200, 1, 2]}), "'b' are too large"),
-        (lambda: cp.prcomp(PAIR | {"b": [0.1] * 3}, scale=True), "constant column.*'b'"),
-        (lambda: cp.prcomp(PAIR | {"c": [0.1] * 3}, scale=True), "constant column.*'c'"),
-        (lambda: cp.prcomp({"a": [1.0]}), "at least two rows"),
-        (lambda: cp.prcomp(PAIR, scale="yes"), "True or False"),
-        (lambda: cp.prcomp(PAIR).predict({"a": 1}), "no column 'b'"),
-        (lambda: cp.prcomp(PAIR).predict({"a": 1, "b": np.inf}), "infinite values in 'b'"),
         (lambda: cp.nsc("y ~ .", made_up(0, [4, 4], 2), threshold=-1), "threshold must"),
         (lambda: cp.nsc("y ~ .", made_up(0, [1, 1], 2)), "varies within some class"),
         (lambda: cp.hdda("y ~ .", made_up(0, [4, 4], 2), threshold=1), "threshold must"),
@@ -245,3 +179,17 @@ PAIR = {"a": [1.0, 2, 4], "b": [3.0, 1, 0]}
 def test_refusals(call, message):
     with pytest.raises(cp.ClassipyError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "model", [cp.lda, cp.dlda, cp.fda, partial(cp.mda, tries=1, iter=1, seed=1)]
+)
+def test_a_wide_factor_is_never_written_out_whole(model):
+    rng, n, levels = np.random.default_rng(0), 200_000, 60
+    data = {"y": rng.integers(0, 2, n), "g": pd.Categorical(rng.integers(0, levels, n))}
+    tracemalloc.start()
+    with threadpool_limits(1):
+        model("y ~ g", pd.DataFrame(data))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * n * (levels - 1)

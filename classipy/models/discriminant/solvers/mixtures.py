@@ -5,7 +5,6 @@ identity. The scatter about the subclass means is then a fixed total less that o
 iteration is one pass that costs rows x columns x subclasses, and needs no copy of the data.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -34,17 +33,10 @@ MAX_CELLS = 100_000_000
 """Numbers in the largest array that comparing the starts may need."""
 
 
-def _times(vectors: Floats, matrix: Floats) -> Floats:
-    """A product for every start, as one call to BLAS."""
-    *starts, width = vectors.shape
-    product = np.dot(vectors.reshape(math.prod(starts), width), matrix)
-    return product.reshape(*starts, matrix.shape[1])
-
-
 def _sums(points: Floats, membership: Floats) -> Floats:
     """Each subclass's expected number of rows, and then their total in each column."""
     sizes = membership.sum(axis=-1, keepdims=True)
-    return np.concatenate([sizes, _times(membership, points.T)], axis=-1)
+    return np.concatenate([sizes, membership @ points.T], axis=-1)
 
 
 def _means(sums: Floats) -> Floats:
@@ -63,12 +55,8 @@ class Mixture:
     def of(cls, sums: Floats, total: Floats, n_rows: int) -> "Mixture":
         """The M step, from the subclasses' sums and the rows' total scatter."""
         means = _means(sums)
-        within = (total - means.mT @ sums[..., 1:]) / n_rows
-        try:
-            np.linalg.cholesky(within - FLOOR * np.eye(len(total)))
-        except np.linalg.LinAlgError:
-            values, vectors = np.linalg.eigh(within)
-            within = (vectors * np.maximum(values, FLOOR)[..., None, :]) @ vectors.mT
+        values, vectors = np.linalg.eigh((total - means.mT @ sums[..., 1:]) / n_rows)
+        within = (vectors * np.maximum(values, FLOOR)[..., None, :]) @ vectors.mT
         return cls(sums[..., 0], means, within)
 
     def linear_scores(self, origins: Floats | float = 0.0) -> tuple[Floats, Floats]:
@@ -93,7 +81,7 @@ def _kmeans(points: Floats, draws: Floats) -> Floats:
         nearest = np.maximum(np.minimum(nearest, gaps) if s else gaps, 0)
     handicaps = 1e-7 * np.arange(draws.shape[1])  # ties go to the first centre
     for _ in range(KMEANS_STEPS):
-        closeness = _times(centres, points)
+        closeness = centres @ points
         closeness -= (np.vecdot(centres, centres) / 2 + handicaps)[..., None]
         membership = (closeness == closeness.max(axis=1, keepdims=True)).astype(float)
         centres = _means(_sums(points, membership))
@@ -158,7 +146,7 @@ class Subclasses:
         slopes, constants = starts.linear_scores(centroids.repeat(self.counts, axis=0))
         deviances = np.zeros(len(slopes))
         for part, centroid, own in zip(parts, centroids, self._owned, strict=True):
-            odds = _times(slopes, part + centroid[:, None]) + constants
+            odds = slopes @ (part + centroid[:, None]) + constants
             odds = np.exp(odds - odds.max(axis=1, keepdims=True))
             shares = odds[:, own].sum(axis=1) / odds.sum(axis=1)
             deviances -= 2 * np.log(shares + 1e-300).sum(axis=1)
