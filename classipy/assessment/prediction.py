@@ -11,6 +11,7 @@ import pandas as pd
 
 from classipy.assessment.confusion import ConfusionMatrix
 from classipy.display import Block, Printable, format_label, matrix_table
+from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
@@ -132,7 +133,7 @@ class Prediction(Printable):
         names = [*map(format_label, self.levels), "<NA>"]
         blocks: list[Block] = [
             "$class",
-            *_vector_lines([names[code] for code in self._codes[:shown]]),
+            *vector_lines([names[code] for code in self._codes[:shown]]),
             textwrap.shorten("Levels: " + " ".join(names[:-1]), 80, placeholder=" ..."),
             "",
             "$posterior",
@@ -199,15 +200,3 @@ def as_requested(prediction: Prediction, kind: str | None) -> Any:
     if kind in ("probs", "response"):
         return by_class(posterior, index, labels)
     return prediction.class_ if kind == "class" else prediction
-
-
-def _vector_lines(items: Sequence[str]) -> list[str]:
-    """An unnamed vector as R prints it, each line led by the position of its first item."""
-    if not items:
-        return ["factor(0)"]
-    width, margin = max(map(len, items)), len(f"[{len(items)}]")
-    per_line = max((80 - margin) // (width + 1), 1)
-    return [
-        " ".join([f"[{i + 1}]".rjust(margin), *(s.ljust(width) for s in items[i : i + per_line])])
-        for i in range(0, len(items), per_line)
-    ]

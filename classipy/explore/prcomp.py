@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import Axes, Data, documented
-from classipy.assessment.prediction import _vector_lines
 from classipy.display import (
     Block,
     Printable,
@@ -21,6 +20,7 @@ from classipy.display import (
 )
 from classipy.display.leading_rows import ROWS_PRINTED_WHEN_CUT
 from classipy.display.tables import MAX_CELLS
+from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.explore.component_figures import plot_scores, plot_scree
 from classipy.formula import numeric_matrix
@@ -189,7 +189,7 @@ class PrincipalComponents(Printable):
         sdev, axes = self._components.sdev, self._components.rotation
         opening: list[Block] = [
             f"Standard deviations (1, .., p={len(sdev)}):",
-            *_vector_lines(format_numbers(sdev)),
+            *vector_lines(format_numbers(sdev)),
             "",
             f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):",
         ]
