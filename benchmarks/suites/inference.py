@@ -4,7 +4,8 @@ from functools import partial
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
-from classipy.models.regression.inference.separation import diagnose
+from classipy.fit.base import parts_of
+from classipy.models.regression.solvers.separation import prove_separation
 
 MROZ = ["inlf", "kidslt6", "kidsge6", "age", "educ", "exper", "huseduc", "huswage", "unem", "city"]
 
@@ -53,6 +54,12 @@ def profile_rows(frames):
         )
 
 
+def separation_check(fit):
+    model, rows = parts_of(fit)
+    sample, link = rows.in_memory().sample, model.method.link_function
+    return prove_separation(sample, model.rule.estimate, link, model.design.assign)
+
+
 def separation_rows():
     """The peer is the whole fit, so a ratio of 11 is a check that adds 10% to the rest."""
     cloglog = partial(cp.glm_binomial, link="cloglog", maxit=100)
@@ -64,7 +71,7 @@ def separation_rows():
     ]:
         fit = partial(model, "y ~ .", made_up(*arguments, **options)[0])
         work = f"separation check, {name}"
-        yield Row(work, partial(diagnose, fit()), {"the whole fit": fit}, target=11)
+        yield Row(work, partial(separation_check, fit()), {"the whole fit": fit}, target=11)
 
 
 def rows():

@@ -2,14 +2,23 @@
 
 from typing import Any
 
+from classipy.arguments import documented
 from classipy.display import Table
-from classipy.models.regression.likelihood_fit import RegressionFit, no_deviance
+from classipy.fit.base import Fit
+from classipy.models.regression.deviance_mixin import HELP
+from classipy.models.regression.inference.deviance import Test, analyse, with_deviance
 
 
-def anova(fit: Any, *others: Any, test: str | None = "Chisq") -> Table:
+@documented(**HELP)
+def anova(fit: Fit[Any, Any], *others: Fit[Any, Any], test: Test = "Chisq") -> Table:
     """Likelihood-ratio tests between nested fits to the same rows, as R's `anova`.
 
-    With one fit, its terms are tested in turn. `test=None` leaves the p-values out.
+    Parameters
+    ----------
+    fit
+        A `glm_binomial` or `multinom` fit. If it is the only one, its terms are tested in turn.
+    *others
+        Fits to the same rows, each nested in the next or holding it.
 
     >>> import classipy as cp
     >>> small = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
@@ -22,6 +31,4 @@ def anova(fit: Any, *others: Any, test: str | None = "Chisq") -> Table:
     1       751     1002.7
     2       750     1000.0  1   2.6433    0.104
     """
-    if not isinstance(fit, RegressionFit):
-        raise no_deviance(fit)
-    return fit.anova(*others, test=test)
+    return analyse([with_deviance(each) for each in (fit, *others)], test)

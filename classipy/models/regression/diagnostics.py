@@ -1,4 +1,4 @@
-"""Residuals, leverage and influence of a binomial regression."""
+"""The diagnostic panels of a binomial regression: residuals, leverage and influence."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -27,14 +27,11 @@ class Influence:
     observed: Floats
     weights: Floats
     deviance: Floats
-    pearson: Floats
+    std_deviance: Floats
+    std_pearson: Floats
     leverage: Floats
     cooks: Floats
     rank: int
-
-    def standardised(self, residuals: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(self.leverage < 1, residuals / np.sqrt(1 - self.leverage), np.nan)
 
     @cached_property
     def most_influential(self) -> Ints:
@@ -99,7 +96,7 @@ def _binned(panel: Panel, rows: Influence) -> None:
 
 
 def _qq(panel: Panel, rows: Influence) -> None:
-    sizes = np.abs(rows.standardised(rows.deviance))
+    sizes = np.abs(rows.std_deviance)
     ranks = np.argsort(np.argsort(np.nan_to_num(sizes), kind="stable"))
     x = Variable("Half-normal quantile", special.ndtri(0.5 + (ranks + 0.5) / len(sizes) / 2))
     y = Variable("|Std. deviance residual|", sizes)
@@ -110,7 +107,7 @@ def _qq(panel: Panel, rows: Influence) -> None:
 
 def _leverage(panel: Panel, rows: Influence) -> None:
     x = Variable("Leverage", rows.leverage)
-    y = Variable("Std. Pearson residual", rows.standardised(rows.pearson))
+    y = Variable("Std. Pearson residual", rows.std_pearson)
     panel.rule(y=0)
     _scatter(panel, rows, x, y, rows.most_influential)
     limits = {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}

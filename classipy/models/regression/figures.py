@@ -1,7 +1,5 @@
 """The figures of regression fits: the curve, the coefficients and the diagnostics."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +11,12 @@ from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.diagnostics import DIAGNOSTICS, Influence
+from classipy.models.regression.inference import influence
+from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
+from classipy.models.regression.record import Regression
 from classipy.models.regression.solvers.binomial import event_shares
+from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel, Panels
@@ -23,34 +26,37 @@ from classipy.plots.probabilities import draw_event_curve
 MOST_TERMS = 30
 
 
-def _event(fit: Any) -> str:
-    design = fit._design
+def _event(fit: Regression[Any, Any]) -> str:
+    design = fit.design
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
 
 
 def curve(
-    fit: Any,
+    fit: Regression[Any, Any],
     ax: Axes | None,
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
     level: float | None = 0.95,
     legend: bool = True,
 ) -> Axes:
-    section = Section(fit._model, fit._data, [x], at)
+    section = Section(fit.model, fit.data, [x], at)
     (across,), groups = section.axes, section.groups
     steps, band = across.steps(300), None
-    values = fit.predict(section.rows(steps), type="response").to_numpy()
+
+    line = influence.with_errors(
+        fit.rule, section.rows(steps), "response", se_fit=False, level=level
+    )
+    values = line["fit"].to_numpy()
     if level is not None:
-        ends = fit.predict(section.rows(steps), type="response", interval="confidence", level=level)
-        band = ends["lwr"].to_numpy(), ends["upr"].to_numpy(), f"{100 * level:g}% confidence"
-    observed = Variable(f"Probability of {_event(fit)}", event_shares(fit._data.sample))
+        band = line["lwr"].to_numpy(), line["upr"].to_numpy(), f"{100 * level:g}% confidence"
+    observed = Variable(f"Probability of {_event(fit)}", event_shares(fit.data.sample))
     panel = Panel.on(ax)
-    draw_event_curve(panel, across, observed, groups, steps, values, band, fit._method.figure_title)
+    draw_event_curve(panel, across, observed, groups, steps, values, band, fit.method.figure_title)
     return panel.finish([section.note, groups.note], groups.name, legend)
 
 
 def line(
-    fit: Any,
+    fit: Regression[Any, Any],
     ax: Axes | None,
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
@@ -59,59 +65,54 @@ def line(
     return curve(fit, ax, x, at, None, legend)
 
 
-def _coefficient_name(fit: Any, exponentiate: bool) -> str:
-    if not exponentiate:
-        return "Coefficient"
-    if fit._method.name != "multinom" and getattr(fit._method, "link", None) != "logit":
-        raise ClassipyError(
-            "exponentiate gives odds ratios, which only a model of the log odds has. Leave it out."
-        )
-    return "Odds ratio"
+def _column_spreads(sample: Sample) -> Floats:
+    means = influence.column_means(sample)
+    squares: Floats = sample.total(lambda block: ((block.x - means) ** 2).sum(axis=0))
+    return np.sqrt(squares / (len(sample) - 1))
 
 
 def coefficients(
-    fit: Any,
+    fit: Regression[Any, Any],
     ax: Axes | None,
     parm: str | Sequence[str] | None = None,
     level: float = 0.95,
-    method: str | None = None,
+    method: IntervalMethod | None = None,
     exponentiate: bool = False,
     standardize: bool = False,
     legend: bool = True,
 ) -> Axes:
-    styles = (
-        styles_of(fit._design, if_in_memory(fit._rows))[1:]
-        if len(fit.levels) > 2
-        else series_styles([""])
-    )
-    tidy, notes, name = fit.tidy(), [], _coefficient_name(fit, exponentiate)
-    if method is not None and fit._method.name == "lpm":
-        raise ClassipyError("lpm has only t intervals. Leave method out.")
-    terms = list(dict.fromkeys(tidy["term"]))
-    estimates = tidy["estimate"].to_numpy().reshape(len(styles), -1)
+    if exponentiate and not fit.method.gives_log_odds:
+        raise ClassipyError(
+            "exponentiate gives odds ratios, which only a model of the log odds has. Leave it out."
+        )
+    if method is not None and not fit.method.has_profile:
+        raise ClassipyError(f"{fit.method.name} has only t intervals. Leave method out.")
+    estimates, terms, notes = fit.estimate.coefficients, fit.columns, []
+    several, name = len(estimates) > 1, "Odds ratio" if exponentiate else "Coefficient"
+    styles = styles_of(fit.design, if_in_memory(fit.rows))[1:] if several else series_styles([""])
     if parm is None:
-        z = np.nan_to_num(np.abs(tidy["statistic"].to_numpy()), nan=-1).reshape(estimates.shape)
+        z = np.nan_to_num(np.abs(fit.tests().to_numpy()[:, 2]), nan=-1).reshape(estimates.shape)
         strength = dict(zip(terms, z.max(axis=0), strict=True))
-        usable = [term for term in fit._names if strength[term] >= 0] or terms
+        usable = [term for term in fit.model.names if strength[term] >= 0] or terms
         strongest = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
         parm = [term for term in usable if term in strongest]
         if len(usable) > MOST_TERMS:
             notes.append(f"The {MOST_TERMS} most significant of {len(usable):,} terms.")
-    intervals = fit.confint(parm, level=level, **({} if method is None else {"method": method}))
+    intervals = interval_table(fit, parm, level, "wald" if method is None else method)
     shown = list(dict.fromkeys(intervals.index.get_level_values(-1)))
     if not shown:
         raise ClassipyError("There is no coefficient to draw.")
     ends = intervals.to_numpy().T.reshape(2, len(styles), -1)
     values = np.concatenate([estimates[None, :, [terms.index(term) for term in shown]], ends])
     if standardize:
-        spreads = dict(zip(fit._names, fit._data.sample.x.std(axis=0, ddof=1), strict=True))
+        spreads = dict(zip(fit.model.names, _column_spreads(fit.data.sample), strict=True))
         values, name = values * [spreads.get(term, 1) for term in shown], f"{name} per SD"
     if exponentiate:
         values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
-    first = fit._design.classes.names[0]
-    against = f"{fit._design.response_name} (against {first})"
-    title = fit._method.figure_title if len(styles) > 1 else f"Effects on {_event(fit)}"
+    first = fit.design.classes.names[0]
+    against = f"{fit.design.response_name} (against {first})"
+    title = fit.method.figure_title if several else f"Effects on {_event(fit)}"
     panel = Panel.on(ax, intervals_size(len(shown), len(styles)))
     middle, low, high = values
     draw_intervals(panel, shown, styles, middle, (low, high), name, title, null=int(exponentiate))
@@ -119,7 +120,7 @@ def coefficients(
 
 
 def diagnostics(
-    fit: Any,
+    fit: influence.Glm,
     ax: Any,
     which: str | Sequence[str] = ("residuals", "binned", "leverage", "cooks"),
     legend: bool = True,
@@ -127,18 +128,21 @@ def diagnostics(
     names = list(which) if isinstance(which, list | tuple) and which else [which]
     for name in names:
         check_choice("which", name, DIAGNOSTICS)
-    groups, sample = groups_of(fit._data), fit._data.sample
+    groups, sample = groups_of(fit.data), fit.data.sample
+    eta = influence.for_rows(sample, lambda b: fit.rule.linear_predictors(b.x, b.offset)[0])
+    hat = influence.leverage(fit)
     rows = Influence(
         groups,
-        fit._data.index,
-        link=fit.predict(type="link").to_numpy(),
-        fitted=fit.fitted.to_numpy(),
+        fit.data.index,
+        link=eta,
+        fitted=fit.rule.means(eta[None])[-1],
         observed=event_shares(sample),
         weights=np.ones(len(sample)) if sample.weights is None else sample.weights,
-        deviance=fit.residuals("deviance").to_numpy(),
-        pearson=fit.residuals("pearson").to_numpy(),
-        leverage=fit.hatvalues.to_numpy(),
-        cooks=fit.cooks_distance.to_numpy(),
+        deviance=influence.row_residuals(fit, "deviance"),
+        std_deviance=influence.standardised(fit, "deviance", hat),
+        std_pearson=influence.standardised(fit, "pearson", hat),
+        leverage=hat,
+        cooks=influence.cooks_distance(fit, hat),
         rank=fit.rank,
     )
     grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))

@@ -3,29 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import PredictionType
+from classipy.arguments import Data, Label, NaAction, PredictionType, Subset, Weights, documented
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block, Table, coefficient_table, format_number, format_numbers, signif
+from classipy.display import Block, coefficient_table, format_number, format_numbers, signif
 from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.fit.classifier import Classifier
+from classipy.fit.intervals import interval_tails
+from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import InMemory, Rows
-from classipy.formula import Design
+from classipy.formula import Design, Encoded
 from classipy.models.regression import figures
-from classipy.models.regression.coefficients import (
-    RegressionSummary,
-    TwoClassFit,
-    check_two_classes,
-)
+from classipy.models.regression.coefficient_mixin import RegressionSummary, check_two_classes
+from classipy.models.regression.covariance import Covariance
 from classipy.models.regression.inference import influence
-from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
-from classipy.models.regression.likelihood_fit import RegressionFit
+from classipy.models.regression.influence_mixin import InfluenceMixin
+from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
+from classipy.models.regression.probability_mixin import ProbabilityMixin
+from classipy.models.regression.record import GlmRule
 from classipy.models.regression.solvers.basis import Weigh
-from classipy.models.regression.solvers.binomial import fit_binomial
+from classipy.models.regression.solvers.binomial import fit_binomial, residuals
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.newton import Estimate
@@ -35,22 +37,28 @@ from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True, eq=False)
-class BinomialRule(RegressionRule):
+class BinomialRule(GlmRule):
     link: str
 
     def log_posteriors(self, x: Floats, offset: Floats | None = None) -> Floats:
         log_mu, log_rest = LINKS[self.link].log_tails(self.linear_predictors(x, offset)[0])
         return np.array([log_rest, log_mu]).T
 
-    def probabilities(self, eta: Floats) -> Floats:
+    def means(self, eta: Floats) -> Floats:
         return np.exp(LINKS[self.link].log_tails(eta[0])[::-1])
 
-    def probability_slopes(self, eta: Floats) -> Floats:
+    def mean_slopes(self, eta: Floats) -> Floats:
         return np.multiply.outer([-1, 1], np.exp(LINKS[self.link].log_density(eta)))
+
+    def residuals(self, block: Sample, kind: str) -> Floats:
+        return residuals(block, self.link, self.linear_predictors(block.x, block.offset)[0], kind)
+
+    def working_weights(self, eta: Floats) -> Floats:
+        return LINKS[self.link].information(eta)
 
 
 @dataclass(frozen=True)
-class Binomial(LikelihoodMethod[BinomialRule]):
+class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
     name = "glm_binomial"
     title = "Generalized Linear Model"
     takes_offset = True
@@ -73,7 +81,7 @@ class Binomial(LikelihoodMethod[BinomialRule]):
         return fit_binomial(source, self.link, int(self.maxit), self.epsilon, weigh)
 
     def rule(self, estimate: Estimate) -> BinomialRule:
-        return BinomialRule(estimate, self.link)
+        return BinomialRule(estimate, Covariance(estimate), self.link)
 
     def leave_one_out(self, sample: Sample, rule: BinomialRule) -> Floats | None:
         # With the other links R's rule stops short of the optimum, so only a refit equals a refit.
@@ -86,25 +94,33 @@ class Binomial(LikelihoodMethod[BinomialRule]):
         return self
 
     @property
+    def heading(self) -> str:
+        return f"binomial, link: {self.link}"
+
+    @property
+    def gives_log_odds(self) -> bool:
+        return self.link == "logit"
+
+    @property
     def figure_title(self) -> str:
         logit = self.link == "logit"
         return "Logistic Regression" if logit else f"Binomial Regression, {self.link} link"
 
 
-class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, BinomialRule]):
+class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, BinomialRule]):
     """The result of `glm_binomial`."""
 
     def _figures(self) -> dict[str, Figure]:
         return {
-            "curve": partial(figures.curve, self),
-            "coefficients": partial(figures.coefficients, self),
-            "diagnostics": partial(figures.diagnostics, self),
+            "curve": partial(figures.curve, self._regression),
+            "coefficients": partial(figures.coefficients, self._regression),
+            "diagnostics": partial(figures.diagnostics, self._regression),
         } | super()._figures()
 
     @overload
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: None = None,
         threshold: float | None = None,
         *,
@@ -114,28 +130,36 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
     @overload
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: PredictionType | None = None,
         threshold: float | None = None,
         *,
         se_fit: bool = False,
-        interval: str | None = None,
+        interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
     ) -> pd.Series | pd.DataFrame: ...
+    @documented()
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: PredictionType | None = None,
         threshold: float | None = None,
         *,
         se_fit: bool = False,
-        interval: str | None = None,
+        interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
     ) -> Any:
-        """As for every fit; or, with `se_fit` or `interval="confidence"`, a frame of estimates.
+        """Classify rows or, with `se_fit` or `interval`, give a frame of estimates.
 
-        Its columns are `fit`, then `se_fit`, and `lwr` and `upr`. They are on the scale of `type`:
+        The frame has `fit`, then `se_fit`, and `lwr` and `upr`. They are on the scale of `type`:
         "link", which is the default as in R, or "response".
+
+        Parameters
+        ----------
+        se_fit
+            Whether to give standard errors.
+        interval
+            "confidence" adds intervals; "none" or None does not.
 
         >>> import classipy as cp
         >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
@@ -147,65 +171,22 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
             check_choice("interval", interval, ("none", "confidence"))
         wanted = interval == "confidence"
         if not (se_fit or wanted):
-            return super().predict(newdata, type, threshold)
+            return super().predict(newdata, cast(Any, type), threshold)
         if threshold is not None:
             raise ClassipyError(
                 "threshold chooses classes, and se_fit and interval give estimates. Ask for them "
                 "in separate calls."
             )
-        work = partial(
-            influence.with_errors, kind=type or "link", se_fit=se_fit, interval=wanted, level=level
-        )
-        return self._on_rows(newdata, work)
+        interval_tails(level)  # refuses a bad level even where no interval is wanted
+        work = partial(BinomialFit._with_errors, kind=type or "link", se_fit=se_fit)
+        return self._on_rows(newdata, partial(work, level=level if wanted else None))
 
-    def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
-        """R's residuals: "deviance", "pearson", "working", "response" or, by term, "partial".
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
-        >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
-        True
-        """
-        check_choice("type", type, ("deviance", "pearson", "working", "response", "partial"))
-        if type == "partial":
-            return influence.partial_residuals(self)
-        return pd.Series(influence.row_residuals(self, type), self._data.index, name=type)
-
-    def rstandard(self, type: str = "deviance") -> pd.Series:
-        """The "deviance" or "pearson" residuals, each over the root of one less its leverage.
-
-        >>> import classipy as cp
-        >>> cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz")).rstandard().round(2)[0].item()
-        1.08
-        """
-        check_choice("type", type, ("deviance", "pearson"))
-        values = influence.standardised(self, type, influence.leverage(self))
-        return pd.Series(values, self._data.index, name="rstandard")
+    def _with_errors(self, rows: Encoded, **options: Any) -> pd.DataFrame:
+        return influence.with_errors(self._rule, rows, **options)
 
     @property
-    def hatvalues(self) -> pd.Series:
-        """Each row's leverage. They sum to the number of coefficients."""
-        return pd.Series(influence.leverage(self), self._data.index, name="hatvalues")
-
-    @property
-    def cooks_distance(self) -> pd.Series:
-        """About how far leaving each row out would move the coefficients."""
-        hat = influence.leverage(self)
-        squares = influence.standardised(self, "pearson", hat) ** 2
-        values = squares * hat / (np.where(hat < 1, 1 - hat, np.nan) * (self.rank or np.nan))
-        return pd.Series(values, self._data.index, name="cooks_distance")
-
-    def vif(self) -> pd.Series | Table:
-        """How much the other terms inflate each term's variance, as `car::vif`.
-
-        If a term has several columns, this is a table of generalised factors.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("default ~ .", cp.load_dataset("default"))
-        >>> fit.vif().round(2).to_dict()
-        {'student': 2.76, 'balance': 1.08, 'income': 2.67}
-        """
-        return influence.variance_inflation(self)
+    def _even_odds(self) -> float:
+        return float(LINKS[self._rule.link].quantile(np.array([0.5]))[0])
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         return self._rule.linear_predictors(x, offset).T
@@ -237,7 +218,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
     def _residual_blocks(self) -> list[Block]:
         if not isinstance(self._rows, InMemory):
             return ["Deviance Residuals: left out, since quartiles need all the rows at once", ""]
-        vector = self._residual_vector(influence.row_residuals(self, "deviance"), gap=2)
+        vector = self._residual_vector(influence.row_residuals(self._regression, "deviance"), gap=2)
         return ["Deviance Residuals: ", vector, ""]
 
     def summary(self) -> RegressionSummary:
@@ -248,7 +229,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         >>> fit.summary().coefficients["z value"].round(3).tolist()
         [-0.156, -2.526, 4.822, -2.734]
         """
-        tests = coefficient_table(self._tests())
+        tests = coefficient_table(self._regression.tests())
         null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
         blocks: list[Block] = [
@@ -258,7 +239,7 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
             *self._event_lines(),
             "",
             *self._residual_blocks(),
-            *self._coefficient_blocks(tests),
+            *self._test_blocks(tests),
             "",
             "(Dispersion parameter for binomial family taken to be 1)",
             "",
@@ -274,41 +255,43 @@ class BinomialFit(RegressionFit[Binomial, BinomialRule], TwoClassFit[Binomial, B
         return RegressionSummary(blocks, tests)
 
 
+@documented()
 def glm_binomial(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    link: str = "logit",
-    weights: Any = None,
-    method: str = "ml",
+    link: Literal["logit", "probit", "cloglog", "cauchit"] = "logit",
+    weights: Weights = None,
+    method: Estimator = "ml",
     maxit: int = 25,
     epsilon: float = 1e-8,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> BinomialFit:
     """Logistic regression and its kin, as R's `glm(family = binomial)`.
 
     The response has two classes, of which the second is the event unless `ref` moves it; or it
-    is `cbind(successes, failures)`, or a proportion with the trials as `weights`. `link` is
-    "logit", "probit", "cloglog" or "cauchit". The formula may hold an `offset()`.
+    is `cbind(successes, failures)`, or a proportion with the trials as `weights`. The formula may
+    hold an `offset()`. If the predictors separate the classes, the fit warns and its `separation`
+    says how. Its own figures are "curve" (the default), "coefficients" and "diagnostics".
 
-    If the predictors separate the classes, the fit warns and its `separation` says how.
-    `method="firth"` penalises the likelihood by Jeffreys' prior, which keeps estimates finite.
+    Parameters
+    ----------
+    link
+        "logit", "probit", "cloglog" or "cauchit".
+    method
+        "ml" maximises the likelihood. "firth" penalises it by Jeffreys' prior, which keeps the
+        estimates finite under separation.
+    maxit
+        The most iterations to take.
+    epsilon
+        The iteration stops when the deviance changes by less than this share of itself.
 
     >>> import classipy as cp
     >>> fit = cp.glm_binomial("inlf ~ kids + educ + age", cp.load_dataset("mroz"))
     >>> fit.coef.round(5).to_dict()
     {'(Intercept)': -0.11437, 'kids': -0.50349, 'educ': 0.16902, 'age': -0.03108}
     """
-    return BinomialFit(
-        *fit_model(
-            Binomial(method, maxit, link, epsilon),
-            formula,
-            data,
-            weights=weights,
-            subset=subset,
-            na_action=na_action,
-            ref=ref,
-        )
-    )
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    return BinomialFit(*fit_model(Binomial(method, maxit, link, epsilon), formula, data, **options))

@@ -1,9 +1,9 @@
-"""What `glm_binomial` and `multinom` share as methods and as rules."""
+"""What `glm_binomial` and `multinom` share as methods."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from classipy.errors import (
     check_count,
     warn,
 )
-from classipy.fit.method import ClassMethod
-from classipy.models.regression.inference.separation import Separation, diagnose
+from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
+from classipy.models.regression.separation_report import describe_separation
 from classipy.models.regression.solvers.basis import Weigh
 from classipy.models.regression.solvers.binomial import BinomialDeviance
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
@@ -24,38 +24,18 @@ from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
 from classipy.models.regression.solvers.newton import Estimate, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
-from classipy.models.regression.solvers.separation import is_separated
+from classipy.models.regression.solvers.separation import is_separated, prove_separation
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
+
+Estimator: TypeAlias = Literal["ml", "firth"]
 
 MAX_REWEIGHINGS = 3
 
 
-@dataclass(frozen=True, eq=False)
-class RegressionRule:
-    estimate: Estimate
-    separation: Separation | None = field(default=None, kw_only=True)
-
-    @abstractmethod
-    def log_posteriors(self, x: Floats) -> Floats: ...
-
-    @abstractmethod
-    def probabilities(self, eta: Floats) -> Floats:
-        """Classes by rows, from linear predictors that are equations by rows."""
-
-    @abstractmethod
-    def probability_slopes(self, eta: Floats) -> Floats:
-        """The derivatives of `probabilities`: classes by equations by rows."""
-
-    def linear_predictors(self, x: Floats, offset: Floats | None = None) -> Floats:
-        """Equations by rows."""
-        eta = self.estimate.predictor(x).T
-        return eta if offset is None else eta + offset
-
-
 def _doubts(block: Sample, rule: RegressionRule) -> Floats:
     """How far each row is from being predicted with certainty."""
-    probabilities = rule.probabilities(rule.linear_predictors(block.x, block.offset))
+    probabilities = rule.means(rule.linear_predictors(block.x, block.offset))
     return np.sort(probabilities, axis=0)[-2]
 
 
@@ -69,11 +49,14 @@ def way_out(stalled: bool) -> str:
     )
 
 
-RuleT = TypeVar("RuleT", bound=RegressionRule)
-
-
 @dataclass(frozen=True)
-class LikelihoodMethod(ClassMethod[RuleT]):
+class LikelihoodMethod(RegressionMethod[RuleT]):
+    recodes_terms: ClassVar[bool] = False
+    """Whether dropping or adding a term builds the design again from the formula, as nnet does.
+    Otherwise the other terms keep their columns, as in R's glm."""
+    nnet_anova: ClassVar[bool] = False
+    """Whether `anova` lays several fits out as nnet does."""
+
     method: str = "ml"
     maxit: int = 100
 
@@ -89,6 +72,15 @@ class LikelihoodMethod(ClassMethod[RuleT]):
     @property
     def link_function(self) -> Link | None:
         return None if self.link_name is None else LINKS[self.link_name]
+
+    @property
+    @abstractmethod
+    def heading(self) -> str:
+        """The family and link, as an analysis of deviance names them."""
+
+    @property
+    def has_profile(self) -> bool:
+        return True
 
     @property
     def penalised(self) -> bool:
@@ -133,7 +125,10 @@ class LikelihoodMethod(ClassMethod[RuleT]):
         if self.penalised:
             self.warn_unless_converged(rule.estimate)
         elif training.positions is None:
-            if separation := diagnose(source, rule.estimate, link, training.design):
+            if proof := prove_separation(source, rule.estimate, link, training.design.assign):
+                labels = self.coefficient_index(training.design).tolist()
+                n_rows = rule.estimate.totals.n_rows
+                separation = describe_separation(proof, training.design, labels, n_rows)
                 warn(separation.message, SeparationWarning)
                 return replace(rule, separation=separation)
             self.warn_unless_converged(rule.estimate)
@@ -164,3 +159,6 @@ class LikelihoodMethod(ClassMethod[RuleT]):
             objective_on = partial(MultinomialDeviance, basis=basis)
             return Likelihood(objective_on, source, totals, basis, convex=True)
         return BinomialDeviance(source, totals, link, basis).likelihood()
+
+
+LikelihoodRegression: TypeAlias = Regression[LikelihoodMethod[Any], RegressionRule]

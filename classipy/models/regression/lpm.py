@@ -1,28 +1,31 @@
 """The linear probability model: least squares on a response of zeros and ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import PredictionType
+from classipy.arguments import Data, Label, NaAction, PredictionType, Subset, Weights, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
 from classipy.errors import check_choice
+from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design, Encoded
 from classipy.models.regression import figures
-from classipy.models.regression.coefficients import (
+from classipy.models.regression.coefficient_mixin import (
+    CoefficientMixin,
     RegressionSummary,
-    TwoClassFit,
     check_two_classes,
 )
+from classipy.models.regression.covariance import Covariance
+from classipy.models.regression.record import RegressionMethod, RegressionRule
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.least_squares import (
     ROBUST,
@@ -31,28 +34,36 @@ from classipy.models.regression.solvers.least_squares import (
     lacks_sandwich,
     sandwich_root,
 )
-from classipy.models.regression.solvers.newton import Estimate, check_size
-from classipy.numerics.arrays import Bools, Floats
+from classipy.models.regression.solvers.newton import check_size
+from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 from classipy.plots.kinds import Figure
 
 
-def _clipped_scores(values: Floats) -> Floats:
+def _clipped_log_posteriors(values: Floats) -> Floats:
     event = np.clip(values, 0, 1)
     with np.errstate(divide="ignore"):
         return np.log([1 - event, event]).T
 
 
-@dataclass(frozen=True, eq=False)
-class LpmRule:
-    estimate: Estimate
+def _outside(fitted: Floats) -> tuple[int, int]:
+    # A group that is all one class is fitted at 0 or 1, give or take rounding.
+    return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
 
+
+def _outside_line(fitted: Floats) -> str:
+    below, above = _outside(fitted)
+    detail = f" ({below:,} below, {above:,} above)" if below + above else ""
+    return f"Fitted values outside [0, 1]: {below + above:,} of {len(fitted):,}{detail}"
+
+
+class LpmRule(RegressionRule):
     def log_posteriors(self, x: Floats) -> Floats:
-        return _clipped_scores(self.estimate.predictor(x)[:, 0])
+        return _clipped_log_posteriors(self.estimate.predictor(x)[:, 0])
 
 
 @dataclass(frozen=True)
-class Lpm(ClassMethod[LpmRule]):
+class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
     name = "lpm"
     title = "Linear Probability Model"
 
@@ -64,60 +75,39 @@ class Lpm(ClassMethod[LpmRule]):
     def train(self, training: TrainingSet) -> LpmRule:
         sample = training.sample
         check_size(sample.layout, self.name)
-        return LpmRule(fit_least_squares(sample))
+        estimate = fit_least_squares(sample)
+        df = len(sample) - estimate.basis.rank
+        covariance = Covariance(estimate, float(np.sqrt(estimate.deviance / (df or np.nan))), df)
+        if self.se != "classical" and training.positions is None:  # a fold only predicts
+            root = sandwich_root(sample, estimate, self.se)
+            undefined = lacks_sandwich(sample, estimate, self.se)
+            covariance = replace(covariance, sandwich=root, undefined=undefined)
+        return LpmRule(estimate, covariance)
 
     def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
         errors, hat = errors_and_leverage(sample, rule.estimate)
-        return _clipped_scores(sample.y - errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan))
+        return _clipped_log_posteriors(
+            sample.y - errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
+        )
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         check_two_classes(self.name, design)
         return self
 
 
-class LpmFit(TwoClassFit[Lpm, LpmRule]):
+class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     def _figures(self) -> dict[str, Figure]:
         return {
-            "line": partial(figures.line, self),
-            "coefficients": partial(figures.coefficients, self),
+            "line": partial(figures.line, self._regression),
+            "coefficients": partial(figures.coefficients, self._regression),
         } | super()._figures()
-
-    @property
-    def _coefficients(self) -> Floats:
-        return self._rule.estimate.coefficients
-
-    @cached_property
-    def _root(self) -> Floats:
-        """Of the working coefficients' covariance."""
-        if self._method.se == "classical":
-            return self._rule.estimate.root * self.sigma
-        return sandwich_root(self._data.sample, self._rule.estimate, self._method.se)
-
-    @cached_property
-    def _undefined(self) -> Bools:
-        return lacks_sandwich(self._data.sample, self._rule.estimate, self._method.se)
-
-    @property
-    def _covariance(self) -> Floats:
-        covariance = self._rule.estimate.covariance_from(self._root)
-        covariance[self._undefined] = covariance[:, self._undefined] = np.nan
-        return covariance
-
-    @property
-    def _test_df(self) -> int:
-        return self.df_residual
-
-    @property
-    def deviance(self) -> float:
-        """The residual sum of squares."""
-        return self._rule.estimate.deviance
 
     @property
     def sigma(self) -> float:
         """The residual standard error."""
-        return float(np.sqrt(self.deviance / self.df_residual)) if self.df_residual else np.nan
+        return self._rule.covariance.sigma
 
     @property
     def r_squared(self) -> float:
@@ -127,32 +117,35 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
     @property
     def n_outside(self) -> int:
         """The number of fitted values that are no probabilities, being below 0 or above 1."""
-        return sum(self._outside())
+        return sum(_outside(self.fitted.to_numpy()))
 
     @property
     def _df_model(self) -> int:
         return self.rank - self._design.layout.intercept
 
-    def _outside(self) -> tuple[int, int]:
-        fitted = self.fitted.to_numpy()
-        # A group that is all one class is fitted at 0 or 1, give or take rounding.
-        return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
+    @documented()
+    def residuals(
+        self, type: Literal["response", "working", "deviance", "pearson"] = "response"
+    ) -> pd.Series:
+        """The response, as 0 or 1, less the fitted values.
 
-    def residuals(self, type: str = "response") -> pd.Series:
-        """The response, as 0 or 1, less the fitted values; "working" ones are the same.
-
-        "deviance" and "pearson" ones are times the root of each row's weight, as in R.
+        Parameters
+        ----------
+        type
+            "response" or "working" for that difference; "deviance" or "pearson" for it times the
+            square root of the row's weight, as in R.
 
         >>> import classipy as cp
         >>> cp.lpm("inlf ~ educ", cp.load_dataset("mroz")).residuals().head(2).round(3).tolist()
         [0.443, 0.443]
         """
         check_choice("type", type, ("response", "working", "deviance", "pearson"))
-        sample = self._data.sample
-        values = sample.y - self.fitted.to_numpy()
-        if type in ("deviance", "pearson") and sample.weights is not None:
-            values *= np.sqrt(sample.weights)
+        values = self._residuals(self.fitted.to_numpy(), weighted=type in ("deviance", "pearson"))
         return pd.Series(values, self._data.index, name=type)
+
+    def _residuals(self, fitted: Floats, *, weighted: bool) -> Floats:
+        y, weights = self._data.sample.y, self._data.sample.weights
+        return (y - fitted) * (np.sqrt(weights) if weighted and weights is not None else 1)
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         return self._rule.estimate.predictor(x)
@@ -163,9 +156,10 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
     def _f_statistic(self) -> float:
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
         slopes = np.s_[int(self._design.layout.intercept) :]
-        root, values = self._root[slopes], self._rule.estimate.working[0, slopes]
+        covariance = self._rule.covariance
+        root, values = covariance.root[slopes], self._rule.estimate.working[0, slopes]
         usable = len(values) and np.isfinite(root).all() and root.any(axis=1).all()
-        if not usable or self._undefined[slopes].any():
+        if not usable or (covariance.undefined is not None and covariance.undefined[slopes].any()):
             return np.nan
         return float(((values @ inverse_root(root @ root.T)) ** 2).sum() / len(values))
 
@@ -176,12 +170,15 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
         >>> cp.lpm("default ~ balance", cp.load_dataset("default")).glance()["n_outside"].item()
         3123
         """
+        return pd.DataFrame([self._statistics() | {"n_outside": self.n_outside}])
+
+    def _statistics(self) -> dict[str, float]:
         n, df, weights = self.nobs, self.df_residual, self._data.sample.weights
         statistic = self._f_statistic()
         with np.errstate(divide="ignore"):
             loglik = -n * (np.log(2 * np.pi * self.deviance / n) + 1) / 2
         loglik += 0 if weights is None else np.log(weights).sum() / 2
-        row = {
+        return {
             "r_squared": self.r_squared,
             "adj_r_squared": 1 - (1 - self.r_squared) * (df + self._df_model) / (df or np.nan),
             "sigma": self.sigma,
@@ -194,17 +191,11 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
             "deviance": self.deviance,
             "df_residual": df,
             "nobs": n,
-            "n_outside": self.n_outside,
         }
-        return pd.DataFrame([row])
-
-    def _outside_line(self) -> str:
-        below, above = self._outside()
-        detail = f" ({below:,} below, {above:,} above)" if below + above else ""
-        return f"Fitted values outside [0, 1]: {below + above:,} of {self.nobs:,}{detail}"
 
     def _blocks(self) -> Sequence[Block]:
-        return ["", *self._header(), *self._estimate_blocks(), "", self._outside_line()]
+        outside = _outside_line(self.fitted.to_numpy())
+        return ["", *self._header(), *self._estimate_blocks(), "", outside]
 
     def summary(self) -> RegressionSummary:
         """R's `summary(lm)`, and a count of the fitted values that are no probabilities.
@@ -214,9 +205,9 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
         >>> fit.summary().coefficients["t value"].round(2).tolist()
         [0.7, 5.23]
         """
-        tests, row = coefficient_table(self._tests()), self.glance().iloc[0]
+        tests, row = coefficient_table(self._regression.tests()), self._statistics()
         weights, df = self._data.sample.weights, self.df_residual
-        residuals = self.residuals("pearson").to_numpy()
+        fitted = self.fitted.to_numpy()
         blocks: list[Block] = [
             "",
             "Call:",
@@ -224,9 +215,9 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
             *self._event_lines(),
             "",
             "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:",
-            self._residual_vector(residuals, gap=1),
+            self._residual_vector(self._residuals(fitted, weighted=True), gap=1),
             "",
-            *self._coefficient_blocks(tests),
+            *self._test_blocks(tests),
             "",
             f"Residual standard error: {format_number(self.sigma, 4)} on {df} degrees of freedom",
             *self._dropped_lines(),
@@ -240,29 +231,36 @@ class LpmFit(TwoClassFit[Lpm, LpmRule]):
                 f"F-statistic: {statistic:>5} on {self._df_model} and {df} DF,  "
                 f"p-value: {format_pvalues([row['p_value']], 4)[0]}",
             ]
-        blocks += ["", self._outside_line()]
+        blocks += ["", _outside_line(fitted)]
         if self._method.se != "classical":
             blocks.append(f"Standard errors and the F test are robust ({ROBUST[self._method.se]}).")
-        if self._undefined.any():
+        if (undefined := self._rule.covariance.undefined) is not None and undefined.any():
             blocks.append("Errors shown as NA rest on a single row, whose spread is unknown.")
         return RegressionSummary(blocks, tests)
 
 
+@documented()
 def lpm(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    se: str = "classical",
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    se: Literal["classical", "robust", "HC0", "HC1", "HC2", "HC3"] = "classical",
+    weights: Weights = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> LpmFit:
     """The linear probability model: R's `lm` on whether a row is the event.
 
-    `se` is "classical", or "HC0" to "HC3" for sandwich errors, which allow for the variance of a
-    binary response; "robust" is HC3. `fitted` and `predict(type="response")` give the line itself,
-    which can leave [0, 1]. Posteriors are that line cut off at 0 and 1.
+    `fitted` and `predict(type="response")` give the line itself, which can leave [0, 1].
+    Posteriors are that line cut off at 0 and 1. Its own figures are "line" (the default) and
+    "coefficients".
+
+    Parameters
+    ----------
+    se
+        "classical"; or "HC0", "HC1", "HC2" or "HC3" for sandwich errors, which allow for the
+        variance of a binary response. "robust" is "HC3".
 
     >>> import classipy as cp
     >>> fit = cp.lpm("default ~ balance", cp.load_dataset("default"), se="robust")
@@ -271,8 +269,5 @@ def lpm(
     >>> fit.predict({"balance": 0}).posterior.to_numpy().tolist()
     [[1.0, 0.0]]
     """
-    return LpmFit(
-        *fit_model(
-            Lpm(se), formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
-        )
-    )
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    return LpmFit(*fit_model(Lpm(se), formula, data, **options))

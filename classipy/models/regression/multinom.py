@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Data, Label, NaAction, Subset, Weights, documented
 from classipy.display import (
     Block,
     Table,
@@ -18,11 +19,17 @@ from classipy.display import (
     named_vector,
 )
 from classipy.errors import check_choice
+from classipy.fit.classifier import Classifier
+from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
+from classipy.formula import Design
 from classipy.models.regression import figures
-from classipy.models.regression.coefficients import RegressionSummary
-from classipy.models.regression.likelihood import LikelihoodMethod, RegressionRule
-from classipy.models.regression.likelihood_fit import RegressionFit
+from classipy.models.regression.coefficient_mixin import RegressionSummary
+from classipy.models.regression.covariance import Covariance
+from classipy.models.regression.inference.influence import for_rows
+from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
+from classipy.models.regression.probability_mixin import ProbabilityMixin
+from classipy.models.regression.record import RegressionRule, column_names
 from classipy.models.regression.solvers.basis import Weigh
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.multinomial import fit_multinomial
@@ -42,75 +49,78 @@ class MultinomRule(RegressionRule):
     def log_posteriors(self, x: Floats) -> Floats:
         return _with_reference(self.linear_predictors(x))
 
-    def probabilities(self, eta: Floats) -> Floats:
+    def means(self, eta: Floats) -> Floats:
         return softmax(_with_reference(eta)).T
 
-    def probability_slopes(self, eta: Floats) -> Floats:
-        p = self.probabilities(eta)
+    def mean_slopes(self, eta: Floats) -> Floats:
+        p = self.means(eta)
         return p[:, None] * (np.eye(len(p))[:, 1:, None] - p[1:])
 
 
 @dataclass(frozen=True)
-class Multinom(LikelihoodMethod[MultinomRule]):
+class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     name = "multinom"
     title = "Multinomial Logistic Regression"
+    heading = "multinomial, link: logit"
+    gives_log_odds = True
+    recodes_terms = True
+    nnet_anova = True
+
+    def coefficient_index(self, design: Design) -> pd.Index:
+        labels, columns = design.classes.labels[1:], column_names(design)
+        codes = np.divmod(np.arange(len(labels) * len(columns)), max(len(columns), 1))
+        names = ["class", "term"]
+        # Two columns can share a name, which pandas' own check would refuse.
+        return pd.MultiIndex([labels, columns], codes, names=names, verify_integrity=False)
 
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
 
     def rule(self, estimate: Estimate) -> MultinomRule:
-        return MultinomRule(estimate)
+        return MultinomRule(estimate, Covariance(estimate))
 
     def leave_one_out(self, sample: Sample, rule: MultinomRule) -> Floats | None:
         return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
 
 
-class MultinomFit(RegressionFit[Multinom, MultinomRule]):
+class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
     """The result of `multinom`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return super()._figures() | {"coefficients": partial(figures.coefficients, self)}
+        return super()._figures() | {
+            "coefficients": partial(figures.coefficients, self._regression)
+        }
 
-    @property
-    def _coefficient_index(self) -> pd.Index:
-        n_equations, n_terms = len(self._labels) - 1, len(self._terms)
-        return pd.MultiIndex(
-            [self._labels[1:], self._terms],
-            np.divmod(np.arange(n_equations * n_terms), max(n_terms, 1)),
-            names=["class", "term"],
-            verify_integrity=False,
-        )
-
-    def _by_class(self, values: Floats) -> Table:
-        return matrix_table(pd.DataFrame(values, self._labels[-len(values) :], self._terms))
-
-    @property
-    def coef(self) -> Table:
-        """The coefficients of each class's log odds against the first level."""
-        return self._by_class(self._estimate.coefficients)
-
-    @property
-    def std_errors(self) -> Table:
-        """The coefficients' standard errors, from the exact information matrix."""
-        return self._by_class(self._standard_errors.reshape(len(self._labels) - 1, -1))
+    def _by_column(self, values: Floats, name: str = "") -> Table:
+        """A row for each class that `values` covers, ending with the last class."""
+        columns = self._regression.columns
+        rows = values if values.ndim == 2 else values.reshape(len(self._labels) - 1, len(columns))
+        return matrix_table(pd.DataFrame(rows, self._labels[-len(rows) :], columns))
 
     @property
     def softmax_coef(self) -> Table:
         """Coefficients for every class, summing to zero over classes: no class is the reference."""
-        later = self._estimate.coefficients
+        later = self._rule.estimate.coefficients
         every = np.vstack([0 * later[:1], later])
-        return self._by_class(every - every.mean(axis=0))
+        return self._by_column(every - every.mean(axis=0))
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion. As in nnet, weights count as repeated rows."""
-        cases = self._estimate.totals.class_weights.sum()
+        cases = self._rule.estimate.totals.class_weights.sum()
         return float(np.log(cases)) * self.rank - 2 * self.loglik
 
-    def residuals(self, type: str = "deviance") -> pd.Series | pd.DataFrame:
-        """Each row's "deviance" residual; or, by class, nnet's "response" ones or "pearson".
+    @documented()
+    def residuals(
+        self, type: Literal["deviance", "pearson", "response"] = "deviance"
+    ) -> pd.Series | pd.DataFrame:
+        """The residuals of the training rows.
 
-        Deviance residuals have a sign only with two classes.
+        Parameters
+        ----------
+        type
+            "deviance", which have a sign only with two classes; or, for each class, nnet's
+            "response" residuals or "pearson" ones.
 
         >>> import classipy as cp
         >>> fit = cp.multinom("Class ~ Alcohol", cp.load_dataset("wines"))
@@ -119,7 +129,8 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         """
         check_choice("type", type, ("deviance", "pearson", "response"))
         sample, two = self._data.sample, len(self._labels) == 2
-        log_p = special.log_softmax(self._rule.log_posteriors(sample.x), axis=1)
+        log_p = for_rows(sample, lambda block: self._rule.log_posteriors(block.x), sample.n_classes)
+        log_p = special.log_softmax(log_p, axis=1)
         own = sample.y[:, None] == np.arange(len(self._labels))
         roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
         if type == "deviance":
@@ -161,61 +172,62 @@ class MultinomFit(RegressionFit[Multinom, MultinomRule]):
         >>> fit.summary().coefficients.loc[1, "Std. Error"].round(4).tolist()
         [14.7359, 0.0044, 0.9492]
         """
-        tests, n_terms = self._tests(), len(self._terms)
+        tests, columns = self._regression.tests(), self._regression.columns
         blocks: list[Block] = [*self._header(), "Coefficients:"]
         if len(self._labels) == 2:
-            values = pd.DataFrame(tests.to_numpy()[:, :2], self._terms, ["Values", "Std. Err."])
+            values = pd.DataFrame(tests.to_numpy()[:, :2], columns, ["Values", "Std. Err."])
             blocks.append(matrix_table(values))
         else:
             blocks += [self.coef, "", "Std. Errors:", self.std_errors]
         blocks += self._deviance_lines()
         starred = np.flatnonzero(tests["Pr(>|z|)"].to_numpy() < 0.1)
-        last_starred = starred[-1] // n_terms if len(starred) else None
-        for k, (label, values) in enumerate(
-            zip(self.levels[1:], np.split(tests.to_numpy(), len(self._labels) - 1), strict=True)
-        ):
-            table = pd.DataFrame(values, self._terms, tests.columns)
-            heading = f"Log odds of {label} against {self.levels[0]}:"
+        last_starred = starred[-1] // len(columns) if len(starred) else None
+        for k, values in enumerate(np.split(tests.to_numpy(), len(self._labels) - 1)):
+            table = pd.DataFrame(values, columns, tests.columns)
+            heading = f"Log odds of {self.levels[k + 1]} against {self.levels[0]}:"
             blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
         blocks += self._closing_blocks()
         return RegressionSummary(blocks, coefficient_table(tests))
 
 
+@documented()
 def multinom(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    weights: Any = None,
-    method: str = "ml",
+    weights: Weights = None,
+    method: Estimator = "ml",
     maxit: int = 100,
     trace: bool = False,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> MultinomFit:
     """Multinomial logistic regression, as `nnet::multinom` but converged, with exact errors.
 
-    Each class is compared with the first level, which `ref` chooses. `trace` prints the
-    deviance after each Newton step. `method="firth"` keeps estimates finite under separation.
+    Each class is compared with the first level, which `ref` chooses. If the predictors separate
+    the classes, the fit warns and its `separation` says how. Its own figure is "coefficients".
+
+    Parameters
+    ----------
+    method
+        "ml" maximises the likelihood. "firth" penalises it by Jeffreys' prior, which keeps the
+        estimates finite under separation.
+    maxit
+        The most iterations to take.
+    trace
+        Whether to print the deviance after each step.
 
     >>> import classipy as cp
     >>> fit = cp.multinom("Class ~ Proline + Alcohol", cp.load_dataset("wines"), ref=3)
     >>> fit.coef.loc[1].round(4).to_dict()
     {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
     """
-    fit = MultinomFit(
-        *fit_model(
-            Multinom(method, maxit),
-            formula,
-            data,
-            weights=weights,
-            subset=subset,
-            na_action=na_action,
-            ref=ref,
-        )
-    )
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    model, rows = fit_model(Multinom(method, maxit), formula, data, **options)
+    fit = MultinomFit(model, rows)
     if trace:
-        for step, deviance in enumerate(fit._estimate.deviances):
+        for step, deviance in enumerate(model.rule.estimate.deviances):
             print(f"iter {step:3d} deviance {deviance:.6f}")
         print("converged" if fit.converged else f"stopped after {fit.iterations} iterations")
     return fit

@@ -102,5 +102,7 @@ def test_cauchit_with_widely_spread_offsets(seed):
 def test_a_stalled_fit_is_not_told_to_raise_maxit():
     fit = cp.glm_binomial("y ~ x", overlapping(), method="firth")
     with pytest.warns(cp.ConvergenceWarning, match="Rounding error") as said:
-        fit._method.warn_unless_converged(replace(fit._estimate, converged=False, stalled=True))
+        fit._method.warn_unless_converged(
+            replace(fit._rule.estimate, converged=False, stalled=True)
+        )
     assert "maxit" not in str(said[0].message)

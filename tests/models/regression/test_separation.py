@@ -240,7 +240,7 @@ def test_the_worst_fitted_rows_prove_overlap_only_where_there_is_some(model, cut
         ("mixed ~ sum + noise", False),
     ]:
         fit = model(formula, data, maxit=3)
-        assert separation._close_calls_overlap(fit._data.sample, fit._estimate) == overlaps
+        assert separation._close_calls_overlap(fit._data.sample, fit._rule.estimate) == overlaps
         assert (fit.separation is None) == overlaps
 
 

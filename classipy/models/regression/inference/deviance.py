@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,23 +11,23 @@ from scipy import special
 from classipy.display import Table, anova_table, format_numbers, text_table
 from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_number, listing
+from classipy.fit.base import Fit, parts_of
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.models.regression.inference.nesting import check_comparable, columns_within
-from classipy.models.regression.inference.submodels import Model, Refitter, Scope, Score
+from classipy.models.regression.inference.submodels import Refit, Refitter, Submodel, TermScope
+from classipy.models.regression.likelihood import LikelihoodMethod, LikelihoodRegression
+from classipy.models.regression.record import Regression
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.progress import with_progress
 
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
-
-AnyFit: TypeAlias = "RegressionFit[Any, Any]"
+Test: TypeAlias = Literal["Chisq", "LRT", "none"] | None
 Columns: TypeAlias = dict[str, Floats]
 
 PENALISED = "Deviances are penalised, each with the largest model's penalty"
 
 
-def _wants_test(test: str | None) -> bool:
+def _wants_test(test: Test) -> bool:
     if test is not None:
         check_choice("test", test, ("Chisq", "LRT", "none"))
     return test not in (None, "none")
@@ -39,10 +39,10 @@ def _p_values(statistics: Floats, df: Floats) -> Floats:
     )
 
 
-def _changes(fit: AnyFit, scores: Sequence[Score]) -> Columns:
-    deviances, ranks = np.array(scores, dtype=float).T
+def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> Columns:
+    deviances, ranks = np.array(refits, dtype=float).T
     return {
-        "Resid. Df": fit.df_residual + fit.rank - ranks,
+        "Resid. Df": fit.df_total - ranks,
         "Resid. Dev": deviances,
         "Df": np.r_[np.nan, np.diff(ranks)],
         "Deviance": np.r_[np.nan, -np.diff(deviances)],
@@ -50,57 +50,65 @@ def _changes(fit: AnyFit, scores: Sequence[Score]) -> Columns:
 
 
 def _analysis(
-    fit: AnyFit, columns: Columns, index: Any, heading: list[str], test: str | None
+    fit: LikelihoodRegression, columns: Columns, index: Any, heading: list[str], test: Test
 ) -> Table:
     if _wants_test(test):
         columns = columns | {"Pr(>Chi)": _p_values(columns["Deviance"], columns["Df"])}
-    heading = ["Analysis of Deviance Table", *[PENALISED] * fit._method.penalised, "", *heading]
+    heading = ["Analysis of Deviance Table", *[PENALISED] * fit.method.penalised, "", *heading]
     return anova_table(pd.DataFrame(columns, index), heading)
 
 
+def with_deviance(given: object) -> LikelihoodRegression:
+    """The record of a fit that a user gave to `anova`."""
+    if isinstance(given, Fit) and isinstance(parts_of(given)[0].method, LikelihoodMethod):
+        return Regression(*parts_of(given))
+    raise ClassipyError(
+        f"anova compares the deviances of glm_binomial or multinom fits, and was given a "
+        f"{type(given).__name__}. Pass fits one by one; for other models, use compare()."
+    )
+
+
+def analyse(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
+    """Test the terms of one fit in turn, or each of several fits against the one before."""
+    return _between(fits, test) if len(fits) > 1 else _sequential(fits[0], test)
+
+
 @single_threaded_blas()
-def sequential(fit: AnyFit, test: str | None) -> Table:
+def _sequential(fit: LikelihoodRegression, test: Test) -> Table:
     _wants_test(test)
-    model = Model(Refitter(fit), fit._data)
-    terms, link = model.moves.terms, fit._method.link_name
+    model = Submodel(Refitter.of(fit), fit.data)
+    terms = model.moves.terms
     counts = with_progress(range(len(terms) + 1), len(terms) + 1, "adding terms")
     columns = _changes(fit, [model.only(terms[:count]) for count in counts])
     columns["Deviance"] = np.maximum(columns["Deviance"], 0)
-    heading = [
-        f"Model: binomial, link: {link}" if link else "Model: multinomial, link: logit",
-        "",
-        f"Response: {fit._design.response_name}",
-        "",
-        "Terms added sequentially (first to last)",
-        "",
-        "",
-    ]
+    heading = [f"Model: {fit.method.heading}", "", f"Response: {fit.design.response_name}", ""]
+    heading += ["Terms added sequentially (first to last)", "", ""]
     columns = {name: columns[name] for name in ("Df", "Deviance", "Resid. Df", "Resid. Dev")}
     return _analysis(fit, columns, ["NULL", *(term.label for term in terms)], heading, test)
 
 
-def between(fits: Sequence[AnyFit], test: str | None) -> Table:
+def _between(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
     check_comparable(fits, tested=_wants_test(test))
     first, index = fits[0], pd.RangeIndex(1, len(fits) + 1)
-    scores = [Score(fit.deviance, fit.rank) for fit in fits]
-    if first._method.penalised:
+    refits = [Refit.of(fit.estimate) for fit in fits]
+    if first.method.penalised:
         largest = max(fits, key=lambda fit: fit.rank)
-        refitter = Refitter(largest)
-        scores = [refitter.score(largest._data.sample, columns_within(f, largest)) for f in fits]
-    elif first._method.link_name is None:
+        refitter = Refitter.of(largest)
+        refits = [refitter.refit(largest.data.sample, columns_within(f, largest)) for f in fits]
+    elif first.method.nnet_anova:
         return _as_nnet(sorted(fits, key=lambda fit: fit.rank), test)
     heading = [
-        f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit._design)))
+        f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit.design)))
         for number, fit in zip(index, fits, strict=True)
     ]
-    return _analysis(first, _changes(first, scores), index, heading, test)
+    return _analysis(first, _changes(first, refits), index, heading, test)
 
 
-def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
-    changes = _changes(fits[0], [Score(fit.deviance, fit.rank) for fit in fits])
+def _as_nnet(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
+    changes = _changes(fits[0], [Refit.of(fit.estimate) for fit in fits])
     index = pd.RangeIndex(1, len(fits) + 1)
     columns: dict[str, Any] = {
-        "Model": [fit.formula.split(" ~ ", 1)[1] for fit in fits],
+        "Model": [fit.design.formula.split(" ~ ", 1)[1] for fit in fits],
         "Resid. df": changes["Resid. Df"],
         "Resid. Dev": changes["Resid. Dev"],
     }
@@ -114,31 +122,31 @@ def _as_nnet(fits: Sequence[AnyFit], test: str | None) -> Table:
         else np.where(np.isnan(values), "", [cell.rjust(5) for cell in format_numbers(values)])
         for values in columns.values()
     ]
-    response = f"Response: {fits[0]._design.response_name}"
+    response = f"Response: {fits[0].design.response_name}"
     heading = ["Likelihood ratio tests of Multinomial Models", "", response]
     return text_table(pd.DataFrame(columns, index), np.transpose(cells), heading=heading)
 
 
-def single_changes(model: Model, base: Score, scores: Sequence[Score], k: float) -> Columns:
+def single_changes(model: Submodel, base: Refit, refits: Sequence[Refit], k: float) -> Columns:
     """A row for the model as it is, and one for each of its neighbours."""
-    deviances, ranks = np.array([base, *scores], dtype=float).T
+    deviances, ranks = np.array([base, *refits], dtype=float).T
     return {
         "Df": np.append(np.nan, np.abs(ranks[1:] - base.rank)),
         "Deviance": deviances,
-        "AIC": model.refitter.criterion(model.score, k)
+        "AIC": model.refitter.criterion(model.refit, k)
         + (deviances - base.deviance + k * (ranks - base.rank)),
     }
 
 
 def _single_term_table(
-    model: Model, columns: Columns, terms: Sequence[NamedTerm], adding: bool, test: str | None
+    model: Submodel, columns: Columns, terms: Sequence[NamedTerm], adding: bool, test: Test
 ) -> Table:
     if _wants_test(test):
         rises = columns["Deviance"][1:] - columns["Deviance"][0]
         columns["LRT"] = np.r_[np.nan, np.maximum(-rises if adding else rises, 0)]
         columns["Pr(>Chi)"] = _p_values(columns["LRT"], columns["Df"])
     heading = [f"Single term {'additions' if adding else 'deletions'}"]
-    if model.refitter.fit._method.penalised:
+    if model.refitter.method.penalised:
         heading.append(PENALISED)
         del columns["AIC"]
     heading += ["", "Model:", *formula_lines(expanded(model.data.design))]
@@ -146,28 +154,27 @@ def _single_term_table(
 
 
 @single_threaded_blas()
-def deletions(fit: AnyFit, scope: Scope | None, test: str | None, k: float) -> Table:
+def deletions(fit: LikelihoodRegression, scope: TermScope | None, test: Test, k: float) -> Table:
     k, _ = check_number("k", k, 0), _wants_test(test)
-    model = Model(Refitter(fit), fit._data)
+    model = Submodel(Refitter.of(fit), fit.data)
     terms = model.moves.droppable()
     if scope is not None:
         terms = model.read(scope)
         check_held(model.moves, terms, "scope")
-    columns = single_changes(model, model.score, model.without_each(terms), k)
+    columns = single_changes(model, model.refit, model.without_each(terms), k)
     return _single_term_table(model, columns, terms, False, test)
 
 
 @single_threaded_blas()
-def additions(fit: AnyFit, scope: Scope, test: str | None, k: float) -> Table:
+def additions(fit: LikelihoodRegression, scope: TermScope, test: Test, k: float) -> Table:
     k, _ = check_number("k", k, 0), _wants_test(test)
-    check_unpenalised(fit, "add1")
-    model = Model(Refitter(fit), fit._data)
+    check_unpenalised(fit.method, "add1")
+    model = Submodel(Refitter.of(fit), fit.data)
     terms = model.moves.addable(model.read(scope))
     if not terms:
         raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
-    return _single_term_table(
-        model, single_changes(model, *model.with_each(terms), k), terms, True, test
-    )
+    columns = single_changes(model, *model.with_each(terms), k)
+    return _single_term_table(model, columns, terms, True, test)
 
 
 def check_held(moves: Moves, terms: Sequence[NamedTerm], name: str) -> None:
@@ -178,8 +185,8 @@ def check_held(moves: Moves, terms: Sequence[NamedTerm], name: str) -> None:
         )
 
 
-def check_unpenalised(fit: AnyFit, name: str) -> None:
-    if fit._method.penalised:
+def check_unpenalised(method: LikelihoodMethod[Any], name: str) -> None:
+    if method.penalised:
         raise ClassipyError(
             f"{name} compares AICs, which Firth's penalty makes incomparable. Choose the terms "
             'with method="ml", whose deviances hold under separation too, and then call '

@@ -1,6 +1,6 @@
 """Average marginal effects, with standard errors by the delta method."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,28 +9,25 @@ from classipy.display import Table, coefficient_table
 from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.intervals import wald_tests
 from classipy.formula.design.counterfactual import Counterfactuals
-from classipy.models.regression.likelihood import RegressionRule
+from classipy.models.regression.record import Regression, RegressionRule
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import in_threads, row_blocks
-
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
 
 
 def _weighted_totals(rule: RegressionRule, design: Floats, weights: Floats) -> Floats:
     """For each class, the total probability and then its gradient in the working coefficients."""
     x, offset = design[:, :-1], design[:, -1]
     eta, z = rule.linear_predictors(x, offset), rule.estimate.basis.columns(x)
-    slopes = rule.probability_slopes(eta) * weights
+    slopes = rule.mean_slopes(eta) * weights
     gradients = np.dot(slopes.reshape(-1, len(x)), z.T).reshape(len(slopes), -1)
-    return np.column_stack([np.dot(rule.probabilities(eta), weights), gradients])
+    return np.column_stack([np.dot(rule.means(eta), weights), gradients])
 
 
-def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
-    sample, rule = fit._data.sample, fit._rule
+def marginal_effects(fit: Regression[Any, RegressionRule]) -> Table:
+    sample, rule = fit.data.sample, fit.rule
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
     weights = weights / weights.sum()
-    moved = Counterfactuals(fit._data)
+    moved = Counterfactuals(fit.data)
     if not moved.shifts:
         raise ClassipyError("This model has no predictors, so it has no marginal effects.")
 
@@ -55,6 +52,7 @@ def marginal_effects(fit: "RegressionFit[Any, Any]") -> Table:
     if sample.n_classes == 2:
         by_class = by_class[1:]
     else:
-        index = pd.MultiIndex.from_product([fit._labels, index], names=["class", "term"])
-    errors = np.linalg.norm(by_class[..., 1:] @ rule.estimate.root, axis=2)
-    return coefficient_table(wald_tests(by_class[..., 0].ravel(), errors.ravel(), index))
+        index = pd.MultiIndex.from_product([fit.model.labels, index], names=["class", "term"])
+    errors = np.linalg.norm(by_class[..., 1:] @ rule.covariance.root, axis=2)
+    effects = by_class[..., 0].ravel()
+    return coefficient_table(wald_tests(effects, errors.ravel(), index, rule.covariance.df))

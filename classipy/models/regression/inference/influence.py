@@ -1,68 +1,72 @@
-"""Residuals, leverage, collinearity and the errors of predictions, for a binomial fit."""
+"""Residuals, leverage, collinearity and the errors of predictions, with one equation."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from classipy.display import Table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
-from classipy.fit.intervals import interval_tails
 from classipy.formula import Encoded
-from classipy.models.regression.solvers.binomial import residuals
-from classipy.models.regression.solvers.links import LINKS
+from classipy.models.regression.record import GlmRule, Regression, RegressionRule
 from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
 
-if TYPE_CHECKING:
-    from classipy.models.regression.glm_binomial import BinomialFit
+Glm: TypeAlias = Regression[Any, GlmRule]
 
 
-def row_residuals(fit: "BinomialFit", kind: str) -> Floats:
-    sample, rule = fit._data.sample, fit._rule
-
-    def compute(rows: slice) -> Floats:
-        block = sample.take(rows)
-        return residuals(block, rule.link, rule.linear_predictors(block.x, block.offset)[0], kind)
-
-    return by_rows(compute, (len(sample),), sample.width)
+def row_residuals(fit: Glm, kind: str) -> Floats:
+    return for_rows(fit.data.sample, lambda block: fit.rule.residuals(block, kind))
 
 
-def partial_residuals(fit: "BinomialFit") -> pd.DataFrame:
+def for_rows(sample: Sample, compute: Callable[[Sample], Floats], *shape: int) -> Floats:
+    """A value, or an array of `shape`, for each row, computed a block at a time."""
+    return by_rows(lambda rows: compute(sample.take(rows)), (len(sample), *shape), sample.width)
+
+
+def column_means(sample: Sample) -> Floats:
+    sums: Floats = sample.total(lambda block: block.x.sum(axis=0))
+    return sums / len(sample)
+
+
+def partial_residuals(fit: Glm) -> pd.DataFrame:
     """The working residuals plus each term's centred share of the linear predictor."""
-    design, predictor = fit._design, fit._estimate.predictor
-    by_term = predictor.slopes * (design.assign[:, None] == np.arange(len(design.term_labels)))
-    sample = fit._data.sample
-    shares = (sample.x - sample.x.mean(axis=0) * sample.layout.intercept) @ by_term
-    shares += row_residuals(fit, "working")[:, None]
-    return pd.DataFrame(shares, fit._data.index, list(design.term_labels))
+    labels, sample = list(fit.design.term_labels), fit.data.sample
+    by_term = fit.estimate.predictor.slopes * (fit.design.assign[:, None] == np.arange(len(labels)))
+    centre = column_means(sample) * sample.layout.intercept
+    shares = for_rows(sample, lambda block: (block.x - centre) @ by_term, len(labels))
+    return pd.DataFrame(shares + row_residuals(fit, "working")[:, None], fit.data.index, labels)
 
 
-def leverage(fit: "BinomialFit") -> Floats:
-    sample, estimate = fit._data.sample, fit._estimate
+def leverage(fit: Glm) -> Floats:
+    """The diagonal of the hat matrix, under the weights at which the information was taken."""
+    sample, estimate = fit.data.sample, fit.estimate
     at = estimate.working if estimate.weighted_at is None else estimate.weighted_at[None]
-    eta = by_rows(
-        lambda rows: estimate.basis.predictor(at)(sample.matrix[rows])[:, 0],
-        (len(sample),),
-        sample.width,
-    )
-    weights = LINKS[fit._rule.link].information(
-        eta if sample.offset is None else eta + sample.offset
-    )
-    hat = estimate.variances(sample.x) * weights * (1 if sample.weights is None else sample.weights)
+    predictor = estimate.basis.predictor(at)
+    eta = for_rows(sample, lambda block: predictor(block.x)[:, 0])
+    weights = fit.rule.working_weights(eta if sample.offset is None else eta + sample.offset)
+    weights = weights if sample.weights is None else weights * sample.weights
+    hat = estimate.variances(sample.matrix) * weights
     return np.where(hat > 1 - 1e-10, 1.0, hat)
 
 
-def standardised(fit: "BinomialFit", kind: str, hat: Floats) -> Floats:
+def standardised(fit: Glm, kind: str, hat: Floats) -> Floats:
     """Residuals over their spread; NaN for a row that the fit must pass through."""
-    return row_residuals(fit, kind) / np.sqrt(np.where(hat < 1, 1 - hat, np.nan))
+    spreads = fit.rule.covariance.sigma * np.sqrt(np.where(hat < 1, 1 - hat, np.nan))
+    return row_residuals(fit, kind) / spreads
 
 
-def variance_inflation(fit: "BinomialFit") -> pd.Series | Table:
+def cooks_distance(fit: Glm, hat: Floats) -> Floats:
+    squares = standardised(fit, "pearson", hat) ** 2
+    return squares * hat / (np.where(hat < 1, 1 - hat, np.nan) * (fit.rank or np.nan))
+
+
+def variance_inflation(fit: Regression[Any, Any]) -> pd.Series | Table:
     """Fox and Monette's (1992) generalised factors, from the correlations of the estimates."""
-    design, intercept = fit._design, int(fit._design.layout.intercept)
-    if aliased := fit.coef.index[fit.coef.isna()].tolist():
+    design, intercept = fit.design, int(fit.design.layout.intercept)
+    if aliased := fit.index[np.isnan(fit.estimate.coefficients[0])].tolist():
         raise ClassipyError(
             f"Other columns explain {listing(aliased)} exactly, so the inflation is infinite. "
             "Remove those terms first."
@@ -71,8 +75,8 @@ def variance_inflation(fit: "BinomialFit") -> pd.Series | Table:
         raise ClassipyError("vif measures how terms explain each other, so it needs at least two.")
     if not intercept:
         warn("With no intercept, variance inflation factors also count the predictors' means.")
-    errors = fit._standard_errors[intercept:]
-    correlations = fit._covariance[intercept:, intercept:] / errors / errors[:, None]
+    errors = fit.rule.covariance.errors[intercept:]
+    correlations = fit.rule.covariance.matrix[intercept:, intercept:] / errors / errors[:, None]
     inverse = np.linalg.inv(correlations)
     blocks = [np.ix_(*[design.assign == term] * 2) for term in range(len(design.term_labels))]
     factors = np.exp(
@@ -86,18 +90,25 @@ def variance_inflation(fit: "BinomialFit") -> pd.Series | Table:
 
 
 def with_errors(
-    fit: "BinomialFit", rows: Encoded, kind: str, se_fit: bool, interval: bool, level: float
+    rule: RegressionRule, rows: Encoded, kind: str, se_fit: bool, level: float | None
 ) -> pd.DataFrame:
-    """Predictions with standard errors, and with intervals that are built on the link's scale."""
+    """One equation's predictions. A `level` adds intervals, built on the link's scale."""
     check_choice("With se_fit or interval, type", kind, ("link", "response"))
-    link = LINKS[fit._rule.link]
-    eta = fit._rule.linear_predictors(rows.matrix[:], rows.offset)[0]
-    errors = np.sqrt(fit._estimate.variances(rows.matrix[:]))
-    margins = special.ndtri(interval_tails(level)[0]) * errors
-    columns = {"fit": eta} | ({"lwr": eta - margins, "upr": eta + margins} if interval else {})
+    root = rule.covariance.root
+
+    def estimates(part: slice) -> Floats:
+        x, offset = rows.block(part)
+        white = root.T @ rule.estimate.basis.columns(x)
+        return np.vstack([rule.linear_predictors(x, offset), np.linalg.norm(white, axis=0)]).T
+
+    eta, errors = by_rows(estimates, (len(rows.matrix), 2), rows.matrix.shape[1]).T
+    columns = {"fit": eta}
+    if level is not None:
+        margins = rule.covariance.multiplier(level) * errors
+        columns |= {"lwr": eta - margins, "upr": eta + margins}
     if kind == "response":
-        columns = {name: link.probability(values) for name, values in columns.items()}
-        errors = errors * np.exp(link.log_density(eta))
+        columns = {name: rule.means(values[None])[-1] for name, values in columns.items()}
+        errors = errors * rule.mean_slopes(eta[None])[-1, 0]
     if se_fit:
         columns = {"fit": columns["fit"], "se_fit": errors} | columns
     return pd.DataFrame({k: rows.spread(v) for k, v in columns.items()}, rows.index)

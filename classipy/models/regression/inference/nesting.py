@@ -2,33 +2,30 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
+from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.models.regression.solvers.binomial import event_shares
-from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.arrays import Bools
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.roots import Triangles
 
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
 
-
-def check_comparable(fits: "Sequence[RegressionFit[Any, Any]]", *, tested: bool) -> None:
+def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> None:
     """Refuse fits that differ in more than their terms or, if `tested`, are not nested."""
     for number, (one, other) in enumerate(pairwise(fits), 1):
         models = f"Models {number} and {number + 1}"
-        kinds = [(type(f), f._method.link_name, f._method.method) for f in (one, other)]
+        kinds = [(f.method.heading, f.method.method) for f in (one, other)]
         if kinds[0] != kinds[1]:
             raise ClassipyError(
                 f"{models} differ in their fitter, link or method, so neither is a special case "
                 "of the other. Compare their aic, or use compare()."
             )
-        if not one._data.index.equals(other._data.index):
-            how = f" ({one.nobs:,} and {other.nobs:,} of them)"
-            if one.nobs == other.nobs:
+        if not one.data.index.equals(other.data.index):
+            how = f" ({one.model.n_rows:,} and {other.model.n_rows:,} of them)"
+            if one.model.n_rows == other.model.n_rows:
                 how = ", or to rows in another order or with other labels"
             raise ClassipyError(
                 f"{models} were fitted to different rows{how}, so their deviances cannot be "
@@ -48,41 +45,39 @@ def check_comparable(fits: "Sequence[RegressionFit[Any, Any]]", *, tested: bool)
             )
 
 
-def _same_outcomes(one: "RegressionFit[Any, Any]", other: "RegressionFit[Any, Any]") -> bool:
-    a, b = one._data.sample, other._data.sample
+def _same_outcomes(one: LikelihoodRegression, other: LikelihoodRegression) -> bool:
+    a, b = one.data.sample, other.data.sample
     weights = [1 if sample.weights is None else sample.weights for sample in (a, b)]
     return np.array_equal(event_shares(a), event_shares(b)) and bool(
         np.all(weights[0] == weights[1])
     )
 
 
-def _nested(small: "RegressionFit[Any, Any]", large: "RegressionFit[Any, Any]") -> bool:
+def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:
     """Whether the larger model can give the smaller one's fitted linear predictors."""
-    a, b, basis = small._data.sample, large._data.sample, large._estimate.basis
+    a, b, basis = small.data.sample, large.data.sample, large.estimate.basis
 
     def triangle(rows: slice) -> Triangles:
         own, given = a.take(rows), b.take(rows)
-        eta: Floats = small._rule.linear_predictors(own.x, own.offset)
+        eta = small.rule.linear_predictors(own.x, own.offset)
         eta = eta if given.offset is None else eta - given.offset
         return Triangles.of(np.vstack([basis.columns(given.x), eta]).T)
 
-    first, *others = in_threads(triangle, row_blocks(*b.x.shape))
+    first, *others = in_threads(triangle, row_blocks(*b.matrix.shape))
     (root,) = sum(others, first).roots
     fitted = root[:, basis.rank :]
     scale = np.linalg.norm(fitted) + np.sqrt(len(a))
     return bool(np.linalg.norm(fitted[basis.rank :]) <= 1e-6 * scale)
 
 
-def columns_within(small: "RegressionFit[Any, Any]", large: "RegressionFit[Any, Any]") -> Bools:
+def columns_within(small: LikelihoodRegression, large: LikelihoodRegression) -> Bools:
     """Which of the larger model's columns the smaller has, for a test that zeroes the others."""
-    strays = sorted(set(small._terms) - set(large._terms))
-    same_base = [
-        (f._design.layout.intercept, f._design.parsed.terms.offsets) for f in (small, large)
-    ]
+    strays = sorted(set(small.columns) - set(large.columns))
+    same_base = [(f.design.layout.intercept, f.design.parsed.terms.offsets) for f in (small, large)]
     if strays or same_base[0] != same_base[1]:
         raise ClassipyError(
             "A penalised test holds some of the largest model's coefficients at zero, so the "
             "others must have its intercept and offset, and only its columns"
             f"{f', unlike {listing(strays)}' if strays else ''}. Make them with update()."
         )
-    return np.isin(large._names, small._names)
+    return np.isin(large.model.names, small.model.names)

@@ -1,22 +1,17 @@
 """R's `step`: a greedy search for the terms with the least AIC."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from classipy.display import (
-    Table,
-    anova_table,
-    format_number,
-    frame_table,
-    round_decimals,
-)
+from classipy.display import anova_table, format_number, round_decimals
 from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
-from classipy.fit.model import fit_call
-from classipy.formula import prepare
+from classipy.fit.model import Model, fit_call
+from classipy.fit.rows import Rows
+from classipy.formula import ModelData, prepare
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.inference.deviance import (
@@ -25,13 +20,12 @@ from classipy.models.regression.inference.deviance import (
     check_unpenalised,
     single_changes,
 )
-from classipy.models.regression.inference.submodels import Model, Refitter
+from classipy.models.regression.inference.submodels import Refitter, Submodel, TermScope
+from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.numerics.blocks import single_threaded_blas
 
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
-
-FitT = TypeVar("FitT", bound="RegressionFit[Any, Any]")
+Direction = Literal["both", "backward", "forward"]
+Bounds = TermScope | Mapping[str, TermScope] | None
 Change = tuple[str, NamedTerm]
 Floors = dict[frozenset[str], float]
 """For a term, the deviance without it in a model that holds the present one."""
@@ -40,7 +34,7 @@ DIRECTIONS = ("both", "backward", "forward")
 TIED = 1e-7
 
 
-def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[NamedTerm]]:
+def _bounds(model: Submodel, scope: Bounds) -> tuple[Sequence[NamedTerm], Sequence[NamedTerm]]:
     """The terms of the smallest and the largest model."""
     if scope is None:
         return [], model.moves.terms
@@ -61,28 +55,28 @@ def _bounds(model: Model, scope: Any) -> tuple[Sequence[NamedTerm], Sequence[Nam
 
 
 def _worth_trying(
-    model: Model, drops: Sequence[NamedTerm], floors: Floors, k: float
+    model: Submodel, drops: Sequence[NamedTerm], floors: Floors, k: float
 ) -> list[NamedTerm]:
     """The terms whose loss might lower the AIC, given what it cost in a larger model."""
     terms, data = model.moves.terms, model.data
     widths = np.bincount(data.design.assign, minlength=len(terms)) * (data.sample.n_classes - 1)
     saved = {term.variables: k * width for term, width in zip(terms, widths, strict=True)}
-    allowed = model.score.deviance * (1 + 1e-6) + TIED
+    allowed = model.refit.deviance * (1 + 1e-6) + TIED
     return [t for t in drops if floors.get(t.variables, 0) <= allowed + saved[t.variables]]
 
 
 def _best_change(
-    model: Model,
+    model: Submodel,
     drops: Sequence[NamedTerm],
     adds: Sequence[NamedTerm],
     floors: Floors,
     k: float,
     trace: bool,
 ) -> Change | None:
-    # The cauchit deviance has local minima, so one refit bounds no other.
-    if not trace and model.refitter.fit._method.link_name != "cauchit":
+    # Where the deviance has local minima, one refit gives no bound on another.
+    if not trace and model.refitter.convex:
         drops = _worth_trying(model, drops, floors, k)
-    columns = single_changes(model, model.score, model.without_each(drops), k)
+    columns = single_changes(model, model.refit, model.without_each(drops), k)
     floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
     if len(idle := np.flatnonzero(columns["Df"] == 0)):
         return "-", drops[idle[-1] - 1]
@@ -105,24 +99,28 @@ def _print_choices(columns: Columns, changes: Sequence[Change | None], rows: Any
     print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
 
 
-def _print_model(opening: str, model: Model, k: float) -> None:
-    aic = format_number(float(round_decimals(model.refitter.criterion(model.score, k), 2)))
+def _print_model(opening: str, model: Submodel, k: float) -> None:
+    aic = format_number(float(round_decimals(model.refitter.criterion(model.refit, k), 2)))
     print(f"{opening}:  AIC={aic}", *formula_lines(expanded(model.data.design)), "", sep="\n")
 
 
 @single_threaded_blas()
 def search(
-    fit: FitT, scope: Any, direction: str | None, k: float, trace: bool, steps: int
-) -> tuple[FitT, dict[str, Any]]:
-    """The chosen fit, and the path to it."""
+    refitter: Refitter,
+    scope: Bounds,
+    direction: Direction | None,
+    k: float,
+    trace: bool,
+    steps: int,
+) -> tuple[ModelData, dict[str, Any]]:
+    """Search from the refitter's method and data. Give the chosen model's data, and the path."""
     direction = ("backward" if scope is None else "both") if direction is None else direction
     check_choice("direction", direction, DIRECTIONS)
     k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
-    check_unpenalised(fit, "step")
-    refitter = Refitter(fit)
-    model = Model(refitter, fit._data)
+    check_unpenalised(refitter.method, "step")
+    model = Submodel(refitter, refitter.data)
     lower, upper = _bounds(model, scope)
-    labels, scores = [""], [model.score]
+    labels, refits = [""], [model.refit]
     floors: Floors = {}
     if trace:
         _print_model("Start", model, k)
@@ -136,36 +134,34 @@ def search(
         changed = model.changed(change[0], [change[1]])
         if trace:
             _print_model("\nStep", changed, k)
-        if refitter.criterion(changed.score, k) >= refitter.criterion(model.score, k) + TIED:
+        if refitter.criterion(changed.refit, k) >= refitter.criterion(model.refit, k) + TIED:
             break
         if not set(changed.data.sample.layout.names) <= set(model.data.sample.layout.names):
             floors.clear()
         model = changed
         labels.append(_label(change))
-        scores.append(model.score)
-    deviances, ranks = np.array(scores, dtype=float).T
+        refits.append(model.refit)
+    deviances, ranks = np.array(refits, dtype=float).T
     changes = np.abs(np.diff(deviances))
     path = {
         "Step": labels,
         "Df": np.r_[np.nan, 0.0 - np.diff(ranks)],
         "Deviance": np.r_[np.nan, np.where(changes > 1e-12 * deviances[1:], changes, 0)],
-        "Resid. Df": fit.df_residual + fit.rank - ranks,
+        "Resid. Df": len(refitter.data.sample) * len(refitter.estimate.working) - ranks,
         "Resid. Dev": deviances,
-        "AIC": [refitter.criterion(score, k) for score in scores],
+        "AIC": [refitter.criterion(refit, k) for refit in refits],
     }
-    chosen = fit if len(labels) == 1 else _refitted(fit, model)
-    return chosen, path
+    return model.data, path
 
 
-def path_table(path: Mapping[str, Any]) -> Table:
-    return frame_table(pd.DataFrame(path, pd.RangeIndex(1, len(path["Step"]) + 1)))
-
-
-def _refitted(fit: FitT, model: Model) -> FitT:
-    formula, data, call = GeneratedFormula(model.data.design.formula), fit._data, fit._model.call
-    choice = fit._rows.choice
+def refitted(fit: LikelihoodRegression, chosen: ModelData) -> tuple[Model[Any, Any], Rows]:
+    """The chosen formula on the fit's rows. The call names them if it would take others."""
+    data, call, choice = fit.data, fit.model.call, fit.rows.choice
+    if chosen is data:
+        return fit.model, fit.rows
+    formula = GeneratedFormula(chosen.design.formula)
     if data.n_dropped:
-        free = prepare(formula, data.table, response=fit._method.response, **choice)
+        free = prepare(formula, data.table, response=fit.method.response, **choice)
         if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
-            call, choice = call.changed({"subset": data.rows})[0], model.refitter.same_rows()
-    return type(fit)(*fit_call(call, choice, formula, data.table))
+            call, choice = call.changed({"subset": data.rows})[0], {**choice, "subset": data.rows}
+    return fit_call(call, choice, formula, data.table)

@@ -1,18 +1,15 @@
-"""Why a fit blew up: its separation, in the model's own terms."""
+"""A separation of the classes, described in the model's own terms."""
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, product
+from itertools import compress
 from typing import Any
 
 from classipy.display import Block, Printable
 from classipy.errors import listing
 from classipy.formula import Design
-from classipy.models.regression.solvers.links import Link
-from classipy.models.regression.solvers.newton import Estimate
-from classipy.models.regression.solvers.separation import Proof, prove_separation
-from classipy.numerics.sample import Source
+from classipy.models.regression.solvers.separation import Proof
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,23 +30,19 @@ class Separation(Printable):
         return textwrap.wrap(self.message, 79, break_long_words=False, break_on_hyphens=False)
 
 
-def diagnose(
-    source: Source, estimate: Estimate, link: Link | None, design: Design
-) -> Separation | None:
-    proof = prove_separation(source, estimate, link, design.assign)
-    if proof is None:
-        return None
+def describe_separation(
+    proof: Proof, design: Design, coefficients: Sequence[Any], n_rows: int
+) -> Separation:
+    """`coefficients` are the labels of them all, flattened."""
     kind = "quasi-complete" if proof.overlapping.any() else "complete"
     terms = tuple(design.term_labels[group] for group in proof.groups)
-    columns, levels = ["(Intercept)"] * design.layout.intercept, design.classes.labels.tolist()
-    columns += design.layout.names
-    infinite = tuple(compress(columns if link else product(levels[1:], columns), proof.infinite))
+    infinite = tuple(compress(coefficients, proof.infinite))
     which = "The estimates"
     if not proof.infinite.all():
         names = [name if isinstance(name, str) else "{}:{}".format(*name) for name in infinite]
         which = f"The estimates for {listing(names)}"
     subject = listing(terms, 10) + (" together" if len(terms) > 1 else "")
-    extent = _extent(proof, estimate.totals.n_rows, levels)
+    extent = _extent(proof, n_rows, design.classes.labels.tolist())
     message = (
         f"{kind.capitalize()} separation by {subject}: {extent}. {which} do not "
         "exist: the likelihood keeps rising as they go to infinity, so the values shown, their "

@@ -1,34 +1,53 @@
-"""Profile-likelihood intervals for a fit's coefficients."""
+"""Wald and profile-likelihood intervals for a regression's coefficients."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from classipy.errors import ConvergenceWarning, listing, warn
+from classipy.display import Table, matrix_table
+from classipy.errors import ConvergenceWarning, check_choice, listing, warn
 from classipy.fit.intervals import interval_tails
-from classipy.models.regression.likelihood import way_out
+from classipy.models.regression.likelihood import LikelihoodRegression, way_out
+from classipy.models.regression.record import Regression
 from classipy.models.regression.solvers.profile import interval_end, point_within
 from classipy.models.regression.solvers.separation import unbounded_sides
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.progress import with_progress
 
-if TYPE_CHECKING:
-    from classipy.models.regression.likelihood_fit import RegressionFit
+IntervalMethod: TypeAlias = Literal["wald", "profile"]
+
+
+def interval_table(
+    fit: Regression[Any, Any],
+    parm: str | Sequence[str] | None,
+    level: float,
+    method: IntervalMethod,
+) -> Table:
+    check_choice("method", method, ("wald", "profile"))
+    names, chosen, covariance = interval_tails(level)[1], fit.positions(parm), fit.rule.covariance
+    if method == "profile":
+        ends = _profile_ends(fit, chosen, level)
+    else:
+        margins = np.outer(covariance.errors[chosen] * covariance.multiplier(level), [-1, 1])
+        ends = fit.estimate.coefficients.ravel()[chosen, None] + margins
+    return matrix_table(pd.DataFrame(ends, fit.index[chosen], names))
 
 
 # Over many small solves, BLAS's own threads cost far more than they save when cores are busy.
 @single_threaded_blas()
-def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Floats:
+def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floats:
     """The two ends for some flattened coefficients; NaN where aliased."""
     rise = float(special.ndtri(interval_tails(level)[0]) ** 2)
-    estimate, source, separated = fit._estimate, fit._data.sample, fit.separation is not None
+    estimate, source, separated = fit.estimate, fit.data.sample, fit.rule.separation is not None
     ends = np.full((len(chosen), 2), np.nan)
     estimated = np.flatnonzero(~np.isnan(estimate.coefficients.ravel()[chosen]))
     if len(estimated) == 0:
         return ends
-    likelihood = fit._method.likelihood(source, estimate)
+    likelihood = fit.method.likelihood(source, estimate)
     # R's stopping rule leaves a large fit short of its minimum by enough to move the ends.
     best = likelihood.climb(estimate.solution)
     least = best.last.deviance
@@ -58,7 +77,7 @@ def intervals(fit: "RegressionFit[Any, Any]", chosen: Ints, level: float) -> Flo
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
         advice = 'Try method="firth" in the fit.' if separated else way_out(stalled=True)
         warn(
-            f"The profile of {listing(fit._coefficient_index[chosen[failed]].tolist())} could not "
+            f"The profile of {listing(fit.index[chosen[failed]].tolist())} could not "
             f"be followed to both ends, so some are missing. {advice}",
             ConvergenceWarning,
         )

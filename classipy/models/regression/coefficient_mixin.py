@@ -1,0 +1,147 @@
+"""The members of every fit with coefficients and a covariance, whether or not it classifies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from classipy.arguments import documented
+from classipy.display import (
+    Block,
+    Report,
+    Table,
+    format_numbers,
+    matrix_table,
+    named_vector,
+    zapsmall,
+)
+from classipy.errors import ClassipyError, listing
+from classipy.fit.model import Model
+from classipy.fit.rows import Rows
+from classipy.formula import Design
+from classipy.models.regression.inference.intervals import interval_table
+from classipy.models.regression.record import Regression
+from classipy.numerics.arrays import Floats, quartiles
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegressionSummary(Report):
+    """The summary of a regression fit."""
+
+    coefficients: Table
+    """Each estimate with its standard error and test."""
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.coefficients.to_frame()
+
+
+class CoefficientMixin:
+    """For a `Fit` whose method is a `RegressionMethod`."""
+
+    _model: Model[Any, Any]
+    _rows: Rows
+
+    @property
+    def _regression(self) -> Regression[Any, Any]:
+        return Regression(self._model, self._rows)
+
+    def _by_column(self, values: Floats, name: str) -> pd.Series:
+        """Label a value for each coefficient."""
+        return pd.Series(values.ravel(), self._regression.columns, name=name, copy=True)
+
+    @property
+    def coef(self) -> pd.Series | Table:
+        """The coefficients; NaN for a column that earlier ones explain.
+
+        `multinom` has a row for each class's log odds against the first level.
+        """
+        return self._by_column(self._regression.estimate.coefficients, "Estimate")
+
+    @property
+    def std_errors(self) -> pd.Series | Table:
+        """The coefficients' standard errors."""
+        return self._by_column(self._regression.rule.covariance.errors, "Std. Error")
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that were estimated; aliased ones do not count."""
+        return self._regression.rank
+
+    @property
+    def deviance(self) -> float:
+        """The residual deviance, which for least squares is the residual sum of squares."""
+        return self._regression.estimate.deviance
+
+    @property
+    def df_residual(self) -> int:
+        """The residual degrees of freedom; each row has one for every equation."""
+        return self._regression.df_total - self.rank
+
+    @property
+    def vcov(self) -> Table:
+        """The covariance matrix of the coefficients."""
+        index, matrix = self._regression.index, self._regression.rule.covariance.matrix
+        if index.nlevels > 1:
+            index = pd.Index([f"{label}:{term}" for label, term in index])
+        return matrix_table(pd.DataFrame(matrix, index, index, copy=True))
+
+    @documented()
+    def confint(self, parm: str | Sequence[str] | None = None, *, level: float = 0.95) -> Table:
+        """Intervals for the coefficients that agree with the summary's tests.
+
+        >>> import classipy as cp
+        >>> cp.lpm("inlf ~ educ", cp.load_dataset("mroz")).confint("educ").round(3)
+              2.5 %  97.5 %
+        educ  0.025   0.056
+        """
+        return interval_table(self._regression, parm, level, "wald")
+
+    @documented()
+    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        """A row for each coefficient, with its standard error and test.
+
+        Parameters
+        ----------
+        conf_int
+            Whether to add Wald intervals.
+        conf_level
+            Their confidence, between 0 and 1.
+
+        >>> import classipy as cp
+        >>> list(cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz")).tidy())
+        ['term', 'estimate', 'std_error', 'statistic', 'p_value']
+        """
+        names = ["estimate", "std_error", "statistic", "p_value"]
+        table = self._regression.tests().set_axis(names, axis=1)
+        if conf_int:
+            table[["conf_low", "conf_high"]] = self.confint(level=conf_level).to_numpy()
+        return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
+
+    def _estimate_blocks(self) -> list[Block]:
+        coef = self.coef
+        if coef.empty:
+            return ["No coefficients", ""]
+        cells = format_numbers(coef.to_numpy(), 4)
+        return ["Coefficients:", named_vector(coef, gap=2, cells=cells)]
+
+    def _test_blocks(self, tests: Table) -> list[Block]:
+        aliased = len(tests) - self.rank
+        note = f" ({aliased} not defined because of singularities)" if aliased else ""
+        return [f"Coefficients:{note}", tests] if len(tests) else ["No Coefficients"]
+
+    def _residual_vector(self, residuals: Floats, gap: int) -> Block:
+        """Their quartiles or, as R has it, all of them when few degrees of freedom are left."""
+        labels = self._regression.data.index
+        if self.df_residual > 5:
+            residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
+        return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)
+
+
+def check_two_classes(name: str, design: Design) -> None:
+    labels = design.classes.levels
+    if len(labels) > 2:
+        raise ClassipyError(
+            f"{name} needs two classes, but {design.response_name!r} has "
+            f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them with subset=."
+        )

@@ -1,0 +1,135 @@
+"""A fitted regression as inference and figures see it, and what its method and rule supply."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.fit.intervals import chosen_positions, wald_tests
+from classipy.fit.method import Method
+from classipy.fit.model import Model
+from classipy.fit.rows import Rows
+from classipy.formula import Design, ModelData
+from classipy.models.regression.covariance import Covariance
+from classipy.models.regression.separation_report import Separation
+from classipy.models.regression.solvers.newton import Estimate
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionRule:
+    """Linear predictors and their link to the response, which by default is the identity."""
+
+    estimate: Estimate
+    covariance: Covariance
+    _: KW_ONLY
+    separation: Separation | None = None
+    step_path: Mapping[str, Any] | None = None
+    """The columns of the table of steps, if a search chose the terms."""
+
+    def linear_predictors(self, x: Floats, offset: Floats | None = None) -> Floats:
+        """Equations by rows."""
+        eta = self.estimate.predictor(x).T
+        return eta if offset is None else eta + offset
+
+    def means(self, eta: Floats) -> Floats:
+        """Responses by rows: the one mean, or each class's probability with the event's last."""
+        return eta
+
+    def mean_slopes(self, eta: Floats) -> Floats:
+        """The derivatives of `means`: responses by equations by rows."""
+        return np.ones((1, *eta.shape))
+
+
+class GlmRule(RegressionRule):
+    """A rule with one equation, and so with one residual and one leverage for each row."""
+
+    @abstractmethod
+    def residuals(self, block: Sample, kind: str) -> Floats:
+        """R's "deviance", "pearson", "working" or "response" residuals."""
+
+    @abstractmethod
+    def working_weights(self, eta: Floats) -> Floats:
+        """The information that a row of unit weight holds on its linear predictor."""
+
+
+RuleT = TypeVar("RuleT", bound=RegressionRule)
+
+
+def column_names(design: Design) -> list[str]:
+    """Of one equation's coefficients."""
+    return ["(Intercept)"] * design.layout.intercept + list(design.layout.names)
+
+
+class RegressionMethod(Method[RuleT]):
+    @property
+    def gives_log_odds(self) -> bool:
+        """Whether the coefficients are log odds ratios."""
+        return False
+
+    @property
+    def has_profile(self) -> bool:
+        """Whether there are profile-likelihood intervals as well as Wald's."""
+        return False
+
+    def coefficient_index(self, design: Design) -> pd.Index:
+        """Labels for the flattened coefficients, with the column's name as the last level."""
+        return pd.Index(column_names(design))
+
+
+MethodT = TypeVar("MethodT", bound=RegressionMethod[Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Generic[MethodT, RuleT]):
+    model: Model[MethodT, RuleT]
+    rows: Rows
+
+    @property
+    def design(self) -> Design:
+        return self.model.design
+
+    @property
+    def method(self) -> MethodT:
+        return self.model.method
+
+    @property
+    def rule(self) -> RuleT:
+        return self.model.rule
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.rule.estimate
+
+    @property
+    def data(self) -> ModelData:
+        return self.rows.in_memory()
+
+    @property
+    def columns(self) -> list[str]:
+        return column_names(self.design)
+
+    @property
+    def index(self) -> pd.Index:
+        return self.method.coefficient_index(self.design)
+
+    @property
+    def rank(self) -> int:
+        return self.estimate.working.size
+
+    @property
+    def df_total(self) -> int:
+        """One degree of freedom for each row in each equation."""
+        return self.model.n_rows * len(self.estimate.working)
+
+    def positions(self, parm: str | Sequence[str] | None) -> Ints:
+        """Where the named columns lie among the flattened coefficients."""
+        return chosen_positions(parm, self.columns, len(self.estimate.working))
+
+    def tests(self) -> pd.DataFrame:
+        values, covariance = self.estimate.coefficients.ravel(), self.rule.covariance
+        return wald_tests(values, covariance.errors, self.index, covariance.df)
