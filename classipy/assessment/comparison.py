@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Axes
+from classipy.arguments import Axes, documented
 from classipy.assessment.resampling import Resampling
+from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, matrix_table
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.plots.distributions import boxes_size, draw_boxes
@@ -20,6 +21,7 @@ class Comparison(Printable):
     """What `compare` returns."""
 
     _by_name: Mapping[Any, Resampling]
+    _scheme: Scheme
 
     def __getitem__(self, name: Any) -> Resampling:
         """One fit's own cross-validation."""
@@ -35,13 +37,9 @@ class Comparison(Printable):
         return iter(self._by_name)
 
     @property
-    def _first(self) -> Resampling:
-        return next(iter(self._by_name.values()))
-
-    @property
     def fold_ids(self) -> pd.Series | pd.DataFrame:
         """The fold that held out each row, the same for every fit."""
-        return self._first.fold_ids
+        return next(iter(self._by_name.values())).fold_ids
 
     @property
     def errors(self) -> pd.DataFrame:
@@ -52,7 +50,7 @@ class Comparison(Printable):
     def results(self) -> Table:
         """Each fit's mean error rate with its standard error, its accuracy and its kappa."""
         # Repeats reuse the same rows, so only the folds of one repeat count as independent.
-        n_folds = self.errors.count() / len(self._first._scheme.ids)
+        n_folds = self.errors.count() / len(self._scheme.ids)
         rows = [
             (cv.error_rate, cv.accuracy_sd / np.sqrt(count), cv.accuracy, cv.kappa)
             for cv, count in zip(self._by_name.values(), n_folds, strict=True)
@@ -60,6 +58,7 @@ class Comparison(Printable):
         columns = ["Error", "Std. Error", "Accuracy", "Kappa"]
         return matrix_table(pd.DataFrame(rows, list(self._by_name), columns), 4)
 
+    @documented()
     def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
         """Draw a box plot of each fit's error rates over the resamples.
 
@@ -69,8 +68,8 @@ class Comparison(Printable):
         ['lda', 'qda']
         """
         panel = Panel.on(ax, boxes_size(len(self._by_name)))
-        draw_boxes(panel, self.errors, self._first._scheme.description)
+        draw_boxes(panel, self.errors, self._scheme.description)
         return panel.finish(legend=legend)
 
     def _blocks(self) -> Sequence[Block]:
-        return [f"Resampling: {self._first._scheme.description}", "", self.results]
+        return [f"Resampling: {self._scheme.description}", "", self.results]

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
-from classipy.arguments import Axes
+from classipy.arguments import Axes, Label, documented
 from classipy.assessment import pairing
+from classipy.assessment.metrics import cohens_kappa
 from classipy.display import (
     Block,
     Printable,
@@ -35,21 +37,20 @@ _DIGITS = 4
 _NAME_WIDTH = 25
 
 
-def accuracy_and_kappa(counts: Ints | Floats) -> tuple[float, float]:
-    """The accuracy and Cohen's kappa of a square table. Either is NaN where undefined."""
-    total, hits = float(counts.sum()), float(counts.trace())
-    by_chance = float(counts.sum(axis=0, dtype=float) @ counts.sum(axis=1))
-    room = total * total - by_chance
-    accuracy = hits / total if total else math.nan
-    return accuracy, (total * hits - by_chance) / room if room else math.nan
-
-
-def confusion_matrix(predicted: Any, truth: Any, positive: object = None) -> "ConfusionMatrix":
+@documented()
+def confusion_matrix(
+    predicted: Any, truth: ArrayLike, positive: Label | None = None
+) -> "ConfusionMatrix":
     """Compare predicted classes with true ones, as caret's `confusionMatrix` does.
 
-    `predicted` is a column of labels, or what a fit's `predict()` returns. With two classes,
-    `positive` defaults to the model's event, or else to the second label. Rows with a missing
-    value are left out and counted. There may be up to 2,000 classes.
+    Rows with a missing value are left out and counted. There may be up to 2,000 classes.
+
+    Parameters
+    ----------
+    predicted
+        A column of labels, or what a fit's `predict()` returns.
+    truth
+        The true label of each row.
 
     >>> import classipy as cp
     >>> result = cp.confusion_matrix(["No", "Yes", "Yes", "No"], ["No", "Yes", "No", "No"])
@@ -64,15 +65,15 @@ def confusion_matrix(predicted: Any, truth: Any, positive: object = None) -> "Co
     levels = pairing.model_levels(predicted)
     if pairing.is_prediction(predicted):
         predicted = predicted.class_
-    predicted, truth = pairing.paired_columns(predicted, truth, "predicted")
+    predicted, actual = pairing.paired_columns(predicted, truth, "predicted")
     if predicted.dtype.kind == "f":
         fractions = predicted[predicted > np.floor(predicted)]
-        if not fractions.isin(truth if levels is None else levels).all():
+        if not fractions.isin(actual if levels is None else levels).all():
             raise ClassipyError(
                 "predicted holds fractions, which look like probabilities and not classes. "
                 'Use predict(type="class"), or pass the probabilities to roc().'
             )
-    return ConfusionMatrix.from_codes(*pairing.shared_classes(predicted, truth, levels), positive)
+    return confusion_of_codes(*pairing.shared_classes(predicted, actual, levels), positive)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,35 +90,6 @@ class ConfusionMatrix(Printable):
     positive: Any
     n_missing: int
 
-    @classmethod
-    def from_codes(
-        cls, predicted: Ints, truth: Ints, labels: pd.Index, positive: object = None
-    ) -> Self:
-        """Count pairs of positions in `labels`, leaving out rows with -1 on either side."""
-        size = len(labels)
-        known = (predicted >= 0) & (truth >= 0)
-        if not known.any():
-            raise ClassipyError("No row has both a predicted and a true class to compare.")
-        if not 2 <= size <= MAX_CLASSES:
-            raise ClassipyError(
-                f"A confusion matrix needs from 2 to {MAX_CLASSES:,} classes, not {size:,} "
-                f"({listing(labels)}). Pass class labels; to name classes that no row has, "
-                "make both columns Categoricals with the same categories."
-            )
-        pairs = predicted[known].astype(np.intp) * size + truth[known]
-        counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
-        return cls.from_counts(counts, labels, positive, len(known) - len(pairs))
-
-    @classmethod
-    def from_counts(cls, counts: Ints, labels: pd.Index, positive: object, n_missing: int) -> Self:
-        """From a table of predicted by true classes, which is kept and made read-only."""
-        if positive is not None:
-            positive = labels.tolist()[pairing.position_of(positive, labels)]
-        elif len(labels) == 2:
-            positive = labels.tolist()[1]
-        counts.flags.writeable = False
-        return cls(counts, labels.rename(None), positive, n_missing)
-
     @property
     def nobs(self) -> int:
         """The number of rows compared."""
@@ -132,7 +104,7 @@ class ConfusionMatrix(Printable):
     @property
     def accuracy(self) -> float:
         """The share of rows whose class is right."""
-        return accuracy_and_kappa(self.counts)[0]
+        return int(self.counts.trace()) / self.nobs
 
     @property
     def error_rate(self) -> float:
@@ -142,7 +114,8 @@ class ConfusionMatrix(Printable):
     @property
     def kappa(self) -> float:
         """Cohen's kappa: how far accuracy has gone from chance towards one."""
-        return accuracy_and_kappa(self.counts)[1]
+        by_chance = self.counts.sum(axis=0, dtype=float) @ self.counts.sum(axis=1)
+        return float(cohens_kappa(float(self.nobs), float(self.counts.trace()), by_chance))
 
     @property
     def accuracy_ci(self) -> tuple[float, float]:
@@ -209,11 +182,17 @@ class ConfusionMatrix(Printable):
         margins = self.counts.sum(axis=0) + self.counts.sum(axis=1)
         return self._for_positive(_ratio(2 * self.counts.diagonal(), margins))
 
+    @documented()
     def error_matrix(self, relative: bool = False) -> Table:
         """klaR's `errormatrix`: rows are true classes, and the margins add up the errors.
 
-        With `relative`, each row is divided by its class's size, the last row says where the
-        errors went, and the corner is the error rate. As in klaR, classes are sorted by name.
+        As in klaR, classes are sorted by name.
+
+        Parameters
+        ----------
+        relative
+            Whether to divide each row by its class's size. The last row then says where the
+            errors went, and the corner is the error rate.
 
         >>> import classipy as cp
         >>> errors = cp.confusion_matrix(["No", "Yes", "Yes"], ["No", "Yes", "No"]).error_matrix()
@@ -233,21 +212,20 @@ class ConfusionMatrix(Printable):
         rows, columns = labels.rename("true"), labels.rename("predicted")
         return matrix_table(pd.DataFrame(np.vstack([body, margin]), rows, columns))
 
+    @documented()
     def plot(self, *, relative: bool = False, ax: Axes | None = None) -> Axes:
-        """Draw the table as a heat map; `relative` writes shares of each true class for counts.
+        """Draw the table as a heat map.
+
+        Parameters
+        ----------
+        relative
+            Whether to write shares of each true class in place of counts.
 
         >>> import classipy as cp
         >>> cp.confusion_matrix(["No", "Yes", "Yes"], ["No", "Yes", "No"]).plot().get_title()
         'Accuracy 66.7% on 3 rows'
         """
-        return self._draw(ax, relative).finish()
-
-    def _draw(self, ax: Axes | None, relative: bool) -> Panel:
-        names = list(map(format_label, self.levels))
-        panel = Panel.on(ax, confusion_size(names))
-        title = f"Accuracy {self.accuracy:.1%} on {self.nobs:,} rows"
-        draw_confusion(panel, self.counts, names, relative, title)
-        return panel
+        return confusion_panel(self, ax, relative).finish()
 
     def _for_positive(self, values: Floats) -> Any:
         if self.positive is None:
@@ -305,6 +283,45 @@ class ConfusionMatrix(Printable):
             None,
             ("Mcnemar's Test P-Value", symmetric),
         ]
+
+
+def confusion_of_codes(
+    predicted: Ints, truth: Ints, labels: pd.Index, positive: object = None
+) -> ConfusionMatrix:
+    """Count pairs of positions in `labels`, leaving out rows with -1 on either side."""
+    size = len(labels)
+    known = (predicted >= 0) & (truth >= 0)
+    if not known.any():
+        raise ClassipyError("No row has both a predicted and a true class to compare.")
+    if not 2 <= size <= MAX_CLASSES:
+        raise ClassipyError(
+            f"A confusion matrix needs from 2 to {MAX_CLASSES:,} classes, not {size:,} "
+            f"({listing(labels)}). Pass class labels; to name classes that no row has, "
+            "make both columns Categoricals with the same categories."
+        )
+    pairs = predicted[known].astype(np.intp) * size + truth[known]
+    counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
+    return confusion_of_counts(counts, labels, positive, len(known) - len(pairs))
+
+
+def confusion_of_counts(
+    counts: Ints, labels: pd.Index, positive: object, n_missing: int
+) -> ConfusionMatrix:
+    """From a table of predicted by true classes, which is kept and made read-only."""
+    if positive is not None:
+        positive = labels.tolist()[pairing.position_of(positive, labels)]
+    elif len(labels) == 2:
+        positive = labels.tolist()[1]
+    counts.flags.writeable = False
+    return ConfusionMatrix(counts, labels.rename(None), positive, n_missing)
+
+
+def confusion_panel(matrix: ConfusionMatrix, ax: Axes | None, relative: bool) -> Panel:
+    names = list(map(format_label, matrix.levels))
+    panel = Panel.on(ax, confusion_size(names))
+    title = f"Accuracy {matrix.accuracy:.1%} on {matrix.nobs:,} rows"
+    draw_confusion(panel, matrix.counts, names, relative, title)
+    return panel
 
 
 def _ratio(part: Ints, whole: Ints) -> Floats:

@@ -1,10 +1,11 @@
 """Cutting a sample into training and held-out rows, to any depth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from classipy.errors import ClassipyError
 from classipy.formula import Design, ModelData
@@ -12,13 +13,18 @@ from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample, Source
 
 
-class Split(Protocol):
-    @property
-    def train(self) -> Sample: ...
-    @property
-    def test(self) -> Sample: ...
-    @property
-    def scorable(self) -> Bools: ...
+class Resample(NamedTuple):
+    """Positions of the rows to hold out, and of those to train on, which may repeat."""
+
+    held_out: Ints
+    training: Ints | None = None
+    """None stands for all the other rows."""
+
+
+def resamples_of(fold_ids: Ints) -> list[Resample]:
+    """Hold out each fold in turn. Folds count from 1, and a row with a 0 only trains."""
+    held_out = (np.flatnonzero(fold_ids == fold) for fold in range(1, fold_ids.max() + 1))
+    return [Resample(rows) for rows in held_out if len(rows)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +34,8 @@ class TrainingSet:
     source: Source
     design: Design
     """That of the whole data set."""
-    split: Callable[[Ints, Ints], Split] | None = None
-    """Cuts the whole data set, of which these rows may be a part. None if it is not in memory."""
+    data: ModelData | None = None
+    """The whole data set, of which these rows may be a part. None if it is not in memory."""
     positions: Ints | None = None
     """Where these rows lie in the whole data set, if they are a part."""
     class_codes: Ints | None = None
@@ -37,7 +43,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, data: ModelData) -> "TrainingSet":
-        return cls(data.sample, data.design, data.split)
+        return cls(data.sample, data.design, data)
 
     @property
     def sample(self) -> Sample:
@@ -45,29 +51,46 @@ class TrainingSet:
         assert isinstance(self.source, Sample)
         return self.source
 
-    def fold(self, train: Ints, test: Ints) -> "Fold":
-        """Cut these rows in two, by position."""
-        assert self.split is not None
-        if self.positions is not None:
-            train, test = self.positions[train], self.positions[test]
-        split = self.split(train, test)
-        sample, held_out = split.train, split.test
+    @property
+    def whole(self) -> ModelData:
+        assert self.data is not None
+        return self.data
+
+    @property
+    def index(self) -> pd.Index:
+        return self.whole.index if self.positions is None else self.whole.index[self.positions]
+
+    def fold(self, resample: Resample, same_columns: bool = False) -> "Fold":
+        """Cut these rows in two. With `same_columns`, the formula is not evaluated again."""
+        test, train = resample
+        if train is None:
+            train = np.delete(np.arange(len(self.sample)), test)
+        positions = train if self.positions is None else self.positions[train]
+        codes = np.arange(self.sample.n_classes) if self.class_codes is None else self.class_codes
+        if same_columns:
+            sample, held_out = self.sample.take(train), self.sample.take(test)
+            scorable = np.ones(len(test), bool)
+        else:
+            split = self.whole.split(
+                positions, test if self.positions is None else self.positions[test]
+            )
+            sample, held_out, scorable = split.train, split.test, split.scorable
+            if self.class_codes is not None:
+                sample, held_out = _with_classes(sample, codes), _with_classes(held_out, codes)
         present = _present_classes(sample)
         if len(present) < min(2, sample.n_classes):
             raise ClassipyError("The training rows hold only one class.")
-        lacks_classes = len(present) < sample.n_classes
-        if lacks_classes:
-            layout = replace(
-                sample.layout, classes=tuple(sample.layout.classes[k] for k in present)
-            )
-            sample = replace(sample, layout=layout, y=np.searchsorted(present, sample.y))
-        training = TrainingSet(
-            sample, self.design, self.split, train, present if lacks_classes else None
-        )
-        if self.class_codes is not None:
-            present = np.searchsorted(self.class_codes, present)
-            held_out = replace(held_out, y=np.searchsorted(self.class_codes, held_out.y))
-        return Fold(training, held_out, split.scorable, present, self.sample.n_classes)
+        if len(present) < sample.n_classes:
+            sample = _with_classes(sample, present)
+        own_codes = codes[present] if len(present) < len(self.design.classes) else None
+        training = TrainingSet(sample, self.design, self.data, positions, own_codes)
+        return Fold(training, held_out, scorable, present, len(codes))
+
+
+def _with_classes(sample: Sample, kept: Ints) -> Sample:
+    """The sample, recoded to some classes that include all of its rows."""
+    layout = replace(sample.layout, classes=tuple(sample.layout.classes[k] for k in kept))
+    return replace(sample, layout=layout, y=np.searchsorted(kept, sample.y))
 
 
 def _present_classes(sample: Sample) -> Ints:
@@ -91,13 +114,20 @@ class Fold:
     """Which classes training has."""
     n_classes: int
 
+    def over_all_classes(self, posterior: Floats) -> Floats:
+        """Posteriors, with the classes last, and zero for those that training lacks."""
+        if len(self.classes) == self.n_classes:
+            return posterior
+        full = np.zeros((*posterior.shape[:-1], self.n_classes))
+        full[..., self.classes] = posterior
+        return full
+
     def spread(self, posterior: Floats) -> Floats:
         """Posteriors of `test` over all held-out rows (NaN if unscorable) and all classes."""
-        if posterior.shape == (len(self.scorable), self.n_classes):
-            return posterior
-        full = np.zeros((len(self.scorable), self.n_classes))
-        full[np.ix_(self.scorable, self.classes)] = posterior
-        full[~self.scorable] = np.nan
+        if self.scorable.all():
+            return self.over_all_classes(posterior)
+        full = np.full((len(self.scorable), self.n_classes), np.nan)
+        full[self.scorable] = self.over_all_classes(posterior)
         return full
 
 

@@ -20,7 +20,7 @@ def is_prediction(value: object) -> bool:
 def model_levels(output: Any) -> pd.Index | None:
     """The classes, in order, of the model that gave this output, if it says."""
     if is_prediction(output):
-        refuse_lazy(getattr(output, "_frame", None), "The prediction's data")
+        refuse_lazy(output.class_, "The prediction's data")
         return pd.Index(output.levels)
     if isinstance(output, pd.Series) and "levels" in output.attrs:
         return pd.Index(output.attrs["levels"])

@@ -1,7 +1,7 @@
 """Predicted classes and posteriors, with the truth where it is known."""
 
 import textwrap
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
@@ -9,12 +9,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.confusion import ConfusionMatrix
+from classipy.arguments import Label, documented
+from classipy.assessment.confusion import ConfusionMatrix, confusion_of_codes
 from classipy.display import Block, Printable, format_label, matrix_table
 from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.formula import Classes
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
 
 Labelled = TypeVar("Labelled", pd.Series, pd.DataFrame)
@@ -97,30 +98,22 @@ class Prediction(Printable):
         """The labels of the rows that have no prediction."""
         return self._index[self._codes < 0]
 
-    def _known_truth(self) -> Ints:
-        if self._truth is None or not ((self._truth >= 0) & (self._codes >= 0)).any():
-            raise ClassipyError(
-                "The true classes of these rows are not known. Predict on data whose response "
-                "column holds one of the model's classes in each row, or call "
-                "confusion_matrix(predicted, truth)."
-            )
-        return self._truth
-
     @property
     def error_rate(self) -> float:
         """The share of wrong classes, among the rows with a prediction and a true class."""
-        truth = self._known_truth()
+        truth = known_truth(self._truth, self._codes >= 0)
         return float((truth != self._codes)[(truth >= 0) & (self._codes >= 0)].mean())
 
-    def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
-        """caret's confusion report. The positive class is the model's event unless given.
+    @documented()
+    def confusion(self, positive: Label | None = None) -> ConfusionMatrix:
+        """caret's confusion report.
 
         >>> import classipy as cp
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().confusion().accuracy
         0.98
         """
-        return ConfusionMatrix.from_codes(
-            self._codes, self._known_truth(), self._classes.labels, positive
+        return confusion_of_codes(
+            self._codes, known_truth(self._truth, self._codes >= 0), self._classes.labels, positive
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -148,6 +141,21 @@ class Prediction(Printable):
         return blocks
 
 
+class UnknownTruth(ClassipyError):
+    """No row has both a prediction and a true class."""
+
+
+def known_truth(truth: Ints | None, scored: Bools) -> Ints:
+    """The true classes, provided that some scored row has one."""
+    if truth is None or not ((truth >= 0) & scored).any():
+        raise UnknownTruth(
+            "The true classes of these rows are not known. Predict on data whose response "
+            "column holds one of the model's classes in each row, or call "
+            "confusion_matrix(predicted, truth)."
+        )
+    return truth
+
+
 def _refuse_as_column() -> NoReturn:
     raise ClassipyError(
         "A Prediction holds several results, and is not a column. Take its .class_ or .posterior, "
@@ -173,10 +181,10 @@ def check_request(kind: str | None, threshold: float | None, n_classes: int) -> 
     return None if threshold is None else check_number("threshold", threshold, 0, 1)
 
 
-def log_odds(scores: Floats) -> Floats:
-    """Each later class's score less the first's."""
+def log_odds(log_posteriors: Floats) -> Floats:
+    """Of each later class against the first."""
     with np.errstate(invalid="ignore"):  # two classes of probability zero have no odds
-        return scores[:, 1:] - scores[:, :1]
+        return log_posteriors[:, 1:] - log_posteriors[:, :1]
 
 
 def by_class(posterior: Floats, index: pd.Index, labels: pd.Index) -> pd.DataFrame:
@@ -192,11 +200,20 @@ def against_first_level(values: Floats, index: pd.Index, labels: pd.Index) -> An
     return tagged(pd.Series(values[:, 0], index.view(), name=levels[1]), levels)
 
 
-def as_requested(prediction: Prediction, kind: str | None) -> Any:
-    """The part of a fresh prediction that `type` names; "link" is not among them."""
-    posterior, index, labels = prediction._posterior, prediction._index, prediction._classes.labels
+def as_requested(
+    kind: str | None,
+    posterior: Floats,
+    classes: Classes,
+    index: pd.Index,
+    truth: Ints | None,
+    threshold: float | None,
+    scores: pd.DataFrame | None = None,
+) -> Any:
+    """A prediction, or the part of it that `type` names; "link" is not among them."""
+    labels = classes.labels
     if kind == "response" and len(labels) == 2:
         return against_first_level(posterior[:, 1:], index, labels)
     if kind in ("probs", "response"):
         return by_class(posterior, index, labels)
+    prediction = Prediction(posterior, classes, index, truth, threshold, scores)
     return prediction.class_ if kind == "class" else prediction

@@ -6,53 +6,49 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Axes
-from classipy.assessment.confusion import ConfusionMatrix, accuracy_and_kappa
-from classipy.assessment.folds import Learner
+from classipy.arguments import Axes, documented
+from classipy.assessment.confusion import ConfusionMatrix
+from classipy.assessment.folds import Learner, TrainingSet
+from classipy.assessment.held_out import held_out_results
+from classipy.assessment.metrics import ACCURACY, KAPPA
 from classipy.assessment.prediction import Prediction
-from classipy.assessment.refits import held_out_posteriors
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.scoring import most_probable
+from classipy.numerics.sample import Sample
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel
 
-MEASURES = ["Accuracy", "Kappa", "AccuracySD", "KappaSD"]
+METRICS = (ACCURACY, KAPPA)
+_NAMES = [metric.name for metric in METRICS]
 
 
-def check_one_class_a_row(data: ModelData) -> None:
-    if data.sample.proportion is not None:
+def check_one_class_a_row(sample: Sample) -> None:
+    if sample.proportion is not None:
         raise ClassipyError(
             "Accuracy needs one class in each row, but this response holds counts or proportions. "
             "Give each trial a row of its own, or use loocv() for held-out probabilities."
         )
 
 
-def measure(posterior: Floats, truth: Ints) -> tuple[float, float]:
-    """Accuracy and kappa on the rows of one resample that were scored."""
-    predicted, n_classes = most_probable(posterior), posterior.shape[1]
-    cells = (predicted * n_classes + truth)[predicted >= 0]
-    if len(cells) == 0:
-        return np.nan, np.nan
-    counts = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
-    return accuracy_and_kappa(counts)
+def measure(posterior: Floats, truth: Ints) -> list[float]:
+    """The `METRICS` on those rows of one resample that were scored."""
+    scored = ~np.isnan(posterior[:, 0])
+    if not scored.all():
+        posterior, truth = posterior[scored], truth[scored]
+    weights = np.ones(len(truth))
+    return [float(m.of(posterior, truth, weights)) if len(truth) else np.nan for m in METRICS]
 
 
-def summarise(by_resample: Floats) -> list[float]:
-    """The `MEASURES`, from each resample's accuracy and kappa where those are defined."""
-    defined = [values[~np.isnan(values)] for values in by_resample.T]
-    means = [float(values.mean()) if len(values) else np.nan for values in defined]
-    return means + [float(values.std(ddof=1)) if len(values) > 1 else np.nan for values in defined]
-
-
-def fold_frame(scheme: Scheme, index: pd.Index) -> pd.Series | pd.DataFrame:
-    if len(scheme.ids) == 1:
-        return pd.Series(scheme.ids[0], index, name="fold", copy=True)
-    repeats = pd.RangeIndex(1, len(scheme.ids) + 1, name="repeat")
-    return pd.DataFrame(scheme.ids.T, index, repeats, copy=True)
+def summarise(by_resample: Floats) -> dict[str, float]:
+    """Each metric's mean and then its SD, over the resamples where it is defined."""
+    defined = {name: v[~np.isnan(v)] for name, v in zip(_NAMES, by_resample.T, strict=True)}
+    means = {name: float(v.mean()) if len(v) else np.nan for name, v in defined.items()}
+    return means | {
+        f"{name}SD": float(v.std(ddof=1)) if len(v) > 1 else np.nan for name, v in defined.items()
+    }
 
 
 def heading(title: str, data: ModelData, scheme: Scheme) -> list[str]:
@@ -104,15 +100,13 @@ class Resampling(Printable):
     @property
     def results(self) -> Table:
         """The one-row table of caret's `results`."""
-        values = [[self.accuracy, self.kappa, self.accuracy_sd, self.kappa_sd]]
-        return frame_table(pd.DataFrame(values, columns=MEASURES), row_names=False)
+        return frame_table(pd.DataFrame([summarise(self._by_resample)]), row_names=False)
 
     @property
     def resamples(self) -> Table:
         """The accuracy and kappa of each resample."""
-        keys = [(repeat, fold) for repeat, fold, _ in self._scheme.tests()]
-        index = pd.MultiIndex.from_tuples(keys, names=["repeat", "fold"])
-        return frame_table(pd.DataFrame(self._by_resample, index, MEASURES[:2], copy=True))
+        index = pd.MultiIndex.from_tuples(list(self._scheme.resamples()), names=["repeat", "fold"])
+        return frame_table(pd.DataFrame(self._by_resample, index, _NAMES, copy=True))
 
     @property
     def fold_ids(self) -> pd.Series | pd.DataFrame:
@@ -120,7 +114,7 @@ class Resampling(Printable):
 
         In a holdout, 1 marks the held-out rows and 0 the training rows.
         """
-        return fold_frame(self._scheme, self._index)
+        return self._scheme.labelled(self._index)
 
     @property
     def prediction(self) -> Prediction:
@@ -139,6 +133,7 @@ class Resampling(Printable):
         """
         return self.prediction.confusion()
 
+    @documented()
     def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
         """Draw a box plot of the error rates over the resamples.
 
@@ -158,26 +153,16 @@ class Resampling(Printable):
 
 def resample(title: str, method: Learner, data: ModelData, scheme: Scheme) -> Resampling:
     """Refit a method on each resample's training rows, and score the rest."""
-    check_one_class_a_row(data)
-    tests, truth = scheme.tests(), data.sample.y
+    check_one_class_a_row(data.sample)
+    resamples, truth = scheme.resamples(), data.sample.y
     posterior = np.full((*scheme.ids.shape, data.sample.n_classes), np.nan)
+    refits = held_out_results([method], TrainingSet.of(data), [*resamples.values()], lambda p, _: p)
     measures = []
-    refits = held_out_posteriors([method], data, [rows for _, _, rows in tests])
-    for (repeat, _, rows), (held_out,) in zip(tests, refits, strict=True):
-        posterior[repeat - 1, rows] = held_out
-        measures.append(measure(held_out, truth[rows]))
-    by_resample = np.array(measures)
-    accuracy, kappa, accuracy_sd, kappa_sd = summarise(by_resample)
-    return Resampling(
-        accuracy,
-        kappa,
-        accuracy_sd,
-        kappa_sd,
-        heading(title, data, scheme),
-        scheme,
-        by_resample,
-        posterior,
-        data.classes,
-        data.index,
-        truth,
-    )
+    for ((repeat, _), (rows, _)), (found,) in zip(resamples.items(), refits, strict=True):
+        found = posterior[repeat - 1, rows] if found is None else found
+        posterior[repeat - 1, rows] = found
+        measures.append(measure(found, truth[rows]))
+    by_resample, opening = np.array(measures), heading(title, data, scheme)
+    accuracy, kappa, accuracy_sd, kappa_sd = summarise(by_resample).values()
+    details = opening, scheme, by_resample, posterior, data.classes, data.index, truth
+    return Resampling(accuracy, kappa, accuracy_sd, kappa_sd, *details)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Axes
+from classipy.arguments import Axes, Label, documented
 from classipy.assessment import pairing
+from classipy.assessment.metrics import area_under_roc, share_below
 from classipy.display import (
     Block,
     Printable,
@@ -28,12 +29,19 @@ from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
 
 
-def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
+@documented()
+def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
     """The ROC curve of a score that is higher for the positive class, as pROC gives it.
 
-    `score` is a column of numbers, or what a fit's `predict()` returns. `positive` defaults to
-    the model's event, or else to the second label. With more than two classes it is required,
-    and is set against all the others. Rows with a missing value are left out and counted.
+    With more than two classes `positive` is required, and is set against all the others. Rows
+    with a missing value are left out and counted.
+
+    Parameters
+    ----------
+    score
+        A column of numbers, or what a fit's `predict()` returns.
+    truth
+        The true label of each row.
 
     >>> import classipy as cp
     >>> result = cp.roc([0.1, 0.4, 0.35, 0.8], ["No", "No", "Yes", "Yes"])
@@ -88,7 +96,7 @@ def roc(score: Any, truth: Any, positive: object = None) -> "Roc":
     )
 
 
-def _default_event(labels: pd.Index, levels: pd.Index | None) -> object:
+def _default_event(labels: pd.Index, levels: pd.Index | None) -> Label:
     """The second of the model's classes, if there is a model, or else of the true ones."""
     classes = labels if levels is None or len(labels) > 2 else levels
     if len(classes) > 2:
@@ -123,16 +131,11 @@ def _tally(scores: Floats, distinct: Floats) -> Ints:
     return np.bincount(np.searchsorted(distinct, np.sort(scores)), minlength=len(distinct))
 
 
-def _share_below(counts: Ints) -> Floats:
-    """At each distinct score, the share of a group that lies below it, ties counting half."""
-    return (np.cumsum(counts) - counts / 2) / counts.sum()
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Roc(Printable):
     """An ROC curve. Cases are the rows of the positive class, and controls the others."""
 
-    _scores: Floats
+    _values: Floats
     """The distinct scores, in rising order."""
     _cases: Ints
     _controls: Ints
@@ -156,7 +159,7 @@ class Roc(Printable):
     @property
     def curve(self) -> Table:
         """Specificity and sensitivity when scores at or above each threshold count as positive."""
-        lower, upper = self._scores[:-1], self._scores[1:]
+        lower, upper = self._values[:-1], self._values[1:]
         between = np.maximum(lower / 2 + upper / 2, np.nextafter(lower, np.inf))
         missed = np.append(0, np.cumsum(self._cases))
         columns = {
@@ -169,7 +172,7 @@ class Roc(Printable):
     @property
     def auc(self) -> float:
         """The chance that a case scores above a control, a tie counting half."""
-        return float(self._cases @ _share_below(self._controls)) / self.n_cases
+        return area_under_roc(self._cases, self._controls)
 
     @property
     def auc_se(self) -> float:
@@ -178,7 +181,7 @@ class Roc(Printable):
             return math.nan
         variance = 0.0
         for group, others in ((self._cases, self._controls), (self._controls, self._cases)):
-            size, placements = float(group.sum()), _share_below(others)
+            size, placements = float(group.sum()), share_below(others)
             deviations = placements - group @ placements / size
             variance += float(group @ deviations**2) / (size - 1) / size
         return math.sqrt(variance)
@@ -193,10 +196,16 @@ class Roc(Printable):
         """The curve, as a plain DataFrame."""
         return self.curve.to_frame()
 
+    @documented()
     def plot(
         self, *, label: str | None = None, legend: bool = True, ax: Axes | None = None
     ) -> Axes:
         """Draw the curve. Pass the same `ax` and a `label` each time to compare several.
+
+        Parameters
+        ----------
+        label
+            The curve's name in the legend. None takes the score's name.
 
         >>> import classipy as cp
         >>> ax = cp.roc([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1]).plot(label="mine")
@@ -204,13 +213,8 @@ class Roc(Printable):
         'mine (AUC 0.750)'
         """
         panel = Panel.on(ax, ROC_SIZE)
-        self._draw(panel, self.score_name if label is None else str(label))
+        draw_roc_curve(panel, self, self.score_name if label is None else str(label))
         return panel.finish(legend=legend)
-
-    def _draw(self, panel: Panel, name: str, style: Style | None = None) -> None:
-        curve = self.curve
-        rates = 1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy()
-        draw_roc(panel, *rates, f"{name} (AUC {self.auc:.3f})", style)
 
     def _blocks(self) -> Sequence[Block]:
         auc, low, high = map(format_number, signif([self.auc, *self.auc_ci], 4))
@@ -230,3 +234,9 @@ class Roc(Printable):
         if self.auc_ci[1] < 0.5:
             lines.append(f"Higher scores go with {control}. Is positive= the class they measure?")
         return lines
+
+
+def draw_roc_curve(panel: Panel, result: Roc, name: str, style: Style | None = None) -> None:
+    curve = result.curve
+    rates = 1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy()
+    draw_roc(panel, *rates, f"{name} (AUC {result.auc:.3f})", style)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Folds
+from classipy.assessment.folds import Resample, TrainingSet, resamples_of
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.formula import ModelData, refuse_lazy
 from classipy.numerics.arrays import Ints
@@ -22,21 +24,29 @@ class Scheme:
     ids: Ints
     """Repeats by rows: the fold that holds a row out, from 1; 0 for a row that only trains."""
 
-    def tests(self) -> list[tuple[int, int, Ints]]:
-        """The repeat, the fold and the held-out rows of each resample."""
-        return [
-            (repeat, fold, rows)
+    def resamples(self) -> dict[tuple[int, int], Resample]:
+        """By repeat and fold, which both count from 1."""
+        return {
+            (repeat, int(ids[resample.held_out[0]])): resample
             for repeat, ids in enumerate(self.ids, start=1)
-            for fold in range(1, ids.max() + 1)
-            if len(rows := np.flatnonzero(ids == fold))
-        ]
+            for resample in resamples_of(ids)
+        }
+
+    def labelled(self, index: pd.Index) -> pd.Series | pd.DataFrame:
+        """The ids by row, with a column for each repeat if there are several."""
+        if len(self.ids) == 1:
+            return pd.Series(self.ids[0], index, name="fold", copy=True)
+        repeats = pd.RangeIndex(1, len(self.ids) + 1, name="repeat")
+        return pd.DataFrame(self.ids.T, index, repeats, copy=True)
 
 
 def _check_repeats(repeats: int, n_rows: int) -> int:
     return check_count("repeats", repeats, 1, max(min(MAX_REPEATS, MAX_ASSIGNMENTS // n_rows), 1))
 
 
-def _given_folds(folds: Any, index: pd.Index) -> Ints:
+def given_folds(folds: Any, rows: TrainingSet) -> Ints:
+    """A scheme's ids for these rows, from the caller's ids for the whole data set."""
+    index = rows.whole.index
     refuse_lazy(folds, "folds")
     if isinstance(folds, pd.Series | pd.DataFrame) and not folds.index.equals(index):
         if not (folds.index.is_unique and index.isin(folds.index).all()):
@@ -58,22 +68,24 @@ def _given_folds(folds: Any, index: pd.Index) -> Ints:
             f"folds must be a number of folds, or a fold id for each of the fit's {len(index):,} "
             f"rows, but its shape is {given.shape}."
         )
-    columns = given.reshape(len(index), -1).T
+    columns = given.reshape(len(index), -1)[
+        slice(None) if rows.positions is None else rows.positions
+    ].T
     ids = np.array([pd.factorize(column, sort=True)[0] + 1 for column in columns])
     if (ids == 0).any() or (ids.max(axis=1) < 2).any():
         raise ClassipyError("folds must name at least two folds, and no fold id may be missing.")
     return ids
 
 
-def cv_scheme(data: ModelData, folds: Any, repeats: int, seed: int | None) -> Scheme:
+def cv_scheme(rows: TrainingSet, folds: Folds, repeats: int, seed: int | None) -> Scheme:
     """caret's stratified folds, or the caller's own."""
-    sample = data.sample
+    sample = rows.sample
     repeats = _check_repeats(repeats, len(sample))
     if pd.api.types.is_scalar(folds):
         count = check_count("folds", folds, 2, len(sample))
         ids = stratified_folds(sample.y, sample.layout.classes, count, repeats, seed)
     else:
-        ids = _given_folds(folds, data.index)
+        ids = given_folds(folds, rows)
         count = ids.max()
         if repeats not in (1, len(ids)):
             raise ClassipyError(

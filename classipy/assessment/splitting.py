@@ -1,23 +1,28 @@
 """A random split into training and test rows."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, documented
 from classipy.errors import ClassipyError
 from classipy.formula import as_frame
 from classipy.rcompat.random_stream import RRandom
 
 
+@documented()
 def train_test_split(
-    data: Any, size: float, seed: int | None = None
+    data: Data, size: float, seed: int | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that R's `set.seed(seed); sample(nrow(data), size)` picks, and the rest.
 
-    `size` is the number of training rows, or their share, which is rounded down as in R.
     The training rows come in the order drawn, and the test rows in the data's order.
+
+    Parameters
+    ----------
+    size
+        The number of training rows, or their share, which is rounded down as in R.
 
     >>> import classipy as cp
     >>> train, test = cp.train_test_split(cp.load_dataset("iris"), 0.8, seed=1)

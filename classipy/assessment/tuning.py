@@ -3,29 +3,27 @@
 import copy
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Axes
-from classipy.assessment.folds import Learner
-from classipy.assessment.refits import held_out_posteriors
+from classipy.arguments import Axes, documented
+from classipy.assessment.folds import Fold, Learner, TrainingSet
+from classipy.assessment.held_out import held_out_results
+from classipy.assessment.metrics import ACCURACY
 from classipy.assessment.resampling import (
-    MEASURES,
+    METRICS,
     check_one_class_a_row,
-    fold_frame,
-    heading,
     measure,
     summarise,
 )
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError, listing, suggestion
-from classipy.formula import ModelData
-from classipy.numerics.scoring import TIE
+from classipy.numerics.arrays import Floats
 from classipy.plots.curves import MOST_WITH_ERRORS, draw_grid
 from classipy.plots.panel import Panel
 
@@ -53,6 +51,30 @@ def expand_grid(grid: Mapping[str, Any], name: str, known: Collection[str]) -> l
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
+class SearchResult(NamedTuple):
+    scheme: Scheme
+    measures: list[dict[str, float]]
+    """Each candidate's metrics, as `summarise` gives them."""
+    best: int
+
+
+def search(candidates: Sequence[Learner], rows: TrainingSet, scheme: Scheme) -> SearchResult:
+    """Measure each candidate on the same resamples, and find the most accurate."""
+    check_one_class_a_row(rows.sample)
+
+    def measured(posterior: Floats, fold: Fold) -> list[float]:
+        return measure(posterior if fold.scorable.all() else posterior[fold.scorable], fold.test.y)
+
+    found = held_out_results(candidates, rows, [*scheme.resamples().values()], measured)
+    values = np.array([[each or [np.nan] * len(METRICS) for each in fold] for fold in found])
+    measures = [summarise(each) for each in values.swapaxes(0, 1)]
+    # A setting that fails on some folds must not win by being judged on the easier ones.
+    scored = np.isfinite(values[..., 0]).sum(axis=0)
+    accuracy = np.nan_to_num([each[ACCURACY.name] for each in measures])
+    best = ACCURACY.first_best(np.where(scored == scored.max(), accuracy, -1))
+    return SearchResult(scheme, measures, best)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning(Printable, Generic[FitT]):
     """What `tune` returns: every setting's results, the best setting, and the fit that uses it.
@@ -65,27 +87,27 @@ class Tuning(Printable, Generic[FitT]):
 
     fit: FitT
     _heading: Sequence[str]
-    _results: pd.DataFrame
-    _best: Mapping[str, Any]
-    _best_row: int
-    _scheme: Scheme
+    _settings: Sequence[dict[str, Any]]
+    _found: SearchResult
     _index: pd.Index
 
     @property
     def results(self) -> Table:
         """A row for each setting, with its accuracy and kappa over the folds."""
-        return frame_table(self._results.copy(), row_names=False)
+        parts = map(pd.DataFrame, (self._settings, self._found.measures))
+        return frame_table(pd.concat(parts, axis=1), row_names=False)
 
     @property
     def best(self) -> dict[str, Any]:
         """The most accurate setting; the first in the grid, of any that tie."""
-        return copy.deepcopy(dict(self._best))
+        return copy.deepcopy(self._settings[self._found.best])
 
     @property
     def fold_ids(self) -> pd.Series | pd.DataFrame:
         """The fold that held out each row."""
-        return fold_frame(self._scheme, self._index)
+        return self._found.scheme.labelled(self._index)
 
+    @documented()
     def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
         """Draw the accuracy along the grid, with its standard error, and ring the best setting.
 
@@ -94,16 +116,17 @@ class Tuning(Printable, Generic[FitT]):
         >>> fit.tune({"k": range(1, 30, 2)}, seed=1).plot().get_xlabel()
         'k'
         """
-        results, panel = self._results, Panel.on(ax)
+        results, panel = self.results.to_frame(), Panel.on(ax)
+        scheme, _, best = self._found
         # Repeats reuse the same rows, so only the folds of one repeat count as independent.
-        errors = results["AccuracySD"].to_numpy() / np.sqrt(self._scheme.ids.max())
-        settings, accuracy = results[list(self._best)], results["Accuracy"]
-        title = draw_grid(panel, settings, accuracy, errors, self._best_row, self._heading[0])
+        errors = results["AccuracySD"].to_numpy() / np.sqrt(scheme.ids.max())
+        settings, accuracy = results[list(self.best)], results["Accuracy"]
+        title = draw_grid(panel, settings, accuracy, errors, best, self._heading[0])
         bars = "Bars are \u00b11 standard error." * (len(panel.entries) <= MOST_WITH_ERRORS + 1)
-        return panel.finish([f"{self._scheme.description}.", bars], title, legend)
+        return panel.finish([f"{scheme.description}.", bars], title, legend)
 
     def _blocks(self) -> Sequence[Block]:
-        chosen = ", ".join(f"{name} = {value!r}" for name, value in self._best.items())
+        chosen = ", ".join(f"{name} = {value!r}" for name, value in self.best.items())
         return [
             *self._heading,
             "Resampling results across tuning parameters:",
@@ -112,31 +135,3 @@ class Tuning(Printable, Generic[FitT]):
             "",
             f"The most accurate setting is {chosen}; .fit uses it.",
         ]
-
-
-def tune(
-    title: str,
-    settings: Sequence[dict[str, Any]],
-    methods: Sequence[Learner],
-    data: ModelData,
-    scheme: Scheme,
-    refit: Callable[..., FitT],
-) -> Tuning[FitT]:
-    """Score each setting's method on the same folds, and refit with the most accurate."""
-    check_one_class_a_row(data)
-    tests = [rows for _, _, rows in scheme.tests()]
-    refits = held_out_posteriors(methods, data, tests)
-    measures = np.array(
-        [
-            [measure(posterior, data.sample.y[rows]) for posterior in posteriors]
-            for rows, posteriors in zip(tests, refits, strict=True)
-        ]
-    )
-    scores = pd.DataFrame(map(summarise, measures.swapaxes(0, 1)), columns=MEASURES)
-    # A setting that fails on some folds must not win by being judged on the easier ones.
-    scored = np.isfinite(measures[..., 0]).sum(axis=0)
-    accuracy = np.where(scored == scored.max(), scores["Accuracy"].fillna(0), -1)
-    row = int(np.argmax(accuracy >= accuracy.max() - TIE))
-    best, opening = settings[row], heading(title, data, scheme)
-    results = pd.concat([pd.DataFrame(settings), scores], axis=1)
-    return Tuning(refit(**best), opening, results, best, row, scheme, data.index)

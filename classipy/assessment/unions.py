@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from classipy.assessment.folds import Fold, Learner, TrainingSet
-from classipy.numerics.arrays import Ints
+from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
 from classipy.numerics.blocks import BLOCK_CELLS
 from classipy.numerics.sample import Layout, Sample, Statistic
 
 
 @dataclass(frozen=True, eq=False)
 class Union:
-    """A source made of samples, which remember their totals of any statistic without arrays."""
+    """A source made of folds. A fold's total is kept for the other unions that include it,
+    unless the statistic depends on estimates, which differ from union to union."""
 
     layout: Layout
     parts: Sequence[Sample]
@@ -36,30 +36,34 @@ class Union:
         return reduce(operator.add, (self.known[part, name] for part in self.parts))
 
 
-def union_folds(
-    methods: Sequence[Learner], rows: TrainingSet, tests: Sequence[Ints]
-) -> list[Fold] | None:
-    """Folds that share their totals; None unless that is quicker and the methods allow it."""
-    sample, n_parts = rows.sample, len(tests)
+def shared_totals(
+    methods: Sequence[Learner], rows: TrainingSet, resamples: Sequence[Resample]
+) -> Callable[[Resample], Fold] | None:
+    """Cuts folds that share their totals; None unless that is quicker and the methods allow it."""
+    sample, n_parts, tests = rows.sample, len(resamples), [each.held_out for each in resamples]
     if (
         len(sample) * sample.width < BLOCK_CELLS
         or n_parts < 3
+        or rows.whole.relearns  # the folds' designs could differ, as they could with factors
+        or rows.design.coding.levels
+        or any(each.training is not None for each in resamples)
         or n_parts * sample.n_classes * sample.width > len(sample)  # the totals' memory
         or sum(map(len, tests)) != len(sample)
         or not all(each.totals_once() for each in methods)
         or np.bincount(np.concatenate(tests)).max() > 1
     ):
         return None
-    parts = [sample.take(test) for test in tests]
-    if not all(part.counts.all() for part in parts):
+    parts = {test[0]: sample.take(test) for test in tests}
+    if not all(part.counts.all() for part in parts.values()):
         return None
     known: dict[Any, Any] = {}
     classes = np.arange(sample.n_classes)
 
-    def fold(held_out: Sample) -> Fold:
-        others = Union(sample.layout, [part for part in parts if part is not held_out], known)
+    def fold(resample: Resample) -> Fold:
+        held_out = parts[resample.held_out[0]]
+        others = Union(sample.layout, [p for p in parts.values() if p is not held_out], known)
         scorable = np.ones(len(held_out), dtype=bool)
         train = TrainingSet(others, rows.design)
         return Fold(train, held_out, scorable, classes, len(classes))
 
-    return list(map(fold, parts))
+    return fold

@@ -7,6 +7,8 @@ from typing import Any, Self, TypeVar, overload
 import pandas as pd
 
 from classipy.arguments import Axes, Data, Folds, PredictionType, documented
+from classipy.assessment.folds import TrainingSet
+from classipy.assessment.held_out import leave_one_out_posteriors
 from classipy.assessment.prediction import (
     Prediction,
     against_first_level,
@@ -14,14 +16,14 @@ from classipy.assessment.prediction import (
     check_request,
     log_odds,
 )
-from classipy.assessment.refits import leave_one_out_posteriors
-from classipy.assessment.resampling import Resampling, resample
+from classipy.assessment.resampling import Resampling, heading, resample
 from classipy.assessment.schemes import cv_scheme, holdout_scheme
-from classipy.assessment.tuning import Tuning, expand_grid, tune
+from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
 from classipy.fit.method import ClassMethod, ClassRuleT
+from classipy.fit.search import Search
 from classipy.formula import Encoded
 from classipy.integrations.dask import map_rows
 from classipy.integrations.lazy_prediction import LazyPrediction
@@ -86,9 +88,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         posterior = self._model.posteriors(rows)
         scores = self._discriminant_scores(rows) if kind is None else None
         classes = self._design.classes
-        return as_requested(
-            Prediction(posterior, classes, rows.index, rows.truth, threshold, scores), kind
-        )
+        return as_requested(kind, posterior, classes, rows.index, rows.truth, threshold, scores)
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         """Each later class against the first, on the model's own scale, for a block of rows."""
@@ -121,7 +121,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> round(fit.cv(folds=10, seed=1001).accuracy, 7)
         0.8291667
         """
-        scheme = cv_scheme(self._data, folds, repeats, seed)
+        scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed)
         return resample(self._method.title, self._method, self._data, scheme)
 
     @documented()
@@ -165,8 +165,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         call, data = self._model.call, self._data
         settings = expand_grid(grid, call.method.name, call.settings)
         methods = [call.changed(s)[0].method.resolve(data.design, self._rows) for s in settings]
-        scheme = cv_scheme(data, folds, repeats, seed)
-        return tune(self._method.title, settings, methods, data, scheme, self.update)
+        search = Search(methods, partial(cv_scheme, folds=folds, repeats=repeats, seed=seed))
+        found = search.run(TrainingSet.of(data))
+        opening = heading(self._method.title, data, found.scheme)
+        return Tuning(self.update(**settings[found.best]), opening, settings, found, data.index)
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row.
@@ -245,10 +247,14 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         scored = (
             "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
         )
-        return [
-            f"Classes of {scored} training rows:",
-            prediction.confusion().table,
-            "",
-            f"Training error rate: {prediction.error_rate:.4g} "
-            "(optimistic: loocv() and cv() estimate the test error)",
-        ]
+        return training_blocks(prediction, scored)
+
+
+def training_blocks(prediction: Prediction, scored: str) -> list[Block]:
+    return [
+        f"Classes of {scored} training rows:",
+        prediction.confusion().table,
+        "",
+        f"Training error rate: {prediction.error_rate:.4g} "
+        "(optimistic: loocv() and cv() estimate the test error)",
+    ]

@@ -7,6 +7,9 @@ import numpy as np
 
 from classipy.arguments import Folds, documented
 from classipy.assessment.comparison import Comparison
+from classipy.assessment.folds import TrainingSet
+from classipy.assessment.resampling import resample
+from classipy.assessment.schemes import cv_scheme
 from classipy.errors import ClassipyError
 from classipy.fit.base import parts_of
 from classipy.fit.classifier import Classifier
@@ -57,15 +60,19 @@ def compare(
     >>> round(cp.compare(fits, seed=1001)["qda"].accuracy, 7)
     0.8291667
     """
-    (first_name, first), *others = _named(fits).items()
-    for name, fit in others:
-        one, other = (parts_of(each)[1].in_memory() for each in (first, fit))
+    parts = {name: parts_of(fit) for name, fit in _named(fits).items()}
+    data = {name: rows.in_memory() for name, (_, rows) in parts.items()}
+    (first_name, one), *others = data.items()
+    for name, other in others:
         if not _same_rows(one, other):
             raise ClassipyError(
                 f"{first_name!r} and {name!r} were not fitted to the same rows and response "
                 f"({len(one.index):,} and {len(other.index):,} rows), so they cannot "
                 "share folds. Drop rows with missing values first, and use one subset."
             )
-    results = {first_name: first.cv(folds, repeats, seed)}
-    fold_ids = results[first_name].fold_ids
-    return Comparison(results | {name: fit.cv(fold_ids) for name, fit in others})
+    scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed)
+    results = {
+        name: resample(model.method.title, model.method, data[name], scheme)
+        for name, (model, _) in parts.items()
+    }
+    return Comparison(results, scheme)

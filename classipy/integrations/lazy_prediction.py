@@ -1,6 +1,6 @@
 """Predictions for a Dask frame, which are computed only when they are asked for."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NoReturn
@@ -8,8 +8,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.confusion import ConfusionMatrix
-from classipy.assessment.prediction import Prediction
+from classipy.arguments import Label, documented
+from classipy.assessment.confusion import ConfusionMatrix, confusion_of_counts
+from classipy.assessment.prediction import Prediction, UnknownTruth
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
 from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
@@ -23,12 +24,13 @@ def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.D
 
 
 def _pair_counts(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -> Ints:
-    """Predicted by true classes, with a first row and column for those that are missing."""
+    """The cells of a partition's confusion matrix, and then its number of rows."""
     prediction = predict(part)
-    truth = -1 if prediction._truth is None else prediction._truth
-    size = len(prediction.levels) + 1
-    pairs = (prediction._codes + 1) * size + truth + 1
-    return np.bincount(pairs, minlength=size * size).reshape(size, size)
+    try:
+        counts = prediction.confusion().counts
+    except UnknownTruth:
+        counts = np.zeros((len(prediction.levels),) * 2, int)
+    return np.append(counts, len(part))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +44,7 @@ class LazyPrediction(Printable):
     _frame: Any
 
     def __post_init__(self) -> None:
-        self._empty  # noqa: B018  (refuses a missing column now, not at compute)
+        _ = self._empty  # refuses a missing column now, not at compute
 
     def __reduce__(self) -> NoReturn:
         raise ClassipyError(
@@ -86,12 +88,14 @@ class LazyPrediction(Printable):
             with_pandas_types(self._frame), partial(_pair_counts, self._predict)
         )
 
-    def confusion(self, positive: Hashable | None = None) -> ConfusionMatrix:
-        known, labels = self._counts[1:, 1:], self._empty._classes.labels
-        if not known.any():
-            self._empty._known_truth()
-        n_missing = int(self._counts.sum() - known.sum())
-        return ConfusionMatrix.from_counts(known.copy(), labels, positive, n_missing)
+    @documented()
+    def confusion(self, positive: Label | None = None) -> ConfusionMatrix:
+        """caret's confusion report, counted over the partitions."""
+        cells, n_rows, labels = self._counts[:-1], self._counts[-1], self._empty.posterior.columns
+        if not cells.any():
+            return self._empty.confusion()  # refuses, and says why
+        counts = cells.reshape(len(labels), -1).copy()
+        return confusion_of_counts(counts, labels, positive, int(n_rows - cells.sum()))
 
     @property
     def error_rate(self) -> float:

@@ -1,20 +1,21 @@
 """The figures that need only a fit's predictions, and so serve every model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from classipy.arguments import Axes
-from classipy.assessment.prediction import Prediction, check_request
+from classipy.arguments import Axes, Data
+from classipy.assessment.confusion import confusion_panel
+from classipy.assessment.prediction import Prediction, check_request, known_truth
+from classipy.assessment.roc import draw_roc_curve
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Section, grid_steps
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows, if_in_memory
+from classipy.formula import Encoded
 from classipy.integrations.dask import is_dask_frame
 from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import draw_posteriors
@@ -82,10 +83,8 @@ def fitted(model: Model[Any, Any], rows: Rows, ax: Axes | None, legend: bool = T
     return panel.finish([note, groups.note], groups.name, legend)
 
 
-def _judged(
-    model: Model[Any, Any], rows: Rows, newdata: Any, threshold: float | None
-) -> tuple[Prediction, str]:
-    """Predictions for rows whose classes are known, and a note if they are the training rows."""
+def _judged(model: Model[Any, Any], rows: Rows, newdata: Data | None) -> tuple[Encoded, str]:
+    """The rows on which to judge a model, and a note if they are the training rows."""
     given = rows.as_newdata() if newdata is None else newdata
     if is_dask_frame(given):
         raise ClassipyError(
@@ -93,23 +92,28 @@ def _judged(
             "newdata=data.sample(frac=0.01).compute()."
         )
     note = "On the training rows, which flatter a model." if newdata is None else ""
-    new = given if newdata is None else model.design.encode(given)
-    threshold, classes = check_request(None, threshold, len(model.labels)), model.design.classes
-    return Prediction(model.posteriors(new), classes, new.index, new.truth, threshold), note
+    return given if newdata is None else model.design.encode(given), note
 
 
 def roc(
-    model: Model[Any, Any], rows: Rows, ax: Axes | None, newdata: Any = None, legend: bool = True
+    model: Model[Any, Any],
+    rows: Rows,
+    ax: Axes | None,
+    newdata: Data | None = None,
+    legend: bool = True,
 ) -> Axes:
-    prediction, note = _judged(model, rows, newdata, None)
-    truth, values = prediction._known_truth(), prediction.posterior.to_numpy()
+    new, note = _judged(model, rows, newdata)
+    values = model.posteriors(new)
+    truth = known_truth(new.truth, ~np.isnan(values[:, 0]))
     known, styles = truth >= 0, styles_of(model.design, if_in_memory(rows))
     panel = Panel.on(ax, ROC_SIZE)
     if len(model.labels) == 2:
-        roc_of(values[known, 1], truth[known] == 1)._draw(panel, model.method.name)
+        draw_roc_curve(panel, roc_of(values[known, 1], truth[known] == 1), model.method.name)
         return panel.finish([note], legend=legend)
     for k in np.unique(truth[known]):
-        roc_of(values[known, k], truth[known] == k)._draw(panel, styles[k].name, styles[k])
+        draw_roc_curve(
+            panel, roc_of(values[known, k], truth[known] == k), styles[k].name, styles[k]
+        )
     notes = ["Each class against the rest.", note]
     return panel.finish(notes, model.design.response_name, legend)
 
@@ -118,12 +122,14 @@ def confusion(
     model: Model[Any, Any],
     rows: Rows,
     ax: Axes | None,
-    newdata: Any = None,
+    newdata: Data | None = None,
     threshold: float | None = None,
     relative: bool = False,
 ) -> Axes:
-    prediction, note = _judged(model, rows, newdata, threshold)
-    return prediction.confusion()._draw(ax, relative).finish([note])
+    new, note = _judged(model, rows, newdata)
+    threshold, classes = check_request(None, threshold, len(model.labels)), model.design.classes
+    prediction = Prediction(model.posteriors(new), classes, new.index, new.truth, threshold)
+    return confusion_panel(prediction.confusion(), ax, relative).finish([note])
 
 
 CLASSIFIER_FIGURES: dict[str, Figure] = {

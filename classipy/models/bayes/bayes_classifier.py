@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from classipy.assessment.prediction import (
-    Prediction,
     against_first_level,
     as_requested,
     check_request,
@@ -147,7 +146,7 @@ class BayesClassifier(KnownFigures, Printable):
             odds = log_odds(self._rule.log_posteriors(x))
             return against_first_level(odds, index, self._classes.labels)
         posterior, truth = self._posterior(x), self._truth(frame)
-        return as_requested(Prediction(posterior, self._classes, index, truth, threshold), type)
+        return as_requested(type, posterior, self._classes, index, truth, threshold)
 
     def explain(self, newx: Any) -> Table:
         """Show how a row is classified: prior times density, scaled to sum to one.

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from classipy.assessment.refits import _Log
+from classipy.arguments import documented
+from classipy.assessment.fold_loop import FoldLog, warn_with_counts
 from classipy.display import Block, Printable, Table, count_table
-from classipy.errors import ClassipyError, check_count, warn
+from classipy.errors import ClassipyError, check_count
 from classipy.fit.classifier import Classifier
 from classipy.models.bayes.scenarios import MAX_ROWS, simulate_scenario
 from classipy.plots.distributions import draw_boxes
@@ -40,6 +40,7 @@ class ScenarioComparison(Printable):
         """Each method's mean test error rate in each scenario."""
         return count_table(self._errors.groupby("scenario").mean().rename_axis(columns="method"), 3)
 
+    @documented(ax="Six matplotlib axes to draw in. None makes a new figure.")
     def plot(self, *, legend: bool = True, ax: Any = None) -> Any:
         """Draw box plots of the test error rates, and return an axes for each scenario."""
         scenarios = self._errors.groupby("scenario")
@@ -72,14 +73,22 @@ def _test_errors(
     return errors
 
 
+@documented()
 def compare_scenarios(
     methods: Mapping[Any, Fitter], repeats: int = 100, n: int | None = None, seed: int | None = None
 ) -> ScenarioComparison:
     """Train each method on `repeats` data sets from each of `simulate_scenario`'s six scenarios.
 
-    A method is a function of a formula and data that returns a fit. All methods get the same
-    training sets, of `n` rows (by default 40 in scenarios 1 and 2, and 100 in the rest), and each
-    training set has 1,000 test rows of its own.
+    All methods get the same training sets, and each set has 1,000 test rows of its own.
+
+    Parameters
+    ----------
+    methods
+        By name, functions of a formula and data that return a fit.
+    repeats
+        The number of training sets from each scenario.
+    n
+        The rows in a training set. None takes 40 in scenarios 1 and 2, and 100 in the rest.
 
     >>> import classipy as cp
     >>> study = cp.compare_scenarios({"LDA": cp.lda, "QDA": cp.qda}, repeats=5, seed=1)
@@ -97,13 +106,13 @@ def compare_scenarios(
     runs = pd.MultiIndex.from_product(
         [list(TRAINING_ROWS), range(1, repeats + 1)], names=["scenario", "repeat"]
     )
-    seeds, log, errors = RRandom(seed).sample(2**31 - 1, len(runs)), _Log(runs), []
-    for log.fold, (number, _) in enumerate(with_progress(runs, len(runs), "training sets")):
+    seeds, logs, errors = RRandom(seed).sample(2**31 - 1, len(runs)), [FoldLog() for _ in runs], []
+    each_run = zip(runs, seeds, logs, strict=True)
+    for (number, _), own_seed, log in with_progress(each_run, len(runs), "training sets"):
         size = n or TRAINING_ROWS[number]
-        rows = simulate_scenario(number, size + TEST_ROWS, seeds[log.fold])
-        errors.append(log.attempt(partial(_test_errors, methods, rows[:size], rows[size:])))
-        if log.failed:
-            raise log.failed[0][1]
-    for category, text, where in log.warned.values():
-        warn(f"In {len(where):,} of {len(runs):,} training sets: {text}", category)
+        rows = simulate_scenario(number, size + TEST_ROWS, own_seed)
+        errors.append(log.attempt(_test_errors, methods, rows[:size], rows[size:]))
+        if log.failures:
+            raise ClassipyError(log.failures[0])
+    warn_with_counts(logs, f"{len(runs):,} training sets")
     return ScenarioComparison(pd.DataFrame(errors, runs, list(methods)))

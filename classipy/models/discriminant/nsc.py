@@ -1,30 +1,78 @@
 """Nearest shrunken centroids: diagonal LDA that drops the predictors with little to say."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import TrainingSet
+from classipy.arguments import (
+    Axes,
+    Data,
+    Label,
+    NaAction,
+    Prior,
+    Subset,
+    documented,
+)
+from classipy.assessment.fold_loop import FoldLog, over_folds
+from classipy.assessment.folds import Fold, TrainingSet, resamples_of
+from classipy.assessment.metrics import ERROR, totals_by_blocks
 from classipy.display import Block, Report, Table, format_number, frame_table, matrix_table
 from classipy.display.leading_rows import leading_rows
-from classipy.errors import check_count, check_number
+from classipy.errors import ClassipyError, check_count, check_number
+from classipy.fit.figures.groups import styles_of
 from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.fit.model import fit_model
-from classipy.fit.rows import Rows
+from classipy.fit.rows import Rows, if_in_memory
 from classipy.formula import Design
-from classipy.models.discriminant.solvers.centroids import Centroids, balanced_folds, cv_error_rates
-from classipy.models.penalised import figures as paths
+from classipy.models.discriminant.solvers.centroids import PATH_LENGTH, Centroids, balanced_folds
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import LinearDiagonalRule
 from classipy.numerics.sample import Sample
+from classipy.plots.curves import Curve, count_along_top, draw_curves, mark_settings
+from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.kinds import Figure
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
+from classipy.plots.points import Variable
 from classipy.rcompat.random_stream import MAX_INTEGER
 
 MOST_DEFAULT_FOLDS = 10
+MOST_DRAWN = 25
+
+
+def _error_counts(posteriors: Callable[[Floats], Floats], sample: Sample) -> Floats:
+    """The rows that are misclassified at each threshold, given the posteriors of any block."""
+    ones, width = np.ones(len(sample)), max(sample.width, PATH_LENGTH * sample.n_classes)
+    return totals_by_blocks(
+        [ERROR], lambda rows: posteriors(sample.matrix[rows]), sample.y, ones, width
+    )[0].round()
+
+
+def _cv_error_rates(rows: TrainingSet, whole: Centroids, prior: Floats, fold_ids: Ints) -> Floats:
+    """The held-out error rate at each of `whole.thresholds`.
+
+    As in `pamr.cv`, the folds keep the prior and the standard errors of the whole sample. Those
+    come from the class counts alone, and make a threshold mean the same in every fold.
+    """
+
+    def work(fold: Fold, _: FoldLog) -> tuple[Floats, int] | None:
+        part = replace(Centroids.of(fold.train.sample), errors=whole.errors[fold.classes])
+        if not prior[fold.classes].any():
+            return None
+        path = partial(part.path_posteriors, thresholds=whole.thresholds, prior=prior[fold.classes])
+        return _error_counts(lambda x: fold.over_all_classes(path(x)), fold.test), len(fold.test)
+
+    # A fold fails if too little is left to train on, whatever the threshold. It is passed over.
+    folds = over_folds(rows.fold, resamples_of(fold_ids), work, "choosing the threshold")[0]
+    if not (scored := sum(fold[1] for fold in folds if fold)):
+        raise ClassipyError(
+            "nsc has too few rows to choose its threshold by cross-validation. Give threshold=."
+        )
+    return np.sum([fold[0] for fold in folds if fold], axis=0) / scored
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +95,18 @@ class Nsc(GenerativeMethod[NscRule]):
 
     def _rule(self, found: Centroids, threshold: float) -> NscRule:
         prior, gaps = self.prior_for(found.counts), found.shrunken(threshold) * found.sds
-        variances = np.where(found.reach > threshold, found.sds**2, np.inf)
+        variances = np.where(found.dropout > threshold, found.sds**2, np.inf)
         return NscRule(
             prior, found.counts, found.means, found.centre, gaps, variances, found, threshold
         )
 
-    def _at_given_settings(self, sample: Sample) -> NscRule:
-        assert self.threshold is not None
-        return self._rule(Centroids.of(sample), self.threshold)
-
     def train(self, rows: TrainingSet) -> NscRule:
-        if self.threshold is not None:
-            return self._at_given_settings(rows.sample)
         found = Centroids.of(rows.sample)
+        if self.threshold is not None:
+            return self._rule(found, self.threshold)
         folds = self.folds or min(found.counts.min(), MOST_DEFAULT_FOLDS)
         fold_ids = balanced_folds(rows.sample.y, max(min(folds, found.counts.max()), 2), self.seed)
-        errors = cv_error_rates(rows, found, self.prior_for(found.counts), fold_ids)
+        errors = _cv_error_rates(rows, found, self.prior_for(found.counts), fold_ids)
         sparsest_best = float(found.thresholds[errors == errors.min()][-1])
         return replace(self._rule(found, sparsest_best), fold_ids=fold_ids, cv_errors=errors)
 
@@ -74,9 +118,9 @@ class Nsc(GenerativeMethod[NscRule]):
         if len(thresholds) < len(methods):
             return None
         found = Centroids.of(training.sample)
-        path = zip(methods, found.path_scores(test.x, thresholds), strict=True)
+        path = zip(methods, found.path_log_densities(test.x, thresholds), strict=True)
         with np.errstate(divide="ignore"):
-            return [scores + np.log(method.prior_for(found.counts)) for method, scores in path]
+            return [logs + np.log(method.prior_for(found.counts)) for method, logs in path]
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         method = super().resolve(design, rows)
@@ -93,10 +137,38 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
     """The result of `nsc`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return {
-            "thresholds": partial(paths.thresholds, self),
-            "centroids": partial(paths.centroids, self),
-        } | super()._figures()
+        own: dict[str, Figure] = {
+            "thresholds": self._draw_errors,
+            "centroids": self._draw_centroids,
+        }
+        return own | super()._figures()
+
+    def _draw_errors(self, ax: Axes | None, legend: bool = True) -> Axes:
+        table, panel = self.path, Panel.on(ax)
+        x = table["threshold"].to_numpy()
+        curves = [Curve(Style("training", 1), x, table["errors"].to_numpy() / self.nobs)]
+        if "cv_error" in table:
+            curves.insert(0, Curve(Style("cross-validated", 0), x, table["cv_error"].to_numpy()))
+        draw_curves(panel, Variable("Threshold", x), curves, "Error rate", "")
+        count_along_top(panel, x, table["nonzero"].to_numpy(), "Predictors left")
+        mark_settings(panel, {f"threshold {self.threshold:.3g}": self.threshold})
+        return panel.finish(legend=legend)
+
+    def _draw_centroids(self, ax: Axes | None, legend: bool = True) -> Axes:
+        survivors, styles = self.survivors, styles_of(self._design, if_in_memory(self._rows))
+        if survivors.empty:
+            raise ClassipyError("No predictor survives this threshold. Fit again with a lower one.")
+        shown = survivors.iloc[:MOST_DRAWN]
+        gaps = shown.to_numpy().T
+        gaps = np.where(gaps == 0, np.nan, gaps)
+        panel = Panel.on(ax, intervals_size(len(shown), 1))
+        name, ends = "Shrunken distance from the overall mean, in SDs", (0 * gaps, gaps)
+        draw_intervals(
+            panel, list(shown.index), styles, gaps, ends, name, self._method.figure_title
+        )
+        note = f"The strongest {len(shown)} of {len(survivors):,} surviving predictors."
+        notes = [note] * (len(shown) < len(survivors))
+        return panel.finish(notes, self._design.response_name, legend)
 
     @property
     def threshold(self) -> float:
@@ -135,11 +207,11 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         Petal.Length -1.6613         0.0     1.0456
         Petal.Width  -0.4620         0.0     0.2472
         """
-        scores = self._rule.centroids.shrunken(self.threshold)
+        gaps = self._rule.centroids.shrunken(self.threshold)
         kept = np.flatnonzero(np.isfinite(self._rule.variances))
-        kept = kept[np.argsort(-np.abs(scores[:, kept]).max(axis=0), kind="stable")]
+        kept = kept[np.argsort(-np.abs(gaps[:, kept]).max(axis=0), kind="stable")]
         names = self._design.layout.names
-        return matrix_table(pd.DataFrame(scores.T[kept], [names[j] for j in kept], self._labels))
+        return matrix_table(pd.DataFrame(gaps.T[kept], [names[j] for j in kept], self._labels))
 
     @property
     def path(self) -> Table:
@@ -155,15 +227,11 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         """
         rule, sample = self._rule, self._data.sample
         found, thresholds = rule.centroids, rule.centroids.thresholds
-
-        def errors(block: Sample) -> Any:
-            path = found.path_classes(block.x, thresholds, rule.prior)
-            return np.array([np.count_nonzero(codes != block.y) for codes in path])
-
+        posteriors = partial(found.path_posteriors, thresholds=thresholds, prior=rule.prior)
         columns = {
             "threshold": thresholds,
-            "nonzero": [np.count_nonzero(found.reach > threshold) for threshold in thresholds],
-            "errors": sample.total(errors),
+            "nonzero": [np.count_nonzero(found.dropout > threshold) for threshold in thresholds],
+            "errors": _error_counts(posteriors, sample).astype(int),
         }
         if rule.cv_errors is not None:
             columns["cv_error"] = rule.cv_errors
@@ -183,8 +251,8 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         ['class', 'term', 'estimate', 'score']
         """
         rule = self._rule
-        scores = rule.centroids.shrunken(self.threshold)
-        return self._tidy_by_class(estimate=rule.centre + rule.gaps, score=scores)
+        gaps = rule.centroids.shrunken(self.threshold)
+        return self._tidy_by_class(estimate=rule.centre + rule.gaps, score=gaps)
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row, with its threshold and its count of surviving predictors."""
@@ -221,24 +289,32 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         return Report([*self._blocks(), "", *path, "", *self._training_blocks()])
 
 
+@documented()
 def nsc(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
+    prior: Prior = None,
     threshold: float | None = None,
     folds: int | None = None,
     seed: int | None = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label | None = None,
 ) -> NscFit:
     """Nearest shrunken centroids, as `pamr.train`.
 
-    Each class mean moves `threshold` standard errors towards the overall mean, and a predictor
-    whose means all arrive there drops out. Left out, the threshold is the largest with the least
-    error on the folds that `pamr.cv` draws after `set.seed(seed)`. By default there are as many
-    `folds` as the smallest class has rows, from 2 to 10.
+    Its own figures are "thresholds", the error rates along the path, and "centroids", the
+    surviving predictors.
+
+    Parameters
+    ----------
+    threshold
+        How many standard errors each class mean moves towards the overall mean. A predictor whose
+        means all arrive there drops out. None takes the largest with the least cross-validated
+        error, on the folds that `pamr.cv` draws after `set.seed(seed)`.
+    folds
+        The number of folds. None takes the size of the smallest class, kept from 2 to 10.
 
     >>> import classipy as cp
     >>> fit = cp.nsc("y ~ .", cp.load_dataset("khan"), seed=1)

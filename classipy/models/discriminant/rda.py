@@ -3,13 +3,23 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from classipy.assessment.folds import Fold, TrainingSet
+from classipy.arguments import (
+    Axes,
+    Data,
+    Label,
+    NaAction,
+    Prior,
+    Subset,
+    documented,
+)
+from classipy.assessment.fold_loop import FoldLog, over_folds
+from classipy.assessment.folds import Fold, TrainingSet, resamples_of
+from classipy.assessment.metrics import BRIER, ERROR, totals_by_blocks
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.fit.generative import GenerativeMethod
@@ -19,16 +29,16 @@ from classipy.formula import Design
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.models.discriminant.qda import QdaRule
 from classipy.models.discriminant.solvers.regularised import Covariances, Span
-from classipy.models.penalised import figures as paths
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each, in_threads, row_blocks, single_threaded_blas
+from classipy.numerics.blocks import for_each, row_blocks, single_threaded_blas
 from classipy.numerics.generative import GaussianRule
 from classipy.numerics.moments import class_moments
 from classipy.numerics.roots import invert_root
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import Affine
+from classipy.numerics.scoring import Affine, softmax
+from classipy.plots.curves import draw_grid
 from classipy.plots.kinds import Figure
-from classipy.progress import with_progress
+from classipy.plots.panel import Panel
 from classipy.rcompat.fold_draws import stratified_folds
 from classipy.rcompat.random_stream import RRandom
 
@@ -54,7 +64,8 @@ class RdaRule(GaussianRule):
     def log_posteriors(self, x: Floats) -> Floats:
         if self.lambda_ < 1:
             return super().log_posteriors(x)
-        # Classes that share a covariance share its square term, which would drown a far row's rest.
+        # The classes share the quadratic term. It is left out, since for a far row its rounding
+        # error would exceed the linear terms.
         means, whitening = self.inside.means, self.inside.whitenings[0]
         centre = self.prior @ means
         centroids = (means - centre) @ whitening
@@ -94,15 +105,13 @@ class Rda(GenerativeMethod[RdaRule]):
         span, means = covariances.span, covariances.means
         return RdaRule(prior, counts, means, gamma, lambda_, span, inside, spheres)
 
-    def _at_given_settings(self, sample: Sample) -> RdaRule:
-        assert self.gamma is not None and self.lambda_ is not None, "learn chooses them"
-        with single_threaded_blas():
-            return self._rule(Covariances.of(sample), self.gamma, self.lambda_)
-
-    def _scorer(
+    def along_gammas(
         self, covariances: Covariances, gammas: Sequence[float], lambda_: float
     ) -> Callable[[Floats, Floats], Floats]:
-        """Scores split rows as gammas by classes by rows: NaN where a covariance is singular."""
+        """A function from split rows to their log posteriors, as rows by gammas by classes.
+
+        They are NaN where a covariance is singular.
+        """
         path, rules = covariances.path(gammas, lambda_), {}
         for g in path.inexact:
             with suppress(ClassipyError):
@@ -110,51 +119,50 @@ class Rda(GenerativeMethod[RdaRule]):
         with np.errstate(divide="ignore"):
             log_prior = np.log(self.prior_for(covariances.moments.counts))[:, None]
 
-        def scores(inside: Floats, outside: Floats) -> Floats:
+        def log_posteriors(inside: Floats, outside: Floats) -> Floats:
             densities = path.log_densities(inside, outside)
             for g, rule in rules.items():
                 densities[g] = rule.split_log_densities(inside, outside).T
             densities += log_prior
-            return densities
+            return densities.transpose(2, 0, 1)
 
-        return scores
+        return log_posteriors
 
     def _losses(self, fold: Fold, class_weights: Floats) -> tuple[Floats, float]:
         """Each setting's errors and Brier score on one fold, and the weight of its rows."""
         (gammas, lambdas), method = self.grid, self.for_classes(fold.classes)
         covariances = Covariances.of(fold.train.sample)
         inside, outside = covariances.span.split(fold.test.x)
-        truth, weights = fold.classes[:, None] == fold.test.y, class_weights[fold.test.y]
-        blocks = row_blocks(len(inside), max(inside.shape[1], len(gammas) * len(truth)))
+        weights = class_weights[fold.test.y]
+        width = max(inside.shape[1], len(gammas) * fold.n_classes)
 
-        def block_losses(scorer: Callable[[Floats, Floats], Floats], rows: slice) -> Floats:
-            odds = scorer(inside[rows], outside[rows])
-            odds -= odds.max(axis=1, keepdims=True)
-            np.exp(odds, out=odds)
-            own, total = (odds * truth[:, rows]).sum(axis=1), odds.sum(axis=1)
-            brier = 1 - 2 * own / total + np.einsum("gki,gki->gi", odds, odds) / total**2
-            return np.dot([own < 1, brier], weights[rows])
+        def totals(lambda_: float) -> Floats:
+            log_posteriors = method.along_gammas(covariances, gammas, lambda_)
 
-        losses = np.empty((2, len(lambdas), len(gammas)))
-        for i, lambda_ in enumerate(lambdas):
-            work = partial(block_losses, method._scorer(covariances, gammas, lambda_))
-            losses[:, i] = sum(in_threads(work, blocks))
+            def posteriors(rows: slice) -> Floats:
+                return fold.over_all_classes(softmax(log_posteriors(inside[rows], outside[rows])))
+
+            return totals_by_blocks([ERROR, BRIER], posteriors, fold.test.y, weights, width)
+
+        losses = np.stack([totals(lambda_) for lambda_ in lambdas], axis=1)
         return np.where(np.isnan(losses[1]), np.nan, losses), weights.sum()
 
     def train(self, rows: TrainingSet) -> RdaRule:
-        if not self.searches:
-            return self._at_given_settings(rows.sample)
         sample, (gammas, lambdas) = rows.sample, self.grid
+        if not self.searches:
+            with single_threaded_blas():
+                return self._rule(Covariances.of(sample), gammas[0], lambdas[0])
         covariances = Covariances.of(sample)
         (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
         weights = self.prior_for(sample.counts) / sample.counts
-        losses, scored = np.zeros((2, len(lambdas), len(gammas))), 0.0
+
+        def work(fold: Fold, _: FoldLog) -> tuple[Floats, float]:
+            return self._losses(fold, weights)
+
+        # A fold fails if too little is left to train on. It is passed over.
         with single_threaded_blas():
-            for number in with_progress(range(1, ids.max() + 1), ids.max(), "tuning rda"):
-                with suppress(ClassipyError):  # a fold with too little left to train on
-                    cut = np.flatnonzero(ids != number), np.flatnonzero(ids == number)
-                    lost, weight = self._losses(rows.fold(*cut), weights)
-                    losses, scored = losses + lost, scored + weight
+            folds = [*filter(None, over_folds(rows.fold, resamples_of(ids), work, "tuning rda")[0])]
+        losses, scored = np.sum([fold[0] for fold in folds], axis=0), sum(fold[1] for fold in folds)
         if scored == 0 or np.isnan(losses).all():
             self._rule(covariances, gammas[0], lambdas[0])  # names the cause, if it is the data
             raise ClassipyError(
@@ -174,31 +182,31 @@ class Rda(GenerativeMethod[RdaRule]):
             return None
         covariances = Covariances.of(training.sample)
         split = covariances.span.split(test.x)
-        scores: dict[Self, Floats] = {}
+        found: dict[Self, Floats] = {}
         for group in {replace(method, gamma=None) for method in methods}:
             members = [m for m in methods if replace(m, gamma=None) == group]
             gammas = [member.grid[0][0] for member in members]
-            path = group._scorer(covariances, gammas, group.grid[1][0])(*split)
+            path = group.along_gammas(covariances, gammas, group.grid[1][0])(*split)
             if np.isnan(path).any():
                 return None  # training each setting gives the singular ones their own errors
-            scores.update(zip(members, path, strict=True))
-        return [scores[method].T for method in methods]
+            found.update(zip(members, path.swapaxes(0, 1), strict=True))
+        return [found[method] for method in methods]
 
     def leave_one_out(self, sample: Sample, rule: RdaRule) -> Floats | None:
         if self.searches or len(sample) <= sample.n_classes + 1:
             return None
         covariances = Covariances.of(sample)
-        x, scores = covariances.sample.x, np.full((len(sample), sample.n_classes), np.nan)
+        x, logs = covariances.sample.x, np.full((len(sample), sample.n_classes), np.nan)
 
         def fill(rows: Ints) -> None:
             k = int(sample.y[rows[0]])
-            scores[rows] = covariances.left_out(rule.gamma, rule.lambda_, k, x[rows])
+            logs[rows] = covariances.left_out(rule.gamma, rule.lambda_, k, x[rows])
 
         classes = [np.flatnonzero(sample.y == k) for k in np.flatnonzero(rule.counts > 1)]
         width = x.shape[1]
         blocks = [rows[b] for rows in classes for b in row_blocks(len(rows), width, 4 * width)]
         for_each(fill, blocks)
-        return scores + rule.log_prior
+        return logs + rule.log_prior
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         gamma, lambda_ = (
@@ -217,7 +225,17 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
     """The result of `rda`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return super()._figures() | {"search": partial(paths.search, self)}
+        return super()._figures() | {"search": self._draw_search}
+
+    def _draw_search(self, ax: Axes | None, legend: bool = True) -> Axes:
+        if self.cv_errors is None:
+            raise ClassipyError("Both gamma and lambda_ were given, so nothing was searched.")
+        errors = self.cv_errors.to_frame().stack().rename("Cross-validated error")
+        settings = errors.index.to_frame(index=False)
+        best = int(((settings - [self.gamma, self.lambda_]).abs().sum(axis=1)).argmin())
+        panel = Panel.on(ax)
+        title = draw_grid(panel, settings, errors, None, best, self._method.figure_title)
+        return panel.finish(legend_title=title, legend=legend)
 
     @property
     def gamma(self) -> float:
@@ -302,25 +320,36 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
         return super().glance().assign(gamma=self.gamma, lambda_=self.lambda_)
 
 
+@documented()
 def rda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
+    prior: Prior = None,
     gamma: float | None = None,
     lambda_: float | None = None,
     folds: int = 10,
     seed: int | None = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label | None = None,
 ) -> RdaFit:
     """Regularised discriminant analysis, as `klaR::rda`.
 
-    `lambda_` moves each class's covariance from its own (0, `qda`) to the pooled one (1, `lda`).
-    `gamma` then moves it towards its mean variance times the identity, which depends on units.
-    Either one that is left out is chosen by cross-validation on `folds` folds. Without a `seed`
-    one is drawn, and the printed call shows it.
+    Its own figure, beside `qda`'s, is "search": the cross-validated error of each setting.
+
+    Parameters
+    ----------
+    gamma
+        From 0 to 1, how far each covariance moves towards its mean variance times the identity,
+        which depends on units. None chooses it by cross-validation.
+    lambda_
+        Moves each class's covariance from its own (0, `qda`) to the pooled one (1, `lda`), before
+        `gamma` acts. None chooses it by cross-validation.
+    folds
+        The number of folds on which to choose.
+    seed
+        The number that R's `set.seed` would be given. None draws one, which the printed call shows.
 
     >>> import classipy as cp
     >>> fit = cp.rda("y ~ .", cp.load_dataset("khan"), gamma=0.5, lambda_=1)

@@ -1,15 +1,26 @@
 """glmnet with its lambda chosen by cross-validation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from classipy.arguments import (
+    Axes,
+    Data,
+    Folds,
+    Label,
+    NaAction,
+    Subset,
+    Weights,
+    documented,
+)
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.schemes import cv_scheme
+from classipy.assessment.schemes import given_folds
 from classipy.display import Block, Table, anova_table
 from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
 from classipy.fit.call import ModelCall
@@ -19,48 +30,23 @@ from classipy.formula import Design
 from classipy.models.penalised import figures
 from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
 from classipy.models.penalised.path_fit import PenalisedFit
-from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
-from classipy.models.penalised.validation import MEASURES, Curve, validate
+from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
+from classipy.models.penalised.validation import MEASURES, CvCurve, cv_curve
 from classipy.numerics.arrays import Ints
 from classipy.numerics.sample import Sample
+from classipy.plots.curves import Curve, count_along_top, draw_curves
 from classipy.plots.kinds import Figure
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
+from classipy.plots.points import Variable
 from classipy.rcompat.fold_draws import plain_folds
 
 _FEWEST_ROWS_FOR_AUC = 10
-_NAMES = {
-    "class": "Misclassification Error",
-    "auc": "AUC",
-    "mse": "Mean-Squared Error",
-    "mae": "Mean Absolute Error",
-}
 
 
 @dataclass(frozen=True, eq=False)
 class CvRule(PathRule):
-    curve: Curve
-
-
-@dataclass(frozen=True, eq=False)
-class _Folds:
-    """The `folds` argument once it has been checked against the data."""
-
-    count: int
-    ids: Ints | None
-    relearns: bool
-
-
-@dataclass(frozen=True, eq=False)
-class _SameColumns:
-    """A cut that keeps every column. One that is constant in training gets no coefficient, so
-    a level that only the held-out rows have is scored, as in R."""
-
-    train: Sample
-    test: Sample
-    scorable: Any
-
-    @classmethod
-    def of(cls, sample: Sample, train: Ints, test: Ints) -> "_SameColumns":
-        return cls(sample.take(train), sample.take(test), np.ones(len(test), bool))
+    curve: CvCurve
 
 
 @dataclass(frozen=True)
@@ -85,18 +71,16 @@ class CvGlmnet(Penalised[CvRule]):
         sample = rows.sample
         fold_ids = self._fold_ids(rows)
         measure = self._measure(sample, fold_ids.max())
-        if not self.folds.relearns:
-            rows = TrainingSet(sample, rows.design, partial(_SameColumns.of, sample))
         path = self.path(sample)
-        curve = validate(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
+        curve = cv_curve(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
         return CvRule(path, curve.simplest, curve)
 
     def _fold_ids(self, rows: TrainingSet) -> Ints:
-        sample, ids = rows.sample, self.folds.ids
-        if ids is None:
-            ids = plain_folds(len(sample), self.folds.count, self.seed)
-        elif rows.positions is not None:
-            ids = np.unique(ids[rows.positions], return_inverse=True)[1] + 1
+        sample = rows.sample
+        if isinstance(self.folds, int):
+            ids = plain_folds(len(sample), self.folds, self.seed)
+        else:
+            (ids,) = given_folds(self.folds, rows)
         folds_with_class = np.zeros((ids.max(), sample.n_classes), int)
         folds_with_class[ids - 1, sample.y] = 1
         left = folds_with_class.sum(axis=0) > folds_with_class
@@ -125,13 +109,11 @@ class CvGlmnet(Penalised[CvRule]):
                 'Use "deviance" or "class".'
             )
         if pd.api.types.is_scalar(self.folds):
-            count = min(check_count("folds", self.folds, 3), len(data.sample))
-            folds = _Folds(count, None, data.relearns)
+            folds = min(check_count("folds", self.folds, 3), len(data.sample))
         else:
-            ids, *others = cv_scheme(data, self.folds, 1, None).ids
-            if others or ids.max() < 3:
+            folds, *others = given_folds(self.folds, TrainingSet.of(data))
+            if others or np.max(folds) < 3:
                 raise ClassipyError("folds must be one column that names at least three folds.")
-            folds = _Folds(ids.max(), ids, data.relearns)
         return replace(super().resolve(design, rows), folds=folds)
 
     def on_rows(self, index: pd.Index) -> Self:
@@ -148,10 +130,24 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     """The result of `cv_glmnet`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return {
-            "cv": partial(figures.cv, self),
-            "path": partial(figures.path, self),
-        } | super()._figures()
+        path = partial(figures.coefficient_paths, self._model, self._rows, self._chosen)
+        return {"cv": self._draw_cv, "path": path} | super()._figures()
+
+    @property
+    def _chosen(self) -> dict[str, float]:
+        return {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
+
+    def _draw_cv(self, ax: Axes | None, legend: bool = True) -> Axes:
+        x, found, panel = (
+            figures.log_lambdas(self._rule.path.lambdas),
+            self._rule.curve,
+            Panel.on(ax),
+        )
+        curve = Curve(Style("mean \u00b1 1 SE", 0), x, found.mean[: len(x)], found.error[: len(x)])
+        draw_curves(panel, Variable("log(lambda)", x), [curve], self.name, "")
+        count_along_top(panel, x, self.nzero.to_numpy(), "Coefficients that are not zero")
+        figures.mark_lambdas(panel, self._chosen)
+        return panel.finish(legend=legend)
 
     @property
     def glmnet_fit(self) -> GlmnetFit:
@@ -218,7 +214,7 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     def name(self) -> str:
         """The measure's name."""
         family = "Binomial" if len(self._labels) == 2 else "Multinomial"
-        return _NAMES.get(self._rule.curve.measure, f"{family} Deviance")
+        return MEASURES[self._rule.curve.measure].name.replace("Deviance", f"{family} Deviance")
 
     @property
     def fold_ids(self) -> pd.Series:
@@ -256,34 +252,40 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row."""
-        row = {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se, "nobs": self.nobs}
-        return pd.DataFrame([row])
+        return pd.DataFrame([self._chosen | {"nobs": self.nobs}])
 
 
+@documented(**PATH_HELP)
 def cv_glmnet(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     alpha: float = 1,
-    lambda_: Any = None,
+    lambda_: ArrayLike | None = None,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
-    penalty_factor: Any = None,
-    weights: Any = None,
-    folds: Any = 10,
+    penalty_factor: Mapping[str, float] | ArrayLike | None = None,
+    weights: Weights = None,
+    folds: Folds = 10,
     seed: int | None = None,
-    type_measure: str = "deviance",
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    type_measure: Literal["deviance", "class", "auc", "mse", "mae"] = "deviance",
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label | None = None,
 ) -> CvGlmnetFit:
     """`glmnet` with lambda chosen by cross-validation, as `glmnet::cv.glmnet`.
 
-    `folds` is a number of folds, drawn as R draws them after `set.seed(seed)`, or a fold id for
-    each row. `type_measure` is "deviance", "class", "auc" (two classes), "mse" or "mae". The
-    other arguments are `glmnet`'s. `coef` and `predict` use `lambda_1se` unless `s` is a number
-    or "lambda_min". The fit's own `cv()` and `loocv()` choose lambda again in each fold.
+    `coef` and `predict` use `lambda_1se` unless `s` is a number or "lambda_min". The fit's own
+    `cv()` and `loocv()` choose lambda again in each fold. Its own figures are "cv", the measure
+    along the lambdas, and "path", the coefficients.
+
+    Parameters
+    ----------
+    folds
+        A number of folds, drawn as R draws them after `set.seed(seed)`, or a fold id for each row.
+    type_measure
+        What chooses lambda: "deviance", "class", "auc" (for two classes), "mse" or "mae".
 
     >>> import classipy as cp
     >>> wines = cp.load_dataset("wines")

@@ -1,21 +1,30 @@
 """Lasso, ridge and elastic-net logistic regression along a path of penalties."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from classipy.arguments import (
+    Data,
+    Label,
+    NaAction,
+    Subset,
+    Weights,
+    documented,
+)
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, anova_table, format_number, round_decimals, signif
 from classipy.errors import ClassipyError
 from classipy.fit.model import fit_model
 from classipy.models.penalised import figures
 from classipy.models.penalised.path_fit import PenalisedFit
-from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
+from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 from classipy.plots.kinds import Figure
@@ -45,19 +54,21 @@ class Glmnet(Penalised[PathRule]):
         sharing = defaultdict(list)
         for i, method in enumerate(methods):
             sharing[method.penalty(training.sample.layout)].append(i)
-        scores: dict[int, Floats] = {}
+        found: dict[int, Floats] = {}
         for group in sharing.values():
             falling, steps = np.unique(-lambdas[group], return_inverse=True)
-            by_step = methods[group[0]].path(training.sample, -falling).scores(test.x)
-            scores |= {i: by_step[step].T for i, step in zip(group, steps, strict=True)}
-        return [scores[i] for i in range(len(methods))]
+            by_step = methods[group[0]].path(training.sample, -falling).log_posteriors(test.x)
+            found |= {i: by_step[:, step] for i, step in zip(group, steps, strict=True)}
+        return [found[i] for i in range(len(methods))]
 
 
 class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
     """The result of `glmnet`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return {"path": partial(figures.path, self)} | super()._figures()
+        return {
+            "path": partial(figures.coefficient_paths, self._model, self._rows, {})
+        } | super()._figures()
 
     @property
     def coef(self) -> pd.Series | Table:
@@ -114,8 +125,19 @@ class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
         note = self._choice_lines()
         return [*self._call_lines(), table, *(["", *note] if note else [])]
 
+    @documented()
     def tidy(self, return_zeros: bool = False) -> pd.DataFrame:
-        """A row for each coefficient that is not zero at each lambda, whose steps count from 1."""
+        """A row for each coefficient that is not zero at each lambda, whose steps count from 1.
+
+        Parameters
+        ----------
+        return_zeros
+            Whether to give the zeros rows too.
+
+        >>> import classipy as cp
+        >>> list(cp.glmnet("inlf ~ educ + age", cp.load_dataset("mroz")).tidy())
+        ['term', 'step', 'estimate', 'lambda', 'dev_ratio']
+        """
         path = self._rule.path
         values = self.coef_path.to_numpy()
         rows, steps = np.nonzero((values != 0) | return_zeros)
@@ -137,32 +159,26 @@ class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
         return pd.DataFrame([row])
 
 
+@documented(**PATH_HELP)
 def glmnet(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     alpha: float = 1,
-    lambda_: Any = None,
+    lambda_: ArrayLike | None = None,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
-    penalty_factor: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    penalty_factor: Mapping[str, float] | ArrayLike | None = None,
+    weights: Weights = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label | None = None,
 ) -> GlmnetFit:
     """Penalised logistic or multinomial regression, as `glmnet::glmnet` but converged.
 
-    `alpha` runs from ridge (0) to the lasso (1). `lambda_` is one penalty or several. Without
-    it, up to `nlambda` values fall from the first that keeps every coefficient at zero to
-    `lambda_min_ratio` times that (0.0001, or 0.01 with more predictors than rows), and the path
-    ends once the fit stops improving. The penalty applies to standardised predictors unless
-    `standardize` is False; coefficients are always on the original scale. `penalty_factor`
-    multiplies each column's penalty, in order or by the name of a column or a term: 0 frees it,
-    and infinity drops it.
-
     Where no `s` is given, `predict`, `fitted` and each refit in `cv` use the smallest lambda.
+    Its own figure is "path", the coefficients along the lambdas.
 
     >>> import classipy as cp
     >>> fit = cp.glmnet("Class ~ .", cp.load_dataset("wines"), lambda_=[0.3, 0.1, 0.01])

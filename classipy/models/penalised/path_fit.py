@@ -3,15 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from classipy.arguments import PredictionType
+from classipy.arguments import Data, PredictionType, documented
 from classipy.display import Block, Report, Table, format_number, matrix_table
 from classipy.errors import ClassipyError
-from classipy.fit.classifier import Classifier
+from classipy.fit.classifier import Classifier, training_blocks
 from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
 from classipy.numerics.arrays import Floats
 
@@ -19,6 +20,8 @@ MethodT = TypeVar("MethodT", bound=Penalised[Any])
 RuleT = TypeVar("RuleT", bound=PathRule)
 
 _MOST_SUMMARISED = 50
+_S_HELP = """A lambda, which need not lie on the path; or, after `cv_glmnet`, "lambda_min" or
+"lambda_1se". None takes `glmnet`'s smallest lambda, and `cv_glmnet`'s `lambda_1se`."""
 
 
 def _with_dots(frame: pd.DataFrame) -> Table:
@@ -75,7 +78,7 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
             "lambda_1se."
         )
 
-    def _rule_at(self, s: Any) -> PathRule:
+    def _rule_at(self, s: Any) -> Any:
         path = self._rule.path
         if s is None:
             return self._rule
@@ -111,8 +114,9 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         path = self._rule.path
         return self._by_lambda([PathRule(path, step) for step in range(len(path.lambdas))])
 
-    def coef_at(self, s: Any) -> pd.Series | Table:
-        """The coefficients solved at the lambda `s`, which need not lie on the path.
+    @documented(s=_S_HELP)
+    def coef_at(self, s: ArrayLike | None) -> pd.Series | Table:
+        """The coefficients solved at the lambda `s`.
 
         They are a Series for two classes, and terms by classes for more. A list of lambdas
         gives a table like `coef_path`.
@@ -140,26 +144,23 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         name = s if isinstance(s, str) else f"s={format_number(rule.path.lambdas[rule.step])}"
         return SparseCoefficients(values[0], self._terms, name=name)
 
+    @documented(s=_S_HELP)
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: PredictionType | None = None,
         threshold: float | None = None,
         s: float | str | None = None,
     ) -> Any:
         """Classify rows as every fit does, with the coefficients solved at the lambda `s`.
 
-        Without `s`, `glmnet` uses its smallest lambda and `cv_glmnet` uses `lambda_1se`.
-
         >>> import classipy as cp
         >>> fit = cp.glmnet("Species ~ .", cp.load_dataset("iris"))
         >>> fit.predict(s=0.2).error_rate > fit.predict(s=0.01).error_rate
         True
         """
-        return Classifier.predict(self._at(self._rule_at(s)), newdata, type, threshold)
-
-    def _at(self, rule: Any) -> Self:
-        return type(self)(replace(self._model, rule=rule), self._rows)
+        at_s = self.__class__(replace(self._model, rule=self._rule_at(s)), self._rows)
+        return Classifier.predict(at_s, newdata, type, threshold)
 
     def _call_lines(self) -> list[Block]:
         return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]
@@ -168,9 +169,18 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
     def _choice_lines(self) -> list[Block]:
         """How the default lambda was chosen."""
 
+    @documented(s=_S_HELP)
     def summary(self, s: float | str | None = None) -> Report:
-        """The model at one lambda: its coefficients that are not zero, and its training errors."""
-        rule = self._rule_at(s)
+        """The model at one lambda: its coefficients that are not zero, and its training errors.
+
+        >>> import classipy as cp
+        >>> print(cp.glmnet("inlf ~ kids + educ + age", cp.load_dataset("mroz")).summary(0.05))
+        Call:
+        ...
+        Predictors used: 1 of 3
+        ...
+        """
+        rule: PathRule = self._rule_at(s)
         path, values = rule.path, self._coefficients(rule)
         kept = np.flatnonzero(values[:, 1 - self._first_term :].any(axis=0))
         heading, shown = "Coefficients that are not zero:", kept
@@ -195,6 +205,6 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
                 heading,
                 _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
                 "",
-                *type(self)._training_blocks(self._at(rule)),
+                *training_blocks(self.predict(s=s), "the"),
             ]
         )

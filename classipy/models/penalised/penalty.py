@@ -25,6 +25,18 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import Affine
 
+PATH_HELP = {
+    "alpha": "The lasso's share of the penalty, from 0 (ridge) to 1 (the lasso).",
+    "lambda_": "One penalty or several. None takes values that fall from the first that keeps "
+    "every coefficient at zero, and ends the path once the fit stops improving.",
+    "nlambda": "The most lambdas on the path, if `lambda_` is None.",
+    "lambda_min_ratio": "The smallest lambda as a share of the largest. None takes 0.0001, or "
+    "0.01 with more predictors than rows.",
+    "standardize": "Whether the penalty applies to standardised predictors. Coefficients are "
+    "always on the original scale.",
+    "penalty_factor": "What multiplies each column's penalty, in order or by the name of a "
+    "column or a term: 0 frees it, and infinity drops it. None gives each a 1.",
+}
 MAX_LAMBDAS = 10_000
 MAX_COEFFICIENTS = 10**9
 

@@ -1,23 +1,24 @@
 """The cross-validated error along a path, as `cv.glmnet` measures it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from classipy.assessment.folds import Fold, TrainingSet
+from classipy.assessment import metrics
+from classipy.assessment.fold_loop import FoldLog, over_folds
+from classipy.assessment.folds import Fold, TrainingSet, resamples_of
+from classipy.assessment.metrics import Metric, row_mean, true_class_probability
 from classipy.errors import ClassipyError, warn
 from classipy.models.penalised.solvers.path import Path
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import in_threads, row_blocks, single_threaded_blas
+from classipy.numerics.blocks import row_blocks, single_threaded_blas
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import TIE
-from classipy.progress import with_progress
+from classipy.numerics.scoring import softmax
 
-MEASURES = ("deviance", "class", "auc", "mse", "mae")
 # As in R, one confident mistake cannot swamp the deviance.
-_LEAST_PROBABILITY = 1e-5
+_PROBABILITY_LIMITS = 1e-5, 1 - 1e-5
 # Under this many rows a fold, the standard error comes from the rows, not from the folds' means.
 _FEWEST_GROUPED = 3
 # Below this the steps are mostly Python, and threads would only queue for the interpreter.
@@ -25,117 +26,94 @@ _THREADED_CELLS = 1_000_000
 # Each running fold holds a few copies of its rows, so folds of a larger design take turns.
 _LARGEST_THREADED = 2**22
 
-
-class Errors(NamedTuple):
-    """Measures at each lambda for some groups of held-out rows, with the groups' weights."""
-
-    values: Floats
-    weights: Floats
-
-    def mean(self) -> Floats:
-        return self.values @ self.weights / self.weights.sum()
+MEASURES = {
+    "deviance": row_mean(
+        "Deviance",
+        lambda p, y: -2 * np.log(true_class_probability(p, y).clip(*_PROBABILITY_LIMITS)),
+    ),
+    "class": metrics.ERROR,
+    "auc": metrics.AUC,
+    "mse": row_mean("Mean-Squared Error", metrics.squared_error),
+    "mae": row_mean("Mean Absolute Error", lambda p, y: 2 - 2 * true_class_probability(p, y)),
+}
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class CvCurve:
+    """A measure's mean and its standard error at each lambda."""
+
     measure: str
     fold_ids: Ints
     mean: Floats
     error: Floats
 
-    @classmethod
-    def of(cls, measure: str, fold_ids: Ints, folds: Sequence[Errors]) -> "Curve":
-        errors = Errors(*(np.concatenate(parts, axis=-1) for parts in zip(*folds, strict=True)))
-        mean = errors.mean()
-        spread = errors._replace(values=(errors.values - mean[:, None]) ** 2).mean()
-        return cls(measure, fold_ids, mean, np.sqrt(spread / (len(errors.weights) - 1)))
-
     @property
     def best(self) -> int:
         """The first step with the best measure."""
-        return self._first_within(0.0)
+        return MEASURES[self.measure].first_best(self.mean)
 
     @property
     def simplest(self) -> int:
         """The first step within one standard error of the best."""
-        return self._first_within(self.error[self.best])
-
-    def _first_within(self, margin: float) -> int:
-        loss = -self.mean if self.measure == "auc" else self.mean
-        return int(np.argmax(loss <= loss.min() + margin + TIE))
+        return MEASURES[self.measure].first_best(self.mean, self.error[self.best])
 
 
-def validate(
+def cv_curve(
     rows: TrainingSet,
     fold_ids: Ints,
     measure: str,
     whole: Path,
     fit: Callable[[Sample, Floats], Path],
-) -> Curve:
+) -> CvCurve:
     """Solve each fold at the whole path's lambdas, and measure it on its held-out rows."""
-    n_folds = int(fold_ids.max())
+    by_row = len(fold_ids) < _FEWEST_GROUPED * fold_ids.max()
 
-    def run(number: int) -> tuple[Errors, int]:
-        fold = rows.fold(np.flatnonzero(fold_ids != number), np.flatnonzero(fold_ids == number))
-        path = fit(fold.train.sample, whole.lambdas)
-        errors = _fold_errors(path, fold, measure, len(fold_ids) / n_folds)
-        return errors, int((~fold.scorable).sum())
+    def work(fold: Fold, _: FoldLog) -> list[tuple[Floats, float]]:
+        return _measured(fit(fold.train.sample, whole.lambdas), fold, MEASURES[measure], by_row)
 
+    # Unless terms learn from the rows, every column is kept. One that is constant in training
+    # gets no coefficient, so a level that only the held-out rows have is scored, as in R.
+    cut = partial(rows.fold, same_columns=not rows.whole.relearns)
     threaded = len(fold_ids) * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
-    threaded &= rows.sample.x.size <= _LARGEST_THREADED
+    threaded &= len(fold_ids) * rows.sample.width <= _LARGEST_THREADED
     with single_threaded_blas():
-        results = (in_threads if threaded else map)(run, range(1, n_folds + 1))
-        folds, unscored = zip(*with_progress(results, n_folds, "choosing lambda"), strict=True)
-    if sum(len(errors.weights) for errors in folds) < 2:
+        folds, logs = over_folds(
+            cut, resamples_of(fold_ids), work, "choosing lambda", threaded=threaded
+        )
+    if failures := [failure for log in logs for failure in log.failures]:
+        raise ClassipyError(failures[0])
+    groups = [group for fold in folds for group in fold or ()]
+    if len(groups) < 2:
         raise ClassipyError(
             f"Fewer than two folds could be measured by {measure!r}: the rest hold one class, or "
             "no rows that can be scored. Use fewer folds or another type_measure."
         )
-    if sum(unscored):
+    if unscored := sum(len(log.unseen_level) for log in logs):
         warn(
-            f"{sum(unscored):,} held-out rows could not be scored while choosing lambda, since "
+            f"{unscored:,} held-out rows could not be scored while choosing lambda, since "
             "their training rows lack one of their factor levels. Merge rare levels to score them."
         )
-    return Curve.of(measure, fold_ids, folds)
+    values, weights = map(np.array, zip(*groups, strict=True))
+    mean = np.average(values, 0, weights)
+    variance = np.average((values - mean) ** 2, 0, weights)
+    return CvCurve(measure, fold_ids, mean, np.sqrt(variance / (len(groups) - 1)))
 
 
-def _fold_errors(path: Path, fold: Fold, measure: str, rows_per_fold: float) -> Errors:
-    """Measure a fold's path on its held-out rows. A fold that cannot be measured has no groups."""
-    test = fold.test
-    test = replace(test, weights=np.ones(len(test))) if test.weights is None else test
-    assert test.weights is not None
-    if not len(test) or (measure == "auc" and np.ptp(test.y) == 0):
-        return Errors(np.empty((len(path.lambdas), 0)), np.empty(0))
-    blocks = row_blocks(len(test), max(len(path.lambdas) * fold.n_classes, len(path.used)), 64)
-    total = test.weights.sum(keepdims=True)
-    if measure == "auc":
-        log_odds = np.hstack([path.scores(test.x[rows])[:, 1] for rows in blocks])
-        return Errors(np.array([[_area(row, test.y, test.weights)] for row in log_odds]), total)
-    parts = (
-        Errors(_losses(path.scores(test.x[rows]), fold, test.y[rows], measure), test.weights[rows])
-        for rows in blocks
-    )
-    if rows_per_fold < _FEWEST_GROUPED:
-        return Errors(np.hstack([part.values for part in parts]), test.weights)
-    return Errors(sum(part.values @ part.weights[:, None] for part in parts) / total, total)
+def _measured(path: Path, fold: Fold, metric: Metric, by_row: bool) -> list[tuple[Floats, float]]:
+    """The metric at each lambda and the weight behind it, for the fold or for each of its rows."""
+    test, y = fold.test, fold.test.y
+    if not len(test) or (metric is metrics.AUC and np.ptp(y) == 0):
+        return []
+    weights = np.ones(len(test)) if test.weights is None else test.weights
+    width, total = max(len(path.lambdas) * fold.n_classes, len(path.used)), weights.sum()
 
+    def posteriors(rows: slice) -> Floats:
+        return fold.over_all_classes(softmax(path.log_posteriors(test.matrix[rows])))
 
-def _losses(scores: Floats, fold: Fold, y: Ints, measure: str) -> Floats:
-    """Lambdas by rows, from scores that are lambdas by the fold's classes by rows."""
-    scores -= scores.max(axis=1, keepdims=True)
-    if measure == "class":
-        return 1.0 * (fold.classes[(scores > -TIE).argmax(axis=1)] != y)
-    p = np.exp(scores, out=scores)
-    p /= p.sum(axis=1, keepdims=True)
-    own = np.einsum("lki,ki->li", p, 1.0 * (fold.classes[:, None] == y))
-    if measure == "deviance":
-        return -2 * np.log(np.clip(own, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
-    return 2 - 2 * own if measure == "mae" else 1 - 2 * own + (p * p).sum(axis=1)
-
-
-def _area(score: Floats, y: Ints, weights: Floats) -> float:
-    """The weighted share of pairs that are in the right order, with a half for a tie."""
-    # Equal rows must tie, though a matrix product may round them differently.
-    ranks = np.unique(score.round(10), return_inverse=True)[1]
-    events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
-    return events @ (others.cumsum() - others / 2) / (events.sum() * others.sum())
+    if metric is metrics.AUC:
+        every = np.concatenate([posteriors(rows) for rows in row_blocks(len(test), width)])
+        return [(metric.of(every, y, weights), total)]
+    if by_row:
+        singles = (slice(i, i + 1) for i in range(len(test)))
+        return [(metric.of(posteriors(i), y[i], weights[i]), weights[i.start]) for i in singles]
+    return [(metrics.totals_by_blocks([metric], posteriors, y, weights, width)[0] / total, total)]

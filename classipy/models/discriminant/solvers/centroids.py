@@ -1,21 +1,19 @@
 """Shrunken centroids (Tibshirani, Hastie, Narasimhan and Chu 2002), along a path of thresholds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import centre_means
 from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import class_moments
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import most_probable, softmax
-from classipy.progress import with_progress
+from classipy.numerics.scoring import softmax
 from classipy.rcompat.random_stream import RRandom
 
 PATH_LENGTH = 30
@@ -53,39 +51,41 @@ class Centroids:
         return cls(counts, moments.means, centre, s0, sds, gaps / sds, np.sqrt(1 / counts - 1 / n))
 
     @cached_property
-    def reach(self) -> Floats:
+    def dropout(self) -> Floats:
         """For each column, the threshold at which it drops out."""
         return (np.abs(self.gaps) / self.errors[:, None]).max(axis=0)
 
     @property
     def thresholds(self) -> Floats:
         """Even steps from keeping every column to keeping none."""
-        return np.linspace(0, self.reach.max(), PATH_LENGTH)
+        return np.linspace(0, self.dropout.max(), PATH_LENGTH)
 
     def shrunken(self, threshold: float) -> Floats:
         """The gaps, each moved towards zero by `threshold` standard errors."""
-        return np.where(self.reach > threshold, _shrink(self.gaps, threshold * self.errors), 0)
+        return np.where(self.dropout > threshold, _shrink(self.gaps, threshold * self.errors), 0)
 
-    def path_scores(self, x: Floats, thresholds: Sequence[float] | Floats) -> Iterator[Floats]:
-        """For each threshold, rows by classes of scores that still lack the log prior."""
-        # In order of reach, the columns that survive any threshold are the first few.
-        order = np.argsort(-self.reach)
+    def path_log_densities(
+        self, x: Floats, thresholds: Sequence[float] | Floats
+    ) -> Iterator[Floats]:
+        """For each threshold, rows by classes of log densities, up to a constant in each row."""
+        # In order of dropout, the columns that survive any threshold are the first few.
+        order = np.argsort(-self.dropout)
         standard, gaps = x.T[order], self.gaps.take(order, axis=1)
         standard -= self.centre[order, None]
         standard /= self.sds[order, None]
-        widths = np.searchsorted(-self.reach[order], np.negative(thresholds))
+        widths = np.searchsorted(-self.dropout[order], np.negative(thresholds))
         for threshold, width in zip(thresholds, widths, strict=True):
             shrunken = _shrink(gaps[:, :width], threshold * self.errors)
             by_class = shrunken @ standard[:width]
             by_class -= np.vecdot(shrunken, shrunken)[:, None] / 2
             yield by_class.T
 
-    def path_classes(self, x: Floats, thresholds: Floats, prior: Floats) -> Iterator[Ints]:
-        """For each threshold, each row's most probable class."""
+    def path_posteriors(self, x: Floats, thresholds: Floats, prior: Floats) -> Floats:
+        """Rows by thresholds by classes."""
+        by_class = np.stack([each.T for each in self.path_log_densities(x, thresholds)], axis=1)
         with np.errstate(divide="ignore"):
-            log_prior = np.log(prior)
-        for scores in self.path_scores(x, thresholds):
-            yield most_probable(softmax(scores + log_prior))
+            by_class += np.log(prior)[:, None, None]
+        return softmax(by_class.T)
 
 
 def _shrink(gaps: Floats, amounts: Floats) -> Floats:
@@ -106,29 +106,3 @@ def balanced_folds(y: Ints, folds: int, seed: int | None) -> Ints:
         draws = stream.runif(rounds * folds).reshape(rounds, folds)
         fold_ids[rows] = draws.argsort(axis=1).argsort(axis=1).ravel()[: len(rows)] + 1
     return fold_ids
-
-
-def cv_error_rates(rows: TrainingSet, whole: Centroids, prior: Floats, fold_ids: Ints) -> Floats:
-    """The held-out error rate at each of `whole.thresholds`.
-
-    As in `pamr.cv`, the folds keep the prior and the standard errors of the whole sample. Those
-    come from the class counts alone, and make a threshold mean the same in every fold.
-    """
-    thresholds, folds = whole.thresholds, np.unique(fold_ids)
-    wrong, scored = np.zeros(len(thresholds)), 0
-    for held_out in with_progress(folds, len(folds), "choosing the threshold"):
-        test = fold_ids == held_out
-        try:
-            fold = rows.fold(np.flatnonzero(~test), np.flatnonzero(test))
-            part = replace(Centroids.of(fold.train.sample), errors=whole.errors[fold.classes])
-        except ClassipyError:  # too little is left to train on, whatever the threshold
-            continue
-        if prior[fold.classes].any():
-            path = part.path_classes(fold.test.x, thresholds, prior[fold.classes])
-            wrong += [np.count_nonzero(fold.classes[codes] != fold.test.y) for codes in path]
-            scored += len(fold.test)
-    if scored == 0:
-        raise ClassipyError(
-            "nsc has too few rows to choose its threshold by cross-validation. Give threshold=."
-        )
-    return wrong / scored

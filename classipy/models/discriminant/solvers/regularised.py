@@ -71,7 +71,7 @@ class Span:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class GammaPath:
     """The covariances for one lambda and many gammas, which share their eigenvectors."""
 
     span: Span
@@ -90,8 +90,8 @@ class Path:
         """Gammas by classes by rows, from what `span.split` gives."""
         densities = np.empty((*self.variances.shape[:2], len(inside)))
         for k, mean in enumerate(self.means):
-            turned = self.vectors[k].T @ (inside - mean).T
-            densities[:, k] = (-0.5 / self.variances[:, k]) @ np.square(turned, out=turned)
+            rotated = self.vectors[k].T @ (inside - mean).T
+            densities[:, k] = (-0.5 / self.variances[:, k]) @ np.square(rotated, out=rotated)
         constants = (np.log(self.variances) + LOG_2PI).sum(axis=2, keepdims=True) / 2
         densities += self.span.log_density_outside(outside, self.spheres) - constants
         return densities
@@ -192,7 +192,7 @@ class Covariances:
                 raise self._singular(k, gamma, lambda_, cause)
         return roots, spheres
 
-    def path(self, gammas: Sequence[float], lambda_: float) -> Path:
+    def path(self, gammas: Sequence[float], lambda_: float) -> GammaPath:
         """Many gammas from one eigendecomposition a class."""
         blended = self._blended(self.moments.counts, lambda_)
         values, vectors = np.linalg.eigh(blended[:1] if lambda_ == 1 else blended)
@@ -204,7 +204,7 @@ class Covariances:
         inexact = (variances[..., 0] <= LEAST_EIGENVALUE * variances[..., -1]).any(axis=1)
         inexact |= (variances[..., -1] <= 1e-24 * values.max()).any(axis=1)
         variances[inexact] = spheres[inexact] = np.nan
-        return Path(self.span, self.moments.means, vectors, variances, spheres)
+        return GammaPath(self.span, self.moments.means, vectors, variances, spheres)
 
     def left_out(self, gamma: float, lambda_: float, k: int, x: Floats) -> Floats:
         """Log densities, up to a constant, of training rows of class k, each when left out.

@@ -85,15 +85,18 @@ class Path:
             self.at_centre.shape, len(self.used)
         )
 
-    def scores(self, x: Floats) -> Floats:
-        """Unnormalised log posteriors: lambdas by classes by rows."""
+    def log_posteriors(self, x: Floats) -> Floats:
+        """Rows by lambdas by classes, up to a constant in each row at each lambda."""
         z = x.T[self.used] - self.centre[:, None]
         if self.basis is not None:
             z = self.basis @ z
         n_lambdas, width = self.at_centre.shape
         eta = self.loadings.reshape(n_lambdas * width, len(z)) @ z
         eta = eta.reshape(n_lambdas, width, len(x)) + self.at_centre[:, :, None]
-        return eta if width > 1 else np.concatenate([np.zeros_like(eta), eta], axis=1)
+        by_class = (
+            eta.swapaxes(0, 1) if width > 1 else np.stack([np.zeros_like(eta[:, 0]), eta[:, 0]])
+        )
+        return by_class.T
 
 
 def fit_path(

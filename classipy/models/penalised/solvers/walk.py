@@ -19,6 +19,8 @@ _WIDE_GAP, _ROUGH = 0.6, 1e-2
 _BATCH = 12
 # A column is screened in when its gradient is expected to reach this share of its penalty.
 _SCREEN_MARGIN = 0.93
+# A row is far out if one of its standardised values is larger than this.
+_FAR = 1e3
 
 
 class Point(NamedTuple):
@@ -48,11 +50,22 @@ class _Stop(NamedTuple):
 
 def _unpenalised(problem: Problem, start: Floats) -> Solution:
     """Solve with no penalty. Under separation the fit keeps moving once the loss has stopped."""
-    solver = Solver(replace(problem, lasso=1.0 - problem.usable, ridge=0 * problem.ridge))
+    problem = replace(problem, lasso=1.0 - problem.usable, ridge=0 * problem.ridge)
+    # A far row's linear predictor keeps moving too. So separation is judged with such rows scaled
+    # down, which leaves every row on its own side of any boundary.
+    excess = np.maximum(np.abs(problem.xt).max(axis=0) / _FAR, 1)
+    near = replace(problem, xt=problem.xt / excess) if excess.max() > 1 else problem
+    solver = Solver(near)
     rough = solver.solve(1.0, start.ravel(), TIGHT, negligible=1e-9)
     fine = solver.solve(1.0, rough.coef, TIGHT)
-    if np.abs((fine.coef - rough.coef).reshape(start.shape).T @ problem.xt).max() > 2:
+    separated = np.abs((fine.coef - rough.coef).reshape(start.shape).T @ near.xt).max() > 2
+    if separated and near is problem:
         return rough._replace(converged=False)
+    if near is not problem:
+        solver = Solver(problem)
+        fine = solver.solve(1.0, start.ravel(), TIGHT)
+    if separated:
+        return fine._replace(converged=False)
     return solver.solve(1.0, fine.coef, TIGHT) if fine.gradient_error > 1e-14 else fine
 
 

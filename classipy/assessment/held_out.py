@@ -1,0 +1,83 @@
+"""Posteriors of held-out rows from refits, with a report of the rows that get none."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from classipy.assessment.fold_loop import FoldLog, over_folds
+from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
+from classipy.assessment.unions import shared_totals
+from classipy.errors import ClassipyError, listing, warn
+from classipy.formula import ModelData
+from classipy.numerics.arrays import Floats
+from classipy.numerics.scoring import softmax
+
+T = TypeVar("T")
+
+
+def held_out_results(
+    methods: Sequence[Learner],
+    rows: TrainingSet,
+    resamples: Sequence[Resample],
+    keep: Callable[[Floats, Fold], T],
+    n_folds: int | None = None,
+) -> list[list[T | None]]:
+    """For each resample and method, `keep(posterior, fold)`, or None if the refit failed.
+
+    `n_folds` also counts any folds that a shortcut has scored.
+    """
+
+    def work(fold: Fold, log: FoldLog) -> list[T | None]:
+        shared = len(methods) > 1 and log.attempt(methods[0].held_out_together, methods, fold)
+        each = shared or (log.attempt(method.held_out, fold) for method in methods)
+        return [None if posterior is None else keep(posterior, fold) for posterior in each]
+
+    cut, n_folds = shared_totals(methods, rows, resamples) or rows.fold, n_folds or len(resamples)
+    found, logs = over_folds(cut, resamples, work, "refitting", n_folds=n_folds)
+    results = [each or [None] * len(methods) for each in found]
+    if n_folds == len(resamples) and all(one is None for each in results for one in each):
+        raise ClassipyError(f"The model could not be refitted on any fold. {logs[0].failures[0]}")
+    _report_unscored(logs, rows, n_folds)
+    return results
+
+
+def _report_unscored(logs: Sequence[FoldLog], rows: TrainingSet, n_folds: int) -> None:
+    def named(positions: set[int]) -> str:
+        return f"{len(positions):,} (index {listing(rows.index[sorted(positions)])})"
+
+    if failures := [log.failures[0] for log in logs if log.failures]:
+        warn(
+            f"In {len(failures):,} of {n_folds:,} folds the refit failed, so their "
+            f"held-out rows could not be scored. {failures[0]}"
+        )
+    if unseen := {row for log in logs for row in log.unseen_level}:
+        warn(
+            "Held-out rows that could not be scored, since their training rows lack one of "
+            f"their factor levels: {named(unseen)}. They are left out of "
+            "the error rate; merge rare levels to score them."
+        )
+    if unseen := {row for log in logs for row in log.unseen_class}:
+        warn(
+            "Held-out rows whose own class could not be scored, since their training rows "
+            f"lack it: {named(unseen)}. They count as errors."
+        )
+
+
+def leave_one_out_posteriors(method: Learner, data: ModelData, quick: Floats | None) -> Floats:
+    """Each row's posteriors from a fit without it.
+
+    `quick` holds log posteriors from a shortcut. Its rows of NaN are refitted, and so is a row
+    that is alone in its class or in a factor's level.
+    """
+    sample, rows = data.sample, TrainingSet.of(data)
+    posterior = (
+        np.full((len(sample), sample.n_classes), np.nan) if quick is None else softmax(quick)
+    )
+    lone = data.lone_rows() | (sample.counts == 1)[sample.y]
+    pending = np.flatnonzero(np.isnan(posterior[:, 0]) | lone)
+    resamples = [Resample(row) for row in pending[:, None]]
+    refits = held_out_results([method], rows, resamples, lambda p, _: p[0], len(sample))
+    for row, (refitted,) in zip(pending, refits, strict=True):
+        posterior[row] = np.nan if refitted is None else refitted
+    return posterior
