@@ -29,7 +29,8 @@ def held_out_results(
     """
 
     def work(fold: Fold, log: FoldLog) -> list[T | None]:
-        shared = len(methods) > 1 and log.attempt(methods[0].held_out_together, methods, fold)
+        together = methods[0].held_out_together
+        shared = log.attempt(together, methods, fold) if len(methods) > 1 else None
         each = shared or (log.attempt(method.held_out, fold) for method in methods)
         return [None if posterior is None else keep(posterior, fold) for posterior in each]
 

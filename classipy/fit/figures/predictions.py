@@ -85,7 +85,7 @@ def fitted(model: Model[Any, Any], rows: Rows, ax: Axes | None, legend: bool = T
 
 def _judged(model: Model[Any, Any], rows: Rows, newdata: Data | None) -> tuple[Encoded, str]:
     """The rows on which to judge a model, and a note if they are the training rows."""
-    given = rows.as_newdata() if newdata is None else newdata
+    given: Any = rows.as_newdata() if newdata is None else newdata
     if is_dask_frame(given):
         raise ClassipyError(
             "This figure needs its rows in memory. Pass a part of the Dask frame, as "

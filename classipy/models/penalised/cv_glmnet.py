@@ -131,7 +131,8 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
 
     def _figures(self) -> dict[str, Figure]:
         path = partial(figures.coefficient_paths, self._model, self._rows, self._chosen)
-        return {"cv": self._draw_cv, "path": path} | super()._figures()
+        own: dict[str, Figure] = {"cv": self._draw_cv, "path": path}
+        return own | super()._figures()
 
     @property
     def _chosen(self) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """What `glmnet` and `cv_glmnet` fits share: a path, and results at any lambda."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -160,7 +160,8 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         True
         """
         at_s = self.__class__(replace(self._model, rule=self._rule_at(s)), self._rows)
-        return Classifier.predict(at_s, newdata, type, threshold)
+        predict: Callable[..., Any] = Classifier.predict
+        return predict(at_s, newdata, type, threshold)
 
     def _call_lines(self) -> list[Block]:
         return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]

@@ -333,3 +333,26 @@ def test_a_column_that_cannot_be_standardised_is_refused(formula, size):
     x, y = drawn(1, 30, 2, 2)
     with pytest.raises(cp.ClassipyError, match="x1"):
         cp.glmnet(formula, framed(x * [1, size], y))
+
+
+@pytest.mark.parametrize("far", [1e4, 1e8, 1e12, 1e15, -1e4, -1e8, -1e12, -1e15])
+@pytest.mark.parametrize("lambda_", [10.0, 0.0])
+def test_a_far_value_in_a_free_column_is_not_separation(far, lambda_):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 2))
+    y = 1 * (rng.random(200) < expit(x[:, 0]))
+    x[0, 0], y[0] = far, 1
+    data = framed(x, y)
+    fit = cp.glmnet("y ~ .", data, penalty_factor=[0, 1], lambda_=lambda_)
+    # The far row is fitted perfectly if it agrees with the others, and else holds the slope at 0.
+    terms = ["1", *["x0"] * (far > 0), *["x1"] * (lambda_ == 0)]
+    expected = cp.glm_binomial("y ~ " + " + ".join(terms), data[1:]).coef
+    assert_close(fit.coef, expected.reindex(fit.coef.index, fill_value=0), 0, 1e-6 + 30 / abs(far))
+
+
+@pytest.mark.parametrize("far", [1e4, 1e12])
+def test_a_far_value_does_not_hide_separation(far):
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    x[0, 0] = far
+    with pytest.raises(cp.ClassipyError, match="separate the classes"):
+        cp.glmnet("y ~ .", framed(x, 1 * (x[:, 0] > 0)), penalty_factor=[0, 1])

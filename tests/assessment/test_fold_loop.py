@@ -1,0 +1,64 @@
+"""Resamples of any shape, metrics of many settings at once, and a search inside each fold."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import metrics as reference
+
+import classipy as cp
+from classipy.assessment import metrics
+from classipy.assessment.folds import Resample
+from classipy.assessment.held_out import held_out_results
+from classipy.assessment.resampling import resample
+from classipy.assessment.schemes import cv_scheme
+from classipy.fit.base import parts_of
+from classipy.fit.search import Search
+from tests.support import assert_close, load_data
+
+
+@pytest.mark.parametrize("formula", ["Species ~ .", "Species ~ poly(Sepal.Width, 2)"])
+def test_training_rows_may_repeat_and_overlap_the_held_out_ones(formula):
+    iris = load_data("iris")
+    model, rows = parts_of(cp.lda(formula, iris))
+    training, held_out = np.random.default_rng(0).integers(150, size=150), np.arange(0, 150, 7)
+    [[found]] = held_out_results(
+        [model.method], rows.training_set(), [Resample(held_out, training)], lambda p, _: p
+    )
+    refit = cp.lda(formula, iris.iloc[training].reset_index(drop=True))
+    assert_close(found, refit.predict(iris.iloc[held_out], "probs").to_numpy(), 0, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("metric", "function", "takes_classes"),
+    [
+        (metrics.ACCURACY, reference.accuracy_score, True),
+        (metrics.ERROR, reference.zero_one_loss, True),
+        (metrics.KAPPA, reference.cohen_kappa_score, True),
+        (metrics.BRIER, reference.brier_score_loss, False),
+        (metrics.AUC, reference.roc_auc_score, False),
+    ],
+)
+def test_weighted_metrics_of_many_settings_match_scikit_learn(metric, function, takes_classes):
+    rng = np.random.default_rng(0)
+    event, truth, weights = rng.random((60, 3)).round(1), rng.integers(2, size=60), rng.random(60)
+    posterior = np.stack([1 - event, event], axis=2)
+    expected = [
+        function(truth, 1 * (p > 0.5) if takes_classes else p, sample_weight=weights)
+        for p in event.T
+    ]
+    assert_close(metric.of(posterior, truth, weights), expected, 0, 1e-12)
+    assert_close(metric.of(posterior[:, 0], truth, weights), expected[0], 0, 1e-12)
+
+
+def test_resampling_a_search_tunes_again_on_each_training_set():
+    iris, formula, ks = load_data("iris"), "Species ~ Sepal.Length + Sepal.Width", [1, 9, 45]
+    parts = [parts_of(cp.knn(formula, iris, k=k)) for k in ks]
+    search = Search([m.method for m, _ in parts], partial(cv_scheme, folds=5, repeats=1, seed=1))
+    rows = parts[0][1]
+    result = resample("", search, rows.in_memory(), cv_scheme(rows.training_set(), 3, 1, 2))
+    for fold in (1, 2, 3):
+        held_out = result.fold_ids == fold
+        tuned = cp.knn(formula, iris[~held_out]).tune({"k": ks}, folds=5, seed=1).fit
+        expected = tuned.predict(iris[held_out], "probs")
+        assert_close(result.prediction.posterior[held_out], expected, 0, 1e-12)
