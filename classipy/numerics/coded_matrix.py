@@ -54,3 +54,15 @@ def some_columns(matrix: DesignMatrix, columns: Ints) -> DesignMatrix:
         return plain
     places = (np.cumsum(matrix.is_coded) - 1)[columns[is_coded]]
     return CodedMatrix(plain, matrix.coded[:, places], is_coded)
+
+
+def column_ranges(matrix: DesignMatrix) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value. A coded column's range always takes in zero."""
+    if not isinstance(matrix, CodedMatrix):
+        return matrix.min(0, initial=np.inf), matrix.max(0, initial=-np.inf)
+    low, high = np.zeros((2, len(matrix.is_coded)))
+    low[~matrix.is_coded], high[~matrix.is_coded] = column_ranges(matrix.plain)
+    columns = np.flatnonzero(matrix.is_coded)[matrix.coded.indices]
+    np.minimum.at(low, columns, matrix.coded.data)
+    np.maximum.at(high, columns, matrix.coded.data)
+    return low, high

@@ -18,9 +18,7 @@ from classipy.numerics.blocks import (
     row_blocks,
     single_threaded_blas,
 )
-from classipy.numerics.coded_matrix import DesignMatrix, some_columns, some_rows
-
-FEWEST_INDICATORS = 32
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
 
 
 class Addable(Protocol):
@@ -40,18 +38,6 @@ class Layout:
     intercept: bool = True
     factor_levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The levels of each column that holds a factor's codes in place of its contrasts."""
-    indicators: frozenset[str] = frozenset()
-    """The columns of the widest factor: zeros and ones, with at most one 1 in a row."""
-
-    @cached_property
-    def indicator_run(self) -> slice | None:
-        """Where the indicators lie, if there are enough to be worth treating apart."""
-        if len(self.indicators) < FEWEST_INDICATORS or len(set(self.names)) < len(self.names):
-            return None
-        found = [j for j, name in enumerate(self.names) if name in self.indicators]
-        if len(found) < FEWEST_INDICATORS or found[-1] - found[0] >= len(found):
-            return None
-        return slice(found[0], found[-1] + 1)
 
 
 class Source(Protocol):
@@ -125,8 +111,8 @@ class Sample:
         self, statistic: Callable[["Sample"], Statistic], blocks: list[slice] | None = None
     ) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
-        # Indicators cost next to nothing, so a block needs more rows to be worth a thread's while.
-        fewest = None if self.layout.indicator_run is None else 12 * MIN_BLOCK_ROWS
+        # A wide factor makes each block's result large, so there should be few blocks.
+        fewest = 12 * MIN_BLOCK_ROWS if isinstance(self.matrix, CodedMatrix) else None
         blocks = blocks or row_blocks(len(self), self.width, fewest)
         if len(blocks) == 1:
             # BLAS's threads gain nothing at this size, and stall if another process has a core.

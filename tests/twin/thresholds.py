@@ -19,7 +19,7 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.kernel_density.TILE_CELLS": 32,
     "classipy.models.nonparametric.solvers.line_kernel.MOST_EXACT_VALUES": 8,
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
-    "classipy.numerics.sample.FEWEST_INDICATORS": 2,
+    "classipy.formula.design.matrix.FEWEST_CODED": 2,
     "classipy.assessment.unions.BLOCK_CELLS": 0,
     "classipy.integrations.dask.FAN_IN": 2,
 }

@@ -84,9 +84,7 @@ class Design:
     def layout(self) -> Layout:
         coding = self.coding
         intercept = self.parsed.terms.intercept
-        return Layout(
-            coding.names, self.classes.names, intercept, coding.coded_columns, coding.indicators
-        )
+        return Layout(coding.names, self.classes.names, intercept, coding.coded_columns)
 
     @cached_property
     def term_labels(self) -> tuple[str, ...]:

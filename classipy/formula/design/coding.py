@@ -49,17 +49,6 @@ class Coding:
     coded_columns: Mapping[int, tuple[str, ...]]
     """The levels of each column that holds a factor's codes."""
 
-    @property
-    def indicators(self) -> frozenset[str]:
-        """The names of the widest term that indicates levels, or combinations of levels."""
-        runs = [
-            self.names[start : start + prod(len(piece.suffixes) for piece in pieces)]
-            for start, pieces in self.products
-            if all(piece.variable in self.levels and piece.contrasts is None for piece in pieces)
-        ]
-        widest: tuple[str, ...] = max([(), *runs], key=len)
-        return frozenset(widest)
-
 
 def code_terms(
     terms: Terms,

@@ -80,6 +80,10 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_binomial(source, self.link, int(self.maxit), self.epsilon, weigh)
 
+    def refit(self, source: Source) -> Estimate:
+        # A looser rule than R's stops short of the optimum, and so must a refit.
+        return self.solve(source) if self.epsilon > Binomial.epsilon else super().refit(source)
+
     def rule(self, estimate: Estimate) -> BinomialRule:
         return BinomialRule(estimate, Covariance(estimate), self.link)
 

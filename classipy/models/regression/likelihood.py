@@ -18,12 +18,14 @@ from classipy.errors import (
 from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
 from classipy.models.regression.separation_report import describe_separation
 from classipy.models.regression.solvers.basis import Weigh
-from classipy.models.regression.solvers.binomial import BinomialDeviance
+from classipy.models.regression.solvers.binomial import BinomialFamily
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
+from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
 from classipy.models.regression.solvers.newton import Estimate, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.refit import quick_refit
 from classipy.models.regression.solvers.separation import is_separated, prove_separation
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
@@ -115,13 +117,21 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
                 break
         return estimate
 
+    def refit(self, source: Source) -> Estimate:
+        """`solve`, where only the coefficients and the deviance will be read."""
+        quick = None
+        if not self.penalised and self.maxit >= 25:  # a lower limit may be meant to stop the fit
+            check_size(source.layout, self.name)
+            quick = quick_refit(source, self.link_name, self.maximise)
+        return quick if quick is not None else self.solve(source)
+
     def totals_once(self) -> bool:
         return False
 
     def train(self, training: TrainingSet) -> RuleT:
         """The whole fit names the terms that separate its classes. A fold gets a short warning."""
         source, link = training.source, self.link_function
-        rule = self.rule(self.solve(source))
+        rule = self.rule(self.solve(source) if training.positions is None else self.refit(source))
         if self.penalised:
             self.warn_unless_converged(rule.estimate)
         elif training.positions is None:
@@ -158,7 +168,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         if link is None:
             objective_on = partial(MultinomialDeviance, basis=basis)
             return Likelihood(objective_on, source, totals, basis, convex=True)
-        return BinomialDeviance(source, totals, link, basis).likelihood()
+        return GlmDeviance(source, totals, BinomialFamily(link), basis).likelihood()
 
 
 LikelihoodRegression: TypeAlias = Regression[LikelihoodMethod[Any], RegressionRule]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import classipy as cp
+from classipy.numerics.coded_matrix import CodedMatrix
 from tests.catalogue import made_up
 from tests.support import assert_close
 
@@ -18,7 +19,7 @@ def test_indicators_give_what_the_same_plain_columns_give(model, n_classes, righ
     data = data.assign(h=rng.integers(100, 134, len(data)), w=rng.uniform(1, 2, len(data)))
     data["h"] = "h" + data["h"].astype(str)
     fit = model(f"y ~ {right}", data, weights="w")
-    assert fit._data.sample.layout.indicator_run is not None
+    assert isinstance(fit._data.sample.matrix, CodedMatrix)
 
     columns = cp.model_matrix(f"~ {right}", data).drop(columns="(Intercept)", errors="ignore")
     plain = columns.set_axis([f"c{j}" for j in range(columns.shape[1])], axis=1).assign(y=data["y"])

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, independent_columns, invert_root
-from classipy.numerics.sample import Layout, Sample, Source
+from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import Affine
 
 DRAWN_IN = 1e3
@@ -42,12 +42,8 @@ class Basis:
     """The class whose coefficient the solver holds at zero in each column, if not the first."""
 
     @classmethod
-    def centred(cls, layout: Layout, medians: Floats) -> "Basis":
-        """A mean would follow a far value, and round the other values away."""
-        centre = medians.copy() if layout.intercept else np.zeros_like(medians)
-        if layout.indicator_run is not None:
-            centre[layout.indicator_run] = 0  # zeros make their products quick
-        return cls(layout.intercept, centre, np.arange(layout.intercept + len(medians)))
+    def centred(cls, intercept: bool, centre: Floats) -> "Basis":
+        return cls(intercept, centre, np.arange(intercept + len(centre)))
 
     @property
     def rank(self) -> int:

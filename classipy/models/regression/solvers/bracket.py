@@ -3,7 +3,7 @@
 import numpy as np
 
 from classipy.models.regression.solvers.descent import Descent, Objective
-from classipy.models.regression.solvers.extent import Extent
+from classipy.models.regression.solvers.extent import Glimpse
 from classipy.models.regression.solvers.peaks import MAX_CLIMBS, Likelihood, is_dip
 from classipy.numerics.arrays import Floats
 
@@ -32,13 +32,13 @@ def _near_minimum(objective: Objective, start: Floats) -> Floats:
     return np.array([near + width / 2])
 
 
-def fit_null(likelihood: Likelihood, level: Floats, offsets: Extent) -> Descent:
+def fit_null(likelihood: Likelihood, level: Floats) -> Descent:
     """The highest peak of a model with an intercept at most. `level` is best without offsets."""
     if not likelihood.basis.intercept:
         return likelihood.climb(level[:0])
-    if len(offsets.x) == 0:
+    if not likelihood.totals.has_offset:
         return likelihood.climb(level)
-    objective = likelihood.objective
+    objective, offsets = likelihood.objective, likelihood.source.total(Glimpse.of_offsets)
     starts = [_near_minimum(objective, level)]
     if not likelihood.convex and offsets.high[0] - offsets.low[0] > 1:
         # A peak lies where the intercept brings some row near the boundary.

@@ -36,8 +36,9 @@ class Coordinates:
 
     @classmethod
     def of(cls, extent: Extent, intercept: bool, columns: Ints) -> "Coordinates":
-        centre = extent.medians * intercept
-        return cls(intercept, columns, centre, extent.typical_gaps(centre))
+        if intercept:
+            return cls(intercept, columns, extent.medians, extent.gaps)
+        return cls(intercept, columns, extent.centre, extent.scale)
 
     @property
     def width(self) -> int:

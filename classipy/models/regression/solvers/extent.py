@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, column_ranges
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
 GLIMPSED_ROWS = 256
@@ -14,108 +15,128 @@ FAR_REACH = 1000
 """Values within this many typical gaps of their median trouble no solver."""
 
 
-def _thinned(x: Floats) -> Floats:
-    return x[:: len(x) // GLIMPSED_ROWS + 1]
-
-
-def _middles(ordered: Floats) -> Floats:
-    """The lower medians down the second axis, which is sorted with any NaN last."""
-    places = (np.isfinite(ordered).sum(axis=1, keepdims=True) - 1) // 2
-    return np.take_along_axis(ordered, places, axis=1)[:, 0]
+def _evenly_spaced(n_rows: int) -> slice:
+    return slice(None, None, n_rows // GLIMPSED_ROWS + 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Extent:
-    """Some rows from all over the data, and each column's extremes."""
+class Glimpse:
+    """Some rows from all over the data, and each column's extremes. No estimate keeps one."""
 
     x: Floats
     low: Floats
     high: Floats
+    is_coded: Bools
 
     @classmethod
-    def of(cls, x: Floats) -> "Extent":
-        return cls(_thinned(x).copy(), x.min(0, initial=np.inf), x.max(0, initial=-np.inf))
+    def of(cls, matrix: DesignMatrix) -> "Glimpse":
+        none = np.zeros(matrix.shape[1], dtype=bool)
+        is_coded = matrix.is_coded if isinstance(matrix, CodedMatrix) else none
+        return cls(matrix[_evenly_spaced(len(matrix))].copy(), *column_ranges(matrix), is_coded)
 
-    def __add__(self, other: "Extent") -> "Extent":
-        x = _thinned(np.vstack([self.x, other.x]))
-        return Extent(x, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+    @classmethod
+    def of_offsets(cls, block: Sample) -> "Glimpse":
+        assert block.offset is not None
+        return cls.of(block.offset[:, None])
 
-    @cached_property
-    def _values(self) -> Floats:
-        """Each column in order, twice: as it is, and with each value once and then NaN."""
-        values = np.sort([self.x, self.x], axis=1)
-        values[1, 1:][values[0, 1:] == values[0, :-1]] = np.nan
-        return np.sort(values, axis=1)
-
-    @cached_property
-    def medians(self) -> Floats:
-        """Of the distinct values, in a column where one far code fills most of the rows."""
-        plain, distinct = centres = _middles(self._values)
-        gaps = self._gaps(centres[:, None])
-        return np.where(gaps[0] > FAR_REACH * gaps[1], distinct, plain)
-
-    def _gaps(self, centres: Floats) -> Floats:
-        # A column that is nearly all one value may show no other, and is taken to be in units.
-        unit = np.minimum(self.farthest(centres), 1)
-        gaps = np.concatenate([np.abs(self._values - centres), unit], axis=1)
-        gaps[gaps <= 1e-13 * np.maximum(np.abs(centres), unit)] = np.nan
-        typical = _middles(np.sort(gaps, axis=1))
-        return np.fmax(typical, np.maximum(1e-9 * np.abs(centres[:, 0]), 1e-300))
+    def __add__(self, other: "Glimpse") -> "Glimpse":
+        x = np.vstack([self.x, other.x])
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Glimpse(x[_evenly_spaced(len(x))], low, high, self.is_coded | other.is_coded)
 
     def farthest(self, centre: Floats) -> Floats:
         return np.maximum(self.high - centre, centre - self.low)
 
-    def typical_gaps(self, centre: Floats) -> Floats:
-        """The median distance from `centre`, among values that differ by more than rounding."""
-        return self._gaps(np.array([[centre], [centre]])).min(axis=0)
 
-    @cached_property
-    def reach(self) -> float:
-        """How many typical gaps lie between the farthest value and its column's median."""
-        ratios = self.farthest(self.medians) / self.typical_gaps(self.medians)
+def _lower_medians(ordered: Floats) -> Floats:
+    """Of columns that are sorted, with any NaN last."""
+    return ordered[(np.isfinite(ordered).sum(axis=0) - 1) // 2, np.arange(ordered.shape[1])]
+
+
+def _typical_gaps(glimpse: Glimpse, values: Floats, centre: Floats) -> Floats:
+    """The median distance from `centre`, among values that differ from it by more than rounding."""
+    # A column that is nearly all one value may show no other, and is taken to be in units.
+    unit = np.minimum(glimpse.farthest(centre), 1)
+    gaps = np.vstack([np.abs(values - centre), unit])
+    gaps[gaps <= 1e-13 * np.maximum(np.abs(centre), unit)] = np.nan
+    return np.fmax(_lower_medians(np.sort(gaps, axis=0)), np.maximum(1e-9 * np.abs(centre), 1e-300))
+
+
+def _has_structural_zeros(x: Floats, j: int) -> bool:
+    """Whether indicators say where a column is zero, as for a year within a factor's level.
+
+    Such zeros have their own intercept, so however far they lie they hold no slope back.
+    """
+    present = x[:, j] != 0
+    if present.all() or not present.any():
+        return False
+    indicators = np.column_stack([np.ones(len(x)), x[:, ((x == 0) | (x == 1)).all(axis=0)]])
+    return np.allclose(indicators @ np.linalg.lstsq(indicators, present)[0], present)
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """Each column's middle and spread, by medians, which a far value cannot move."""
+
+    medians: Floats
+    gaps: Floats
+    """The typical distance of a value from its column's median."""
+    centre: Floats
+    """What the solvers subtract: the median, but zero with no intercept or for a coded column."""
+    scale: Floats
+    """The typical distance from `centre`."""
+    reach: float
+    """How many typical gaps lie between the farthest value and its column's median."""
+
+    @classmethod
+    def of(cls, glimpse: Glimpse, intercept: bool = True) -> "Extent":
+        values = np.sort(glimpse.x, axis=0)
+        distinct = values.copy()
+        distinct[1:][values[1:] == values[:-1]] = np.nan
+        distinct.sort(axis=0)
+
+        def typical_gaps(centre: Floats) -> Floats:
+            return np.minimum(*(_typical_gaps(glimpse, v, centre) for v in (values, distinct)))
+
+        # Where one far code fills most of the rows, the distinct values give the better median.
+        plain, by_value = _lower_medians(values), _lower_medians(distinct)
+        plain_gaps = _typical_gaps(glimpse, values, plain)
+        mostly_far = plain_gaps > FAR_REACH * _typical_gaps(glimpse, distinct, by_value)
+        medians = np.where(mostly_far, by_value, plain)
+        gaps = typical_gaps(medians)
+        ratios = glimpse.farthest(medians) / gaps
         for j in np.flatnonzero(ratios > FAR_REACH).tolist():
-            if self._has_structural_zeros(j):
-                values = np.r_[self.x[:, j], self.low[j], self.high[j]]
-                ratios[j] = Extent.of(np.unique(values[values != 0])[:, None]).reach
-        return float(ratios.max(initial=1))
-
-    def _has_structural_zeros(self, j: int) -> bool:
-        """Whether indicators say where a column is zero, as for a year within a factor's level.
-
-        Such zeros have their own intercept, so however far they lie they hold no slope back.
-        """
-        present = self.x[:, j] != 0
-        binary = ((self.x == 0) | (self.x == 1)).all(axis=0)
-        indicators = np.column_stack([np.ones(len(present)), self.x[:, binary]])
-        fitted = indicators @ np.linalg.lstsq(indicators, present)[0]
-        return bool(0 < present.mean() < 1 and np.allclose(fitted, present))
+            if _has_structural_zeros(glimpse.x, j):
+                column = np.r_[glimpse.x[:, j], glimpse.low[j], glimpse.high[j]]
+                ratios[j] = cls.of(Glimpse.of(np.unique(column[column != 0])[:, None])).reach
+        centre = medians * (intercept & ~glimpse.is_coded)
+        scale = gaps if (centre == medians).all() else typical_gaps(centre)
+        return cls(medians, gaps, centre, scale, float(ratios.max(initial=1)))
 
     @property
     def has_far_values(self) -> bool:
         return self.reach > FAR_REACH
 
-    def clipped(self, source: Source, limit: float) -> Source:
-        """The rows, with every value brought to within `limit` typical gaps of its median."""
-        widths = limit * self.typical_gaps(self.medians)
-        return _Clipped(source, self.medians - widths, self.medians + widths)
-
-
-def _of_clipped(
-    block: Sample, statistic: Callable[[Sample], Statistic], low: Floats, high: Floats
-) -> Statistic:
-    return statistic(replace(block, matrix=np.clip(block.x, low, high)))
-
 
 @dataclass(frozen=True, eq=False)
-class _Clipped:
+class Clipped:
+    """Rows with every value brought to within `limit` typical gaps of its column's median."""
+
     source: Source
-    low: Floats
-    high: Floats
+    extent: Extent
+    limit: float
 
     @property
     def layout(self) -> Layout:
         return self.source.layout
 
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
-        work = partial(_of_clipped, statistic=statistic, low=self.low, high=self.high)
+        medians, widths = self.extent.medians, self.limit * self.extent.gaps
+        work = partial(_clipped, statistic=statistic, low=medians - widths, high=medians + widths)
         return self.source.total(work)
+
+
+def _clipped(
+    block: Sample, statistic: Callable[[Sample], Statistic], low: Floats, high: Floats
+) -> Statistic:
+    return statistic(replace(block, matrix=np.clip(block.x, low, high)))

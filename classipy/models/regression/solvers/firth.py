@@ -9,26 +9,29 @@ import numpy as np
 from scipy.linalg import lapack
 
 from classipy.models.regression.solvers.basis import Basis
-from classipy.models.regression.solvers.binomial import BinomialDeviance
+from classipy.models.regression.solvers.binomial import BinomialFamily
 from classipy.models.regression.solvers.bracket import fit_null
 from classipy.models.regression.solvers.descent import Derivatives
+from classipy.models.regression.solvers.family import Family
+from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
-from classipy.numerics.roots import invert_root
+from classipy.numerics.roots import cholesky_root, invert_root
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
 
+WORST_CONDITION = 1e13
 MAX_ERROR = 1e120
 """A larger standard error would overflow in the gradient, and counts as infinite."""
 
 
 def _binomial_pull(
-    block: Sample, basis: Basis, coefficients: Floats, root: Floats, link_name: str
+    block: Sample, basis: Basis, coefficients: Floats, root: Floats, family: Family
 ) -> Floats:
-    link, z = LINKS[link_name], basis.columns(block.x)
+    link, z = family.link, basis.columns(block.x)
     eta = coefficients @ z + (0 if block.offset is None else block.offset)
     up, down = link.hazards(eta, *link.log_tails(eta))
     white = root.T @ z
@@ -62,7 +65,7 @@ class PenalisedDeviance:
     Where the information is not asked for, the gradient leaves the penalty out.
     """
 
-    plain: BinomialDeviance | MultinomialDeviance
+    plain: GlmDeviance | MultinomialDeviance
 
     def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
         plain = self.plain
@@ -73,10 +76,12 @@ class PenalisedDeviance:
             return replace(at, deviance=np.inf)
         deviance = at.deviance - 2 * float(np.log(triangle.diagonal()).sum())
         if not information:
-            return replace(at, deviance=deviance)
+            # Rounding in the determinant would look like dips to a search for other peaks.
+            is_rounding = cholesky_root(at.information, WORST_CONDITION) is None
+            return replace(at, deviance=np.inf if is_rounding else deviance)
         pull: Callable[..., Floats] = _multinomial_pull
-        if isinstance(plain, BinomialDeviance):
-            pull = partial(_binomial_pull, link_name=plain.link)
+        if isinstance(plain, GlmDeviance):
+            pull = partial(_binomial_pull, family=plain.family)
         work = partial(pull, basis=plain.basis, coefficients=coefficients)
         gradient = at.gradient + plain.source.total(partial(work, root=root))
         return Derivatives(deviance, gradient, at.information)
@@ -84,11 +89,11 @@ class PenalisedDeviance:
 
 def plain_deviance(
     source: Source, totals: Totals, link: str | None, basis: Basis
-) -> BinomialDeviance | MultinomialDeviance:
+) -> GlmDeviance | MultinomialDeviance:
     """The deviance with no penalty: binomial with a link, and multinomial without one."""
     if link is None:
         return MultinomialDeviance(source, basis)
-    return BinomialDeviance(source, totals, link, basis)
+    return GlmDeviance(source, totals, BinomialFamily(link), basis)
 
 
 def penalised_likelihood(
@@ -102,12 +107,12 @@ def penalised_likelihood(
 
 def fit_firth(source: Source, link: str | None, maxit: int) -> Estimate:
     """The highest peak of the penalised likelihood."""
-    totals = source.total(Totals.of)
+    totals = Totals.of(source)
     shares = totals.shares
     level = LINKS[link].quantile(shares[1:]) if link else np.log(shares[1:] / shares[0])
     plain = partial(plain_deviance, source, totals, link)
-    bare = Basis.centred(source.layout, totals.extent.medians).bare()
-    null = fit_null(penalised_likelihood(source, totals, link, bare), level, totals.offsets)
+    bare = Basis.centred(source.layout.intercept, totals.extent.centre).bare()
+    null = fit_null(penalised_likelihood(source, totals, link, bare), level)
     level = null.coefficients if bare.intercept else level
     basis, _ = choose_basis(source, totals, lambda basis: plain(basis)(basis.constant(level)))
     likelihood = replace(penalised_likelihood(source, totals, link, basis), maxit=maxit)

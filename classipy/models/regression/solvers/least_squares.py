@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
-from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, newton_step
+from classipy.models.regression.solvers.descent import Derivatives, newton_step
+from classipy.models.regression.solvers.family import RowTerms
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
+from classipy.models.regression.solvers.products import predicted, total_products, working_columns
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.roots import Triangles
 from classipy.numerics.sample import Sample, Source
@@ -18,24 +20,21 @@ FULL_LEVERAGE = 1 - 1e-10
 def _block_squares(
     block: Sample, basis: Basis, coefficients: Floats, information: bool
 ) -> Derivatives:
-    z = basis.columns(block.x)
-    errors = block.y - coefficients @ z
-    if block.weights is not None:
-        roots = np.sqrt(block.weights)
-        z *= roots
-        errors *= roots
-    products = np.dot(z, z.T) if information else NO_INFORMATION
-    return Derivatives(float(errors @ errors), np.dot(z, errors), products)
+    z = working_columns(basis, block.matrix)
+    errors = block.y - z.combined(coefficients)
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    slopes = weights * errors
+    return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, information)
 
 
 def fit_least_squares(source: Source) -> Estimate:
     """One Newton step from the null model solves it, and a second mends the rounding."""
-    totals = source.total(Totals.of)
+    totals = Totals.of(source)
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
         coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)
         work = partial(_block_squares, basis=basis, coefficients=coefficients)
-        return source.total(partial(work, information=step is None))
+        return total_products(source, basis, partial(work, information=step is None))
 
     basis, first = choose_basis(source, totals, at)
     step = newton_step(first)
@@ -48,8 +47,8 @@ def fit_least_squares(source: Source) -> Estimate:
 
 
 def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
-    hat = estimate.variances(sample.x) * (1 if sample.weights is None else sample.weights)
-    return sample.y - estimate.predictor(sample.x)[:, 0], hat
+    hat = estimate.variances(sample.matrix) * (1 if sample.weights is None else sample.weights)
+    return sample.y - predicted(estimate.predictor, sample.matrix)[:, 0], hat
 
 
 def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
@@ -74,8 +73,8 @@ def lacks_sandwich(sample: Sample, estimate: Estimate, kind: str) -> Bools:
     """The coefficients that rest on a row of leverage one, whose HC2 or HC3 weight is 0 / 0."""
     if ROBUST.get(kind) not in ("HC2", "HC3"):
         return np.zeros(estimate.coefficients.size, dtype=bool)
-    pinned = errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE
+    pinned = np.flatnonzero(errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE)
     root = estimate.root
-    rows, terms = root.T @ estimate.basis.columns(sample.x[pinned]), estimate.to_original(root)
+    rows, terms = root.T @ estimate.basis.columns(sample.matrix[pinned]), estimate.to_original(root)
     sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
     return np.logical_or.reduce(np.abs(terms @ rows) > 1e-7 * sizes, axis=1)

@@ -24,6 +24,10 @@ class Link:
     steepness: Callable[[Floats], Floats] | None = None
     """A bound on both hazards within one unit of eta, for a link in which they can pass one.
     These are also the links whose observed information is positive and not the expected."""
+    concave: bool = True
+    """Whether the log-likelihood is concave, and so has one peak."""
+    canonical: bool = False
+    """Whether R's iteration is Newton's method, and so ends at the optimum itself."""
 
     def probability(self, eta: Floats) -> Floats:
         return np.exp(self.log_tails(eta)[0])
@@ -99,6 +103,7 @@ LINKS = {
         _logistic_log_density,
         lambda eta, log_mu, log_rest: (np.exp(log_rest), np.exp(log_mu)),
         lambda eta: -np.tanh(eta / 2),
+        canonical=True,
     ),
     "probit": Link(
         special.ndtri,
@@ -123,5 +128,6 @@ LINKS = {
         _cauchy_log_density,
         _cauchy_hazards,
         lambda eta: -2 * eta / (1 + eta**2),
+        concave=False,
     ),
 }

@@ -8,15 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.products import Columns, predicted, working_columns
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import BLOCK_CELLS, in_threads
+from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.sample import Sample
 from classipy.progress import with_progress
 
+BATCH = 128
 MAX_STEPS = 30
 TOLERANCE = 1e-10
 """How far a refit's log odds for its own row may be from their limit."""
@@ -36,7 +39,9 @@ def _to_probabilities(log_odds: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Refits:
-    z: Floats
+    sample: Sample
+    basis: Basis
+    parts: list[tuple[slice, Columns]]
     weights: Floats
     observed: Floats
     log_odds: Floats
@@ -47,7 +52,7 @@ class _Refits:
     def solve(self, rows: Ints) -> Floats:
         """The log odds of each row under the fit without it; NaN where steps do not settle."""
         # Each row's design in whitened coefficients: rows by equations by coefficients.
-        own = np.einsum("cb,ecq->beq", self.z[:, rows], self.root)
+        own = np.einsum("cb,ecq->beq", self.basis.columns(self.sample.matrix[rows]), self.root)
         own_products = own @ own.mT
         fitted = _to_probabilities(self.log_odds[:, rows]).T
         identity = np.eye(len(self.log_odds))
@@ -85,20 +90,19 @@ class _Refits:
 
     def _gradients(self, rows: Ints, shifts: Floats) -> Floats:
         """The whitened gradient of each refit, at the full estimate plus its shift."""
-        moves = shifts @ self.root.mT
+        moves = np.vstack(list(shifts @ self.root.mT))
         gradients = np.zeros_like(moves)
-        width = max(BLOCK_CELLS // (4 * len(rows) * len(moves)), 64)
-        for start in range(0, len(self.weights), width):
-            part = slice(start, start + width)
-            z = self.z[:, part]
-            log_odds = moves @ z
+        for part, z in self.parts:
+            log_odds = z.combined(moves).reshape(len(self.root), len(rows), -1)
             log_odds += self.log_odds[:, None, part]
             residuals = _to_probabilities(log_odds)
             np.subtract(self.observed[:, None, part], residuals, out=residuals)
-            inside = np.flatnonzero((rows >= start) & (rows < start + width))
-            residuals[:, inside, rows[inside] - start] = 0
-            gradients += residuals @ (z * self.weights[part]).T
-        return (gradients @ self.root).sum(axis=0)
+            inside = np.flatnonzero((rows >= part.start) & (rows < part.stop))
+            residuals[:, inside, rows[inside] - part.start] = 0
+            if self.sample.weights is not None:
+                residuals *= self.weights[part]
+            gradients += z.summed(residuals.reshape(len(moves), -1))
+        return (gradients.reshape(len(self.root), len(rows), -1) @ self.root).sum(axis=0)
 
 
 def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
@@ -106,21 +110,24 @@ def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
     # A far value can hold a refit's steps back until they look settled.
     if estimate.totals.extent.has_far_values or not estimate.converged or not estimate.basis.rank:
         return None
-    z = estimate.basis.columns(sample.x)
-    n_equations = len(estimate.working)
+    basis, n_equations = estimate.basis, len(estimate.working)
+    offset = 0 if sample.offset is None else sample.offset
+    parts = row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
     # The estimate's own information is one iteration old, and would misjudge a row's share of it.
     link = "logit" if n_equations == 1 else None
     at = plain_deviance(sample, estimate.totals, link, estimate.basis)(estimate.solution)
     refits = _Refits(
-        z,
+        sample,
+        basis,
+        [(part, working_columns(basis, sample.take(part).matrix, lasting=True)) for part in parts],
         np.ones(len(sample)) if sample.weights is None else sample.weights,
         event_shares(sample)[None]
         if n_equations == 1
         else (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float),
-        estimate.working @ z + (0 if sample.offset is None else sample.offset),
-        inverse_root(at.information).reshape(n_equations, len(z), -1),
+        predicted(estimate.predictor, sample.matrix).T + offset,
+        inverse_root(at.information).reshape(n_equations, basis.rank, -1),
     )
-    batches = np.array_split(np.arange(len(sample)), -(-len(sample) // 128))
+    batches = np.array_split(np.arange(len(sample)), -(-len(sample) // BATCH))
     solved = with_progress(in_threads(refits.solve, batches), len(batches), "leave one out")
     log_odds = np.vstack(list(solved))
     return np.hstack([0 * log_odds[:, :1], log_odds])

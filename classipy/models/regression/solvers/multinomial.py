@@ -9,12 +9,12 @@ import numpy as np
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, descend
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
-from classipy.models.regression.solvers.products import Dense, working_columns
+from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
 
 
-def _information(z: Dense, free: Bools, probabilities: Floats, weights: Floats | None) -> Floats:
+def _information(z: Columns, free: Bools, probabilities: Floats, weights: Floats | None) -> Floats:
     """Each pair of classes gives one symmetric product, and the diagonal blocks are their sums.
 
     That halves the arithmetic, and p (1 - p) never comes from a subtraction.
@@ -33,7 +33,7 @@ def _information(z: Dense, free: Bools, probabilities: Floats, weights: Floats |
 def _block_derivatives(
     block: Sample, basis: Basis, coefficients: Floats, information: bool
 ) -> Derivatives:
-    z, free = working_columns(basis, block), basis.free(block.n_classes)
+    z, free = working_columns(basis, block.matrix), basis.free(block.n_classes)
     scores = z.combined(basis.by_class(coefficients, block.n_classes))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
@@ -62,19 +62,13 @@ class MultinomialDeviance:
     basis: Basis
 
     def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
-        return self.source.total(
-            partial(
-                _block_derivatives,
-                basis=self.basis,
-                coefficients=coefficients,
-                information=information,
-            )
-        )
+        work = partial(_block_derivatives, basis=self.basis, coefficients=coefficients)
+        return total_products(self.source, self.basis, partial(work, information=information))
 
 
 def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate:
     """Maximise the likelihood from the null model."""
-    totals = source.total(Totals.of)
+    totals = Totals.of(source)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
     basis, first = choose_basis(
         source,

@@ -15,8 +15,9 @@ from classipy.models.regression.solvers.descent import (
     inverse_root,
     newton_step,
 )
-from classipy.models.regression.solvers.extent import Extent
+from classipy.models.regression.solvers.extent import Extent, Glimpse
 from classipy.numerics.arrays import Floats
+from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.roots import cholesky_root
 from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
@@ -35,21 +36,16 @@ def check_size(layout: Layout, name: str) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Totals:
-    """What a regression needs to know before its first step."""
+class _Sums:
+    """What `Totals` takes from each block."""
 
-    n_rows: int
-    extent: Extent
+    glimpse: Glimpse
     class_weights: Floats
-    entropy: float
-    """The deviance of grouped data's saturated model, as if each trial were a row."""
-    log_ways: float
-    """The log binomial coefficients of grouped data."""
-    offsets: Extent
-    """With no rows where the model has no offset."""
+    others: Floats
+    """The rows, the blocks with an offset, the entropy and the log ways."""
 
     @classmethod
-    def of(cls, block: Sample) -> "Totals":
+    def of(cls, block: Sample) -> "_Sums":
         entropy = log_ways = 0.0
         if block.proportion is None:
             by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
@@ -61,18 +57,33 @@ class Totals:
             entropy = 2 * float(special.entr(shares).sum(axis=0) @ weights)
             ways = special.gammaln(trials + 1) - special.gammaln(shares * trials + 1).sum(axis=0)
             log_ways = float(ways @ (weights / trials))
-        offsets = Extent.of(np.empty((0, 1)) if block.offset is None else block.offset[:, None])
-        return cls(len(block), Extent.of(block.x), by_class, entropy, log_ways, offsets)
+        others = np.array([len(block), block.offset is not None, entropy, log_ways])
+        return cls(Glimpse.of(block.matrix), by_class, others)
 
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(
-            self.n_rows + other.n_rows,
-            self.extent + other.extent,
-            self.class_weights + other.class_weights,
-            self.entropy + other.entropy,
-            self.log_ways + other.log_ways,
-            self.offsets + other.offsets,
-        )
+    def __add__(self, other: "_Sums") -> "_Sums":
+        class_weights = self.class_weights + other.class_weights
+        return _Sums(self.glimpse + other.glimpse, class_weights, self.others + other.others)
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """What a regression needs to know before its first step. It holds no rows."""
+
+    n_rows: int
+    has_offset: bool
+    extent: Extent
+    class_weights: Floats
+    entropy: float
+    """The deviance of grouped data's saturated model, as if each trial were a row."""
+    log_ways: float
+    """The log binomial coefficients of grouped data."""
+
+    @classmethod
+    def of(cls, source: Source) -> "Totals":
+        sums = source.total(_Sums.of)
+        n_rows, offsets, entropy, log_ways = sums.others.tolist()
+        extent = Extent.of(sums.glimpse, source.layout.intercept)
+        return cls(int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways)
 
     @property
     def shares(self) -> Floats:
@@ -114,12 +125,12 @@ def choose_basis(
 
     Given a way to `weigh` the rows, always orthogonalise them, under those weights.
     """
-    basis = Basis.centred(source.layout, totals.extent.medians)
+    basis = Basis.centred(source.layout.intercept, totals.extent.centre)
     if weigh is None and is_well_conditioned(basis, first := first_pass(basis)):
         plain = basis
     else:
         plain = None
-        basis = basis.orthogonalised(source, totals.extent.typical_gaps(basis.centre), weigh)
+        basis = basis.orthogonalised(source, totals.extent.scale, weigh)
     if totals.extent.has_far_values and len(source.layout.classes) > 2:
         basis = basis.with_references(source)
     return basis, first if basis is plain else first_pass(basis)
@@ -194,7 +205,7 @@ class Estimate:
         covariance[aliased] = covariance[:, aliased] = np.nan
         return covariance
 
-    def variances(self, x: Floats) -> Floats:
+    def variances(self, x: DesignMatrix) -> Floats:
         """The variance of each design row's linear predictor, in a model with one equation."""
         root = self.root
 

@@ -23,6 +23,7 @@ from classipy.models.regression.solvers.descent import (
     descend,
     inverse_root,
 )
+from classipy.models.regression.solvers.extent import Clipped, Glimpse
 from classipy.models.regression.solvers.newton import Totals
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
@@ -150,14 +151,14 @@ class Likelihood:
         if axes.size == 0 or not np.isfinite(peak.last.deviance):
             return
         root = axes @ inverse_root(axes.T @ information @ axes)
-        if is_first:
+        if is_first and self.totals.has_offset:
             yield from self._offset_starts(here, root)
         loose = self.source.total(partial(_LooseRows.of, basis=self.basis, root=root))
         reach = self.precision.reach
         if loose.variances.max(initial=0) < LOOSE_VARIANCE and reach < HARMLESS_REACH:
             return
         for limit in 3 * 10.0 ** np.arange(np.log10(reach / 6) if is_first else 0):
-            tamed = replace(self, source=self.totals.extent.clipped(self.source, limit), maxit=30)
+            tamed = replace(self, source=Clipped(self.source, self.totals.extent, limit), maxit=30)
             yield tamed.climb(here, axes).coefficients
         # In standard errors. At this peak a far row can make those `reach` times too small.
         lengths = 3.0 ** np.arange(np.log(30 * reach) / np.log(3))
@@ -179,10 +180,10 @@ class Likelihood:
 
     def _offset_starts(self, here: Floats, root: Floats) -> Floats:
         """Widely spread offsets make a peak wherever a few rows' offsets are cancelled."""
-        offsets = self.totals.offsets.x[:, 0]
-        if len(offsets) == 0 or offsets.std() < HARMLESS_SPREAD:
+        offsets = self.source.total(Glimpse.of_offsets).x[:, 0]
+        if offsets.std() < HARMLESS_SPREAD:
             return np.empty((0, len(here)))
-        z = self.basis.columns(self.totals.extent.x).T
+        z = self.basis.columns(self.source.total(_glimpse).x).T
         eta, white = z @ here + offsets, z @ root
         # A fixed stream, so that a fit is the same on every run.
         subsets = np.random.default_rng(0).integers(len(z), size=(N_SUBSETS, root.shape[1]))
@@ -196,6 +197,10 @@ class Likelihood:
         points = peak.coefficients + moves[:, None] * line
         values = [self.objective(point, information=False).deviance for point in points]
         return points[is_dip(np.array(values)) & (moves != 0)]
+
+
+def _glimpse(block: Sample) -> Glimpse:
+    return Glimpse.of(block.matrix)
 
 
 def is_dip(values: Floats) -> Bools:

@@ -1,15 +1,20 @@
-"""The three products that a Newton step takes of one block's working columns."""
+"""The products that a regression takes of a block's columns. Wide factors stay as codes."""
+
+from collections.abc import Callable
+from typing import TypeGuard
 
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import scratch
-from classipy.numerics.sample import Sample
+from classipy.numerics.blocks import MAX_BLOCK_ROWS, row_blocks, scratch
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
+from classipy.numerics.sample import Sample, Source, Statistic
+from classipy.numerics.scoring import Affine
 
 
-class Dense:
-    """Columns by rows, as they stand."""
+class Columns:
+    """Working columns by rows, written out."""
 
     def __init__(self, z: Floats) -> None:
         self.z = z
@@ -29,47 +34,69 @@ class Dense:
         return np.dot(self._scaled, self._scaled.T)
 
 
-class WithIndicators(Dense):
-    """The same products, where a run of columns indicates a factor's levels.
+class _CodedColumns(Columns):
+    """The same products, with those of the coded columns taken from their sparse matrix."""
 
-    A row has a one in at most one of them, so their products are sums by level.
-    """
-
-    def __init__(self, basis: Basis, x: Floats, run: slice) -> None:
-        others = np.r_[: run.start, run.stop : x.shape[1]]
-        super().__init__(
-            Basis(basis.intercept, basis.centre[others], others).columns(x.T[others].T)
-        )
-        self.rank, self.count = basis.rank, run.stop - run.start
-        self.run = slice(run.start + basis.intercept, run.stop + basis.intercept)
-        self.rest = np.r_[: self.run.start, self.run.stop : self.rank]
-        self.codes = (np.arange(1.0, self.count + 1) @ x.T[run]).astype(np.intp)
-
-    def _by_level(self, values: Floats) -> Floats:
-        sums = [np.bincount(self.codes, row, self.count + 1)[1:] for row in np.atleast_2d(values)]
-        return np.reshape(sums, (*values.shape[:-1], self.count))
+    def __init__(self, basis: Basis, matrix: CodedMatrix, room: Floats | None) -> None:
+        is_coded = np.r_[[False] * basis.intercept, matrix.is_coded].astype(bool)
+        self.plain, self.coded = np.flatnonzero(~is_coded), np.flatnonzero(is_coded)
+        self.rank, self.sparse = basis.rank, matrix.coded
+        narrow = Basis(basis.intercept, basis.centre[~matrix.is_coded], self.plain)
+        super().__init__(narrow.columns(matrix.plain, room))
 
     def combined(self, coefficients: Floats) -> Floats:
-        by_level = np.insert(coefficients[..., self.run], 0, 0, axis=-1)
-        return super().combined(coefficients[..., self.rest]) + by_level.take(self.codes, axis=-1)
+        eta = super().combined(coefficients[..., self.plain])
+        eta += coefficients[..., self.coded] @ self.sparse.T
+        return eta
 
     def summed(self, values: Floats) -> Floats:
         sums = np.empty((*values.shape[:-1], self.rank))
-        sums[..., self.rest], sums[..., self.run] = super().summed(values), self._by_level(values)
+        sums[..., self.plain], sums[..., self.coded] = super().summed(values), values @ self.sparse
         return sums
 
     def crossed(self, roots: Floats, *, last: bool = False) -> Floats:
-        weights, products = roots * roots, np.zeros((self.rank, self.rank))
-        between = self._by_level(self.z * weights)
-        products[self.rest, self.run], products[self.run, self.rest] = between, between.T
-        np.fill_diagonal(products[self.run, self.run], self._by_level(weights))
-        products[np.ix_(self.rest, self.rest)] = super().crossed(roots, last=last)
+        weighted, products = self.sparse.copy(), np.zeros((self.rank, self.rank))
+        weighted.data *= np.repeat(roots * roots, np.diff(weighted.indptr))
+        within, between = (self.sparse.T @ weighted).tocoo(), self.z @ weighted
+        products[self.coded[within.row], self.coded[within.col]] = within.data
+        products[np.ix_(self.plain, self.coded)] = between
+        products[np.ix_(self.coded, self.plain)] = between.T
+        products[np.ix_(self.plain, self.plain)] = super().crossed(roots, last=last)
         return products
 
 
-def working_columns(basis: Basis, block: Sample) -> Dense:
-    """A block in a basis, in whichever form multiplies faster. One at a time in each thread."""
-    run = block.layout.indicator_run
-    if run is None or basis.transform is not None or basis.centre[run].any():
-        return Dense(basis.columns(block.x, scratch(basis.intercept + block.width, len(block))))
-    return WithIndicators(basis, block.x, run)
+def _keeps_codes(matrix: DesignMatrix, basis: Basis) -> TypeGuard[CodedMatrix]:
+    is_plain = not isinstance(matrix, CodedMatrix) or basis.centre[matrix.is_coded].any()
+    return basis.transform is None and not is_plain
+
+
+def working_columns(basis: Basis, matrix: DesignMatrix, *, lasting: bool = False) -> Columns:
+    """A block in a basis. Unless `lasting`, the next block in its thread overwrites it."""
+    if basis.transform is not None and basis.rank == basis.intercept:  # no predictor is read
+        return Columns(basis.transform[: basis.rank].T @ np.ones((basis.rank, len(matrix))))
+    if _keeps_codes(matrix, basis):
+        shape = basis.intercept + matrix.plain.shape[1], len(matrix)
+        return _CodedColumns(basis, matrix, None if lasting else scratch(*shape))
+    shape = basis.intercept + matrix.shape[1], len(matrix)
+    return Columns(basis.columns(matrix[:], None if lasting else scratch(*shape)))
+
+
+def total_products(
+    source: Source, basis: Basis, statistic: Callable[[Sample], Statistic]
+) -> Statistic:
+    """Total a statistic of `working_columns`, in longer blocks where they write no codes out."""
+    if isinstance(source, Sample) and _keeps_codes(source.matrix, basis):
+        return source.total(statistic, row_blocks(len(source), source.width, MAX_BLOCK_ROWS))
+    return source.total(statistic)
+
+
+def predicted(predictor: Affine, matrix: DesignMatrix) -> Floats:
+    """`predictor` of any number of rows, with no codes written out."""
+    if not isinstance(matrix, CodedMatrix):
+        return predictor(matrix)
+    coded, centre, slopes = matrix.is_coded, predictor.centre, predictor.slopes
+    centre = np.zeros(len(coded)) if centre is None else centre
+    shift = predictor.shift - centre[coded] @ slopes[coded]
+    eta = Affine(centre[~coded], slopes[~coded], shift)(matrix.plain)
+    eta += matrix.coded @ slopes[coded]
+    return eta

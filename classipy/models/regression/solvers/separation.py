@@ -9,6 +9,7 @@ import numpy as np
 from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, outcomes
 from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.products import predicted
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
@@ -18,14 +19,14 @@ ROWS_PER_COEFFICIENT = 20
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
-    moves = step(block.x).T
+    moves = predicted(step, block.matrix).T
     if len(moves) > 1:
         sizes = moves.max(axis=0, initial=0) - moves.min(axis=0, initial=0)
     else:
         sizes = np.abs(moves[0], out=moves[0])
     if link is not None and link.steepness is not None:
         offset = 0 if block.offset is None else block.offset
-        sizes *= link.steepness(predictor(block.x)[:, 0] + offset)
+        sizes *= link.steepness(predicted(predictor, block.matrix)[:, 0] + offset)
     return int(np.count_nonzero(sizes > 0.9))
 
 
