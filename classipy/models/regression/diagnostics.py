@@ -1,41 +1,39 @@
 """The diagnostic panels of a binomial regression: residuals, leverage and influence."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from classipy.display import format_label
+from classipy.errors import check_choice
+from classipy.fit.figures.groups import groups_of
+from classipy.models.regression.inference import influence
+from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats, Ints
-from classipy.plots.panel import GREY, LITERAL, Look, Panel, wrapped
-from classipy.plots.points import Groups, Variable, scatter
+from classipy.plots.panel import GREY, LITERAL, Look, Panel, Panels, wrapped
+from classipy.plots.points import Variable, key_points, scatter
 
 ROWS_NAMED = 3
 
 
-@dataclass(frozen=True, eq=False)
 class Influence:
-    """A value for each training row."""
+    """What the panels draw, with a value for each training row."""
 
-    groups: Groups
-    index: pd.Index
-    link: Floats
-    fitted: Floats
-    observed: Floats
-    weights: Floats
-    deviance: Floats
-    std_deviance: Floats
-    std_pearson: Floats
-    leverage: Floats
-    cooks: Floats
-    rank: int
-
-    @cached_property
-    def most_influential(self) -> Ints:
-        return _largest(self.cooks, ROWS_NAMED)
+    def __init__(self, fit: influence.Glm) -> None:
+        sample, rule = fit.data.sample, fit.rule
+        self.groups, self.index, self.rank = groups_of(fit.data), fit.data.index, fit.rank
+        self.link = influence.for_rows(sample, lambda b: rule.linear_predictors(b.x, b.offset)[0])
+        self.fitted, self.observed = rule.means(self.link[None])[-1], event_shares(sample)
+        self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.deviance = influence.row_residuals(fit, "deviance")
+        self.leverage = influence.leverage(fit)
+        self.std_deviance = influence.standardised(fit, "deviance", self.leverage)
+        self.std_pearson = influence.standardised(fit, "pearson", self.leverage)
+        self.cooks = influence.cooks_distance(fit, self.leverage)
+        self.most_influential = _largest(self.cooks, ROWS_NAMED)
 
 
 def _largest(values: Floats, count: int) -> Ints:
@@ -61,13 +59,8 @@ def _scatter(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Int
                 taken.append(place)
                 name = wrapped(format_label(rows.index[row]), 14, 1)
                 ha, va = ("center", "left", "right")[side[0]], ("center", "bottom", "top")[side[1]]
-                look: Look = {
-                    "textcoords": "offset points",
-                    "fontsize": "x-small",
-                    "ha": ha,
-                    "va": va,
-                }
-                panel.ax.annotate(name, tuple(point), tuple(4 * side), **look, **LITERAL)
+                look: Look = {"textcoords": "offset points", "fontsize": "x-small", **LITERAL}
+                panel.ax.annotate(name, tuple(point), tuple(4 * side), ha=ha, va=va, **look)
                 break
 
 
@@ -134,3 +127,25 @@ DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {
     "cooks": _cooks,
     "qq": _qq,
 }
+
+
+def diagnostics(
+    fit: influence.Glm,
+    ax: Any,
+    which: str | Sequence[str] = ("residuals", "binned", "leverage", "cooks"),
+    legend: bool = True,
+) -> Any:
+    names = list(which) if isinstance(which, list | tuple) and which else [which]
+    for name in names:
+        check_choice("which", name, DIAGNOSTICS)
+    rows = Influence(fit)
+    groups = rows.groups
+    grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
+    note = ""
+    if names != ["binned"]:
+        key_points(grid.panels[0], groups)
+        note = groups.note and "Points: the most extreme rows, and a sample of the rest."
+    for name, panel in zip(names, grid.panels, strict=True):
+        DIAGNOSTICS[str(name)](panel, rows)
+    axes = grid.finish([note], groups.name, legend)
+    return axes[0] if isinstance(which, str) else axes

@@ -1,4 +1,4 @@
-"""The figures of regression fits: the curve, the coefficients and the diagnostics."""
+"""The figures of regression fits: the fitted curve and the coefficients."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from classipy.arguments import Axes
-from classipy.errors import ClassipyError, check_choice
-from classipy.fit.figures.groups import groups_of, styles_of
+from classipy.errors import ClassipyError
+from classipy.fit.figures.groups import styles_of
 from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
-from classipy.models.regression.diagnostics import DIAGNOSTICS, Influence
 from classipy.models.regression.inference import influence
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.record import Regression
@@ -19,8 +18,8 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
-from classipy.plots.panel import Panel, Panels
-from classipy.plots.points import Variable, key_points
+from classipy.plots.panel import Panel
+from classipy.plots.points import Variable
 from classipy.plots.probabilities import draw_event_curve
 
 MOST_TERMS = 30
@@ -117,40 +116,3 @@ def coefficients(
     middle, low, high = values
     draw_intervals(panel, shown, styles, middle, (low, high), name, title, null=int(exponentiate))
     return panel.finish(notes, against, legend)
-
-
-def diagnostics(
-    fit: influence.Glm,
-    ax: Any,
-    which: str | Sequence[str] = ("residuals", "binned", "leverage", "cooks"),
-    legend: bool = True,
-) -> Any:
-    names = list(which) if isinstance(which, list | tuple) and which else [which]
-    for name in names:
-        check_choice("which", name, DIAGNOSTICS)
-    groups, sample = groups_of(fit.data), fit.data.sample
-    eta = influence.for_rows(sample, lambda b: fit.rule.linear_predictors(b.x, b.offset)[0])
-    hat = influence.leverage(fit)
-    rows = Influence(
-        groups,
-        fit.data.index,
-        link=eta,
-        fitted=fit.rule.means(eta[None])[-1],
-        observed=event_shares(sample),
-        weights=np.ones(len(sample)) if sample.weights is None else sample.weights,
-        deviance=influence.row_residuals(fit, "deviance"),
-        std_deviance=influence.standardised(fit, "deviance", hat),
-        std_pearson=influence.standardised(fit, "pearson", hat),
-        leverage=hat,
-        cooks=influence.cooks_distance(fit, hat),
-        rank=fit.rank,
-    )
-    grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
-    note = ""
-    if names != ["binned"]:
-        key_points(grid.panels[0], groups)
-        note = groups.note and "Points: the most extreme rows, and a sample of the rest."
-    for name, panel in zip(names, grid.panels, strict=True):
-        DIAGNOSTICS[str(name)](panel, rows)
-    axes = grid.finish([note], groups.name, legend)
-    return axes[0] if isinstance(which, str) else axes

@@ -21,6 +21,7 @@ from classipy.formula import Design, Encoded
 from classipy.models.regression import figures
 from classipy.models.regression.coefficient_mixin import RegressionSummary, check_two_classes
 from classipy.models.regression.covariance import Covariance
+from classipy.models.regression.diagnostics import diagnostics
 from classipy.models.regression.inference import influence
 from classipy.models.regression.influence_mixin import InfluenceMixin
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
@@ -118,7 +119,7 @@ class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, Binomia
         return {
             "curve": partial(figures.curve, self._regression),
             "coefficients": partial(figures.coefficients, self._regression),
-            "diagnostics": partial(figures.diagnostics, self._regression),
+            "diagnostics": partial(diagnostics, self._regression),
         } | super()._figures()
 
     @overload

@@ -1,5 +1,6 @@
 """Average marginal effects, with standard errors by the delta method."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,11 @@ def marginal_effects(fit: Regression[Any, RegressionRule]) -> Table:
         raise ClassipyError("This model has no predictors, so it has no marginal effects.")
 
     def block_effects(rows: slice) -> Floats:
-        return np.array(
-            [
-                _weighted_totals(rule, after, weights[rows] / distance)
-                - _weighted_totals(rule, before, weights[rows] / distance)
-                for before, after, distance in moved.contrasts(rows)
-            ]
-        )
+        effects = []
+        for before, after, distance in moved.contrasts(rows):
+            totals_at = partial(_weighted_totals, rule, weights=weights[rows] / distance)
+            effects.append(totals_at(after) - totals_at(before))
+        return np.array(effects)
 
     width = max(sample.width, sample.n_classes**2)
     totals = np.sum(list(in_threads(block_effects, row_blocks(len(sample), width))), axis=0)

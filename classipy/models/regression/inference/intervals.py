@@ -61,19 +61,10 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     alone[kept] = np.linalg.inv(contrasts[kept]).T
     for j in with_progress(estimated, len(estimated), "profiling"):
         for side, sign in enumerate((-1, 1)):
-            ends[j, side] = sign * (
-                np.inf
-                if unbounded[j, side]
-                else interval_end(
-                    likelihood,
-                    insides,
-                    sign * contrasts[chosen[j]],
-                    sign * alone[chosen[j]],
-                    least,
-                    rise,
-                    separated=separated,
-                )
-            )
+            end, moves = np.inf, (sign * contrasts[chosen[j]], sign * alone[chosen[j]])
+            if not unbounded[j, side]:
+                end = interval_end(likelihood, insides, *moves, least, rise, separated=separated)
+            ends[j, side] = sign * end
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
         advice = 'Try method="firth" in the fit.' if separated else way_out(stalled=True)
         warn(

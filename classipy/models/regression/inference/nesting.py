@@ -48,9 +48,8 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
 def _same_outcomes(one: LikelihoodRegression, other: LikelihoodRegression) -> bool:
     a, b = one.data.sample, other.data.sample
     weights = [1 if sample.weights is None else sample.weights for sample in (a, b)]
-    return np.array_equal(event_shares(a), event_shares(b)) and bool(
-        np.all(weights[0] == weights[1])
-    )
+    same_weights = bool(np.all(weights[0] == weights[1]))
+    return same_weights and np.array_equal(event_shares(a), event_shares(b))
 
 
 def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:

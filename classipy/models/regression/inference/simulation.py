@@ -12,6 +12,7 @@ from classipy.arguments import Axes, Data, documented
 from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, listing, suggestion, warn
 from classipy.fit.typical import typical_value
+from classipy.formula import Encoded
 from classipy.models.regression.covariance import Covariance
 from classipy.models.regression.record import Regression, RegressionRule
 from classipy.models.regression.simulation_figures import SIMULATION_KINDS, Draws
@@ -127,14 +128,9 @@ class Simulation(Printable):
         rows = self._draws.classes.labels
         if len(rows) == 2:
             values, rows = values[:, 1:], ["[1,]"]
-        cells = [
-            values.mean(axis=0),
-            values.std(axis=0, ddof=1),
-            *np.quantile(values, [0.5, 0.025, 0.975], axis=0),
-        ]
-        return matrix_table(
-            pd.DataFrame(np.transpose(cells), rows, ["mean", "sd", "50%", "2.5%", "97.5%"])
-        )
+        quantiles = np.quantile(values, [0.5, 0.025, 0.975], axis=0)
+        cells = np.vstack([values.mean(axis=0), values.std(axis=0, ddof=1), quantiles]).T
+        return matrix_table(pd.DataFrame(cells, rows, ["mean", "sd", "50%", "2.5%", "97.5%"]))
 
     def _blocks(self) -> Sequence[Block]:
         blocks: list[Block] = []
@@ -188,12 +184,11 @@ def simulate(
     normals = stream.rnorm(size * n).reshape(n, size).T
     draws = estimate.working.reshape(size, 1) + _cholesky_root(fit.rule.covariance) @ normals
     draws = draws.reshape(*estimate.working.shape, n)
-    probabilities = tuple(
-        fit.rule.means(
-            estimate.basis.columns(rows.matrix[:])[:, 0] @ draws
-            + (0 if rows.offset is None else rows.offset)
-        ).T
-        for rows in scenarios
-    )
+
+    def probabilities_at(row: Encoded) -> Floats:
+        eta = estimate.basis.columns(row.matrix[:1])[:, 0] @ draws
+        return fit.rule.means(eta if row.offset is None else eta + row.offset).T
+
+    probabilities = tuple(map(probabilities_at, scenarios))
     outcomes = tuple(_draw_classes(each, stream) for each in probabilities)
     return Simulation(Draws(fit.design.classes, probabilities, outcomes))

@@ -15,7 +15,6 @@ from classipy.formula import ModelData, prepare
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.inference.deviance import (
-    Columns,
     check_held,
     check_unpenalised,
     single_changes,
@@ -87,16 +86,12 @@ def _best_change(
     rows = np.flatnonzero(columns["Df"] != 0)
     rows = rows[np.argsort(columns["AIC"][rows], kind="stable")]
     if trace and (drops or adds):
-        _print_choices(columns, changes, rows)
+        print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
     return changes[rows[0]]
 
 
 def _label(change: Change | None) -> str:
     return "<none>" if change is None else f"{change[0]} {change[1].label}"
-
-
-def _print_choices(columns: Columns, changes: Sequence[Change | None], rows: Any) -> None:
-    print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
 
 
 def _print_model(opening: str, model: Submodel, k: float) -> None:
