@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from classipy.arguments import Axes, Data, PredictionType, Prior, documented
 from classipy.assessment.prediction import (
     against_first_level,
     as_requested,
@@ -16,17 +18,16 @@ from classipy.assessment.prediction import (
 from classipy.display import Block, Printable, Table, format_number, text_table
 from classipy.errors import ClassipyError, listing
 from classipy.fit.generative import aligned_prior, explanation
-from classipy.formula import Classes, as_factor, as_frame
-from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
-from classipy.formula.frames.table import as_table
-from classipy.models.bayes.figures import KnownFigures
+from classipy.formula import Classes
+from classipy.models.bayes.figures import figures_of
+from classipy.models.bayes.known_model import KnownModel
 from classipy.models.bayes.solvers.bayes_error import bayes_error
 from classipy.models.bayes.solvers.known_densities import Density, KnownRule, shared_turn
-from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.scoring import posteriors
+from classipy.plots.kinds import draw_kind
 
 MAX_CLASSES = 50
 LONGEST_DESCRIPTION = 60
+NEW_ROWS = "A frame or a dict of columns; or an array, a list or a number, in the order of `names`."
 
 
 class BayesError(Printable, float):
@@ -69,69 +70,36 @@ def _parameter(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BayesClassifier(KnownFigures, Printable):
+class BayesClassifier(Printable):
     """The result of `bayes_classifier`."""
 
-    _rule: KnownRule
-    _classes: Classes
-    _given_names: tuple[str, ...] | None
-    _response: str
+    _model: KnownModel
 
     @property
     def levels(self) -> list[Any]:
         """The class labels in order. With two classes the second is the event."""
-        return self._classes.labels.tolist()
+        return self._model.classes.labels.tolist()
 
     @property
     def prior(self) -> pd.Series:
         """The prior probability of each class."""
-        return pd.Series(self._rule.prior, self._classes.labels, name="prior", copy=True)
+        return pd.Series(
+            self._model.rule.prior, self._model.classes.labels, name="prior", copy=True
+        )
 
     @property
     def names(self) -> list[str]:
         """The predictors: as they were named, or else `x` alone or `x1`, `x2`, ..."""
-        width = self._rule.densities[0].width
-        return list(self._given_names or ([f"x{j + 1}" for j in range(width)], ["x"])[width == 1])
+        return self._model.names
 
-    def _frame(self, newdata: Any) -> pd.DataFrame:
-        """New rows under the predictors' names."""
-        names = self.names
-        if isinstance(newdata, pd.Series) and len(names) == 1 and names[0] not in newdata.index:
-            return newdata.to_frame(names[0])
-        if np.isscalar(newdata) or isinstance(newdata, np.ndarray | list | tuple | range):
-            frame = _frame_of_numbers(newdata, len(names))
-        elif newdata is None:
-            raise ClassipyError("A Bayes classifier has no training rows. Give the rows to score.")
-        else:
-            frame = as_frame(newdata)
-            if self._given_names is not None:
-                return frame
-        others = [column for column in frame.columns if column != self._response]
-        if len(others) == len(names) and set(others).isdisjoint(names):
-            return frame.rename(columns=dict(zip(others, names, strict=True)))
-        return frame
-
-    def _values(self, frame: pd.DataFrame) -> Floats:
-        x = columns_by_name(as_table(frame), self.names)
-        refuse_infinite(x, self.names)
-        return x
-
-    def _posterior(self, x: Floats) -> Floats:
-        complete = ~np.isnan(x).any(axis=1)
-        posterior = np.full((len(x), len(self._classes)), np.nan)
-        posterior[complete] = posteriors(self._rule, x[complete], None, len(self._classes))
-        return posterior
-
-    def _truth(self, frame: pd.DataFrame) -> Ints | None:
-        if self._response not in frame.columns or self._response in self.names:
-            return None
-        codes, labels = as_factor(frame[self._response], self._response)
-        return np.array([*map(self._classes.find, labels.tolist()), -1])[codes]
-
-    def predict(self, newdata: Any, type: str | None = None, threshold: float | None = None) -> Any:
-        """Classify a frame, a dict, an array or a number, with the options of a fit's `predict`.
-
-        A row that no class can produce has no prediction.
+    @documented(newdata=NEW_ROWS)
+    def predict(
+        self,
+        newdata: Data | ArrayLike,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+    ) -> Any:
+        """Classify rows. One that no class can produce has no prediction.
 
         >>> import classipy as cp
         >>> from scipy import stats
@@ -139,16 +107,18 @@ class BayesClassifier(KnownFigures, Printable):
         >>> rule.predict([-0.1, 0.1], type="class").tolist()
         [1, 2]
         """
-        threshold = check_request(type, threshold, len(self._classes))
-        frame = self._frame(newdata)
-        x, index = self._values(frame), frame.index.copy()
+        model = self._model
+        threshold = check_request(type, threshold, len(model.classes))
+        frame = model.frame(newdata)
+        x, index = model.values(frame), frame.index.copy()
         if type == "link":
-            odds = log_odds(self._rule.log_posteriors(x))
-            return against_first_level(odds, index, self._classes.labels)
-        posterior, truth = self._posterior(x), self._truth(frame)
-        return as_requested(type, posterior, self._classes, index, truth, threshold)
+            odds = log_odds(model.rule.log_posteriors(x))
+            return against_first_level(odds, index, model.classes.labels)
+        posterior, truth = model.posterior(x), model.truth(frame)
+        return as_requested(type, posterior, model.classes, index, truth, threshold)
 
-    def explain(self, newx: Any) -> Table:
+    @documented(newx=NEW_ROWS)
+    def explain(self, newx: Data | ArrayLike) -> Table:
         """Show how a row is classified: prior times density, scaled to sum to one.
 
         >>> import classipy as cp
@@ -159,10 +129,10 @@ class BayesClassifier(KnownFigures, Printable):
         clean 0.995    0.01         0.00995    -4.610183 0.6677852
         doped 0.005    0.99         0.00495    -5.308368 0.3322148
         """
-        frame = self._frame(newx)
-        x = self._values(frame)
+        frame = self._model.frame(newx)
+        x = self._model.values(frame)
         complete = x[~np.isnan(x).any(axis=1)]
-        return explanation(self._rule, complete, frame.index, self._classes.labels)
+        return explanation(self._model.rule, complete, frame.index, self._model.classes.labels)
 
     def bayes_error(self) -> BayesError:
         """The least error rate that any classifier can have on these classes.
@@ -175,34 +145,60 @@ class BayesClassifier(KnownFigures, Printable):
         Bayes error rate: 0.1586553
         Computed from the distribution functions at the decision boundaries
         """
-        return BayesError(*bayes_error(self._rule))
+        return BayesError(*bayes_error(self._model.rule))
+
+    @documented()
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw the rule or its densities, and return the axes.
+
+        Parameters
+        ----------
+        kind
+            "boundary" or "posterior"; "density" for one predictor; "contours" for two continuous
+            ones. None takes "density" if there is one predictor, and else "boundary".
+        **options
+            The figure's own. Each takes `data`, rows to draw with their classes, and `legend`.
+
+        >>> import classipy as cp
+        >>> from scipy import stats
+        >>> cp.bayes_classifier([stats.norm(-1.25), stats.norm(1.25)]).plot().get_ylabel()
+        'Density'
+        """
+        return draw_kind(figures_of(self._model), kind, ax, options)
+
+    @documented()
+    def plot_boundary(
+        self, x: str | None = None, y: str | None = None, *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
+        """Draw the regions of the Bayes rule's classes over two predictors.
+
+        Parameters
+        ----------
+        x
+            The predictor to put across. None takes the first that is free.
+        y
+            The predictor to put up, likewise.
+        **options
+            `data` has rows to draw with their classes. `at` maps other predictors to the values
+            at which to hold them, in place of their medians. `fill=False` adds just the
+            boundaries to the figure in `ax`, under `label` in its `legend`.
+
+        >>> import classipy as cp
+        >>> from scipy import stats
+        >>> classes = [stats.multivariate_normal([0, 0]), stats.multivariate_normal([1, 1])]
+        >>> cp.bayes_classifier(classes).plot_boundary().get_xlabel()
+        'x1'
+        """
+        return self.plot("boundary", ax=ax, x=x, y=y, **options)
 
     def _blocks(self) -> Sequence[Block]:
-        densities = [_description(density) for density in self._rule.densities]
+        densities = [_description(density) for density in self._model.rule.densities]
         frame = pd.DataFrame({"prior": self.prior, "density": densities})
-        cells = np.transpose([[format_number(p, 7) for p in self._rule.prior], densities])
+        cells = np.transpose([[format_number(p, 7) for p in self._model.rule.prior], densities])
         blocks: list[Block] = [f"Bayes classifier for known densities of {listing(self.names)}"]
-        if len(self._classes) == 2:
-            blocks.append("Event: {1} (against {0})".format(*self._classes.names))
+        if len(self._model.classes) == 2:
+            blocks.append("Event: {1} (against {0})".format(*self._model.classes.names))
         return [*blocks, "", text_table(frame, cells, right=False)]
-
-
-def _frame_of_numbers(values: Any, width: int) -> pd.DataFrame:
-    """A flat list is many rows of one predictor, or one row of several."""
-    if isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
-        return as_frame(values)
-    try:
-        array = np.array(values, dtype=float)
-    except (TypeError, ValueError):
-        raise ClassipyError("The rows to classify must be numbers, or a frame of them.") from None
-    if array.ndim < 2:
-        array = array.reshape(-1, 1) if width == 1 else array.reshape(1, -1)
-    if array.shape[1:] != (width,):
-        raise ClassipyError(
-            f"Each row needs {width} value{'s' * (width > 1)}, one for each predictor, but the "
-            f"input has the shape {np.shape(values)}."
-        )
-    return pd.DataFrame(array, copy=False)
 
 
 def _checked_densities(sources: Sequence[Any], classes: Classes) -> tuple[Density, ...]:
@@ -227,19 +223,29 @@ def _checked_densities(sources: Sequence[Any], classes: Classes) -> tuple[Densit
     return densities
 
 
+@documented()
 def bayes_classifier(
-    densities: Any,
-    prior: Any = None,
+    densities: Mapping[Any, Any] | Sequence[Any] | pd.Series,
+    prior: Prior = None,
     *,
     names: str | Sequence[str] | None = None,
     response: str = "y",
 ) -> BayesClassifier:
     """The Bayes rule for classes whose distributions are known.
 
-    `densities` holds a scipy distribution for each class: a mapping by label, whose order is
-    kept, or a sequence for the classes 1, 2, ... `prior` is a sequence in that order or a mapping
-    by label; by default the classes are equally likely. `names` are the predictors' columns in
-    new data, and `response` is the column of true classes, where there is one.
+    Its figures are "boundary", "posterior", "density" (one predictor) and "contours" (two).
+
+    Parameters
+    ----------
+    densities
+        A scipy distribution for each class: a mapping by label, whose order is kept, or a
+        sequence for the classes 1, 2, ...
+    prior
+        The classes' probabilities, in that order or as a mapping by label. None makes them equal.
+    names
+        The predictors' columns in new data. None takes `x` alone, or `x1`, `x2`, ...
+    response
+        The column of true classes in new data, where there is one.
 
     >>> import classipy as cp
     >>> from scipy import stats
@@ -271,4 +277,4 @@ def bayes_classifier(
                 f"not {list(names)}."
             )
     rule = KnownRule(shares / shares.sum(), known, shared_turn(known))
-    return BayesClassifier(rule, classes, names, response)
+    return BayesClassifier(KnownModel(rule, classes, names, response))

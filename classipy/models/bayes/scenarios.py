@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import documented
 from classipy.errors import check_count
 from classipy.numerics.arrays import Floats
 from classipy.rcompat.random_stream import RRandom
@@ -24,6 +25,7 @@ def _log_odds(number: int, x1: Floats, x2: Floats) -> Floats:
     return 1.4 * np.sign(x2 - 0.7 * np.cos(2 * x1))
 
 
+@documented(number="The scenario, from 1 to 6.", n="The number of rows.")
 def simulate_scenario(number: int, n: int, seed: int | None = None) -> pd.DataFrame:
     """Draw `n` rows of a class `y` (1 or 2) and two predictors, on R's random stream.
 

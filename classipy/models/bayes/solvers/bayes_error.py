@@ -44,7 +44,7 @@ def _winners(rule: KnownRule, values: Floats) -> Ints:
     return rule.log_posteriors(values[:, None]).argmax(axis=1)
 
 
-def _own_landmarks(density: Density) -> Floats:
+def _own_grid(density: Density) -> Floats:
     """Points that cover the body finely and the tails by powers of ten, and the ends."""
     if density.turn:
         shares = np.append(np.logspace(-12, -1, 221), np.linspace(0, 0.5, QUANTILES // 8))
@@ -55,8 +55,8 @@ def _own_landmarks(density: Density) -> Floats:
     return np.concatenate([*sides, density.source.support()])
 
 
-def _landmarks(rule: KnownRule) -> Floats:
-    points = np.concatenate([_own_landmarks(density) for density in rule.densities])
+def _grid(rule: KnownRule) -> Floats:
+    points = np.concatenate([_own_grid(density) for density in rule.densities])
     if rule.turn:
         points = np.append(rule.turn.wrap(points), [rule.turn.start, sum(rule.turn)])
     return np.unique(points[np.isfinite(points)])
@@ -65,7 +65,7 @@ def _landmarks(rule: KnownRule) -> Floats:
 def _boundaries(rule: KnownRule, points: Floats) -> tuple[Floats, Ints]:
     """Where the class changes along one continuous predictor, and the classes between.
 
-    A gap between landmarks whose ends go to different classes is halved until it cannot be.
+    Each interval whose ends go to different classes is bisected down to neighbouring floats.
     """
     # Just past the end of a support, another class may take over.
     points = np.union1d(points, points[:-1] / 2 + points[1:] / 2)
@@ -83,7 +83,7 @@ def _boundaries(rule: KnownRule, points: Floats) -> tuple[Floats, Ints]:
 
 
 def _between_boundaries(rule: KnownRule) -> Estimate:
-    cuts, winners = _boundaries(rule, _landmarks(rule))
+    cuts, winners = _boundaries(rule, _grid(rule))
     error = 0.0
     for k, density in enumerate(rule.densities):
         with np.errstate(all="ignore"):
@@ -91,7 +91,7 @@ def _between_boundaries(rule: KnownRule) -> Estimate:
             above = np.concatenate([[1], density.function("sf", "ccdf")(cuts), [0]])
         # Each tail has its own function, so that a tiny probability keeps its digits.
         masses = np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above))
-        # Across a sliver that difference is mostly rounding, and width times height is better.
+        # On a very narrow interval that difference is mostly rounding, so take width times height.
         slivers = np.diff(cuts) * np.exp(
             density.log_density(cuts[:-1, None] / 2 + cuts[1:, None] / 2)
         )
@@ -103,21 +103,21 @@ def _between_boundaries(rule: KnownRule) -> Estimate:
 
 def _around_circle(rule: KnownRule) -> Estimate:
     """Integrate the joint density of the classes that lose, which is smooth between the edges."""
-    points = _landmarks(rule)
+    points = _grid(rule)
     edges = np.union1d(points, _boundaries(rule, points)[0])
     halves, error = np.diff(edges) / 2, 0.0
     for node, weight in zip(*special.roots_legendre(16), strict=True):
-        scores = rule.log_posteriors((edges[:-1] + halves * (1 + node))[:, None])
-        error += weight * halves @ np.exp(np.sort(scores, axis=1)[:, :-1]).sum(axis=1)
+        logs = rule.log_posteriors((edges[:-1] + halves * (1 + node))[:, None])
+        error += weight * halves @ np.exp(np.sort(logs, axis=1)[:, :-1]).sum(axis=1)
     return Estimate(error, "by integrating once around the circle")
 
 
 def _summed(rule: KnownRule) -> Estimate | None:
     error = missed = 0.0
     for k, density in enumerate(rule.densities):
-        scores = rule.log_posteriors(density.values()[:, None])
-        masses = np.exp(scores[:, k])
-        error += masses[scores.argmax(axis=1) != k].sum()
+        logs = rule.log_posteriors(density.values()[:, None])
+        masses = np.exp(logs[:, k])
+        error += masses[logs.argmax(axis=1) != k].sum()
         missed += abs(rule.prior[k] - masses.sum())
     if missed > MOST_MASS_MISSED:
         return None
@@ -135,7 +135,7 @@ def _equal_covariances(rule: KnownRule) -> Estimate:
     return Estimate(error, "in closed form, for two normal classes with one covariance")
 
 
-def _bridge(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Density]:
+def _overlap_normal(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Density]:
     """Chernoff's log bound on the overlap of two normal classes, and the normal that covers it.
 
     That normal is proportional to f^s g^(1 - s), at the s that makes the bound least.
@@ -150,22 +150,22 @@ def _bridge(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Density]:
         shift = np.linalg.solve(precision, (1 - s) * precisions[1] @ (second.mean - first.mean))
         cov = stats.Covariance.from_cholesky(np.linalg.cholesky(np.linalg.inv(precision)))
         normal = stats.multivariate_normal(first.mean + shift, cov)
-        scores = rule.log_prior[list(pair)] + [f.logpdf(normal.mean) for f in (first, second)]
-        return scores @ [s, 1 - s] - normal.logpdf(normal.mean), Density(normal, len(shift), False)
+        logs = rule.log_prior[list(pair)] + [f.logpdf(normal.mean) for f in (first, second)]
+        return logs @ [s, 1 - s] - normal.logpdf(normal.mean), Density(normal, len(shift), False)
 
     return tilted(optimize.fminbound(lambda s: tilted(s)[0], 0, 1, xtol=1e-3))
 
 
-def _bridges(rule: KnownRule) -> list[Density]:
+def _overlap_normals(rule: KnownRule) -> list[Density]:
     """Normals over the largest overlaps, which the draws of far-apart classes would never reach."""
     pairs = combinations([k for k, density in enumerate(rule.densities) if density.is_normal], 2)
-    bridges = sorted((_bridge(rule, pair) for pair in pairs), key=lambda bridge: -bridge[0])
-    return [density for _, density in bridges[: len(rule.densities)]]
+    normals = sorted((_overlap_normal(rule, pair) for pair in pairs), key=lambda n: -n[0])
+    return [density for _, density in normals[: len(rule.densities)]]
 
 
 def _simulated(rule: KnownRule) -> Estimate:
     """Integrate the joint density of the classes that lose, on equal draws from each source."""
-    n_classes, sources = len(rule.densities), [*rule.densities, *_bridges(rule)]
+    n_classes, sources = len(rule.densities), [*rule.densities, *_overlap_normals(rule)]
     affordable = CELLS_PER_REPLICATE // (len(sources) ** 2 * sources[0].width)
     count = int(np.clip(2 ** affordable.bit_length() // 2, 64, MOST_DRAWS))
     rng = np.random.default_rng(0)
@@ -183,7 +183,7 @@ def _simulated(rule: KnownRule) -> Estimate:
     # Relative to the mean, since the square of a tiny rate underflows.
     std_error = mean * (values / mean).std(ddof=1) / np.sqrt(REPLICATES) if mean else 0.0
     if not all(density.is_normal for density in rule.densities):
-        # With no bridge, an overlap too rare for the draws to reach would go unseen.
+        # Only normal classes get draws over their overlap, so a rare one may have been missed.
         std_error = max(std_error, 1 / (REPLICATES * count))
     method = f"by simulation, on {REPLICATES * count * len(sources):,} draws"
     return Estimate(mean, method, std_error)
