@@ -15,7 +15,7 @@ LOWERED = {
     "classipy.models.penalised.solvers.loss._THREADED_CELLS": 0,
     "classipy.models.penalised.validation._THREADED_CELLS": 0,
     "classipy.models.nonparametric.solvers.kernel_density.FEWEST_POINTS": {2: 4, 3: 4},
-    "classipy.models.nonparametric.solvers.kernel_density.QUERIES_AT_ONCE": 8,
+    "classipy.models.nonparametric.solvers.kernel_density.QUERIES_IN_A_BOX": 8,
     "classipy.models.nonparametric.solvers.kernel_density.TILE_CELLS": 32,
     "classipy.models.nonparametric.solvers.line_kernel.MOST_EXACT_VALUES": 8,
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,

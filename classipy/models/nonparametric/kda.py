@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing
@@ -20,11 +22,12 @@ from classipy.models.nonparametric.solvers.bandwidths import (
     normal_scale,
     plug_in,
 )
+from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.models.nonparametric.solvers.kernel_density import KernelDensity
 from classipy.models.nonparametric.solvers.line_kernel import without_own_kernel
 from classipy.models.nonparametric.stored_rows import StoredRowsFit
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.generative import GenerativeRule, check_class_sizes, constant_columns
+from classipy.numerics.generative import check_class_sizes, constant_columns
 from classipy.numerics.moments import columns_by_class
 from classipy.numerics.roots import cholesky_root, independent_columns, invert_root, qr_root
 from classipy.numerics.sample import Layout, Sample
@@ -39,15 +42,22 @@ TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
-class KdaRule(GenerativeRule):
+class KdaRule(KernelRule):
     densities: Sequence[KernelDensity]
 
     def log_densities(self, x: Floats) -> Floats:
         return np.transpose([density.log_density(x) for density in self.densities])
 
+    def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
+        nearest = [nearest_kernel(row, each.points, each.precision) for each in self.densities]
+        centres, log_shares = map(np.array, zip(*nearest, strict=True))
+        precisions = np.array([each.precision for each in self.densities])
+        log_heights = log_shares + [each.log_peak for each in self.densities]
+        return centres[:, None], precisions[:, None], log_heights
+
 
 def _sphered(points: Floats, layout: Layout, k: int) -> tuple[Floats, Floats]:
-    """A class's rows with the identity as their covariance, and a root of their own."""
+    """A class's rows with the identity as their covariance, and the root that undoes this."""
     centred = points - points[0]
     centred -= centred.mean(axis=0)
     root = qr_root(centred)
@@ -101,25 +111,27 @@ class Kda(GenerativeMethod[KdaRule]):
         return method if isinstance(self.H, str) else replace(method, H=[self.H[k] for k in kept])
 
     def leave_one_out(self, sample: Sample, rule: KdaRule) -> Floats:
-        """Only a row's own class changes: it loses a kernel, and a rule is applied again."""
+        """Only a row's own class changes: it loses a kernel, and any H is chosen again."""
         width = sample.width
         shape = (len(sample), sample.n_classes)
-        scores = by_rows(lambda rows: rule.log_densities(sample.matrix[rows]), shape, width)
+        logs = by_rows(lambda rows: rule.log_densities(sample.matrix[rows]), shape, width)
         pending = []
         for k, density in enumerate(rule.densities):
             rows = np.flatnonzero(sample.y == k)
             if isinstance(self.H, str):
-                scores[rows, k] = np.nan
+                logs[rows, k] = np.nan
             else:
-                scores[rows, k] = without_own_kernel(scores[rows, k], density.log_peak, len(rows))
+                logs[rows, k] = without_own_kernel(logs[rows, k], density.log_peak, len(rows))
             if len(rows) > self._fewest_rows(width):
-                pending += [(k, i, rows[i]) for i in np.flatnonzero(np.isnan(scores[rows, k]))]
+                pending += [(k, i, rows[i]) for i in np.flatnonzero(np.isnan(logs[rows, k]))]
         for k, place, row in with_progress(pending, len(pending), "refitting"):
             others = np.delete(rule.densities[k].points, place, axis=0)
-            with suppress(ClassipyError):  # the true refit that NaN asks for reports it
+            with suppress(ClassipyError):  # the NaN stays, and the full refit raises the error
                 density = self._density(others, sample.layout, k)
-                scores[row, k] = density.log_density(sample.x[row : row + 1])[0]
-        return scores + rule.log_prior
+                logs[row, k] = density.log_density(sample.x[row : row + 1])[0]
+        logs += rule.log_prior
+        logs[in_doubt(logs)] = np.nan
+        return logs
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         method, width = super().resolve(design, rows), len(design.layout.names)
@@ -243,21 +255,27 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         return Report([*blocks, *self._training_blocks()])
 
 
+@documented()
 def kda(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    H: Any = "plugin",
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    prior: Prior = None,
+    H: Literal["plugin", "normal"] | ArrayLike | Mapping[Any, Any] = "plugin",
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> KdaFit:
     """Kernel discriminant analysis, as `ks::kda` without binning.
 
-    `H` is "plugin" (up to 20 columns), "normal" (the normal-scale rule), one matrix for all
-    classes, or one for each: a sequence in level order or a mapping by label. A matrix is the
-    kernel's covariance, so with one predictor it is the square of ks's `h`.
+    Beyond every classifier's figures, `plot` draws "density" and "contours".
+
+    Parameters
+    ----------
+    H
+        "plugin" (up to 20 columns), "normal" (the normal-scale rule), one matrix for all classes,
+        or one for each: a sequence in level order or a mapping by label. A matrix is the kernel's
+        covariance, so with one predictor it is the square of ks's `h`.
 
     >>> import classipy as cp
     >>> fit = cp.kda("Class ~ Alcohol + Proline", cp.load_dataset("wines"))

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_flag
@@ -15,7 +16,7 @@ from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.nonparametric.solvers.neighbours import Voters
+from classipy.models.nonparametric.solvers.neighbours import Voters, far_from_the_rest
 from classipy.models.nonparametric.stored_rows import StoredRowsFit
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import constant_columns
@@ -83,15 +84,16 @@ class Knn(ClassMethod[KnnRule]):
         n = len(sample)
         if self.k >= n or n < 3:
             return None
-        if not self.scale:
-            return _log(rule.voters.left_out_votes(self.k, None))
-        # The share of each column's sum of squares that is left without the row.
-        left = 1 - ((sample.x - rule.spread[0]) * rule.factors) ** 2 * (n / (n - 1) ** 2)
-        holds_the_spread = (left < 1e-4).any(axis=1)
-        left[holds_the_spread] = 1
-        scores = _log(rule.voters.left_out_votes(self.k, 1 / left))
-        scores[holds_the_spread] = np.nan
-        return scores
+        refit, weights = far_from_the_rest(sample.x, scaled=self.scale), None
+        if self.scale:
+            # The share of each column's sum of squares that is left without the row.
+            left = 1 - ((sample.x - rule.spread[0]) * rule.factors) ** 2 * (n / (n - 1) ** 2)
+            refit = np.union1d(refit, np.flatnonzero((left < 1e-4).any(axis=1)))
+            left[refit] = 1
+            weights = 1 / left
+        logs = _log(rule.voters.left_out_votes(self.k, weights))
+        logs[refit] = np.nan
+        return logs
 
     @classmethod
     def grid_log_posteriors(
@@ -100,12 +102,12 @@ class Knn(ClassMethod[KnnRule]):
         """One search for every k, or two if the grid has both settings of `scale`."""
         if max(method.k for method in methods) > len(training.sample):
             return None
-        scores: dict[Self, Floats] = {}
+        logs: dict[Self, Floats] = {}
         for scale in {method.scale for method in methods}:
             alike = [method for method in methods if method.scale == scale]
             votes = alike[0].train(training).voters.votes(test.x, [method.k for method in alike])
-            scores.update(zip(alike, _log(votes), strict=True))
-        return [scores[method] for method in methods]
+            logs.update(zip(alike, _log(votes), strict=True))
+        return [logs[method] for method in methods]
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         if not design.layout.names:
@@ -177,20 +179,28 @@ class KnnFit(StoredRowsFit[Knn, KnnRule]):
         return Report([*blocks, "", *self._training_blocks()])
 
 
+@documented()
 def knn(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     k: int = 1,
     scale: bool = False,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> KnnFit:
     """k nearest neighbours, as `class::knn` on the columns of R's model matrix.
 
     All rows that tie with the k-th nearest vote, and a tied vote goes to the first level.
-    `scale=True` divides each column by its standard deviation in the training rows.
+    `plot` draws every classifier's figures, "boundary" by default.
+
+    Parameters
+    ----------
+    k
+        The number of neighbours that vote.
+    scale
+        Whether to divide each column by its standard deviation in the training rows.
 
     >>> import classipy as cp
     >>> fit = cp.knn("Class ~ Alcohol + Proline", cp.load_dataset("wines"), k=5, scale=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, count_table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_number, listing, suggestion
@@ -14,6 +15,7 @@ from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
+from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.models.nonparametric.solvers.marginals import (
     Histogram,
     Kernels,
@@ -23,16 +25,13 @@ from classipy.models.nonparametric.solvers.marginals import (
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads
 from classipy.numerics.diagonal import DiagonalNormal
-from classipy.numerics.generative import (
-    LOG_2PI,
-    GenerativeRule,
-    check_class_sizes,
-    constant_columns,
-)
+from classipy.numerics.generative import LOG_2PI, check_class_sizes, constant_columns
 from classipy.numerics.moments import Moments, class_counts, class_moments
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import by_rows
 from classipy.plots.kinds import Figure
+
+DensityChoice = bool | Literal["histogram"]
 
 
 def _columns(x: Floats, chosen: Sequence[int]) -> Floats:
@@ -40,7 +39,7 @@ def _columns(x: Floats, chosen: Sequence[int]) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class NaiveBayesRule(GenerativeRule):
+class NaiveBayesRule(KernelRule):
     counts: Ints
     means: Floats
     variances: Floats
@@ -55,6 +54,21 @@ class NaiveBayesRule(GenerativeRule):
         for j, marginal in self.others.items():
             total += marginal.log_densities(x[:, j]).T
         return total
+
+    def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
+        centres, precisions = self.means.copy(), np.zeros(self.means.shape)
+        precisions[:, self.gaussian] = 1 / self.normal.variances
+        log_heights = self.normal.log_normalisers.copy()
+        for j, marginal in self.others.items():
+            if not isinstance(marginal, Kernels):
+                log_heights += marginal.log_densities(row[[j]])[:, 0]
+                continue
+            precisions[:, j] = marginal.bandwidths**-2
+            for k, kernel in enumerate(marginal.by_class):
+                points, precision = kernel.values[:, None], precisions[k, j].reshape(1, 1)
+                centres[k, [j]], log_share = nearest_kernel(row[[j]], points, precision)
+                log_heights[k] += log_share - np.log(kernel.bandwidth)
+        return centres[..., None], precisions[..., None, None], log_heights
 
     def _without(self, x: Floats, y: Ints, columns: Sequence[int]) -> tuple[Floats, Floats]:
         """Each row's squared gap from its class's mean, and the variance, both without the row."""
@@ -185,7 +199,9 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
         return NaiveBayesRule(prior, counts, means, variances, gaussian, normal, others)
 
     def leave_one_out(self, sample: Sample, rule: NaiveBayesRule) -> Floats:
-        return rule.left_out(sample) + rule.log_prior
+        logs = rule.left_out(sample) + rule.log_prior
+        logs[in_doubt(logs)] = np.nan
+        return logs
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         self.streams()  # refuses an unknown kind of density, even if no column would use it
@@ -333,22 +349,30 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         return Report([*opening, *self._empty_cell_lines(), *self._training_blocks()])
 
 
+@documented()
 def naive_bayes(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    prior: Any = None,
-    usekernel: bool | str | Mapping[str, bool | str] = False,
+    prior: Prior = None,
+    usekernel: DensityChoice | Mapping[str, DensityChoice] = False,
     laplace: float = 0,
-    subset: Any = None,
-    na_action: str = "omit",
-    ref: Any = None,
+    subset: Subset = None,
+    na_action: NaAction = "omit",
+    ref: Label = None,
 ) -> NaiveBayesFit:
     """The naive Bayes classifier, as `klaR::NaiveBayes`.
 
-    A factor gets a mass function in each class, with `laplace` added to every count. A number gets
-    a normal density, a kernel density (`usekernel=True`) or a histogram (`usekernel="histogram"`).
-    A mapping such as `{"age": True}` chooses by predictor, and leaves the others normal.
+    A factor gets a mass function in each class, and a number gets a density.
+    Beyond every classifier's figures, `plot` draws "density" and "contours".
+
+    Parameters
+    ----------
+    usekernel
+        False for normal densities, True for kernel densities, or "histogram". A mapping such as
+        {"age": True} chooses by predictor, and leaves the others normal.
+    laplace
+        A number to add to the count of every level of a factor and every bin of a histogram.
 
     >>> import classipy as cp
     >>> fit = cp.naive_bayes("Class ~ Alcohol + Proline", cp.load_dataset("wines"))

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 import classipy as cp
 from tests.support import assert_close
+from tests.twin.plain.nonparametric import squared_distances
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -38,8 +39,10 @@ def plain_shares(squares, y, k):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_tree_and_products_find_what_a_plain_search_does(shape, p, k):
     data, x = made_up(shape, 800, p)
-    fit, squares = cp.knn("y ~ .", data[:600], k=k), cdist(x, x[:600], "sqeuclidean")
-    np.fill_diagonal(squares, np.inf)
+    fit, squares = cp.knn("y ~ .", data[:600], k=k), np.full((800, 600), np.inf)
+    for i in range(800):
+        others = np.flatnonzero(np.arange(600) != i)
+        squares[i, others] = squared_distances(x[[i]], x[others])[0]
     expected = plain_shares(squares, data.y[:600], k)
     assert_close(fit.predict(data[600:]).posterior, expected[600:], 1e-12)
     assert_close(fit.loocv().posterior, expected[:600], 1e-12)

@@ -74,10 +74,19 @@ def naive_bayes(train, new, usekernel, laplace):
     return bayes(train, total)
 
 
+def squared_distances(new, x, units=1.0):
+    """For a row beyond 100 ranges of the data, less its squared distance to the data's box."""
+    edge = new.clip(x.min(axis=0), x.max(axis=0))
+    outside, inside = ((new - edge) / units)[:, None], (edge[:, None] - x) / units
+    far = np.abs(outside).max(axis=2) > 100 * (np.ptp(x, axis=0) / units).max()
+    squares = (((new[:, None] - x) / units) ** 2).sum(axis=2)
+    return np.where(far, (inside * (inside + 2 * outside)).sum(axis=2), squares)
+
+
 def knn(train, new, k, scale):
     require(k <= len(train.y))
     sds = centred(train.x).std(axis=0, ddof=1) if scale else np.ones(new.shape[1])
-    squares = (((new[:, None] - train.x) / np.where(sds > 0, sds, np.inf)) ** 2).sum(axis=2)
+    squares = squared_distances(new, train.x, np.where(sds > 0, sds, np.inf))
     reach = np.sort(squares, axis=1)[:, [k - 1]] * (1 + (1e-9 if k == 1 else 1e-4))
     votes = (squares <= reach) @ np.eye(len(train.prior))[train.y]
     return votes / votes.sum(axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """A Gaussian kernel density with a full bandwidth matrix, in logs and without binning."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,63 +8,47 @@ import numpy as np
 
 from classipy.models.nonparametric.solvers.kernel_lattice import FEWEST_POINTS, Lattice
 from classipy.models.nonparametric.solvers.line_kernel import NEGLIGIBLE, LineKernel, log_sum_exp
-from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each
+from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import in_threads
 from classipy.numerics.generative import LOG_2PI
 from classipy.numerics.roots import invert_root
 
-QUERIES_AT_ONCE = 256
+QUERIES_IN_A_BOX = 32
 TILE_CELLS = 2**16
-# In more dimensions a box of queries is too wide to rule out any point.
-MOST_COLUMNS_PRUNED = 4
 # Multiplying out a squared distance this many bandwidths from the centre costs seven digits.
 FAR = 3000.0
 
 
-def _within_sight(points: Floats, low: Floats, high: Floats) -> Floats:
-    """Drop the points whose terms are negligible, beside one near point's, all over a box."""
+def _near_box(points: Floats, low: Floats, high: Floats) -> Floats:
+    """Drop the points whose terms are negligible everywhere in a box, beside the nearest's."""
     gains = points - points[:, [np.argmax((low / 2 + high / 2) @ points)]]
     most = np.maximum(gains * low[:, None], gains * high[:, None]).sum(axis=0)
     return points.compress(~(most < -NEGLIGIBLE - np.log(len(most))), axis=1)
 
 
-def _summed(queries: Floats, points: Floats) -> Floats:
-    """The log of each query's sum of exp(query @ point), tile by tile."""
-    sums, width = np.full(len(queries), -np.inf), min(points.shape[1], TILE_CELLS // 16)
-    height = TILE_CELLS // width
-    for top in range(0, len(queries), height):
-        rows = slice(top, top + height)
-        for left in range(0, points.shape[1], width):
-            part = log_sum_exp(queries[rows] @ points[:, left : left + width])
-            sums[rows] = np.logaddexp(sums[rows], part)
-    return sums
-
-
-def _summed_by_gaps(queries: Floats, points: Floats) -> Floats:
-    """The log of each query's sum of unit kernels, from the gaps themselves."""
-    from scipy.spatial.distance import cdist
-
-    tiles = np.array_split(queries, -(-len(queries) // max(TILE_CELLS // len(points), 1)))
-    return np.concatenate([log_sum_exp(cdist(tile, points, "sqeuclidean") / -2) for tile in tiles])
+def _by_tiles(terms: Callable[[Floats], Floats], queries: Floats, n_points: int) -> Floats:
+    """The log of each query's sum of exp(terms), a few queries at a time."""
+    height = max(TILE_CELLS // n_points, 8)
+    tiles = np.split(queries, range(height, len(queries), height))
+    return np.concatenate(list(in_threads(lambda tile: log_sum_exp(terms(tile)), tiles)))
 
 
 def _summed_nearby(queries: Floats, points: Floats) -> Floats:
-    """The same, by cutting the queries into ever smaller boxes, each of which sees fewer points."""
-    if len(queries) * points.shape[1] <= 4 * TILE_CELLS or len(queries) < 8:
-        return _summed(queries, points)
-    low, high = queries.min(axis=0), queries.max(axis=0)
-    if len(points) - 1 <= MOST_COLUMNS_PRUNED:
-        points = _within_sight(points, low, high)
-    # What a lattice leaves lies scattered around the edge, where smaller boxes pay.
-    if len(queries) <= (32 if len(points) - 1 in FEWEST_POINTS else QUERIES_AT_ONCE):
-        return _summed(queries, points)
-    sums = np.empty(len(queries))
+    """The log of each query's sum of exp(query @ point).
 
-    def fill(rows: Ints) -> None:
-        sums[rows] = _summed_nearby(queries[rows], points)
-
-    for_each(fill, np.array_split(np.argsort(queries[:, np.argmax(high - low)]), 4))
-    return sums
+    In two or three dimensions the queries are cut into ever smaller boxes, each of which needs
+    fewer points. In more, a box is too wide to rule out any.
+    """
+    few = len(queries) < 8 or len(queries) * points.shape[1] <= 4 * TILE_CELLS
+    if not few and len(points) - 1 in FEWEST_POINTS:
+        low, high = queries.min(axis=0), queries.max(axis=0)
+        points = _near_box(points, low, high)
+        if len(queries) > QUERIES_IN_A_BOX:
+            order, sums = np.argsort(queries[:, np.argmax(high - low)]), np.empty(len(queries))
+            boxes = np.array_split(queries[order], 4)
+            sums[order] = np.concatenate([*in_threads(lambda q: _summed_nearby(q, points), boxes)])
+            return sums
+    return _by_tiles(lambda tile: tile @ points, queries, points.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +68,7 @@ class KernelDensity:
         return np.median(self.points, axis=0)
 
     def _white(self, x: Floats) -> Floats:
-        """Columns by rows, in which the kernel is the standard normal."""
+        """The rows, transposed, in coordinates where the kernel is the standard normal."""
         return invert_root(self.root).T @ (x - self._centre).T
 
     @cached_property
@@ -100,6 +85,12 @@ class KernelDensity:
     def _lattice(self) -> Lattice:
         return Lattice.of(self._extended[:-1])
 
+    @cached_property
+    def precision(self) -> Floats:
+        """The inverse of the bandwidth matrix."""
+        inverse = invert_root(self.root)
+        return inverse @ inverse.T
+
     @property
     def log_peak(self) -> float:
         """The log of one kernel's height."""
@@ -114,7 +105,12 @@ class KernelDensity:
             sums[:] = self._lattice.log_sums(white)
         far = np.abs(white).max(axis=0) > FAR
         if far.any():
-            sums[far] = _summed_by_gaps(white.T[far], self._extended[:-1].T)
+            from scipy.spatial.distance import cdist
+
+            points = self._extended[:-1].T
+            sums[far] = _by_tiles(
+                lambda q: cdist(q, points, "sqeuclidean") / -2, white.T[far], count
+            )
         rest = np.flatnonzero(np.isnan(sums) & ~far)
         white = white.take(rest, axis=1)
         queries = np.vstack([white, np.ones(len(rest))]).T

@@ -96,7 +96,7 @@ def _bin_count(values: Floats, without: Ints | None = None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """Equal bins that the classes share. Only those with rows are kept, so outliers are free."""
+    """Equal bins that the classes share. Only those with rows are stored."""
 
     origin: float
     width: float
@@ -115,12 +115,12 @@ class Histogram:
         mass = MassFunction(cell_counts(cells, len(bins) + 1, sample), laplace, len(bins))
         return cls(origin, width, bins, mass)
 
-    def _cells(self, column: Floats) -> Ints:
+    def cells(self, column: Floats) -> Ints:
         return _cells(_bins(column, self.origin, self.width), self.bins)
 
     def log_densities(self, column: Floats) -> Floats:
         """Classes by rows."""
-        return self.mass.log_densities(self._cells(column)) - np.log(self.width)
+        return self.mass.log_densities(self.cells(column)) - np.log(self.width)
 
     def left_out(self, column: Floats, sample: Sample) -> Floats:
         """Classes by training rows, each without itself; NaN for a row that alone ends the span.
@@ -135,7 +135,7 @@ class Histogram:
         n_bins[(column < values[1]) | (column > values[-2])] = 0
         for count in np.unique(n_bins[n_bins > 0]):
             refit = self.of(column, sample, self.mass.laplace, count)
-            cells = refit._cells(column)
+            cells = refit.cells(column)
             empties_its_bin = refit.mass.counts.sum(axis=0)[cells] == 1
             for lost in (0, 1):
                 rows = np.flatnonzero((n_bins == count) & (empties_its_bin == lost))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each, row_blocks
 
 MOST_FROM_TREE = 256
 TILE_CELLS = 2**17
@@ -35,7 +34,7 @@ class Nearest(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Search:
     points: Floats
-    """Row-major, in no telling order, and within 1 of the origin."""
+    """Row-major, with every coordinate between -1 and 1."""
 
     def uses_tree(self, width: int) -> bool:
         count, dimension = self.points.shape
@@ -76,7 +75,7 @@ class Search:
         return squares
 
     def prepare(self, width: int) -> None:
-        """Build what a search needs, before threads race to."""
+        """Build the tree or the matrix once, before several threads ask for it."""
         _ = self._tree if self.uses_tree(width) else self._single
 
     @cached_property
@@ -86,18 +85,12 @@ class Search:
         return KDTree(self.points, 40, compact_nodes=False, balanced_tree=False)
 
     def _margin(self, dtype: type[np.floating[Any]]) -> float:
-        """The share of two squared lengths that is safely more than a product's rounding."""
+        """A bound on a product's rounding error, as a share of the two squared lengths."""
         return 2 * (self.points.shape[1] + 4) * float(np.finfo(dtype).eps)
 
     def _with_lengths(self, dtype: type[np.floating[Any]]) -> Floats:
-        extended = np.empty((len(self.points), self.points.shape[1] + 1), dtype)
-
-        def fill(rows: slice) -> None:
-            extended[rows, :-1] = part = self.points[rows]
-            extended[rows, -1] = np.einsum("ij,ij->i", part, part) * (1 - self._margin(dtype))
-
-        for_each(fill, row_blocks(*extended.shape))
-        return extended
+        lengths = np.vecdot(self.points, self.points) * (1 - self._margin(dtype))
+        return np.hstack([self.points, lengths[:, None]], dtype=dtype)
 
     @cached_property
     def _single(self) -> Floats:

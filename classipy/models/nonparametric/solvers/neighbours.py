@@ -15,8 +15,9 @@ from classipy.numerics.sample import Sample
 TIE = 1e-4
 # With one neighbour class::knn looks for equal distances only, so just rounding is forgiven.
 TIE_FOR_ONE = 1e-9
-# From this many times the data's extent, every row ties; products with it stay finite.
-FAR = 1e15
+# Beyond this many times the data's widest range, a row is far. Its distances to all points then
+# share one large part, which must not count towards a tie.
+FAR = 100
 
 
 def _distinct(sample: Sample) -> tuple[Ints, Ints]:
@@ -43,10 +44,20 @@ def _distinct(sample: Sample) -> tuple[Ints, Ints]:
     return order[opens], sets
 
 
+def far_from_the_rest(x: Floats, *, scaled: bool) -> Ints:
+    """The rows that may be far from the others, were they left out."""
+    low, high = np.partition(x, [1, len(x) - 2], axis=0)[[1, -2]]
+    reach = FAR * (high - low if scaled else (high - low).max())
+    return np.flatnonzero(((x < low - reach) | (x > high + reach)).any(axis=1))
+
+
 @dataclass(frozen=True, eq=False)
 class Voters:
-    """The training rows, with copies merged so that heavy ties cost nothing."""
+    """The training rows, with equal rows merged, so that many ties do not widen the search."""
 
+    low: Floats
+    high: Floats
+    """The corners of the box that holds the points."""
     centre: Floats
     factors: Floats
     search: Search
@@ -63,7 +74,8 @@ class Voters:
         # A middle value of the data: subtracting it is exact under a large offset.
         some = np.sort(x[:: max(len(x) // 255, 1)], axis=0)
         centre = some[len(some) // 2]
-        extent = (np.maximum(x.max(axis=0) - centre, centre - x.min(axis=0)) * factors).max()
+        low, high = x.min(axis=0) - centre, x.max(axis=0) - centre
+        extent = (np.maximum(high, -low) * factors).max()
         factors = np.ldexp(factors, -np.frexp(extent)[1])
         points = np.empty(x.shape)
 
@@ -73,15 +85,28 @@ class Voters:
             points[rows] *= factors
 
         for_each(fill, row_blocks(*x.shape))
-        copies = np.bincount(voter_of_row)
-        classes = sample.y[kept]
-        return cls(centre, factors, Search(points), classes, copies, voter_of_row, sample.n_classes)
+        voters = sample.y[kept], np.bincount(voter_of_row), voter_of_row, sample.n_classes
+        return cls(low * factors, high * factors, centre, factors, Search(points), *voters)
 
     def votes(self, x: Floats, ks: Sequence[int]) -> Floats:
         """The votes for each row under each k: k by rows by classes."""
         with np.errstate(over="ignore"):
-            queries = np.subtract(x, self.centre, order="C") * self.factors
-        return self._poll(queries.clip(-FAR, FAR, out=queries), ks, 0, None)
+            queries = ((x - self.centre) * self.factors).clip(-1e300, 1e300)
+        reach = FAR * (self.high - self.low).max()
+        far = ((queries < self.low - reach) | (queries > self.high + reach)).any(axis=1)
+        votes = np.empty((len(ks), len(x), self.n_classes))
+        votes[:, ~far] = self._poll(np.ascontiguousarray(queries[~far]), ks, 0, None)
+        for row in np.flatnonzero(far):
+            votes[:, [row]], _ = self._count(self._from_afar(queries[row]), ks, 0)
+        return votes
+
+    def _from_afar(self, query: Floats) -> Nearest:
+        """Every point, by its squared distance less the query's squared distance to the box."""
+        edge = query.clip(self.low, self.high)
+        gaps = edge - self.search.points
+        excess = np.vecdot(gaps, gaps + 2 * (query - edge))
+        order = np.argsort(excess)[None]
+        return Nearest(excess[order], order, np.array([np.inf]))
 
     def left_out_votes(self, k: int, weights: Floats | None) -> Floats:
         """The votes for each training row from the others: rows by classes.
@@ -96,7 +121,10 @@ class Voters:
         return votes[self.voter_of_row]
 
     def _poll(self, queries: Floats, ks: Sequence[int], own: int, weights: Floats | None) -> Floats:
-        """Search ever more widely, until no point that was not found could tie."""
+        """Search ever more widely, until no point that was not found could tie.
+
+        `own` is 1 if each query is itself a point, which then does not count towards k.
+        """
         search, count = self.search, len(self.copies)
         votes = np.empty((len(ks), len(queries), self.n_classes))
         width = first_width = search.first_width(max(ks) + own)
@@ -110,9 +138,7 @@ class Voters:
             votes[:, rows], reach = self._count(found, ks, own)
             return rows[(found.floor <= reach) & (width < count)]
 
-        pending = _neighbours_together(queries) if search.uses_tree(width) else None
-        if pending is None:
-            pending = np.arange(len(queries))
+        pending = _tree_order(queries) if search.uses_tree(width) else np.arange(len(queries))
         search.prepare(width)
         while len(pending):
             size = search.batch_size(width, len(pending))
@@ -137,10 +163,10 @@ class Voters:
         return votes.reshape(len(ks), len(rows), self.n_classes), reach
 
 
-def _neighbours_together(queries: Floats) -> Ints | None:
+def _tree_order(queries: Floats) -> Ints:
     """An order in which one query after another visits the same parts of a tree."""
     if len(queries) < 1000:
-        return None
+        return np.arange(len(queries))
     from scipy.spatial import KDTree
 
     return np.asarray(KDTree(queries, 32, compact_nodes=False, balanced_tree=False).indices)

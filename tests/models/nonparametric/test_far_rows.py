@@ -1,0 +1,56 @@
+"""Rows so far out that rounding would hide which class is nearer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import classipy as cp
+from tests.support import assert_close
+
+FITS = {
+    "kda, one H": lambda data: cp.kda("y ~ .", data, H=np.eye(data.shape[1] - 1)),
+    "kda, normal scale": lambda data: cp.kda("y ~ .", data, H="normal"),
+    "normal naive Bayes": lambda data: cp.naive_bayes("y ~ .", data),
+    "kernel naive Bayes": lambda data: cp.naive_bayes("y ~ .", data, usekernel=True),
+    "one neighbour": lambda data: cp.knn("y ~ .", data),
+    "five neighbours": lambda data: cp.knn("y ~ .", data, k=5),
+    "scaled neighbours": lambda data: cp.knn("y ~ .", data, k=5, scale=True),
+}
+
+
+def shifted_copies(columns="xz", n=20):
+    """Three classes of one shape, which lie apart along x alone."""
+    one = pd.DataFrame(np.random.default_rng(0).normal(size=(n, 2)), columns=["x", "z"])
+    data = pd.concat([one.assign(x=one.x + 7.3 * k, y=k) for k in range(3)], ignore_index=True)
+    return data[["y", *columns]]
+
+
+@pytest.mark.parametrize(("columns", "n"), [("x", 20), ("xz", 20), ("x", 600), ("xz", 600)])
+@pytest.mark.parametrize("name", FITS)
+def test_a_far_row_goes_to_the_nearer_class(name, columns, n):
+    far = np.array([1e4, 1e8, 1e17, 1e60, 1e300])
+    fit = FITS[name](shifted_copies(columns, n))
+    posterior = fit.predict({"x": np.r_[-far, far], "z": np.zeros(10)}, type="probs")
+    assert_close(posterior, np.repeat([[1, 0, 0], [0, 0, 1]], 5, axis=0))
+
+
+@pytest.mark.parametrize("kind", [False, True, "histogram"])
+def test_a_far_value_that_favours_no_class_leaves_naive_bayes_to_the_others(kind):
+    data = shifted_copies().assign(g=["a"] * 25 + ["a", "b"] * 17 + ["b"])
+    fit = cp.naive_bayes("y ~ .", data, usekernel=kind, prior=[0.5, 0.3, 0.2])
+    rows = pd.DataFrame({"x": 3.4, "z": [1e5, 1e9, -1e17, 1e60], "g": "a"})
+    assert_close(fit.predict(rows, "probs"), fit.update("y ~ x + g").predict(rows, "probs"))
+
+
+def test_kernels_that_differ_only_across_the_far_direction_keep_their_odds():
+    data = pd.DataFrame({"y": [0, 0, 1], "x": [0, 1, 2], "z": 0})
+    fit = cp.kda("y ~ .", data, H=[np.diag([1, 3]), np.diag([4, 3])])
+    posterior = fit.predict({"x": [0.5] * 3, "z": [0, 1e7, 1e17]}, type="probs").to_numpy()
+    assert_close(posterior[1:], posterior[[0, 0]])
+
+
+@pytest.mark.parametrize("name", ["kda, one H", "one neighbour", "five neighbours"])
+def test_a_far_row_that_is_left_out_goes_to_the_nearer_class(name):
+    data = shifted_copies()
+    data.loc[0, "x"] = 1e17
+    assert_close(FITS[name](data).loocv().posterior.iloc[0], [0, 0, 1])
