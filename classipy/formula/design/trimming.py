@@ -81,7 +81,7 @@ def _stored(data: ModelData, used: set[str], rows: Ints) -> Stored:
 
 
 def _learnt(state: TrainingState) -> dict[Expression, Any]:
-    return {call: state for call, state in state.learnt.items() if call not in state.level_lists}
+    return {call: value for call, value in state.learnt.items() if call not in state.level_lists}
 
 
 def _state(
