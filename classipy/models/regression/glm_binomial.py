@@ -27,11 +27,13 @@ from classipy.models.regression.influence_mixin import InfluenceMixin
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import GlmRule
-from classipy.models.regression.solvers.basis import Weigh
-from classipy.models.regression.solvers.binomial import fit_binomial, residuals
+from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.binomial import BinomialFamily, fit_binomial, residuals
+from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.newton import Estimate, Totals
+from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.plots.kinds import Figure
@@ -85,11 +87,14 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
         # A looser rule than R's stops short of the optimum, and so must a refit.
         return self.solve(source) if self.epsilon > Binomial.epsilon else super().refit(source)
 
+    def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
+        return GlmDeviance(source, totals, BinomialFamily(self.link), basis).likelihood()
+
     def rule(self, estimate: Estimate) -> BinomialRule:
         return BinomialRule(estimate, Covariance(estimate), self.link)
 
     def leave_one_out(self, sample: Sample, rule: BinomialRule) -> Floats | None:
-        # With the other links R's rule stops short of the optimum, so only a refit equals a refit.
+        # With the other links R's iteration stops short of the optimum, which the shortcut finds.
         if self.link != "logit" or self.epsilon > Binomial.epsilon or self.penalised:
             return None
         return logit_leave_one_out(sample, rule.estimate)

@@ -8,22 +8,13 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 
 from classipy.assessment.folds import TrainingSet
-from classipy.errors import (
-    ConvergenceWarning,
-    SeparationWarning,
-    check_choice,
-    check_count,
-    warn,
-)
+from classipy.errors import ConvergenceWarning, SeparationWarning, check_choice, check_count, warn
 from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
 from classipy.models.regression.separation_report import describe_separation
-from classipy.models.regression.solvers.basis import Weigh
-from classipy.models.regression.solvers.binomial import BinomialFamily
+from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
-from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS, Link
-from classipy.models.regression.solvers.multinomial import MultinomialDeviance
-from classipy.models.regression.solvers.newton import Estimate, check_size
+from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.refit import quick_refit
 from classipy.models.regression.solvers.separation import is_separated, prove_separation
@@ -35,8 +26,8 @@ Estimator: TypeAlias = Literal["ml", "firth"]
 MAX_REWEIGHINGS = 3
 
 
-def _doubts(block: Sample, rule: RegressionRule) -> Floats:
-    """How far each row is from being predicted with certainty."""
+def _second_probability(block: Sample, rule: RegressionRule) -> Floats:
+    """Each row's second largest probability, which is near 0 if its class is nearly certain."""
     probabilities = rule.means(rule.linear_predictors(block.x, block.offset))
     return np.sort(probabilities, axis=0)[-2]
 
@@ -68,7 +59,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     @property
     def link_name(self) -> str | None:
-        """None for the multinomial logit."""
+        """The binomial link that the solvers take; None stands for the multinomial logit."""
         return None
 
     @property
@@ -93,6 +84,10 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         """The maximum of the plain likelihood."""
 
     @abstractmethod
+    def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
+        """The likelihood with no penalty, as a function of the coefficients in `basis`."""
+
+    @abstractmethod
     def rule(self, estimate: Estimate) -> RuleT: ...
 
     def streams(self) -> bool:
@@ -108,8 +103,9 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         for _ in range(MAX_REWEIGHINGS if estimate.totals.extent.has_far_values else 0):
             if estimate.basis.rank < 2 or (estimate.converged and estimate.last_step is not None):
                 break
-            # Far rows that keep their weight drown the others, unless they lie along an axis.
-            again = self.maximise(source, partial(_doubts, rule=self.rule(estimate)))
+            # Rows with extreme values swamp the others in the information. Solve again in
+            # columns that are orthogonal under the fitted weights, which keeps the digits.
+            again = self.maximise(source, partial(_second_probability, rule=self.rule(estimate)))
             gain = estimate.deviance - again.deviance
             if gain > -1e-9 * estimate.deviance:
                 estimate = again
@@ -130,26 +126,23 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def train(self, training: TrainingSet) -> RuleT:
         """The whole fit names the terms that separate its classes. A fold gets a short warning."""
-        source, link = training.source, self.link_function
-        rule = self.rule(self.solve(source) if training.positions is None else self.refit(source))
-        if self.penalised:
-            self.warn_unless_converged(rule.estimate)
-        elif training.positions is None:
-            if proof := prove_separation(source, rule.estimate, link, training.design.assign):
-                labels = self.coefficient_index(training.design).tolist()
-                n_rows = rule.estimate.totals.n_rows
-                separation = describe_separation(proof, training.design, labels, n_rows)
+        source, link, whole = training.source, self.link_function, training.positions is None
+        rule = self.rule(self.solve(source) if whole else self.refit(source))
+        estimate, design = rule.estimate, training.design
+        if not self.penalised and whole:
+            if proof := prove_separation(source, estimate, link, design.assign):
+                labels = self.coefficient_index(design).tolist()
+                separation = describe_separation(proof, design, labels, estimate.totals.n_rows)
                 warn(separation.message, SeparationWarning)
                 return replace(rule, separation=separation)
-            self.warn_unless_converged(rule.estimate)
-        elif is_separated(source, rule.estimate, link):
+        elif not self.penalised and is_separated(source, estimate, link):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
                 'probabilities are pushed to 0 or 1. method="firth" keeps them finite.',
                 SeparationWarning,
             )
-        else:
-            self.warn_unless_converged(rule.estimate)
+            return rule
+        self.warn_unless_converged(estimate)
         return rule
 
     def warn_unless_converged(self, estimate: Estimate) -> None:
@@ -162,13 +155,9 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def likelihood(self, source: Source, estimate: Estimate) -> Likelihood:
         """What this method minimises, in the working coefficients of an estimate."""
-        totals, basis, link = estimate.totals, estimate.basis, self.link_name
         if self.penalised:
-            return penalised_likelihood(source, totals, link, basis)
-        if link is None:
-            objective_on = partial(MultinomialDeviance, basis=basis)
-            return Likelihood(objective_on, source, totals, basis, convex=True)
-        return GlmDeviance(source, totals, BinomialFamily(link), basis).likelihood()
+            return penalised_likelihood(source, estimate.totals, self.link_name, estimate.basis)
+        return self.plain_likelihood(source, estimate.totals, estimate.basis)
 
 
 LikelihoodRegression: TypeAlias = Regression[LikelihoodMethod[Any], RegressionRule]

@@ -30,10 +30,11 @@ from classipy.models.regression.inference.influence import for_rows
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import RegressionRule, column_names
-from classipy.models.regression.solvers.basis import Weigh
+from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
-from classipy.models.regression.solvers.multinomial import fit_multinomial
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.multinomial import MultinomialDeviance, fit_multinomial
+from classipy.models.regression.solvers.newton import Estimate, Totals
+from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
@@ -75,6 +76,10 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
 
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
+
+    def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
+        objective_on = partial(MultinomialDeviance, basis=basis)
+        return Likelihood(objective_on, source, totals, basis, convex=True)
 
     def rule(self, estimate: Estimate) -> MultinomRule:
         return MultinomRule(estimate, Covariance(estimate))

@@ -133,7 +133,7 @@ class ProbabilityMixin(DevianceMixin):
         return 0
 
     def _closing_blocks(self) -> list[Block]:
-        """What a reader must know of the estimates, to follow the printout that R would give."""
+        """A note on Firth's penalty or on separation, to print after what R would print."""
         if self._regression.method.penalised:
             return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
         return [] if self.separation is None else ["", *str(self.separation).splitlines()]

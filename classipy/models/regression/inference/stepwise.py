@@ -27,7 +27,7 @@ Direction = Literal["both", "backward", "forward"]
 Bounds = TermScope | Mapping[str, TermScope] | None
 Change = tuple[str, NamedTerm]
 Floors = dict[frozenset[str], float]
-"""For a term, the deviance without it in a model that holds the present one."""
+"""For each term, a lower bound on the deviance without it: that deviance in a larger model."""
 
 DIRECTIONS = ("both", "backward", "forward")
 TIED = 1e-7

@@ -192,19 +192,6 @@ class Estimate:
         parts = moves.reshape(*self.working.shape, moves.shape[1])
         return np.vstack([self.basis.to_original(part) for part in parts])
 
-    @cached_property
-    def covariance(self) -> Floats:
-        """Of the flattened `coefficients`, NaN where aliased."""
-        return self.covariance_from(self.root)
-
-    def covariance_from(self, working_root: Floats) -> Floats:
-        """The same, given a root of the working coefficients' covariance."""
-        root = self.to_original(working_root)
-        aliased = np.isnan(self.coefficients).ravel()
-        covariance = root @ root.T
-        covariance[aliased] = covariance[:, aliased] = np.nan
-        return covariance
-
     def variances(self, x: DesignMatrix) -> Floats:
         """The variance of each design row's linear predictor, in a model with one equation."""
         root = self.root
