@@ -61,6 +61,9 @@ def _products(vectors: Floats, weights: Floats | Ints, shape: Shape) -> Floats:
 
 def _sorted_by_class(block: Sample) -> tuple[Floats, list[Floats]]:
     """A fresh copy of the rows in class order, as columns by rows, and each class's part of it."""
+    if block.n_classes == 1:
+        columns = block.x.T.copy()
+        return columns, [columns]
     # numpy sorts small integers by radix.
     order = block.y.astype(np.min_scalar_type(block.n_classes)).argsort(kind="stable")
     columns, ends = block.x.T.take(order, axis=1), [0, *accumulate(block.counts.tolist())]

@@ -9,6 +9,7 @@ from importlib import import_module
 import pytest
 
 LOWERED = {
+    "classipy.models.discriminant.qda.PANEL": 2,
     "classipy.formula.design.model_frame._TRIAL_ROWS": 10,
     "classipy.numerics.blocks.MAX_BLOCK_ROWS": 25,
     "classipy.models.penalised.solvers.inverse._LARGEST_JOINT_CELLS": 9,

@@ -24,6 +24,8 @@ from classipy.numerics.scoring import by_rows
 
 # As in MASS, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
+# The number of whitened columns that one matrix product gives.
+PANEL = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,10 @@ class QdaRule(GaussianRule):
         centred, white = np.empty((2, *x.T.shape))
         for mean, whitening, out in zip(self.means, self.whitenings, distances, strict=True):
             np.subtract(x.T, mean[:, None], out=centred)
-            np.matmul(whitening.T, centred, out=white)
+            # The whitening is triangular, so each panel needs only the columns up to its own.
+            for start in range(0, len(mean), PANEL):
+                stop = start + PANEL
+                np.matmul(whitening.T[start:stop, :stop], centred[:stop], out=white[start:stop])
             np.einsum("ji,ji->i", white, white, out=out)
         return distances
 
