@@ -224,7 +224,7 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         [2,298 more rows: .ranking has them all]
         ...
         """
-        blocks = [*self._blocks(), "", *self._spread_blocks()]
+        blocks: list[Block] = [*self._blocks(), "", *self._spread_blocks()]
         blocks += ["Predictors, by the ratio of the variance between groups to that within:"]
         blocks += leading_rows(self.ranking, ".ranking", digits=5)
         return Report([*blocks, "", *self._training_blocks()])
