@@ -86,9 +86,8 @@ def documented(**family_help: str) -> Callable[[Function], Function]:
             if name != "self":
                 stars = str(parameter).partition(name)[0]
                 required = parameter.default is parameter.empty
-                lines.append(
-                    stars + name + ("" if required else f" : default {parameter.default!r}")
-                )
+                default = getattr(parameter.default, "__name__", repr(parameter.default))
+                lines.append(stars + name + ("" if required else f" : default {default}"))
                 words = " ".join(described[name].split())
                 lines.append(textwrap.indent(textwrap.fill(words, 84), "    "))
         prose, marker, examples = _SECTION.sub("", text).partition("\n\n>>>")
