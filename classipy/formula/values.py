@@ -31,7 +31,7 @@ class Factor:
     kind: Kind = "factor"
 
     def __post_init__(self) -> None:
-        # Codes that were wide enough for a few levels would wrap among many.
+        # Widen the codes when the levels outgrow their integer type.
         if len(self.levels) >= 2 ** (8 * self.codes.itemsize - 1):
             object.__setattr__(self, "codes", self.codes.astype(code_type(len(self.levels))))
 
@@ -39,8 +39,13 @@ class Factor:
     def is_ordered(self) -> bool:
         return self.kind in ("ordered", "polynomial")
 
-    def take(self, rows: RowIndex) -> "Factor":
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: RowIndex) -> "Factor":
         return Factor(self.codes[rows], self.levels, self.kind)
+
+    take = __getitem__  # a table's other columns are numpy and pandas arrays, which have both
 
     def spread(self, by_level: Any, missing: Any) -> Any:
         """Give every row its level's entry."""
@@ -62,11 +67,8 @@ class Factor:
 
     def levels_in(self, rows: RowIndex = ALL) -> Levels:
         """The levels that some rows hold."""
-        codes = self.codes[rows]
         seen = np.zeros(len(self.levels) + 1, dtype=bool)
-        seen[codes[:2000]] = True  # which nearly always settles it
-        if len(codes) > 2000 and not seen[:-1].all():
-            seen[codes] = True
+        seen[self.codes[rows]] = True
         found = seen.tolist()[:-1]
         if all(found):
             return self.levels

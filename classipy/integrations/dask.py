@@ -25,7 +25,11 @@ def is_dask_frame(data: object) -> bool:
 
 def without_rows(data: Any) -> Any:
     """A Dask frame's columns as an empty pandas frame. Other data is returned as it is."""
-    return data._meta if is_dask_frame(data) else data
+    if not is_dask_frame(data):
+        return data
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(data)
 
 
 def _add(*statistics: Any) -> Any:
@@ -82,8 +86,8 @@ class Partitions:
 
     @classmethod
     def of(cls, formula: str, frame: Any, **options: Any) -> "Partitions":
-        # A copy, or a column assigned later would change the fit's data.
-        frame = with_logicals(with_pandas_types(frame.copy()))
+        # This copies the frame, so a column assigned later does not change the fit's data.
+        frame = with_logicals(with_pandas_types(frame))
         return cls(frame, design_over_parts(formula, _Parts(frame), **options))
 
     @property

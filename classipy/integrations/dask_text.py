@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from classipy.formula.functions.environment import TRUTHS
@@ -52,13 +53,14 @@ def _text_columns(frame: Any) -> list[Any]:
 
 
 def _read_as(frame: Any, kinds: dict[Any, str]) -> Any:
-    frame = frame.copy() if kinds else frame
+    """A copy of the frame, with some text columns parsed. A missing cell stays missing."""
+    frame = frame.copy()
     for name, kind in kinds.items():
-        frame[name] = frame[name].map_partitions(_read, kind, meta=(name, object))
+        frame[name] = frame[name].map_partitions(_parsed, _READERS[kind], meta=(name, object))
     return frame
 
 
-def _read(text: pd.Series, kind: str) -> pd.Series:
+def _parsed(text: pd.Series, parse: Callable[[str], Any]) -> pd.Series:
     codes, found = pd.factorize(text)
-    values = pd.Series([*map(_READERS[kind], found), None], dtype=object)
-    return values.take(codes).set_axis(text.index).rename(text.name)
+    values = np.array([*map(parse, found), None], dtype=object)
+    return pd.Series(values[codes], text.index, object, text.name)

@@ -45,6 +45,12 @@ def some_rows(matrix: DesignMatrix, rows: Ints | slice) -> DesignMatrix:
     return matrix[rows] if isinstance(rows, slice) else take_rows(matrix, rows)
 
 
+def finite_rows(matrix: DesignMatrix) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    if isinstance(matrix, CodedMatrix):
+        return finite_rows(matrix.plain) & np.isfinite(matrix.coded.sum(axis=1))
+    return np.logical_and.reduce(np.isfinite(matrix), axis=1)
+
+
 def some_columns(matrix: DesignMatrix, columns: Ints) -> DesignMatrix:
     if not isinstance(matrix, CodedMatrix):
         return matrix.T[columns].T

@@ -89,7 +89,5 @@ def test_a_written_out_formula_may_pass_the_length_limit():
 def test_the_data_is_copied_once(n_missing):
     data = numbers(200_000, 20)
     data.iloc[:n_missing, 3] = np.nan
-    # With a row left out, the design no longer holds the columns whole.
-    copies = 1 + n_missing
-    with allocating_under((copies + 0.25) * data.memory_usage().sum()):
+    with allocating_under(1.25 * data.memory_usage().sum()):
         assert prepare("y ~ .", data).n_dropped == n_missing

@@ -162,3 +162,14 @@ def test_a_series_is_a_column_or_a_row():
     for series in (pd.Series(values, name="x"), pl.Series("x", values)):
         assert fit.predict(series).posterior.equals(expected)
     assert fit.predict(DATA.iloc[0].rename("x")).posterior.shape == (1, 2)
+
+
+@pytest.mark.parametrize("subset", [None, [5, 1, 1, 2, 3, 8, 7], "x > 2"])
+def test_rows_left_out_are_kept_apart_from_the_caller(subset):
+    x, z = np.arange(9.0), np.r_[np.nan, np.arange(8.0) ** 2]
+    data = {"y": np.arange(9) % 3, "x": x, "z": z}
+    expected = {"x": x.copy(), "z": z.copy()}
+    table = prepare("y ~ x + z", data, subset=subset).table
+    x[:] = z[:] = -1
+    for name, values in expected.items():
+        np.testing.assert_array_equal(table.read(name), values)

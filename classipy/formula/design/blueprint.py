@@ -1,4 +1,4 @@
-"""The blueprint of a fitted design, replayed on new rows."""
+"""A fitted design, which codes new rows as it did the training rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,7 @@ from classipy.errors import ClassipyError
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
+from classipy.formula.design.matrix import as_view
 from classipy.formula.design.model_frame import ModelFrame, without
 from classipy.formula.design.response import (
     Response,
@@ -145,9 +146,11 @@ class Design:
     ) -> tuple[Ints | None, DesignMatrix, Floats | None]:
         frame = ModelFrame(self.parsed.terms, env)
         frame.conform(self.coding.levels)
-        return frame.on_complete_rows(
-            rows, lambda kept: (kept, *frame.matrix(self.coding, kept, borrow=True))
-        )
+        is_data = rows is None and not self.coding.products and not self.has_offset
+        if is_data and (view := as_view(frame.variables, env.largest)) is not None:
+            return None, view, None
+        rows = without(rows, frame.incomplete())
+        return rows, *frame.matrix(self.coding, rows)
 
     def _truth(self, table: InputTable) -> NDArray[Any] | None:
         constants = self.response_state.constants

@@ -12,7 +12,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.functions.bases import learn_polynomials
-from classipy.formula.language.syntax import deparse, deparse_each
+from classipy.formula.language.syntax import deparse
 from classipy.formula.language.terms import Term, Terms
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
 from classipy.formula.values import Factor, Levels, MatrixVariable, Variable
@@ -59,7 +59,7 @@ def code_terms(
     as_codes: bool = False,
 ) -> Coding:
     """Decide the design's columns, refusing a design that is too large."""
-    labels = deparse_each(terms.variables)
+    labels = list(map(deparse, terms.variables))
     if as_codes and terms.terms and len(terms.terms[-1]) > 1:
         raise ClassipyError(
             f"This model takes each variable on its own, so it has no interactions such as "

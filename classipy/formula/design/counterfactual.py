@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError
@@ -67,10 +68,7 @@ class Counterfactuals:
 
     def contrasts(self, rows: slice) -> Iterator[Contrast]:
         """Each of `shifts` on a block of rows."""
-        columns = {
-            name: c.take(rows) if isinstance(c, Factor) else c[rows]
-            for name, c in self.data.predictors.arrays.items()
-        }
+        columns = {name: c[rows] for name, c in self.data.predictors.arrays.items()}
         factors = self._frame(columns).factors
         first: Floats = np.empty(0)
         for shift in self.shifts:
@@ -82,10 +80,7 @@ class Counterfactuals:
             yield Contrast(first, self._at_level(columns, shift, shift.level), 1.0)
 
     def _frame(self, columns: dict[str, Column]) -> ModelFrame:
-        column = next(iter(columns.values()))
-        index = self.data.predictors.index[
-            : len(column.codes if isinstance(column, Factor) else column)
-        ]
+        index = pd.RangeIndex(len(next(iter(columns.values()))))
         design = self.data.design
         return ModelFrame(
             design.parsed.terms, Replay(InputTable(columns, index), design.state, strict=False)

@@ -1,4 +1,4 @@
-"""A few rows that bear out what a design must know of data that comes in parts."""
+"""Example rows of partitioned data: enough of them to show every level of every factor."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -18,11 +18,11 @@ MAX_LEVELS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class ExampleRows:
-    """Adds over parts, keeping the first row to show each fact."""
+    """The first row to hold each level. Adding two keeps the earlier one's rows."""
 
     rows: pd.DataFrame
     shown_by: dict[tuple[Expression, Hashable, bool], int]
-    """For a variable, a fact such as a level, and whether the fit uses the row: its position."""
+    """The position in `rows` for each variable, level, and whether the fit uses the row."""
 
     @classmethod
     def of_levels(
@@ -60,7 +60,7 @@ def _check_level_count(name: Expression, count: int) -> None:
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The rows of several parts, each of which may have settled a column's type on its own."""
+    """The rows of several parts, each of which may have read a column as another type."""
     frames = [frame for frame in frames if len(frame)] or [frames[0]]
     dtypes = zip(frames[0].columns, *(frame.dtypes for frame in frames), strict=True)
     shared = {
@@ -72,7 +72,7 @@ def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _shared_dtype(name: Hashable, columns: list[pd.Series]) -> object:
-    """A part in which a column is wholly missing has no say in its type."""
+    """One type for a column, ignoring the parts in which it is wholly missing."""
     coded = [c.dtype for c in columns if isinstance(c.dtype, pd.CategoricalDtype)]
     coded = [dtype for dtype in coded if len(dtype.categories)]
     if not coded:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from classipy.errors import ClassipyError
 from classipy.formula.design.row_numbers import DistinctColumns
 from classipy.formula.design.screening import dot_columns
@@ -37,8 +39,9 @@ class Formula:
         Its names are those of `table`, or else of this formula's data.
         """
         response, right = parse_formula(new)
-        known = (dict.fromkeys(self.columns), "") if table is None else (table.names, table.advice)
-        check_names(filter(None, (response, right)), *known)
+        if table is None:
+            table = InputTable(dict.fromkeys(self.columns), pd.RangeIndex(0))
+        check_names(filter(None, (response, right)), table)
         if response is None:
             response = self.response
         elif self.response is not None:
@@ -54,8 +57,8 @@ def read_formula(text: str, table: InputTable) -> Formula:
     response, right = parse_formula(text)
     columns = tuple(table.names)
     left = () if response is None else (response,)
-    has_dot = check_names((right,), table.names, table.advice)
-    if check_names(left, table.names, table.advice):
+    has_dot = check_names((right,), table)
+    if check_names(left, table):
         raise ClassipyError("The response cannot be '.'. Name its column.")
     dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
     formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)

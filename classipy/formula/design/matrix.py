@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from classipy.formula.design.coding import Coding, Piece
+from classipy.formula.frames.columnar import LONG_COLUMN
 from classipy.formula.values import ALL, Factor, MatrixVariable, RowIndex, Variable
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
@@ -22,14 +23,9 @@ def build(
     variables: Sequence[Variable],
     n_rows: int,
     rows: Ints | None,
-    *,
-    largest: float | None,
-    borrow: bool = False,
+    largest: float | None = None,
 ) -> DesignMatrix | None:
-    """The design on some rows, or on all; None unless every size is below `largest`, if given.
-
-    With `borrow`, data that already is the design is not copied.
-    """
+    """The design on some rows, or on all; None unless every size is below `largest`, if given."""
     is_coded = np.zeros(len(coding.names), dtype=bool)
     for start, pieces in coding.products:
         indicators = [p for p in pieces if p.variable in coding.levels and p.contrasts is None]
@@ -37,27 +33,17 @@ def build(
     place = np.append(0, np.cumsum(~is_coded))
     products = [(start, pieces) for start, pieces in coding.products if _width(pieces)]
     runs = [(place[start], _cells([variables[i] for i in run])) for start, run in coding.copies]
-    lent = None
-    if borrow and rows is None and len(runs) == 1 and not products:
-        lent = _side_by_side(runs[0][1])
     count = n_rows if rows is None else len(rows)
-    out = np.empty((place[-1], count)) if lent is None else lent
-
-    def within(values: Floats) -> bool:
-        return (
-            largest is None or -largest < values.min(initial=0) <= values.max(initial=0) < largest
-        )
+    out = np.empty((place[-1], count))
 
     def write(block: slice) -> bool:
-        target = out[:, block]
-        if lent is None:
-            source = block if rows is None else rows[block]
-            for start, columns in runs:
-                _copy(columns, source, target[start : start + len(columns)], n_rows)
-            for start, pieces in products:
-                if not is_coded[start]:
-                    _multiply(pieces, variables, source, target[place[start] :])
-        return within(target)
+        source, target = block if rows is None else rows[block], out[:, block]
+        for start, columns in runs:
+            copy_rows(columns, source, target[start : start + len(columns)], n_rows)
+        for start, pieces in products:
+            if not is_coded[start]:
+                _multiply(pieces, variables, source, target[place[start] :])
+        return _within(target, largest)
 
     if not all(in_threads(write, row_blocks(count, len(out)))):
         return None
@@ -68,7 +54,11 @@ def build(
     chosen = ALL if rows is None else rows
     terms = [_as_codes(p, variables, chosen, count) for start, p in products if is_coded[start]]
     coded = sparse.hstack(terms, format="csr")
-    return CodedMatrix(out.T, coded, is_coded) if within(coded.data) else None
+    return CodedMatrix(out.T, coded, is_coded) if _within(coded.data, largest) else None
+
+
+def _within(values: Floats, largest: float | None) -> bool:
+    return largest is None or -largest < values.min(initial=0) <= values.max(initial=0) < largest
 
 
 def _width(pieces: Sequence[Piece]) -> int:
@@ -103,7 +93,8 @@ def _cells(variables: list[Variable]) -> list[Any]:
     return [each.codes if type(each) is Factor else each for each in variables]
 
 
-def _copy(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:
+def copy_rows(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:
+    """Write some of the `n_rows` rows of each column into a row of `out`."""
     if isinstance(rows, slice) and out.shape[1] == n_rows:
         np.concatenate(columns, out=out.reshape(-1))
         return
@@ -111,19 +102,23 @@ def _copy(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:
         out[j] = column[rows]
 
 
-def _side_by_side(columns: list[Any]) -> Floats | None:
-    """Long float columns that lie evenly spaced in one buffer, as a read-only matrix."""
-    first = columns[0]
-    if len(first) < 5000 or first.base is None:
+def as_view(columns: Sequence[Variable], largest: float | None = None) -> Floats | None:
+    """The columns as a read-only matrix with no copy, if they lie side by side in one buffer.
+
+    None also unless every size is below `largest`, if given.
+    """
+    arrays = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == np.float64]
+    if not arrays or len(arrays) < len(columns) or len(first := arrays[0]) < LONG_COLUMN:
         return None
     if not all(
-        c.base is first.base and c.dtype == np.float64 and c.strides == (8,) for c in columns
+        c.base is first.base is not None
+        and c.strides == (8,)
+        and c.ctypes.data == first.ctypes.data + j * first.nbytes
+        for j, c in enumerate(arrays)
     ):
         return None
-    steps = set(np.diff([column.ctypes.data for column in columns]).tolist())
-    if steps - {first.nbytes}:
-        return None
-    return as_strided(first, (len(columns), len(first)), (first.nbytes, 8), writeable=False)
+    x = as_strided(first, (len(first), len(arrays)), (8, first.nbytes), writeable=False)
+    return x if all(in_threads(lambda b: _within(x[b], largest), row_blocks(*x.shape))) else None
 
 
 def _columns(piece: Piece, variable: Variable, rows: RowIndex) -> Any:
@@ -153,6 +148,9 @@ def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
     """The rows in which some numeric variable is missing."""
     columns = [v for v in variables if isinstance(v, np.ndarray) and v.dtype.kind == "f"]
     columns += [column for v in variables if isinstance(v, MatrixVariable) for column in v.columns]
+    if n_rows < LONG_COLUMN:  # a call for each of 20,000 columns would take longer than the fit
+        cells = np.concatenate([np.zeros(n_rows), *columns]).reshape(1 + len(columns), n_rows)
+        return np.logical_or.reduce(np.isnan(cells))
 
     def scan(block: slice) -> Bools:
         missing = np.empty((len(columns), block.stop - block.start), dtype=bool)

@@ -17,6 +17,7 @@ from classipy.formula.functions.factors import LEVEL_PER_VALUE
 from classipy.formula.language.syntax import Call, walk
 from classipy.formula.values import ALL, Factor, RowIndex
 from classipy.numerics.arrays import Bools, Ints
+from classipy.numerics.coded_matrix import finite_rows
 from classipy.numerics.sample import Sample
 
 
@@ -57,7 +58,7 @@ class ModelData:
         if self.rows is None:
             return self.table.index
         index = self.table.index.take(self.rows)
-        # Or the labels of the other rows would go wherever a result is sent.
+        # A MultiIndex would keep the labels of the rows left out, and a pickle would show them.
         return index.remove_unused_levels() if isinstance(index, pd.MultiIndex) else index
 
     @property
@@ -121,6 +122,7 @@ class ModelData:
         return Split(self.sample.take(train), self.sample.take(test), np.ones(len(test), bool))
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
+        """Learn the terms and the levels again, from the training rows alone."""
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
         env = Environment(self._on_all_rows, in_data[train], quiet=True)
         frame = ModelFrame(self.design.parsed.terms, env)
@@ -129,16 +131,19 @@ class ModelData:
         frame.conform(levels)
         coding = frame.code(levels, train, self.factors_as_codes)
         layout = replace(self.sample.layout, names=coding.names, factor_levels=coding.coded_columns)
-        outcomes = replace(self.sample, matrix=np.empty((len(self.sample), 0)))
+        outcomes = replace(self.sample, layout=layout, matrix=np.empty((len(self.sample), 0)))
 
-        def sample(rows: Ints) -> Sample:
-            x, offset = frame.finite_matrix(coding, in_data[rows])
-            return replace(outcomes.take(rows), layout=layout, matrix=x, offset=offset)
+        def sample(rows: Ints, *, finite: bool) -> Sample:
+            x, offset = frame.matrix(coding, in_data[rows], finite=finite)
+            return replace(outcomes.take(rows), matrix=x, offset=offset)
 
         scorable = ~frame.incomplete()[in_data[test]]
-        x, offset = frame.matrix(coding, in_data[test[scorable]], finite=False)
-        scorable[scorable] = np.isfinite(x[:]).all(axis=1) & (offset is None or np.isfinite(offset))
-        return Split(sample(train), sample(test[scorable]), scorable)
+        held_out = sample(test[scorable], finite=False)
+        finite = finite_rows(held_out.matrix)
+        if held_out.offset is not None:
+            finite &= np.isfinite(held_out.offset)
+        scorable[scorable] = finite
+        return Split(sample(train, finite=True), held_out.take(np.flatnonzero(finite)), scorable)
 
     @cached_property
     def _on_all_rows(self) -> InputTable:
@@ -154,10 +159,7 @@ class ModelData:
     def predictors(self) -> InputTable:
         """The right side's columns on the kept rows."""
         rows = ALL if self.rows is None else self.rows
-        read = {name: self._on_all_rows.exact(name) for name in self.design.predictors}
-        columns = {
-            name: c.take(rows) if isinstance(c, Factor) else c[rows] for name, c in read.items()
-        }
+        columns = {name: self._on_all_rows.exact(name)[rows] for name in self.design.predictors}
         return InputTable(columns, pd.RangeIndex(len(self.sample)))
 
     @cached_property

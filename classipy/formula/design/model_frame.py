@@ -1,7 +1,6 @@
 """R's model frame: a formula's variables on every row, and the rows that are complete."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import TypeVar
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from classipy.formula.values import ALL, Factor, Levels, MatrixVariable, Variabl
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import DesignMatrix
 
-T = TypeVar("T")
 _TRIAL_ROWS = 2000
 
 
@@ -27,10 +25,6 @@ def without(rows: Ints | None, unwanted: Bools | None) -> Ints | None:
     if unwanted is None or not unwanted.any():
         return rows
     return np.flatnonzero(~unwanted) if rows is None else rows[~unwanted[rows]]
-
-
-class _NotFinite(ClassipyError):
-    """The design has a missing or infinite value."""
 
 
 class ModelFrame:
@@ -58,28 +52,6 @@ class ModelFrame:
             missing |= is_missing(factor)
         return missing
 
-    def on_complete_rows(self, rows: Ints | None, attempt: Callable[[Ints | None], T]) -> T:
-        """Run `attempt` on those of `rows` that have no missing value.
-
-        Numbers are usually all there, and writing the design shows whether they are. So they
-        get a pass of their own only once an attempt has failed.
-        """
-        for factor in self.factors.values():
-            rows = without(rows, is_missing(factor))
-        if self.offset is not None:
-            rows = without(rows, np.isnan(self.offset))
-        try:
-            return attempt(rows)
-        except ClassipyError as error:
-            failure = error.with_traceback(None)  # or its frames would keep the first matrix
-        complete = without(rows, self.incomplete())
-        try:
-            if self.count(complete) == self.count(rows):
-                raise failure
-            return attempt(complete)
-        except _NotFinite:
-            raise self._infinite(complete) from None
-
     def levels_in(self, rows: Ints | None) -> dict[int, Levels]:
         """Each factor's levels among some rows. As in R, a logical always has both."""
         return {
@@ -105,25 +77,18 @@ class ModelFrame:
         return code_terms(self.terms, self.variables, levels, self.count(rows), as_codes=as_codes)
 
     def matrix(
-        self, coding: Coding, rows: Ints | None, *, finite: bool = True, borrow: bool = False
+        self, coding: Coding, rows: Ints | None, *, finite: bool = True
     ) -> tuple[DesignMatrix, Floats | None]:
-        """The design matrix and the offset on some rows."""
+        """The design matrix and the offset on some rows. With `finite`, Inf is refused."""
         variables = self.variables.copy()
         for i, factor in self.factors.items():
             variables[i] = factor.onto(coding.levels[i])
         offset = self.offset if self.offset is None or rows is None else self.offset[rows]
         largest = self.env.largest if finite else None
-        x = build(coding, variables, self.n_rows, rows, largest=largest, borrow=borrow)
+        x = build(coding, variables, self.n_rows, rows, largest)
         if x is None or (finite and offset is not None and not np.isfinite(offset).all()):
-            raise _NotFinite
+            raise self._infinite(rows)
         return x, offset
-
-    def finite_matrix(self, coding: Coding, rows: Ints) -> tuple[DesignMatrix, Floats | None]:
-        """`matrix` on complete rows, naming any variable that is infinite."""
-        try:
-            return self.matrix(coding, rows)
-        except _NotFinite:
-            raise self._infinite(rows) from None
 
     def conform(self, levels: Mapping[int, Levels]) -> None:
         """Put every factor on its training levels."""
@@ -177,7 +142,7 @@ def check_size_early(
     some: Ints = np.arange(0, n_rows, n_rows // _TRIAL_ROWS)
     some = some if rows is None else rows[some]
     read = {name for variable in terms.variables + terms.offsets for name in names_in(variable)}
-    arrays = {name: table.array(name).take(some) for name in read if name in table.arrays}
+    arrays = {name: table.array(name)[some] for name in read if name in table.arrays}
     try:
         frame = ModelFrame(terms, Environment(InputTable(arrays, table.index[some]), quiet=True))
         complete = np.flatnonzero(~frame.incomplete())
@@ -186,4 +151,4 @@ def check_size_early(
     except TooLarge:
         raise
     except ClassipyError:
-        pass  # it may be a fault of these rows alone, and otherwise shows again on all
+        pass  # any other error may be due to the sampling, and a true one is raised on all rows

@@ -28,7 +28,7 @@ from classipy.formula.design.selection import (
 )
 from classipy.formula.design.trimming import trimmed
 from classipy.formula.frames.columns import factorise
-from classipy.formula.frames.table import InputTable, as_table, unknown_column
+from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import (
     Environment,
     Replay,
@@ -77,7 +77,7 @@ class _PartEnvironment(Environment):
 
 
 class _ExampleEnvironment(Environment):
-    """Evaluation on the examples, whose counts of rows would mislead."""
+    """Evaluation on the example rows. The tally has counted undefined values on all the rows."""
 
     def undefined(self, count: int) -> None:
         pass
@@ -85,9 +85,11 @@ class _ExampleEnvironment(Environment):
 
 @dataclass(frozen=True, eq=False)
 class _Tally:
+    """What one pass over the parts adds up."""
+
     examples: ExampleRows
     n_rows: Ints
-    """How many there are, are chosen, are wanted, and are used."""
+    """Four counts: all the rows, those in the subset, those with weight too, and those used."""
     gaps: Counter[str]
     undefined: Counter[Expression]
     distinct: DistinctColumns
@@ -118,7 +120,7 @@ class _Request:
             yield parse_condition(self.subset)
 
     def level_rows(self, part: pd.DataFrame) -> ExampleRows:
-        """Rows for what goes into the calls: `relevel` and `labels=` need all levels at hand."""
+        """A row for each level that goes into a call, since `relevel` and `labels=` need all."""
         env = _PartEnvironment(as_table(part))
         names = {name for each in self.expressions() for name in names_in(each)}
         factors: dict[Expression, Factor] = {
@@ -127,7 +129,7 @@ class _Request:
             if name in names and isinstance(column := env.column(name), Factor)
         }
         for argument in _inputs_of_factors(self.expressions()):
-            # A constant has no rows, and a true fault shows again in the next pass.
+            # Constants fail here and are skipped. A true error is raised in the next pass.
             with suppress(ClassipyError):
                 (values,) = evaluate_variables((argument,), env)
                 if not isinstance(values, MatrixVariable):
@@ -135,7 +137,7 @@ class _Request:
         return ExampleRows.of_levels(part, factors, np.ones(len(part), dtype=bool))
 
     def tally(self, level_rows: pd.DataFrame | None, part: pd.DataFrame) -> _Tally:
-        """Tally the model frame. `level_rows` are rows of other parts, which are not counted."""
+        """Count a part's rows, and find its examples. The `level_rows` are not counted."""
         n_own, distinct = len(part), DistinctColumns.of(as_table(part), self.parsed.swept())
         part = part if level_rows is None else stack([part, level_rows])
         table, left = as_table(part), response_of(self.parsed)
@@ -185,6 +187,7 @@ def _outcomes(response: Response, weights: Floats | None) -> Factor:
 
 
 def _dot_examples(part: pd.DataFrame) -> ExampleRows:
+    """A row with a value for each column that has one."""
     table = as_table(part)
     rows = {name: np.flatnonzero(~is_missing(table.read(name)))[:1] for name in table.arrays}
     shown_by: Any = {(name, "present", True): row for name in rows for row in rows[name].tolist()}
@@ -195,7 +198,7 @@ def _read_formula(formula: str, parts: Parts) -> Formula:
     """Whether `.` skips a blank column depends on all the parts."""
     table = as_table(parts.blank)
     suspects = unnamed_columns(table.arrays)
-    if suspects and check_names((parse_formula(formula)[1],), table.arrays):
+    if suspects and check_names((parse_formula(formula)[1],), table):
         shown = as_table(parts.total(_dot_examples, suspects).rows)
         table = InputTable(table.arrays | shown.arrays, shown.index)
     return read_formula(formula, table)
@@ -236,23 +239,6 @@ class PartDesign:
         return part if rows is None else part.take(rows)
 
 
-def _request(
-    formula: str, parts: Parts, subset: Any, weights: Any, response: ResponseKind
-) -> _Request:
-    for name, value, form in (("subset", subset, "a condition"), ("weights", weights, "a name")):
-        if not isinstance(value, str | None):
-            raise ClassipyError(
-                f"On a Dask frame {name} must be {form} in quotes, such as "
-                'subset="Year < 2005" or weights="w".'
-            )
-    parsed = _read_formula(formula, parts)
-    if subset is not None:
-        check_names((parse_condition(subset),), parsed.columns)
-    if weights is not None and weights not in parsed.columns:
-        raise unknown_column(weights, parsed.columns)
-    return _Request(parsed, subset, weights, response)
-
-
 def design_over_parts(
     formula: str,
     parts: Parts,
@@ -265,7 +251,17 @@ def design_over_parts(
 ) -> PartDesign:
     """The design that `prepare` would learn from all the parts together, with these options."""
     check_choice("na_action", na_action, ("omit", "fail"))
-    request = _request(formula, parts, subset, weights, response)
+    for name, value, form in (("subset", subset, "a condition"), ("weights", weights, "a name")):
+        if not isinstance(value, str | None):
+            raise ClassipyError(
+                f"On a Dask frame {name} must be {form} in quotes, such as "
+                'subset="Year < 2005" or weights="w".'
+            )
+    request = _Request(_read_formula(formula, parts), subset, weights, response)
+    blank = as_table(parts.blank)
+    check_names(request.expressions(), blank)
+    if weights is not None and weights not in blank.arrays:
+        raise blank.no_column(weights)
     read = {weights, *(name for each in request.expressions() for name in names_in(each))}
     columns = [name for name in request.parsed.columns if name in read]
 
@@ -278,7 +274,8 @@ def design_over_parts(
     check_some_wanted(n_rows, n_chosen, n_wanted)
     for call, count in tally.undefined.items():
         warn_undefined(call, count)
-    if n_used == 0 or (n_used < n_wanted and na_action == "fail"):
+    n_dropped = n_wanted - n_used
+    if n_used == 0 or (n_dropped and na_action == "fail"):
         raise missing_values(tally.gaps, n_wanted, n_used)
 
     rows = tally.examples.rows
@@ -287,13 +284,5 @@ def design_over_parts(
     prepared = prepare_parsed(request.parsed, table, _ExampleEnvironment, n_used, **options)
     env = _PartEnvironment(table)
     read_subset(subset, env)
-    return PartDesign(
-        prepared.design,
-        columns,
-        subset,
-        env.state,
-        weights,
-        n_used,
-        n_wanted - n_used,
-        trimmed(prepared, weights)[0].design,
-    )
+    design, stored = prepared.design, trimmed(prepared, weights)[0].design
+    return PartDesign(design, columns, subset, env.state, weights, n_used, n_dropped, stored)

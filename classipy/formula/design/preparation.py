@@ -1,16 +1,15 @@
 """From a formula and data to arrays: the entry points."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, check_choice, listing
+from classipy.arguments import Data, documented
+from classipy.errors import ClassipyError, check_choice
 from classipy.formula.design.blueprint import Design
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula, read_formula
-from classipy.formula.design.matrix import build
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame, check_size_early, without
 from classipy.formula.design.response import (
@@ -33,9 +32,9 @@ from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import deparse
 from classipy.formula.limits import MAX_MAGNITUDE
-from classipy.formula.values import ALL, Factor, is_categorical, is_missing, numbers
+from classipy.formula.values import ALL, is_missing
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.coded_matrix import DesignMatrix
+from classipy.numerics.coded_matrix import DesignMatrix, some_columns
 from classipy.numerics.sample import Sample
 
 
@@ -59,7 +58,7 @@ def prepare_parsed(
     parsed: Formula,
     table: InputTable,
     env: type[Environment] = Environment,
-    stands_for: int | None = None,
+    n_represented: int | None = None,
     *,
     private: bool = False,
     subset: Any = None,
@@ -71,7 +70,7 @@ def prepare_parsed(
 ) -> ModelData:
     """`prepare` on a table, which is `private` if nothing else can change it.
 
-    A few rows that show every level of a larger data set give the number that they stand for.
+    If the table holds only example rows of a larger data set, `n_represented` counts its rows used.
     """
     left, row_weights = response_of(parsed), read_weights(weights, table)
     left_env = env(table, None if row_weights is None else row_weights != 0)
@@ -88,40 +87,35 @@ def prepare_parsed(
     if stored:
         right_env.inherited = stored.terms
     frame = ModelFrame(parsed.terms, right_env)
+    rows = without(outcome.known(decided), frame.incomplete())
+    n_dropped, n_used = n_wanted - frame.count(rows), n_represented or frame.count(rows)
+    if n_used == 0 or (n_dropped and na_action == "fail"):
+        raise missing_values(selection.gaps(frame), n_wanted, n_used)
 
-    def assemble(rows: Ints | None) -> ModelData:
-        n_dropped, n_used = n_wanted - frame.count(rows), stands_for or frame.count(rows)
-        if n_used == 0 or (n_dropped and na_action == "fail"):
-            raise missing_values(selection.gaps(frame), n_wanted, n_used)
-        numeric = isinstance(selection.variable, np.ndarray)
-        kept = ALL if rows is None else rows
-        classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric=numeric)
-        coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
-        grouped = isinstance(outcome.response, Shares)
-        design = Design(parsed, coding, frame.env.state, left, left_env.state, classes, grouped)
-        sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
-        copies = _copied_columns(frame, coding, sample.matrix) if rows is None else {}
-        snapshot = table if private else table.snapshot(copies)
-        return ModelData(sample, design, snapshot, rows, n_dropped, factors_as_codes)
-
-    prepared = frame.on_complete_rows(outcome.known(decided), assemble)
-    sample = prepared.sample
+    kept, numeric = ALL if rows is None else rows, isinstance(selection.variable, np.ndarray)
+    classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric=numeric)
+    coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
+    grouped = isinstance(outcome.response, Shares)
+    design = Design(parsed, coding, frame.env.state, left, left_env.state, classes, grouped)
+    sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
     _check_not_tiny(sample)
     if sample.proportion is not None and sample.weights is not None:
         trials = sample.weights if sample.trials is None else sample.trials
         check_whole_successes(sample.proportion, trials, left)
+
+    if not private:
+        table = table.snapshot(_copied_columns(frame, coding, sample.matrix), rows)
     if stored and stored.n_dropped:
-        rows = np.arange(n_rows) if prepared.rows is None else prepared.rows
-        return replace(prepared, rows=rows, n_dropped=prepared.n_dropped + stored.n_dropped)
-    return prepared
+        rows, n_dropped = np.arange(n_rows)[kept], n_dropped + stored.n_dropped
+    return ModelData(sample, design, table, rows, n_dropped, factors_as_codes)
 
 
 def _check_not_tiny(sample: Sample) -> None:
-    """Refuse a column whose squares would underflow. The first rows point out the suspects."""
+    """Refuse a column whose squares would underflow. Only those tiny in the first rows are read."""
     sizes = np.abs(sample.matrix[:8])
     suspects = (sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)
-    for j in np.flatnonzero(suspects.any(axis=0)) if suspects.any() else ():
-        if np.abs(sample.x[:, j]).max() < 1 / MAX_MAGNITUDE:
+    for j in np.flatnonzero(suspects.any(axis=0)):
+        if np.abs(some_columns(sample.matrix, np.array([j]))[:]).max() < 1 / MAX_MAGNITUDE:
             raise ClassipyError(
                 f"Every value of {sample.layout.names[j]} is below {1 / MAX_MAGNITUDE:g} in size, "
                 "too small to compute with. Rescale it, or take its log."
@@ -158,7 +152,8 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[
     }
 
 
-def model_matrix(formula: str, data: Any) -> pd.DataFrame:
+@documented()
+def model_matrix(formula: str, data: Data) -> pd.DataFrame:
     """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
 
     The response may be of any kind, or absent. RowIndex with a missing value are dropped.
@@ -188,24 +183,3 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     if parsed.terms.intercept:
         matrix.insert(0, "(Intercept)", 1.0, allow_duplicates=True)
     return matrix
-
-
-def numeric_matrix(data: Any, *, borrow: bool = False) -> tuple[Floats, tuple[str, ...], pd.Index]:
-    """All columns as a column-major matrix with NaN kept, with their names and the index.
-
-    With `borrow`, data that already is such a matrix is not copied.
-    """
-    table = as_table(data)
-    names = tuple(table.arrays)
-    columns = [table.read(name) for name in names]
-    if labelled := [name for name, c in zip(names, columns, strict=True) if is_categorical(c)]:
-        raise ClassipyError(
-            f"Every column must be numeric, unlike {listing(labelled)}. Drop or convert "
-            f"{'it' if len(labelled) == 1 else 'them'} first."
-        )
-    columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
-    positions = np.arange(len(names))
-    coding = Coding(names, positions, ((0, positions.tolist()),) if names else (), (), {}, {})
-    x = build(coding, columns, len(table), None, largest=None, borrow=borrow)
-    assert isinstance(x, np.ndarray)
-    return x, names, table.index

@@ -45,8 +45,7 @@ def _aligned(values: Any, table: InputTable, name: str) -> Column:
                 )
             values = values.reindex(table.index)
     column = read_vector(values, name)
-    count = len(column.codes if isinstance(column, Factor) else column)
-    if count != len(table):
+    if (count := len(column)) != len(table):
         raise ClassipyError(f"{name} has {count:,} values, but the data has {len(table):,} rows.")
     return column
 
@@ -79,7 +78,7 @@ def read_subset(subset: Any, env: Environment) -> tuple[Ints | None, Bools | Non
         return np.arange(len(table))[subset], None
     if isinstance(subset, str):
         condition = (parse_condition(subset),)
-        check_names(condition, table.names, table.advice)
+        check_names(condition, table)
         (chosen,) = evaluate_variables(condition, env)
     else:
         chosen = read_vector(subset, "subset")

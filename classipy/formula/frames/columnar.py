@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 LONG_COLUMN = 5000
-"""Shorter columns of numbers are read together, since a Series for each costs more than a copy."""
+"""Shorter columns are handled in bulk, since a call for each costs more than a copy of it."""
 
 _INTEGERS = (nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64)
 _FIXED_WIDTH = {*_INTEGERS, nw.Float32, nw.Float64, nw.Date, nw.Datetime, nw.Duration}
@@ -57,18 +57,8 @@ def columnar_series(values: Any) -> Unread | None:
 
 def columnar_frame(data: Any) -> tuple[list[str], list[Any], pd.Index] | None:
     """A frame's names, columns and row labels, or None if it is neither polars' nor Arrow's."""
-    index = None
     if hasattr(data, "replace_schema_metadata"):
-        import pyarrow
-
-        data = pyarrow.table(data)
-        # A table made from a pandas frame holds that frame's index among its columns.
-        saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
-        labels = [name for name in saved if isinstance(name, str) and name in data.column_names]
-        index = data.select(labels).to_pandas().index
-        data = data.drop_columns(labels) if labels else data
-        if len(set(names := data.column_names)) < len(names):
-            return names, [None] * len(names), index  # for the caller to refuse
+        return _arrow_frame(data)
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return None
@@ -78,4 +68,21 @@ def columnar_frame(data: Any) -> tuple[list[str], list[Any], pd.Index] | None:
         at = [j for j, dtype in enumerate(schema.values()) if isinstance(dtype, nw.Float64)]
         floats = dict(zip(at, frame[:, at].to_numpy().T, strict=True)) if at else {}
     columns = [floats[j] if j in floats else Unread(frame[name]) for j, name in enumerate(schema)]
-    return list(schema), columns, pd.RangeIndex(len(frame)) if index is None else index
+    return list(schema), columns, pd.RangeIndex(len(frame))
+
+
+def _arrow_frame(data: Any) -> tuple[list[str], list[Any], pd.Index]:
+    import pyarrow
+
+    data = pyarrow.table(data)
+    # A table made from a pandas frame holds that frame's index among its columns.
+    saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    labels = [name for name in saved if isinstance(name, str) and name in data.column_names]
+    index = data.select(labels).to_pandas().index
+    data = data.drop_columns(labels)
+    short, float64 = len(data) < LONG_COLUMN, pyarrow.float64()
+    columns = [
+        column.to_numpy() if short and column.type == float64 else columnar_series(column)
+        for column in data.columns
+    ]
+    return data.column_names, columns, index

@@ -143,12 +143,6 @@ def factorise(column: Column) -> Factor:
     """Make each distinct number a level."""
     if isinstance(column, Factor):
         return column
-    if column.dtype.kind in "iu" and len(column):
-        low, high = int(column.min()), int(column.max())
-        if high - low < 127:
-            codes = np.subtract(column, low, dtype=column.dtype).astype(np.int8)
-            span = Factor(codes, tuple(range(low, high + 1)))
-            return span.onto(span.levels_in())
     codes, found = pd.factorize(column)
     order = np.argsort(found)
     ranks = np.full(len(found) + 1, -1, dtype=code_type(len(found)))

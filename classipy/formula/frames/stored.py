@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from classipy.formula.language.syntax import Expression
+
+Learnt: TypeAlias = Mapping[Expression, Any]
+"""What each call learnt from the training rows, such as the centre and scale of `scale(x)`."""
 
 GIVE_DATA = (
     "A pickled fit holds only the rows and columns that its model used. Give it the data again, "
@@ -21,11 +24,11 @@ class Stored:
     n_dropped: int
     incomplete: frozenset[str]
     """The columns that had a missing value in a row that was left out."""
-    absent: frozenset[str]
+    absent: set[str]
     """The columns left out that a formula may name, as `id` in `y ~ . - id`."""
-    response: Mapping[Expression, Any]
+    response: Learnt
     """What the response's calls learnt from the original data."""
-    terms: Mapping[Expression, Any]
+    terms: Learnt
     """What the terms' calls learnt from it."""
-    fixed: Mapping[Expression, Any]
+    fixed: Learnt
     """The part of `terms` that is the same in every fold."""

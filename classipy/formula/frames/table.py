@@ -1,8 +1,9 @@
 """The caller's data, in any of its accepted forms, as named columns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +15,7 @@ from classipy.formula.frames.columns import is_text_array, read_column
 from classipy.formula.frames.stored import GIVE_DATA, Stored
 from classipy.formula.language.syntax import quoted
 from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
-from classipy.numerics.arrays import Bools
+from classipy.numerics.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +36,31 @@ class InputTable:
         absent = () if self.stored is None else self.stored.absent
         return self.arrays | dict.fromkeys(absent) if absent else self.arrays
 
-    @property
-    def advice(self) -> str:
-        """What to add to the refusal of an unknown column."""
-        return "" if self.stored is None else f" {GIVE_DATA}"
+    def no_column(self, name: str) -> ClassipyError:
+        """The refusal of an unknown column, with the likeliest cause."""
+        known = list(self.arrays)
+        hint = suggestion(name, known[:5000])
+        if inside := [other for other in known if name in other and quoted(other) != other]:
+            typed = quoted(inside[0])
+            hint = f" Did you mean {inside[0]!r}? Rename that column, or type it as {typed}."
+        if len(known) == 1 and any(mark in known[0] for mark in ";\t,|"):
+            hint = (
+                f" Its only column is {known[0][:80]!r}: read the file again with the right sep=."
+            )
+        elif not hint and known:
+            hint = f" Its columns are {listing(known, 12)}."
+        if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
+            hint += " If the file has lines above its header, read it again with skiprows=."
+        advice = f" {GIVE_DATA}" if self.stored else ""
+        return ClassipyError(f"The data has no column {name!r}.{hint}{advice}")
 
     def array(self, name: str) -> Any:
         if name not in self.arrays:
-            raise unknown_column(name, list(self.arrays), self.advice)
+            raise self.no_column(name)
         if isinstance(array := self.arrays[name], Unread):
             array = self.arrays[name] = array.array()
+        elif isinstance(array, partial):  # see `snapshot`
+            array = self.arrays[name] = array()
         return array
 
     def exact(self, name: str) -> Column:
@@ -73,14 +89,27 @@ class InputTable:
         empty[rows] = True
         return empty
 
-    def snapshot(self, copies: Mapping[str, Any]) -> "InputTable":
+    def snapshot(self, copies: Mapping[str, Floats], rows: Ints | None) -> "InputTable":
         """A table that no later write to the caller's data can change.
 
-        `copies` are columns of which a private copy exists already. pandas' copy-on-write is no
-        guard for the others, since a write through numpy goes round it.
+        `copies` are private copies of some columns on `rows`. Only their other rows are copied
+        here, and the two parts are joined if the column is ever read. pandas' copy-on-write is
+        no guard, since a write through numpy goes round it.
         """
-        fresh = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
-        return InputTable({**self.arrays, **copies, **fresh}, self.index.copy(deep=True))
+        own = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
+        if rows is None:
+            own |= copies
+        else:
+            rest = np.delete(np.arange(len(self)), rows)
+            for name, used in copies.items():
+                own[name] = partial(_joined, len(self), rows, used, rest, self.arrays[name][rest])
+        return InputTable(self.arrays | own, self.index.copy(deep=True))
+
+
+def _joined(n_rows: int, rows: Ints, used: Floats, rest: Ints, unused: Floats) -> Floats:
+    column = np.empty(n_rows)
+    column[rows], column[rest] = used, unused
+    return column
 
 
 def _copy(array: Any) -> Any:
@@ -90,22 +119,6 @@ def _copy(array: Any) -> Any:
         # Its copy() shares the buffers, and those of numbers may be a numpy array's.
         return array.take(np.arange(len(array))) if array.dtype.kind in "fiumM" else array.copy()
     return array.copy()
-
-
-def unknown_column(name: str, known: Sequence[str], advice: str = "") -> ClassipyError:
-    hint = suggestion(name, known[:5000])
-    inside = [other for other in known if name in other and quoted(other) != other]
-    if inside:
-        hint = (
-            f" Did you mean {inside[0]!r}? Rename that column, or type it as {quoted(inside[0])}."
-        )
-    if len(known) == 1 and any(mark in known[0] for mark in ";\t,|"):
-        hint = f" Its only column is {known[0][:80]!r}: read the file again with the right sep=."
-    elif not hint and known:
-        hint = f" Its columns are {listing(known, 12)}."
-    if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
-        hint += " If the file has lines above its header, read it again with skiprows=."
-    return ClassipyError(f"The data has no column {name!r}.{hint}{advice}")
 
 
 def refuse_gathering(what: str | None = None) -> NoReturn:
@@ -162,15 +175,16 @@ def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
-    if len(frame) >= LONG_COLUMN or frame.shape[1] < 10:
+    if len(frame) >= LONG_COLUMN or frame.shape[1] < 10 or not frame.columns.is_unique:
         return [bare_array(column) for _, column in frame.items()]
-    # A Series for each of 20,000 columns would take ten times as long as the fit.
+    # A Series for each of 20,000 columns would take longer than the fit.
     positions = defaultdict(list)
     for position, dtype in enumerate(frame.dtypes.tolist()):
         positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
     arrays = {j: frame.iloc[:, j].array for j in positions.pop(None, ())}
     for alike in positions.values():
-        arrays.update(zip(alike, frame.take(alike, axis=1).to_numpy().T, strict=True))
+        values = frame.reindex(columns=frame.columns[alike]).to_numpy()
+        arrays.update(zip(alike, values.T, strict=True))
     return list(map(arrays.__getitem__, range(len(arrays))))
 
 

@@ -189,7 +189,7 @@ def _knots(
                     f"give up to {MAX_BASIS} knots between {least_x:g} and {most_x:g}, or widen "
                     "that range with Boundary.knots."
                 )
-            # A subset or a fold may end short of a knot, which then bends nothing.
+            # A knot beyond the range of a subset or a fold has no effect there.
             inner = inner[(inner >= low) & (inner <= high)]
         elif df is None:
             inner = np.empty(0)

@@ -1,6 +1,6 @@
 """The columns that expressions read, and what they learn from them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.frames.columns import factorise, read_column
+from classipy.formula.frames.stored import Learnt
 from classipy.formula.frames.table import InputTable
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.formula.language.syntax import Expression, deparse, names_in
@@ -40,16 +41,17 @@ class TrainingState:
         self.fixed: set[Expression] = set()
         """The calls that learn the same in every fold."""
         self.level_lists: set[Expression] = set()
-        """The calls that learnt only which levels exist, and can do without unused ones."""
+        """The calls that learnt only which levels exist."""
         self.constants: dict[str, bool] = {}
         self.from_rows = False
         """Whether other training rows would give a row other numbers."""
 
 
 class Environment:
-    """Evaluation on training data. Terms learn from the `training_rows` only, or else from all rows."""
+    """Evaluation on training data. Terms learn from `training_rows`, or else from all rows."""
 
     replaying = False
+    """Whether the rows are new ones, coded with what was learnt in training."""
     largest = MAX_MAGNITUDE
 
     def __init__(
@@ -61,7 +63,7 @@ class Environment:
         self.state = TrainingState()
         self.call: Expression = ""
         """The call under evaluation."""
-        self.inherited: Mapping[Expression, Any] = table.stored.fixed if table.stored else {}
+        self.inherited: Learnt = table.stored.fixed if table.stored else {}
         """What calls learnt from rows that the table no longer holds."""
         self._columns: dict[str, Column] = {}
         self._computed = 0
@@ -109,7 +111,10 @@ class Environment:
         return self.state.constants.setdefault(name, name not in self.table.names)
 
     def learn(self, compute: Callable[[], T], *, from_rows: bool = True) -> T:
-        """The current call's state: computed in training, and recalled ever after."""
+        """What the current call learns: computed once in training, and looked up afterwards.
+
+        `from_rows` says whether other training rows would give another value.
+        """
         if self.call not in self.state.learnt:
             known = self.call in self.inherited
             self.state.learnt[self.call] = self.inherited[self.call] if known else compute()

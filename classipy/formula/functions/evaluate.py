@@ -2,14 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import zip_longest
 
 import numpy as np
 
 from classipy.errors import ClassipyError, listing, suggestion
-from classipy.formula.frames.table import unknown_column
+from classipy.formula.frames.table import InputTable
 from classipy.formula.functions import bases, factors, operators
 from classipy.formula.functions.environment import Environment
 from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse
@@ -64,26 +64,24 @@ def function_name(call: Call) -> str:
     return name
 
 
-def check_names(
-    expressions: Iterable[Expression], columns: Collection[str], advice: str = ""
-) -> bool:
+def check_names(expressions: Iterable[Expression], table: InputTable) -> bool:
     """Refuse unknown columns and functions, even in removed terms. Tell if there is a `.`."""
-    has_dot = False
+    has_dot, columns = False, table.names
     pending: list[tuple[Expression, Call | None]] = [(each, None) for each in expressions]
     while pending:
         part, within = pending.pop()
         if isinstance(part, str):
             has_dot |= part == "."
             if part != "." and part not in columns and part not in NAMED_CONSTANTS:
-                raise _unknown_name(part, within, list(columns), advice)
+                raise _unknown_name(part, within, table)
         elif not isinstance(part, Constant):
             call = part if isinstance(part, Call) and function_name(part) else None
             pending += [(argument, call) for argument in reversed(part.arguments)]
     return has_dot
 
 
-def _unknown_name(name: str, within: Call | None, columns: list[str], advice: str) -> ClassipyError:
-    error = unknown_column(name, columns, advice)
+def _unknown_name(name: str, within: Call | None, table: InputTable) -> ClassipyError:
+    error = table.no_column(name)
     if within is None or within.arguments[0] == name or within.function in "+-*/:":
         return error
     if within.function == "C":
@@ -101,11 +99,8 @@ def evaluate_variables(
 
     If `exact`, whole numbers that float64 would round may stay Python's integers.
     """
-    # Columns of numbers stand for themselves, and wide data has tens of thousands of them.
-    arrays, special = (
-        env.table.arrays,
-        {*NAMED_CONSTANTS, *env.state.factors, *env.state.times},
-    )
+    # A plain numeric column skips evaluation, since wide data has tens of thousands of them.
+    arrays, special = env.table.arrays, {*NAMED_CONSTANTS, *env.state.factors, *env.state.times}
     return [
         array
         if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special

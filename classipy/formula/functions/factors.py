@@ -44,7 +44,7 @@ def _categories(x: Value) -> Factor:
 
 
 def _on_held_levels(env: Environment, factor: Factor, *, labelled: bool = False) -> Factor:
-    """Levels come from all the rows, as a Categorical's do, so that labels fall alike in folds."""
+    """A factor on the levels found in all the rows, so that `labels=` is the same in each fold."""
     if not labelled:
         env.state.level_lists.add(env.call)
     return env.onto(factor, env.learn(factor.levels_in, from_rows=False), env.call)
