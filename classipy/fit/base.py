@@ -86,18 +86,22 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         """The formula, as R would print it."""
         return self._design.formula
 
+    @abstractmethod
+    def predict(self, newdata: Data | None = None) -> Any:
+        """The model's results for new rows, or for the training rows."""
+
     def _on_rows(
         self,
         newdata: Data | None,
-        work: Callable[[Self, Encoded], Any],
+        work: Callable[[Encoded], Any],
         lazily: Callable[[Callable[[pd.DataFrame], Any], Any], Any] = map_rows,
+        **arguments: Any,
     ) -> Any:
-        """`work` on new rows or the training rows; lazily, on each partition of a Dask frame."""
+        """`work` on the encoded rows. A Dask frame's partitions each get `predict(**arguments)`."""
         rows = self._rows.as_newdata() if newdata is None else newdata
         if is_dask_frame(rows):
-            portable = replace(self, _rows=Absent())
-            return lazily(partial(Fit._on_rows, portable, work=work), rows)
-        return work(self, rows if isinstance(rows, Encoded) else self._design.encode(rows))
+            return lazily(partial(replace(self, _rows=Absent()).predict, **arguments), rows)
+        return work(rows if isinstance(rows, Encoded) else self._design.encode(rows))
 
     @documented()
     def update(self, formula: str | None = None, **changes: Any) -> Self:
@@ -178,4 +182,4 @@ class Fit(Printable, Generic[MethodT, RuleT]):
 
 def parts_of(fit: Fit[MethodT, RuleT]) -> tuple[Model[MethodT, RuleT], Rows]:
     """The one way in, for the public functions that are given fits."""
-    return fit._model, fit._rows
+    return fit._model, fit._rows  # noqa: SLF001

@@ -77,8 +77,9 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         ['No', 'Yes']
         """
         threshold = check_request(type, threshold, len(self._design.classes))
-        work = partial(self.__class__._classify, kind=type, threshold=threshold)
-        return self._on_rows(newdata, work, LazyPrediction if type is None else map_rows)
+        work = partial(self._classify, kind=type, threshold=threshold)
+        lazily = LazyPrediction if type is None else map_rows
+        return self._on_rows(newdata, work, lazily, type=type, threshold=threshold)
 
     def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
         if kind == "link":

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from classipy.arguments import Data, documented
 from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
 from classipy.fit.classifier import Classifier
@@ -114,10 +115,15 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
         """The prior probability of each class."""
         return pd.Series(self._rule.prior, self._labels, name="prior", copy=True)
 
-    def explain(self, newx: Any) -> Table:
+    @documented()
+    def explain(self, newx: Data) -> Table:
         """Show how a row is classified: prior times density, scaled to sum to one.
 
-        Several rows give a table indexed by row and class.
+        Parameters
+        ----------
+        newx
+            A dict of values, or rows in any form that `data` takes. Several rows give a table
+            indexed by row and class.
 
         >>> import classipy as cp
         >>> fit = cp.qda("Class ~ Alcohol", cp.load_dataset("wines"))

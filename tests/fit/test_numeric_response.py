@@ -46,7 +46,7 @@ class LeastSquaresFit(Fit):
         return self
 
     def predict(self, newdata=None):
-        return self._on_rows(newdata, LeastSquaresFit._means)
+        return self._on_rows(newdata, self._means)
 
     def _means(self, rows):
         return pd.Series(rows.spread(self._rule[0] + rows.matrix[:] @ self._rule[1:]), rows.index)

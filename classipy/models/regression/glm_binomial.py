@@ -17,7 +17,7 @@ from classipy.fit.intervals import interval_tails
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import InMemory, Rows
-from classipy.formula import Design, Encoded
+from classipy.formula import Design
 from classipy.models.regression import figures
 from classipy.models.regression.coefficient_mixin import RegressionSummary, check_two_classes
 from classipy.models.regression.covariance import Covariance
@@ -188,11 +188,11 @@ class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, Binomia
                 "in separate calls."
             )
         interval_tails(level)  # refuses a bad level even where no interval is wanted
-        work = partial(BinomialFit._with_errors, kind=type or "link", se_fit=se_fit)
-        return self._on_rows(newdata, partial(work, level=level if wanted else None))
-
-    def _with_errors(self, rows: Encoded, **options: Any) -> pd.DataFrame:
-        return influence.with_errors(self._rule, rows, **options)
+        options = {"kind": type or "link", "se_fit": se_fit, "level": level if wanted else None}
+        work = partial(influence.with_errors, self._rule, **options)  # type: ignore[arg-type]
+        return self._on_rows(
+            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
+        )
 
     @property
     def _even_odds(self) -> float:
