@@ -62,6 +62,11 @@ def centre_means(counts: Ints, means: Floats) -> tuple[Floats, Floats]:
     return means[0] + drift, gaps - drift
 
 
+def central_class(centroids: Floats) -> int:
+    """The class to measure from. Measured from a far one, the others' odds would be rounding."""
+    return int(np.abs(centroids - np.median(centroids, axis=0)).sum(axis=1).argmin())
+
+
 @dataclass(frozen=True, eq=False)
 class LinearDiagonalRule(GaussianRule):
     """Normal classes about the centroids `centre + gaps` that share a diagonal covariance."""
@@ -73,8 +78,11 @@ class LinearDiagonalRule(GaussianRule):
 
     @cached_property
     def _linear(self) -> Affine:
-        slopes = self.gaps / self.variances
-        return Affine.of(self.centre, slopes.T, self.log_prior - np.vecdot(slopes, self.gaps) / 2)
+        origin = self.gaps[central_class(self.gaps / np.sqrt(self.variances))]
+        gaps = self.gaps - origin
+        slopes = gaps / self.variances
+        shift = self.log_prior - np.vecdot(slopes, gaps) / 2
+        return Affine.of(self.centre + origin, slopes.T, shift)
 
     def log_posteriors(self, x: Floats) -> Floats:
         return self._linear(x)

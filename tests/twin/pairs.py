@@ -56,6 +56,8 @@ class Pair:
 
     def plain_model(self, case, options):
         def model(train, new, rows):
+            if self.name in ("glm_binomial", "multinom") and "poly" in case.formula:
+                regression.require_a_visible_curve(train.x[:, 0])
             if not self.searches_on:
                 return self.twin(train, new, **options)
             given = {"prior": train.given_prior} if self.takes["prior"] else {}

@@ -116,7 +116,9 @@ def learn_polynomials(x: Floats, degree: int) -> Callable[[Floats], Floats]:
 def _polynomials(middle: float, spread: float, degree: int, state: Any, x: Floats) -> Floats:
     from formulaic.transforms import poly
 
-    return np.asarray(poly((x - middle) / spread, degree, _state=state)).T
+    columns = np.asarray(poly((x - middle) / spread, degree, _state=state)).T
+    # At a root only rounding is left, which a model that scales its columns would take for data.
+    return np.where(np.abs(columns) < 1e-15, 0, columns)
 
 
 def _powers(degree: int, x: Floats) -> Floats:

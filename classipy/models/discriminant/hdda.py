@@ -56,7 +56,9 @@ class Subspace:
         wide = len(root) < root.shape[1]
         small = cholesky_root(root @ root.T) if wide else root
         _, sds, directions = np.linalg.svd(qr_root(root.T) if small is None else small)
-        sds[sds <= TOLERANCE * sds[0] + 1e-15 * np.linalg.norm(mean)] = 0
+        # However large a column's values are, no more than its own spread can be rounding.
+        rounding = np.minimum(1e-15 * np.abs(mean), 2 * np.linalg.norm(root, axis=0))
+        sds[sds <= TOLERANCE * sds[0] + np.linalg.norm(rounding)] = 0
         eigenvalues = np.append(sds**2, [0.0] * wide)
         kept = slice(max(scree_dimension(eigenvalues, threshold), 0))
         axes = (directions[kept] @ root).T / sds[kept] if wide else directions[kept].T

@@ -43,7 +43,10 @@ def _means(train):
 
 
 def _linear(train, white_new, white_means):
-    return bayes(train, [white_new @ mean - mean @ mean / 2 for mean in white_means])
+    """Each row is measured from its nearest class, so that a far class costs it no digits."""
+    rough = [white_new @ mean - mean @ mean / 2 for mean in white_means]
+    near = white_means[np.argmax(rough, axis=0)]
+    return bayes(train, [np.vecdot(white_new - (m + near) / 2, m - near) for m in white_means])
 
 
 def _shared_covariance(train, new, divisor, tolerance):

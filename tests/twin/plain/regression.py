@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize
 
 from tests.twin.plain.algebra import centred, independent_columns, lengths, with_ones
-from tests.twin.plain.answers import OPEN, Unsettled
+from tests.twin.plain.answers import OPEN, Unsettled, require
 from tests.twin.plain.likelihoods import Binomial, Multinomial
 
 
@@ -18,6 +18,12 @@ def _working_columns(train, new):
     centre = np.median(train.x[:, kept], axis=0)
     x, new = train.x[:, kept] - centre, new[:, kept] - centre
     return with_ones(x / _typical_sizes(x)), with_ones(new / _typical_sizes(x))
+
+
+def require_a_visible_curve(linear):
+    """Beside a far enough value, poly's columns round the other rows' curvature away."""
+    gaps = np.abs(linear - np.median(linear))
+    require(gaps.max() < 3e6 * np.median(gaps[gaps > 0]))
 
 
 def lpm(train, new):

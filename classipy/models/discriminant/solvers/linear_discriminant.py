@@ -7,6 +7,7 @@ import numpy as np
 
 from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.diagonal import central_class
 from classipy.numerics.generative import LOG_2PI, GaussianRule, constant_columns
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
@@ -26,14 +27,13 @@ class LdaRule(GaussianRule):
     whitening: Floats
     """Columns by rank: maps rows to coordinates in which the covariance is the identity."""
     linear: Affine
-    """The later classes' log densities, less the first's."""
+    """The classes' log densities, less that of a central one."""
     projection: Affine
     """Onto the discriminant directions."""
     svd: Floats
 
     def log_posteriors(self, x: Floats) -> Floats:
-        by_class = np.zeros((len(self.prior), len(x)))
-        by_class[1:] = self.linear(x).T
+        by_class = self.linear(x).T
         by_class += self.log_prior[:, None]
         return by_class.T
 
@@ -118,14 +118,15 @@ def linear_rule(
     between = np.sqrt(counts.sum() * shares / (len(counts) - 1))[:, None] * centroids
     _, ratios, directions = np.linalg.svd(between, full_matrices=False)
     n_directions = min(max(int((ratios > faintest * ratios[0]).sum()), 1), len(counts) - 1)
-    gaps, middles = centroids[1:] - centroids[0], (centroids[1:] + centroids[0]) / 2
+    origin = means[central_class(centroids)]
+    gaps = (means - origin) @ whitening
     return LdaRule(
         prior,
         cast(Ints, counts),  # for subclasses these are expected counts, not whole
         means,
         root,
         whitening,
-        Affine.of(centre, whitening @ gaps.T, -np.vecdot(gaps, middles)),
+        Affine.of(origin, whitening @ gaps.T, -np.vecdot(gaps, gaps) / 2),
         Affine.of(centre, whitening @ directions[:n_directions].T, np.zeros(n_directions)),
         ratios[:n_directions],
     )

@@ -126,31 +126,34 @@ class _Secant:
 
 
 def _line_search(
-    objective: Objective, start: Floats, at: Derivatives, step: Floats, scale: float
+    objective: Objective, start: Floats, at: Derivatives, step: Floats, precision: Precision
 ) -> tuple[Floats, Derivatives] | None:
     """A lower point along the step, at which the slope has flattened (Wolfe's conditions).
 
     Mere halving would stop short of a far row that blocks the way, and so never learn of it.
     """
-    promise, low, high, length = float(step @ at.gradient), 0.0, np.inf, 1.0
-    found, least, noise = None, at.deviance, 1e-12 * scale
+    scale, resolution = abs(at.deviance) + precision.floor, 1e-4 / precision.reach
+    promise, noise = float(step @ at.gradient), 1e-12 * scale
+    found, least = None, at.deviance
+    low, length, high = 0.0, 1.0, np.inf  # the lowest point lies between `low` and `high`
     for _ in range(MAX_TRIALS):
         point = start + length * step
         trial = objective(point)
         rise = trial.deviance - least
         slope = float(step @ trial.gradient) if rise < 1e-7 * scale else -np.inf
         # A slight rise that the slope contradicts is rounding.
-        if rise <= noise or slope > -0.9 * promise:
-            if abs(slope) <= 0.9 * promise or (length == 1 and slope < 0):
-                return point, trial
-            if slope > 0 or found is None:
-                found = point, trial
-            low, high = (length, high) if slope > 0 else (low, length)
-            least = trial.deviance if slope > 0 else least
+        is_lower = rise <= noise or slope > -0.9 * promise
+        if is_lower and (abs(slope) <= 0.9 * promise or (length == 1 and slope < 0)):
+            return point, trial
+        if is_lower and (slope > 0 or found is None):
+            found = point, trial
+        if is_lower and slope > 0:  # still going down
+            low, least = length, trial.deviance
         else:
             high = length
         length = 4 * low if high == np.inf else (low + high) / 2
-        if not low < length < high or (high == np.inf and least > at.deviance - noise):
+        is_flat = high == np.inf and least > at.deviance - noise
+        if is_flat or not low < length < high or high - low < resolution * low:
             break
     return None if found is None or (found[0] == start).all() else found
 
@@ -171,19 +174,24 @@ def descend(
     information is its true curvature.
     """
     at = at or objective(coefficients)
-    deviances, secant, idle = [at.deviance], _Secant(), 0
+    deviances, secant, last_promise = [at.deviance], _Secant(), np.inf
+    idle = 0  # steps taken only in case a far row hides a fall
     if not np.isfinite(at.deviance):
         return Descent(coefficients, at, tuple(deviances), False, stalled=True)
     while True:
         step = newton_step(at)
         promise, scale = float(step @ at.gradient), abs(at.deviance) + precision.floor
-        close = promise < 1e-8 * scale
-        arrived = promise < max(1e-16 * scale, negligible)
-        # Under separation the steps never shrink, but the deviance still settles.
         fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
-        # Going on would leave the information all rounding, and the steps wild.
-        creeping = exact and fall < min(1e-8 * scale, 10 * promise)
-        if arrived or (close and (creeping or fall < (1e-11 if exact else 1e-15) * scale)):
+        close, arrived = promise < 1e-8 * scale, promise < max(1e-16 * scale, negligible)
+        if exact:
+            # Under separation the steps never shrink, but the deviance settles. Going on would
+            # leave the information all rounding.
+            settled = fall < max(1e-11 * scale, min(1e-8 * scale, 10 * promise))
+        else:
+            # The gradient keeps its digits longer than the deviance, so it must have stalled too.
+            settled = fall < 1e-15 * scale and promise > last_promise / 2
+        last_promise = promise
+        if arrived or (close and settled):
             idle += 1
             if idle > precision.patience or not precision.may_hide_a_fall(at, step, 1e-8):
                 if arrived and np.sqrt(abs(promise)) * precision.reach < 1:
@@ -193,7 +201,7 @@ def descend(
             return Descent(coefficients, at, tuple(deviances), False)
         if not exact:
             step = secant.step(coefficients, at)
-        found = _line_search(objective, coefficients, at, step, scale)
+        found = _line_search(objective, coefficients, at, step, precision)
         if found is None:
             return Descent(coefficients, at, tuple(deviances), close, stalled=not close)
         coefficients, at = found

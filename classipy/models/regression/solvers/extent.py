@@ -85,8 +85,8 @@ class Extent:
     """What the solvers subtract: the median, but zero with no intercept or for a coded column."""
     scale: Floats
     """The typical distance from `centre`."""
-    reach: float
-    """How many typical gaps lie between the farthest value and its column's median."""
+    reaches: Floats
+    """How many typical gaps lie between each column's farthest value and its median."""
 
     @classmethod
     def of(cls, glimpse: Glimpse, intercept: bool = True) -> "Extent":
@@ -111,7 +111,11 @@ class Extent:
                 ratios[j] = cls.of(Glimpse.of(np.unique(column[column != 0])[:, None])).reach
         centre = medians * (intercept & ~glimpse.is_coded)
         scale = gaps if (centre == medians).all() else typical_gaps(centre)
-        return cls(medians, gaps, centre, scale, float(ratios.max(initial=1)))
+        return cls(medians, gaps, centre, scale, ratios)
+
+    @property
+    def reach(self) -> float:
+        return float(self.reaches.max(initial=1))
 
     @property
     def has_far_values(self) -> bool:

@@ -13,6 +13,7 @@ from classipy.models.regression.solvers.descent import (
     inverse_root,
     newton_step,
 )
+from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
 from classipy.models.regression.solvers.peaks import Likelihood
@@ -112,7 +113,7 @@ def _stopped_short(objective: GlmDeviance, end: Descent) -> bool:
         return precision.may_hide_a_fall(at, newton_step(at), 1e-6)
 
     # The last derivatives are a step old, so a doubt is worth a pass for fresh ones.
-    far = objective.totals.extent.has_far_values
+    far = precision.reach > FAR_REACH
     return far and in_doubt(end.last) and in_doubt(objective(end.coefficients))
 
 

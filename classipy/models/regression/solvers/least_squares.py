@@ -29,7 +29,7 @@ def _block_squares(
 
 def fit_least_squares(source: Source) -> Estimate:
     """One Newton step from the null model solves it, and a second mends the rounding."""
-    totals = Totals.of(source)
+    totals = Totals.of(source, iterates=False)
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
         coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)

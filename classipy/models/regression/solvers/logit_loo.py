@@ -11,6 +11,7 @@ import numpy as np
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.models.regression.solvers.descent import inverse_root
+from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.products import Columns, predicted, working_columns
@@ -108,7 +109,7 @@ class _Refits:
 def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
     """Each row's scores under the fit without it; a row of NaN where only a refit can tell."""
     # A far value can hold a refit's steps back until they look settled.
-    if estimate.totals.extent.has_far_values or not estimate.converged or not estimate.basis.rank:
+    if estimate.totals.reach > FAR_REACH or not estimate.converged or not estimate.basis.rank:
         return None
     basis, n_equations = estimate.basis, len(estimate.working)
     offset = 0 if sample.offset is None else sample.offset

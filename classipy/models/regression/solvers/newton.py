@@ -1,5 +1,6 @@
 """What a regression knows before its first Newton step, and the estimate that it ends in."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,8 @@ from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
 
 MAX_COEFFICIENTS = 10_000
+MAX_HIDDEN_REACH = 1e13
+"""Past this, an orthogonal polynomial holds the ordinary rows' curve in under three digits."""
 
 
 def check_size(layout: Layout, name: str) -> None:
@@ -33,6 +36,23 @@ def check_size(layout: Layout, name: str) -> None:
             f"This model has {count:,} coefficients, and {name} takes at most "
             f"{MAX_COEFFICIENTS:,}. Use fewer terms, or glmnet, nsc or dlda."
         )
+
+
+def _hidden_reach(layout: Layout, extent: Extent) -> float:
+    """The reach of the raw powers behind orthogonal polynomials, whose columns do not show it."""
+    hidden, reaches = 1.0, dict(zip(layout.names, extent.reaches.tolist(), strict=True))
+    for name, own in reaches.items():
+        if match := re.fullmatch(r"(poly\(.*\))(\d+)", name):
+            linear, degree = reaches.get(match[1] + "1", 1), int(match[2])
+            power = 10 ** min(degree * np.log10(max(linear, 1)), 30)
+            if linear > 10 and power > own * np.sqrt(linear):  # a raw power shows its own reach
+                hidden = max(hidden, power)
+                if linear > 100 and power > MAX_HIDDEN_REACH:
+                    raise ClassipyError(
+                        f"{match[1]} has a value so far from the rest that rounding hides the "
+                        "curve of the other rows. Check for a miscoded value, or add raw = TRUE."
+                    )
+    return min(hidden, MAX_HIDDEN_REACH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +97,16 @@ class Totals:
     """The deviance of grouped data's saturated model, as if each trial were a row."""
     log_ways: float
     """The log binomial coefficients of grouped data."""
+    reach: float
+    """The extent's, or more where orthogonal polynomials hide some from an iteration."""
 
     @classmethod
-    def of(cls, source: Source) -> "Totals":
+    def of(cls, source: Source, *, iterates: bool = True) -> "Totals":
         sums = source.total(_Sums.of)
         n_rows, offsets, entropy, log_ways = sums.others.tolist()
         extent = Extent.of(sums.glimpse, source.layout.intercept)
-        return cls(int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways)
+        reach = max(extent.reach, _hidden_reach(source.layout, extent) if iterates else 1)
+        return cls(int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways, reach)
 
     @property
     def shares(self) -> Floats:
@@ -97,7 +120,7 @@ class Totals:
     @property
     def precision(self) -> Precision:
         # The floor is R's 0.1, lowered where tiny weights make every deviance tiny.
-        return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.extent.reach)
+        return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.reach)
 
 
 def pending_step(at: Derivatives) -> Floats | None:

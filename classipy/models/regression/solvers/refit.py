@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from classipy.models.regression.solvers.descent import Derivatives, newton_step
+from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.newton import Estimate, Totals
@@ -41,7 +42,7 @@ def quick_refit(
     if (link and not LINKS[link].canonical) or source.offset is not None:
         return None
     rough = _fit_to_a_few(source, maximise) if source.layout.intercept else None
-    if rough is None or (totals := Totals.of(source)).extent.has_far_values:
+    if rough is None or (totals := Totals.of(source)).reach > FAR_REACH:
         return None
     objective, point = plain_deviance(source, totals, link, rough.basis), rough.solution
     at = informed = objective(point)
