@@ -75,7 +75,8 @@ def _sphered(points: Floats, layout: Layout, k: int) -> tuple[Floats, Floats]:
         )
     root *= np.sign(root.diagonal())[:, None] / np.sqrt(len(points) - 1)
     # Column by column, so that equal rows stay exactly equal, wherever they stand.
-    return np.einsum("ij,jk->ik", centred, invert_root(root)), root
+    # A mean would follow a far value, and round the other rows together.
+    return np.einsum("ij,jk->ik", points - np.median(points, axis=0), invert_root(root)), root
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ def _poly(train, values):
 
     root = np.linalg.qr(powers(train), mode="r")
     weights = np.linalg.inv(root * np.sign(root.diagonal())[:, None])[:, 1:]
-    return (powers(values)[:, :, None] * weights).sum(axis=1)
+    columns = (powers(values)[:, :, None] * weights).sum(axis=1)
+    return columns * (np.abs(columns) > 1e-15)  # exactly zero at a root
 
 
 CALLS = {

@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import permutations
 
 import numpy as np
+from scipy import special
 
 from classipy.numerics.arrays import Floats, quartiles
 from classipy.numerics.blocks import for_each
@@ -16,6 +17,8 @@ from classipy.numerics.generative import LOG_2PI
 MOST_PLUG_IN_COLUMNS = 20
 # The rule visits every pair of rows. Beyond this many it takes a part, and rescales the result.
 MOST_PLUG_IN_ROWS = 2000
+# In pilot bandwidths. Only the pilot of a single column can leave a row much farther out.
+FAR = 100
 
 
 def normal_scale(white: Floats) -> Floats:
@@ -37,6 +40,12 @@ def _mean_fourth_derivative(white: Floats, pilot: float, *, of_laplacian: bool) 
     """
     n, d = white.shape
     z = white / pilot
+    if d == 1 and np.abs(z).max() > FAR:
+        # The powers would cancel to rounding, so take the gaps themselves.
+        gaps = (z - z.T).clip(-40, 40)
+        hermite = special.eval_hermitenorm(order := 4 + 2 * of_laplacian, gaps)
+        mean = np.mean(hermite * np.exp(-(gaps**2 + LOG_2PI) / 2))
+        return np.full((1, 1, 1, 1), mean / pilot ** (order + 1))
     squares = (z[:, :, None] * z[:, None, :]).reshape(n, -1)
     powers = np.hstack([np.ones((n, 1)), z, squares])
     halves = np.vecdot(z, z)[:, None] / 2

@@ -143,7 +143,8 @@ def _line_search(
         slope = float(step @ trial.gradient) if rise < 1e-7 * scale else -np.inf
         # A slight rise that the slope contradicts is rounding.
         is_lower = rise <= noise or slope > -0.9 * promise
-        if is_lower and (abs(slope) <= 0.9 * promise or (length == 1 and slope < 0)):
+        overshot_but_fell = length == 1 and slope < 0 and rise < -noise
+        if overshot_but_fell or (is_lower and abs(slope) <= 0.9 * promise):
             return point, trial
         if is_lower and (slope > 0 or found is None):
             found = point, trial
