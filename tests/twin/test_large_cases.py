@@ -19,7 +19,7 @@ SIZES = [
     (Shape(rows=70_000, levels=33_000), ["naive_bayes"], ["predict", "loocv"]),
     (Shape(rows=700, levels=300, kept_levels=3), EVERY, ["predict", "cv"]),
     (Shape(rows=66_100, levels=33_000, kept_levels=3), ["lda", "multinom"], ALL_CHECKS),
-    # A wide factor's columns are totalled apart from 32 on.
+    # A wide factor's columns stay as codes from 32 on.
     (Shape(rows=300, levels=32), ["glm_binomial", "multinom", "lpm"], ["predict", "loocv"]),
     (Shape(rows=300, levels=33), ["glm_binomial", "multinom", "lpm"], ["predict", "loocv"]),
     # Kernels are merged, neighbours are sorted, and empty cells shrink.

@@ -39,6 +39,22 @@ def test_posteriors_are_the_twins(pair, tally):
     assert tally["cases compared"] >= count / 4
 
 
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("lda", 778477459),  # one class lies far from the others
+        ("dlda", 2132952987),  # a polynomial is zero throughout a level
+        ("hdda", 615200741),  # a huge constant column
+        ("kda-plugin", 1876440912),  # a far value shrinks the pilot
+        ("glmnet", 2855450968),  # a far row that is classified with certainty
+        ("multinom-firth", 14),  # a saturated model
+    ],
+)
+def test_rare_cases(name, seed):
+    (pair,) = [pair for pair in PAIRS if str(pair) == name]
+    assert Trial(pair, seed).run()["cases compared"]
+
+
 def test_every_model_has_a_twin():
     assert {model.name for model in MODELS} == {pair.name for pair in PAIRS}
 

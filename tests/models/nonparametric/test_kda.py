@@ -102,3 +102,10 @@ def test_nearly_collinear_columns_give_the_posteriors_of_uncorrelated_ones():
     data = pd.DataFrame({"y": np.arange(40) % 2, "a": a, "b": b, "c": c})
     fits = [cp.kda(f"y ~ a + b + {term}", data, H="normal") for term in ("c", "I(a + b + c / 1e6)")]
     np.testing.assert_allclose(fits[0].fitted, fits[1].fitted, atol=1e-8)
+
+
+@pytest.mark.parametrize("far", [300, 1e5, 1e16])
+def test_how_far_a_far_value_lies_does_not_move_the_plug_in_bandwidth(far):
+    x, y = np.random.default_rng(0).normal(size=60), np.arange(61) % 2
+    near, found = (cp.kda("y ~ x", {"x": np.r_[value, x], "y": y}).H[0] for value in (20, far))
+    assert_close(found, near.to_numpy(), 1e-9)

@@ -1,5 +1,7 @@
 """A far value must not pass for convergence, in a fit or in any refit."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,3 +158,33 @@ def test_leave_one_out_equals_refits(model, n_classes, kind):
     data = pd.DataFrame({"x": x, "z": z, "y": rows % n_classes})
     refits = [model("y ~ .", data.drop(i)).predict(data.loc[[i]]).posterior for i in rows]
     assert_close(model("y ~ .", data).loocv().posterior, np.vstack(refits), 0, 1e-6)
+
+
+def curved(seed, far):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=100)
+    y = rng.logistic(size=100) < x + 0.3 * x**2
+    x[0], y[0] = far, seed % 2
+    return {"x": x, "y": y}
+
+
+@pytest.mark.parametrize("model", [cp.glm_binomial, cp.multinom])
+@pytest.mark.parametrize(("degree", "far"), [(2, 1e5), (3, 300), (3, 3000), (5, 30), (5, 100)])
+def test_orthogonal_polynomials_reach_the_optimum_of_raw_ones(model, degree, far):
+    for data in (curved(seed, far) for seed in range(8)):
+        raw = model(f"y ~ poly(x, {degree}, raw = TRUE)", data, maxit=200)
+        assert_close(model(f"y ~ poly(x, {degree})", data, maxit=200).deviance, raw.deviance, 1e-7)
+
+
+@pytest.mark.parametrize("model", [cp.glm_binomial, cp.multinom])
+def test_a_polynomial_that_rounds_the_curve_away_is_refused(model):
+    with pytest.raises(cp.ClassipyError, match=r"poly\(x, 2\) has a value so far.*raw = TRUE"):
+        model("y ~ poly(x, 2)", curved(1, 99999999))
+    assert model("y ~ poly(x, 2, raw = TRUE)", curved(1, 99999999)).converged
+
+
+def test_an_estimate_holds_no_rows():
+    data = curved(0, 0) | {"o": np.arange(100) / 7}
+    saved = pickle.dumps(cp.glm_binomial("y ~ x + offset(o)", data)._rule.estimate)
+    # The median stays, as the centre.
+    assert sum(value.tobytes() in saved for value in np.r_[data["x"][1:], data["o"][1::7]]) == 1

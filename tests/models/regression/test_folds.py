@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import classipy as cp
+from classipy.models.regression import likelihood
 from tests.catalogue import made_up
 from tests.support import assert_close
 
@@ -21,3 +22,22 @@ def test_folds_equal_cold_refits(model, n_classes, options, separable):
         refit = model("y ~ poly(x, 2) + z + g", data[folds != fold], **options)
         expected = refit.predict(data[folds == fold], type="probs")
         assert_close(result.loc[expected.index], expected.to_numpy(), 0, 1e-7)
+
+
+@pytest.mark.parametrize(("model", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3)])
+def test_large_folds_start_from_their_own_rows(model, n_classes, monkeypatch):
+    data, folds = made_up(1, 45_000, n_classes), np.arange(45_000) % 3 // 2
+    quick, refits = likelihood.quick_refit, []
+    monkeypatch.setattr(
+        likelihood, "quick_refit", lambda *a: refits.append(quick(*a)) or refits[-1]
+    )
+
+    def held_out(rows):
+        return model("y ~ x + z + g", rows).cv(folds).prediction.posterior[folds == 1]
+
+    found = held_out(data)
+    assert any(refits)
+    refit = model("y ~ x + z + g", data[folds == 0])
+    assert_close(found, refit.predict(data[folds == 1], type="probs").to_numpy(), 0, 1e-8)
+    data.loc[folds == 1, "y"] = data["y"][folds == 1].to_numpy()[::-1]
+    np.testing.assert_array_equal(held_out(data), found)

@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import classipy as cp
+from classipy.models.regression.solvers.firth import PenalisedDeviance
 from tests.support import assert_close
 
 STEPS = np.r_[-np.arange(1, 26), np.arange(1, 26)]
@@ -106,3 +107,16 @@ def test_a_stalled_fit_is_not_told_to_raise_maxit():
             replace(fit._rule.estimate, converged=False, stalled=True)
         )
     assert "maxit" not in str(said[0].message)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_saturated_firth_fit_adds_a_half_to_each_count(seed, monkeypatch):
+    calls, plain = [], PenalisedDeviance.__call__
+    monkeypatch.setattr(
+        PenalisedDeviance, "__call__", lambda *a, **k: calls.append(1) or plain(*a, **k)
+    )
+    x, y = np.random.default_rng(seed).normal(size=(10, 9)), np.arange(10) % 3
+    data = {f"x{j}": column for j, column in enumerate(x.T)} | {"y": y}
+    fitted = cp.multinom("y ~ .", data, method="firth").predict(type="probs")
+    assert_close(fitted, (np.eye(3)[y] + 0.5) / 2.5, 0, 5e-8)
+    assert len(calls) < 2000  # the search does not climb dips that are only rounding

@@ -1,9 +1,12 @@
 """A factor with many levels is multiplied by sums over its levels, with the same results."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import classipy as cp
+from classipy.formula.design import matrix
 from classipy.numerics.coded_matrix import CodedMatrix
 from tests.catalogue import made_up
 from tests.support import assert_close
@@ -34,3 +37,30 @@ def test_refits_on_some_of_the_columns():
     fit = cp.glm_binomial("y ~ x + h + z", data)
     refits = [fit.update(f". ~ . - {term}").deviance for term in ("x", "h", "z")]
     assert_close(fit.drop1()["Deviance"].iloc[1:], refits, 1e-9)
+
+
+@pytest.mark.parametrize("model", [cp.glm_binomial, cp.multinom, cp.lpm])
+def test_a_wide_factor_is_never_written_out(model):
+    data = made_up(0, 100_000, 2).assign(h=np.arange(100_000) % 400)
+    tracemalloc.start()
+    model("y ~ x + factor(h)", data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000 * 400 * 8 / 4
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3), (cp.lpm, 2)]
+)
+@pytest.mark.parametrize("right", ["x + h + k", "k + h * x", "h + x - 1"])
+@pytest.mark.parametrize("n_columns", [matrix.FEWEST_CODED - 1, matrix.FEWEST_CODED])
+def test_codes_change_no_result(model, n_classes, right, n_columns, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = made_up(0, 4000, n_classes)
+    for name in "hk":
+        data[name] = [f"{name}{k}" for k in rng.permutation(len(data)) % (n_columns + 1)]
+    fit = model(f"y ~ {right}", data)
+    monkeypatch.setattr(matrix, "FEWEST_CODED", 1000)
+    plain = model(f"y ~ {right}", data)
+    assert_close(fit.coef, plain.coef.to_numpy(), 1e-9, 1e-11)
+    assert_close(fit.std_errors, plain.std_errors.to_numpy(), 1e-9)

@@ -1,7 +1,7 @@
 """Regressions, by scipy's general optimiser and then textbook Newton steps for the last digits."""
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
 from tests.twin.plain.algebra import centred, independent_columns, lengths, with_ones
 from tests.twin.plain.answers import OPEN, Unsettled, require
@@ -104,6 +104,22 @@ def maximum_likelihood(train, new, link="logit"):
     )
     posterior[at_end > 1e3 * at_start] = OPEN
     return posterior
+
+
+def grouped_logit(x, events, trials, offset):
+    """The fitted probabilities, on the columns as they stand."""
+
+    def loss(coef):
+        eta = x @ coef + offset
+        return trials @ np.logaddexp(0, eta) - events @ eta, (
+            trials * special.expit(eta) - events
+        ) @ x
+
+    def root(coef):
+        p = special.expit(x @ coef + offset)
+        return x * np.sqrt(trials * p * (1 - p))[:, None]
+
+    return special.expit(x @ _newton(loss, root, np.zeros(x.shape[1]), 60) + offset)
 
 
 def firth(train, new):

@@ -40,8 +40,9 @@ class Hessian:
 
     def __post_init__(self) -> None:
         self.width = len(self.p)
-        # The addition outweighs the rounding in 1 - p, which could make the matrix indefinite.
-        self.variances = (self.p * (1.0 - self.p + 1e-15) + 1e-100) * self.weights
+        # The rounding in 1 - p would give a far row curvature, so the other classes are summed.
+        rest = (1 - np.eye(self.width)) @ self.p if self.width > 1 else 1.0 - self.p + 1e-15
+        self.variances = (self.p * rest + 1e-100) * self.weights
 
     def square(self, ids: Ints) -> Floats:
         """The loss's block for coefficients that are sorted by class."""
