@@ -173,3 +173,14 @@ def test_rows_left_out_are_kept_apart_from_the_caller(subset):
     x[:] = z[:] = -1
     for name, values in expected.items():
         np.testing.assert_array_equal(table.read(name), values)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_short_wide_frame_of_mixed_types(together):
+    types = [float, "Float64", "float32", int, "Int64", "uint8", pd.SparseDtype(float), object] * 2
+    types += [float] * 20
+    columns = [pd.Series([j, 1, 1], dtype=dtype, name=f"x{j}") for j, dtype in enumerate(types)]
+    data = pd.concat(columns, axis=1)
+    data = data.copy() if together else data
+    data.loc[2, "x1"] = data.loc[2, "x4"] = pd.NA
+    assert cp.model_matrix("~ . - 1", data).to_numpy().tolist() == [[*range(36)], [1] * 36]

@@ -25,7 +25,7 @@ class Unread:
         """Whether it can be a view of a numpy array. Other columns are immutable."""
         return type(self.series.dtype) in _FIXED_WIDTH
 
-    def array(self) -> Any:
+    def __call__(self) -> Any:
         """The column as a numpy or pandas array, which may share its memory."""
         series, dtype = self.series, self.series.dtype
         if type(dtype) in _INTEGERS and series.null_count():

@@ -17,6 +17,9 @@ from classipy.formula.language.syntax import quoted
 from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints
 
+FEW_ROWS = 200
+"""Up to here, a Python object for each cell costs less than a Series for each column."""
+
 
 @dataclass(frozen=True, eq=False)
 class InputTable:
@@ -57,9 +60,7 @@ class InputTable:
     def array(self, name: str) -> Any:
         if name not in self.arrays:
             raise self.no_column(name)
-        if isinstance(array := self.arrays[name], Unread):
-            array = self.arrays[name] = array.array()
-        elif isinstance(array, partial):  # see `snapshot`
+        if callable(array := self.arrays[name]):  # an `Unread`, or the two parts of a `snapshot`
             array = self.arrays[name] = array()
         return array
 
@@ -114,7 +115,7 @@ def _joined(n_rows: int, rows: Ints, used: Floats, rest: Ints, unused: Floats) -
 
 def _copy(array: Any) -> Any:
     if isinstance(array, Unread):
-        return array.array().copy() if array.may_change else array
+        return array().copy() if array.may_change else array
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         # Its copy() shares the buffers, and those of numbers may be a numpy array's.
         return array.take(np.arange(len(array))) if array.dtype.kind in "fiumM" else array.copy()
@@ -175,17 +176,29 @@ def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
-    if len(frame) >= LONG_COLUMN or frame.shape[1] < 10 or not frame.columns.is_unique:
-        return [bare_array(column) for _, column in frame.items()]
-    # A Series for each of 20,000 columns would take longer than the fit.
+    """A short wide frame is read a type at a time, since a Series for each column is slow."""
     positions = defaultdict(list)
-    for position, dtype in enumerate(frame.dtypes.tolist()):
-        positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
-    arrays = {j: frame.iloc[:, j].array for j in positions.pop(None, ())}
-    for alike in positions.values():
-        values = frame.reindex(columns=frame.columns[alike]).to_numpy()
-        arrays.update(zip(alike, values.T, strict=True))
-    return list(map(arrays.__getitem__, range(len(arrays))))
+    bulk: dict[int, Any] = {}
+    if len(frame) < LONG_COLUMN and frame.shape[1] >= 10:
+        for position, dtype in enumerate(frame.dtypes.tolist()):
+            positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
+        positions.pop(None, None)
+    for dtype, alike in positions.items():
+        if _stored_together(frame, alike):
+            bulk.update(zip(alike, frame.take(alike, axis=1).to_numpy().T, strict=True))
+        elif dtype == np.float64 and len(frame) <= FEW_ROWS:
+            # These columns are stored apart, as by read_csv, and pandas is slow to take them.
+            bulk.update(zip(alike, frame.to_numpy().T[alike].real.astype(dtype), strict=True))
+    if len(bulk) < frame.shape[1] / 2:
+        return [bare_array(column) for _, column in frame.items()]
+    return [bulk[j] if j in bulk else bare_array(frame.iloc[:, j]) for j in range(frame.shape[1])]
+
+
+def _stored_together(frame: pd.DataFrame, columns: list[int]) -> bool:
+    """Judged by the middle two. A wrong guess costs only time."""
+    middle = columns[len(columns) // 2 :][:2]
+    bases = [frame.iloc[:, j].to_numpy().base for j in middle]
+    return bases[0] is bases[-1]
 
 
 def bare_array(series: pd.Series) -> Any:
@@ -244,7 +257,7 @@ def as_array(values: Any, name: str) -> Any:
         large = any(isinstance(v, int | np.integer) and abs(int(v)) > LARGEST_EXACT for v in values)
         return np.fromiter(values, dtype=object) if large else values
     column = None if isinstance(values, pd.Series) else columnar_series(values)
-    return values if column is None else _for_pandas(column.array())
+    return values if column is None else _for_pandas(column())
 
 
 def _frame_of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:

@@ -13,15 +13,7 @@ from classipy.formula.frames.table import InputTable
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
-from classipy.formula.values import (
-    Column,
-    Factor,
-    Kind,
-    Levels,
-    is_missing,
-    level_key,
-    logical,
-)
+from classipy.formula.values import Column, Factor, Kind, Levels, is_missing, level_key, logical
 from classipy.numerics.arrays import Bools, Floats
 
 T = TypeVar("T")
