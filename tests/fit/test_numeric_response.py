@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import classipy as cp
-from classipy.assessment.folds import TrainingSet
+from classipy.assessment.folds import Resample, TrainingSet
 from classipy.fit.base import Fit
 from classipy.fit.method import Method
 from classipy.fit.model import fit_model
@@ -100,7 +100,7 @@ def test_any_numeric_expression(left):
 @pytest.mark.parametrize("right", ["x + g", "poly(w, 2) + x"])
 def test_folds(right):
     data = prepare(f"y ~ {right}", DATA, response="numbers")
-    fold = TrainingSet.of(data).fold(np.arange(40), np.arange(40, 52))
+    fold = TrainingSet.of(data).fold(Resample(np.arange(40, 52)))
     refitted = least_squares(f"y ~ {right}", KEPT[:40])
     assert_close(LeastSquares().train(fold.train), refitted.tidy()["estimate"])
     assert_close(fold.test.y, KEPT["y"][40:])
