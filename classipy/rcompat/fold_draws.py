@@ -1,4 +1,4 @@
-"""The folds and splits that caret and glmnet draw for a given seed."""
+"""The folds and splits that caret, glmnet and pamr draw for a given seed."""
 
 import math
 from collections.abc import Sequence
@@ -61,3 +61,19 @@ def plain_folds(n: int, folds: int, seed: int | None) -> Ints:
 def _caret_stream(seed: int | None) -> RRandom:
     """`train` draws one integer, and seeds the resampling with that."""
     return RRandom(int(RRandom(seed).sample(MAX_INTEGER, 1, replace=True)[0]))
+
+
+def balanced_folds(y: Ints, folds: int, seed: int | None) -> Ints:
+    """Each row's fold, numbered from 1, as `pamr.cv` assigns them.
+
+    Each class is shuffled, then dealt out in rounds that visit the folds in a random order.
+    """
+    stream, counts = RRandom(seed), np.bincount(y)
+    members = [np.flatnonzero(y == k) for k in range(len(counts))]
+    shuffled = [rows[stream.permutation(len(rows))] if len(rows) > 1 else rows for rows in members]
+    rounds = -(-counts.max() // folds)
+    fold_ids = np.empty(len(y), dtype=np.intp)
+    for rows in shuffled:
+        draws = stream.runif(rounds * folds).reshape(rounds, folds)
+        fold_ids[rows] = draws.argsort(axis=1).argsort(axis=1).ravel()[: len(rows)] + 1
+    return fold_ids

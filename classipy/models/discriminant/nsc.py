@@ -28,7 +28,7 @@ from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows, if_in_memory
 from classipy.formula import Design
-from classipy.models.discriminant.solvers.centroids import PATH_LENGTH, Centroids, balanced_folds
+from classipy.models.discriminant.solvers.centroids import PATH_LENGTH, Centroids
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import LinearDiagonalRule
 from classipy.numerics.sample import Sample
@@ -38,6 +38,7 @@ from classipy.plots.kinds import Figure
 from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
 from classipy.plots.points import Variable
+from classipy.rcompat.fold_draws import balanced_folds
 from classipy.rcompat.random_stream import MAX_INTEGER
 
 MOST_DEFAULT_FOLDS = 10

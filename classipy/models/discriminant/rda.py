@@ -336,7 +336,7 @@ def rda(
 ) -> RdaFit:
     """Regularised discriminant analysis, as `klaR::rda`.
 
-    Its own figure, beside `qda`'s, is "search": the cross-validated error of each setting.
+    Its own figures are "density", "contours" and "search", the error of each setting tried.
 
     Parameters
     ----------

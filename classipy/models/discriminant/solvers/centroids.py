@@ -14,7 +14,6 @@ from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import class_moments
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import softmax
-from classipy.rcompat.random_stream import RRandom
 
 PATH_LENGTH = 30
 
@@ -90,19 +89,3 @@ class Centroids:
 
 def _shrink(gaps: Floats, amounts: Floats) -> Floats:
     return gaps - np.minimum(np.maximum(gaps, -amounts[:, None]), amounts[:, None])
-
-
-def balanced_folds(y: Ints, folds: int, seed: int | None) -> Ints:
-    """Each row's fold, numbered from 1, as `pamr.cv` assigns them.
-
-    Each class is shuffled, then dealt out in rounds that visit the folds in a random order.
-    """
-    stream, counts = RRandom(seed), np.bincount(y)
-    members = [np.flatnonzero(y == k) for k in range(len(counts))]
-    shuffled = [rows[stream.permutation(len(rows))] if len(rows) > 1 else rows for rows in members]
-    rounds = -(-counts.max() // folds)
-    fold_ids = np.empty(len(y), dtype=np.intp)
-    for rows in shuffled:
-        draws = stream.runif(rounds * folds).reshape(rounds, folds)
-        fold_ids[rows] = draws.argsort(axis=1).argsort(axis=1).ravel()[: len(rows)] + 1
-    return fold_ids
