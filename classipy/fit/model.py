@@ -1,6 +1,6 @@
 """A fitted model apart from its rows, and the making of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -9,12 +9,12 @@ import pandas as pd
 from classipy.arguments import Data
 from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.call import ROW_CHOICES, ByRow, MethodT, ModelCall
-from classipy.fit.method import RuleT
+from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
 from classipy.formula import Design, Encoded, update_formula
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.stored import GIVE_DATA
-from classipy.formula.frames.table import as_table, refuse_gathering
+from classipy.formula.frames.table import as_table
 from classipy.integrations.dask import is_dask_frame, without_rows
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import posteriors
@@ -64,7 +64,11 @@ def fit_call(
     """Fit to the rows that `choice` takes from `data`."""
     method = call.method
     if is_dask_frame(data) and not method.streams():
-        refuse_gathering(ModelCall(method, {}).text("..."))
+        raise ClassipyError(
+            f"{ModelCall(method, {}).text('...')} needs all the rows in one place, which a Dask "
+            f"frame does not give. {_fitters(lambda kind: kind().streams())} take one; or fit to a "
+            "part, as data.sample(frac=0.01).compute()."
+        )
     design, rows, n_rows, n_dropped = read_rows(
         formula,
         data,
@@ -75,9 +79,21 @@ def fit_call(
         response=method.response,
     )
     if design.has_offset and not method.takes_offset:
-        raise ClassipyError(f"{method.name} has no use for an offset. Take offset() out.")
+        raise ClassipyError(
+            f"{method.name} has no use for an offset. Remove offset() from the formula, or use "
+            f"{_fitters(lambda kind: kind.takes_offset)}."
+        )
     method = method.resolve(design, rows)
     return Model(call, design, method, method.train(rows.training_set()), n_rows, n_dropped), rows
+
+
+def _fitters(wanted: Callable[[Any], bool]) -> str:
+    """For advice: the names of the fitters whose class of method passes a test."""
+    kinds: list[Any] = [Method]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    fitters = (k for k in kinds if k.__module__.startswith("classipy.models") and "name" in vars(k))
+    return ", ".join(sorted({kind.name for kind in fitters if wanted(kind)}))
 
 
 def refit(
