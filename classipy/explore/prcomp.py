@@ -1,12 +1,11 @@
 """Principal components, to shrink many predictors to a few before classifying."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from classipy.arguments import Axes, Data, documented
 from classipy.display import (
@@ -22,21 +21,47 @@ from classipy.display.leading_rows import ROWS_PRINTED_WHEN_CUT
 from classipy.display.tables import MAX_CELLS
 from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_count, check_flag
-from classipy.explore.component_figures import plot_scores, plot_scree
-from classipy.formula import numeric_matrix
+from classipy.formula import as_factor, numeric_matrix
 from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
 from classipy.formula.frames.table import as_table
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import Components, principal_components
-from classipy.plots.kinds import draw_kind
+from classipy.plots.curves import draw_scree
+from classipy.plots.kinds import Figure, draw_kind
+from classipy.plots.palette import class_styles, series_styles
+from classipy.plots.panel import Panel
+from classipy.plots.points import Groups
+from classipy.plots.scores import Score, draw_scores
 
 COMPONENTS_PRINTED_WHEN_CUT = 5
+MOST_COLOURED = 100
+TITLE = "Principal components"
 
 
 def _component_names(count: int) -> list[str]:
     return [f"PC{i + 1}" for i in range(count)]
+
+
+def _grouped(table: pd.DataFrame, by: ArrayLike | None) -> tuple[pd.DataFrame, Groups]:
+    """The rows whose class is known, and their classes."""
+    if by is None:
+        return table, Groups("", series_styles([""]), np.zeros(len(table), dtype=np.intp))
+    codes, labels = as_factor(by, "by")
+    if len(codes) != len(table) or (isinstance(by, pd.Series) and not by.index.equals(table.index)):
+        raise ClassipyError(
+            f"by has {len(codes):,} rows, which are not the {len(table):,} that prcomp was "
+            "given. Pass a column of the same frame, in the same order."
+        )
+    used, places = np.unique(codes[codes >= 0], return_inverse=True)
+    if not 0 < len(used) <= MOST_COLOURED:
+        raise ClassipyError(
+            f"by must hold each row's class, of up to {MOST_COLOURED}, but it has "
+            f"{len(used):,} different values."
+        )
+    name = str(getattr(by, "name", None) or "")
+    return table[codes >= 0], Groups(name, class_styles(labels[used], labels), places)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,18 +123,21 @@ class PrincipalComponents(Printable):
         if is_dask_frame(newdata):
             portable = replace(self, _values=np.empty(0), _index=pd.RangeIndex(0))
             return map_rows(portable.predict, newdata)
-        x, index = (self._values, self._index) if newdata is None else self._read(newdata)
+        x, index = self._values, self._index
+        if newdata is not None:
+            table = as_table(newdata, self._names)
+            x, index = columns_by_name(table, self._names), table.index
+            for name in self._names:
+                check_time_type(name, self._times.get(name), table.array(name))
         scores = self._components.scores(x)
         if not np.isfinite(scores[:, 0]).all():
             refuse_infinite(x, self._names)
         return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
 
-    def _read(self, newdata: Data) -> tuple[Floats, pd.Index]:
-        table = as_table(newdata, self._names)
-        x = columns_by_name(table, self._names)
-        for name in self._names:
-            check_time_type(name, self._times.get(name), table.array(name))
-        return x, table.index
+    @property
+    def _shares(self) -> Floats:
+        with np.errstate(invalid="ignore"):  # constant data has no variance to share out
+            return self._components.sdev**2 / (self._components.sdev**2).sum()
 
     def tidy(self) -> pd.DataFrame:
         """Each component's standard deviation and share of the variance, unrounded.
@@ -118,9 +146,7 @@ class PrincipalComponents(Printable):
         >>> list(cp.prcomp(cp.load_dataset("wines")).tidy())
         ['PC', 'std_dev', 'percent', 'cumulative']
         """
-        sdev = self._components.sdev
-        with np.errstate(invalid="ignore"):  # constant data has no variance to share out
-            shares = sdev**2 / (sdev**2).sum()
+        sdev, shares = self._components.sdev, self._shares
         columns = {"std_dev": sdev, "percent": shares, "cumulative": shares.cumsum()}
         return pd.DataFrame({"PC": np.arange(1, len(sdev) + 1), **columns})
 
@@ -177,22 +203,35 @@ class PrincipalComponents(Printable):
         >>> pca.plot("scores", by=wines["Class"]).get_xlabel()
         'PC1 (36.2%)'
         """
-        shares = self.tidy()["percent"].to_numpy()
-        scree, scores = partial(plot_scree, shares), partial(plot_scores, self.predict, shares)
-        return draw_kind({"scree": scree, "scores": scores}, kind, ax, options)
+        figures: dict[str, Figure] = {"scree": self._draw_scree, "scores": self._draw_scores}
+        return draw_kind(figures, kind, ax, options)
+
+    def _draw_scree(self, ax: Axes | None, n: int = 20, legend: bool = True) -> Axes:
+        n, panel, shares = check_count("n", n), Panel.on(ax), self._shares
+        draw_scree(panel, shares[:n], TITLE)
+        note = f"The first {n:,} of {len(shares):,} components." if n < len(shares) else ""
+        return panel.finish([note], legend=legend)
+
+    def _draw_scores(
+        self,
+        ax: Axes | None,
+        x: Score = None,
+        y: Score = None,
+        by: ArrayLike | None = None,
+        legend: bool = True,
+    ) -> Axes:
+        table, groups = _grouped(self.predict(), by)
+        return draw_scores(ax, table, self._shares, (x, y), groups, TITLE, legend)
 
     def to_frame(self) -> pd.DataFrame:
         """The loadings, as a plain DataFrame."""
         return self.rotation.to_frame()
 
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         sdev, axes = self._components.sdev, self._components.rotation
-        opening: list[Block] = [
-            f"Standard deviations (1, .., p={len(sdev)}):",
-            *vector_lines(format_numbers(sdev)),
-            "",
-            f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):",
-        ]
+        opening = [f"Standard deviations (1, .., p={len(sdev)}):"]
+        opening += vector_lines(format_numbers(sdev))
+        opening += ["", f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):"]
         if axes.size <= MAX_CELLS:
             return [*opening, self.rotation]
         corner = axes[:ROWS_PRINTED_WHEN_CUT, :COMPONENTS_PRINTED_WHEN_CUT]
@@ -237,8 +276,7 @@ def prcomp(
             'prcomp takes no formula. Pass the columns, as prcomp(data[["x", "z"]]).'
         )
     center, scale = check_flag("center", center), check_flag("scale", scale)
-    if rank is not None:
-        rank = check_count("rank", rank)
+    rank = None if rank is None else check_count("rank", rank)
     table = as_table(data)
     x, names, index = numeric_matrix(table)
     if len(x) < 2 or not names:

@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.generative import is_constant
 from classipy.numerics.sample import Sample, Source
 
 Shape = Literal["by_class", "pooled", "diagonal"]
@@ -38,6 +39,11 @@ class Moments:
         if self.shape == "diagonal":
             return self.scatter
         return np.diagonal(self.scatter, axis1=1, axis2=2)
+
+    @property
+    def flat(self) -> Bools:
+        """Whether each column is constant within every class."""
+        return is_constant(self.squares.sum(0), self.counts.sum(), np.abs(self.means).max(0))
 
     @property
     def centre(self) -> Floats:

@@ -1,8 +1,6 @@
 """Diagonal discriminant analysis (Dudoit, Fridlyand and Speed 2002): independent predictors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -13,9 +11,9 @@ from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.display.leading_rows import ROWS_PRINTED_IN_FULL, leading_rows
 from classipy.errors import ClassipyError, listing, warn
-from classipy.fit.generative import GenerativeMethod, MethodT
+from classipy.fit.generative import MethodT
 from classipy.fit.model import fit_model
-from classipy.models.discriminant.gaussian import GaussianFit
+from classipy.models.discriminant.gaussian import GaussianFit, MomentMethod
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.diagonal import DiagonalNormal, LinearDiagonalRule, centre_means
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, is_constant
@@ -29,15 +27,14 @@ STAND_IN_SD = 1e-3
 LEAST_LEFT = 1e-6
 
 
-def _flat_columns(moments: Moments, name: str) -> tuple[Bools, Bools]:
-    """Which columns are constant within every class, and which are so over all the rows."""
-    counts, sizes = moments.counts, np.abs(moments.means).max(axis=0)
-    within = is_constant(moments.squares.sum(axis=0), counts.sum(), sizes)
-    between = counts @ centre_means(counts, moments.means)[1] ** 2
-    overall = within & is_constant(between, counts.sum(), sizes)
+def _constant_overall(moments: Moments, name: str) -> Bools:
+    """Which columns are constant over all the rows."""
+    counts, means = moments.counts, moments.means
+    between = counts @ centre_means(counts, means)[1] ** 2
+    overall = moments.flat & is_constant(between, counts.sum(), np.abs(means).max(axis=0))
     if overall.all():
         raise ClassipyError(f"{name} needs a predictor that varies, but every one is constant.")
-    return within, overall
+    return overall
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +44,9 @@ class DldaRule(LinearDiagonalRule):
 
 
 @dataclass(frozen=True)
-class Dlda(GenerativeMethod[DldaRule]):
+class Dlda(MomentMethod[DldaRule]):
     name = "dlda"
     title = "Diagonal Linear Discriminant Analysis"
-
-    def streams(self) -> bool:
-        return True
 
     def train(self, training: TrainingSet) -> DldaRule:
         moments = class_moments(training.source, "diagonal")
@@ -60,7 +54,7 @@ class Dlda(GenerativeMethod[DldaRule]):
         df = counts.sum() - len(counts)
         if df == 0:
             raise ClassipyError("dlda needs more rows than classes, to see the spread in a class.")
-        flat, constant = _flat_columns(moments, self.name)
+        flat, constant = moments.flat, _constant_overall(moments, self.name)
         squares = np.where(flat, 0, moments.squares.sum(axis=0))
         variances = np.where(flat, (STAND_IN_SD * np.ptp(means, axis=0)) ** 2, squares / df)
         variances[constant] = np.inf
@@ -107,30 +101,23 @@ class DqdaRule(GaussianRule):
     variances: Floats
     """Classes by columns. An infinite variance leaves that column out."""
 
-    @cached_property
-    def normal(self) -> DiagonalNormal:
-        return DiagonalNormal(self.means, self.variances)
-
     def log_densities(self, x: Floats) -> Floats:
-        return self.normal.log_densities(x)
+        return DiagonalNormal(self.means, self.variances).log_densities(x)
 
     def discriminants(self, x: Floats) -> Floats:
         return self.log_posteriors(x) + np.isfinite(self.variances[0]).sum() * LOG_2PI / 2
 
 
 @dataclass(frozen=True)
-class Dqda(GenerativeMethod[DqdaRule]):
+class Dqda(MomentMethod[DqdaRule]):
     name = "dqda"
     title = "Diagonal Quadratic Discriminant Analysis"
-
-    def streams(self) -> bool:
-        return True
 
     def train(self, training: TrainingSet) -> DqdaRule:
         layout, moments = training.source.layout, class_moments(training.source, "diagonal")
         counts, means = moments.counts, moments.means
         check_class_sizes(layout, counts, 2, self.name, "Use dlda, which pools the variances.")
-        _, constant = _flat_columns(moments, self.name)
+        constant = _constant_overall(moments, self.name)
         for k, label in enumerate(layout.classes):
             flat = is_constant(moments.squares[k], counts[k], means[k]) & ~constant
             if flat.any():
@@ -144,7 +131,7 @@ class Dqda(GenerativeMethod[DqdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: DqdaRule) -> Floats:
         """Leaving a row out changes only its own class's means and variances."""
-        normal = rule.normal
+        normal = DiagonalNormal(rule.means, rule.variances)
         width = np.isfinite(normal.variances[0]).sum()
 
         def scores(rows: slice) -> Floats:
@@ -202,9 +189,8 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         ranked: pd.DataFrame = self._by_class(values).T.loc[self.ranking.index]
         return [f"{title}, the best separators first:", *leading_rows(ranked, whole)]
 
-    def _blocks(self) -> Sequence[Block]:
-        blocks: list[Block] = [*self._header(), "Prior probabilities of groups:"]
-        blocks += [named_vector(self.prior), ""]
+    def _blocks(self) -> list[Block]:
+        blocks = [*self._header(), "Prior probabilities of groups:", named_vector(self.prior), ""]
         blocks += self._by_class_blocks("Group means", self._rule.means, ".means")
         if constant := self.constant_predictors:
             blocks += ["", f"Left out as constant: {listing(constant)}"]
@@ -270,9 +256,8 @@ def dlda(
     >>> fit.predict(cp.load_dataset("khan_test")).error_rate
     0.25
     """
-    return DldaFit(
-        *fit_model(Dlda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
-    )
+    method = Dlda(prior)
+    return DldaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))
 
 
 @documented()
@@ -296,6 +281,5 @@ def dqda(
     >>> fit.predict({"Alcohol": 13, "Proline": 600}).posterior.round(4).values.tolist()
     [[0.0101, 0.2884, 0.7015]]
     """
-    return DqdaFit(
-        *fit_model(Dqda(prior), formula, data, subset=subset, na_action=na_action, ref=ref)
-    )
+    method = Dqda(prior)
+    return DqdaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

@@ -4,7 +4,6 @@ Optimal scoring by least squares on a basis is linear discriminant analysis of t
 with the pooled scatter divided by n (Hastie, Tibshirani and Buja 1994), and is computed so.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -15,28 +14,16 @@ import pandas as pd
 from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, format_number
-from classipy.errors import (
-    ClassipyError,
-    CollinearityWarning,
-    check_choice,
-    check_count,
-    check_number,
-    listing,
-    warn,
-)
+from classipy.errors import ClassipyError, check_choice, check_count, check_number
 from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
-from classipy.models.discriminant.solvers.linear_discriminant import (
-    check_spread,
-    left_out_scores,
-    linear_rule,
-)
+from classipy.models.discriminant.solvers.linear import LdaRule, check_spread
 from classipy.models.discriminant.solvers.mars import Hinges, mars
 from classipy.models.discriminant.solvers.orientation import orientation
-from classipy.models.discriminant.solvers.polynomials import Polynomial
+from classipy.models.discriminant.solvers.polynomials import Polynomial, check_rank, check_size
+from classipy.models.discriminant.variates import CanonicalFit, CanonicalRule
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import row_blocks, single_threaded_blas
 from classipy.numerics.moments import Moments, class_moments
@@ -45,7 +32,6 @@ from classipy.numerics.sample import Layout, Sample, Source, Statistic
 from classipy.numerics.scoring import by_rows
 
 MAX_DEGREE = 10
-MAX_POLYNOMIAL_TERMS = 5000
 MAX_MARS_TERMS = 1001
 # As in R, a column with less than this share of its length unexplained is redundant.
 TOLERANCE = 1e-7
@@ -139,71 +125,41 @@ class Fda(GenerativeMethod[FdaRule]):
     def _hinges(self, sample: Sample, moments: Moments) -> Hinges:
         nk = min(max(21, 2 * sample.width + 1), 201) if self.nk is None else self.nk
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
-        oriented = orientation(sample, moments)
-        columns = sample.matrix[:].T[oriented.order]
-        columns *= oriented.signs[oriented.order, None]
-        return mars(columns.T, _class_contrasts(sample), self.degree, nk, penalty).before(oriented)
-
-    def _check_size(self, sample: Sample) -> None:
-        n_terms = math.comb(sample.width + self.degree, self.degree) - 1
-        if n_terms > MAX_POLYNOMIAL_TERMS:
-            raise ClassipyError(
-                f"A polynomial of degree {self.degree} in {sample.width:,} predictors has "
-                f"{n_terms:,} terms, and the limit is {MAX_POLYNOMIAL_TERMS:,}. Lower degree, use "
-                'fewer predictors, or use method="mars" or rda.'
-            )
-
-    def _polynomial(self, sample: Sample, moments: Moments) -> Polynomial:
-        if self.degree == 1:
-            return Polynomial.linear(sample.width)
-        sds = np.sqrt(moments.total_squares / (len(sample) - 1))
-        return Polynomial.of(moments.centre, sds, self.degree)
-
-    def _check_rank(self, sample: Sample, kept: Ints) -> None:
-        names, df = sample.layout.names, len(sample) - sample.n_classes
-        if len(kept) > df:
-            raise ClassipyError(
-                f"fda's polynomial of degree {self.degree} has more terms than the {df:,} degrees "
-                "of freedom within classes, so it would fit any labels exactly. Lower degree, use "
-                'fewer predictors, or use method="mars", rda or dlda.'
-            )
-        if np.count_nonzero(kept < len(names)) < len(names):
-            explained = [names[j] for j in np.setdiff1d(np.arange(len(names)), kept)]
-            warn(
-                f"The predictors are collinear: earlier ones explain {listing(explained)}, which "
-                "fda leaves out. Remove the redundant terms from the formula.",
-                CollinearityWarning,
-            )
+        signs, order = orientation(sample, moments)
+        columns = sample.matrix[:].T[order]
+        columns *= signs[order, None]
+        hinges = mars(columns.T, _class_contrasts(sample), self.degree, nk, penalty)
+        return hinges.before(signs, order)
 
     def train(self, training: TrainingSet) -> FdaRule:
-        sample = training.sample
-        polynomial = self.method == "polyreg"
+        sample, polynomial = training.sample, self.method == "polyreg"
         if polynomial:
-            self._check_size(sample)
+            check_size(sample, self.degree)
         linear = polynomial and self.degree == 1
         with single_threaded_blas():
             plain = class_moments(sample, "pooled" if linear else "diagonal")
             check_spread(self.name, sample.layout, plain)
-            basis = self._polynomial(sample, plain) if polynomial else self._hinges(sample, plain)
+            basis = Polynomial.of(plain, self.degree) if polynomial else self._hinges(sample, plain)
             source = sample if linear else _Expanded(sample, basis)
             moments = plain if linear else class_moments(source, "pooled")
             kept, root = _independent_root(source, moments)
             if polynomial:
-                self._check_rank(sample, kept)
+                check_rank(sample, self.degree, kept)
             prior, root = self.prior_for(plain.counts), root / np.sqrt(len(sample))
-            means, whitening = moments.means[:, kept], invert_root(root)
-            groups = linear_rule(prior, plain.counts, means, root, whitening, canonical=True)
+            means = moments.means[:, kept]
+            groups = LdaRule(prior, plain.counts, means, root, invert_root(root), canonical=True)
         return FdaRule(prior, plain.counts, plain.means, groups, basis.select(kept))
 
     def leave_one_out(self, sample: Sample, rule: FdaRule) -> Floats | None:
         """A polynomial basis spans the same columns without any one row, so lda's formula holds."""
-        exact_fit = (LEAST_SPREAD * rule.groups.svd[0]) ** 2 * sample.n_classes > len(sample) / 2
+        _, svd = rule.groups.directions
+        exact_fit = (LEAST_SPREAD * svd[0]) ** 2 * sample.n_classes > len(sample) / 2
         if self.method == "mars" or exact_fit:
             return None
         expand = _Expanded(sample, rule.basis).expand
 
         def scores(rows: slice) -> Floats:
-            return left_out_scores(expand(sample.take(rows)), rule.groups, len(sample), 1e-6)
+            return rule.groups.left_out(expand(sample.take(rows)), len(sample), 1e-6)
 
         return by_rows(scores, (len(sample), sample.n_classes), len(rule.basis))
 

@@ -10,7 +10,7 @@ from scipy import special
 
 from classipy.arguments import Label, NaAction, Prior, Subset, documented
 from classipy.display import Block, Table, matrix_table
-from classipy.fit.generative import GenerativeFit, MethodT
+from classipy.fit.generative import GenerativeFit, GenerativeMethod, MethodT
 from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
 from classipy.numerics.diagonal import centre_means
@@ -35,8 +35,27 @@ class Options(TypedDict, total=False):
     ref: Label
 
 
-class GaussianFit(GenerativeFit[MethodT, RuleT]):
+class MomentMethod(GenerativeMethod[RuleT]):
+    """A method that needs only totals over the rows, and so takes them in partitions."""
+
+    def streams(self) -> bool:
+        return True
+
+
+class MeansFit(GenerativeFit[MethodT, RuleT]):
     """A generative fit with a mean for each class and predictor."""
+
+    @property
+    def means(self) -> Table:
+        """The mean of each predictor in each class."""
+        return self._by_class(self._rule.means)
+
+    def _square(self, matrix: Floats) -> Table:
+        return matrix_table(pd.DataFrame(matrix, self._names, self._names))
+
+
+class GaussianFit(MeansFit[MethodT, RuleT]):
+    """A fit whose means have standard errors."""
 
     def _figures(self) -> dict[str, Figure]:
         return super()._figures() | self._density_figures()
@@ -47,11 +66,6 @@ class GaussianFit(GenerativeFit[MethodT, RuleT]):
 
         Both broadcast to classes by predictors.
         """
-
-    @property
-    def means(self) -> Table:
-        """The mean of each predictor in each class."""
-        return self._by_class(self._rule.means)
 
     @property
     def counts(self) -> pd.Series:
@@ -95,10 +109,7 @@ class GaussianFit(GenerativeFit[MethodT, RuleT]):
         """
         return self._tidy_by_class(estimate=self._rule.means, std_error=self._mean_errors())
 
-    def _square(self, matrix: Floats) -> Table:
-        return matrix_table(pd.DataFrame(matrix, self._names, self._names))
-
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", "Group means:", self.means]
 
     def _summary_opening(self) -> list[Block]:

@@ -4,7 +4,6 @@ Each class is normal, with free variances `a` along its own few leading axes and
 in all other directions.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,10 +15,11 @@ from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import ClassipyError, check_number
-from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
+from classipy.models.discriminant.gaussian import MeansFit
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import oriented
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes
@@ -49,6 +49,8 @@ class Subspace:
     """Of the sample covariance: one for each row or column, whichever are fewer."""
     axes: Floats
     """Columns by dimensions."""
+    a: Floats
+    b: float
 
     @classmethod
     def of(cls, root: Floats, mean: Floats, threshold: float) -> Self:
@@ -62,16 +64,8 @@ class Subspace:
         eigenvalues = np.append(sds**2, [0.0] * wide)
         kept = slice(max(scree_dimension(eigenvalues, threshold), 0))
         axes = (directions[kept] @ root).T / sds[kept] if wide else directions[kept].T
-        return cls(eigenvalues, oriented(axes))
-
-    @property
-    def a(self) -> Floats:
-        return self.eigenvalues[: self.axes.shape[1]]
-
-    @property
-    def b(self) -> float:
-        width, dimension = self.axes.shape
-        return float(self.eigenvalues[dimension:].sum() / (width - dimension))
+        b = float(eigenvalues[kept.stop :].sum() / (len(mean) - kept.stop))
+        return cls(eigenvalues, oriented(axes), eigenvalues[kept], b)
 
     def log_density(self, centred: Floats) -> Floats:
         """For columns by rows, measured from the class mean. The input is overwritten."""
@@ -95,11 +89,11 @@ class HddaRule(GaussianRule):
         return self.log_posteriors(x) + x.shape[1] * LOG_2PI / 2
 
 
-def _means_and_roots(sample: Sample) -> tuple[Floats, Sequence[Floats]]:
+def _means_and_roots(sample: Sample) -> tuple[Floats, list[Floats]]:
     """Each class's mean and a root of its scatter, which is never larger than the data."""
     if len(sample) > sample.n_classes * sample.width:
         moments = class_moments(sample, "by_class")
-        return moments.means, scatter_roots(sample, moments)
+        return moments.means, list(scatter_roots(sample, moments))
     means, roots = [], []
     for columns in columns_by_class(sample):
         first, others = columns[:, 0], columns.T[1:]
@@ -140,18 +134,13 @@ class Hdda(GenerativeMethod[HddaRule]):
         return replace(super().resolve(design, rows), threshold=threshold)
 
 
-class HddaFit(GenerativeFit[Hdda, HddaRule]):
+class HddaFit(MeansFit[Hdda, HddaRule]):
     """The result of `hdda`."""
 
     @property
     def threshold(self) -> float:
         """The scree test's threshold."""
         return self._method.threshold
-
-    @property
-    def means(self) -> Table:
-        """The mean of each predictor in each class."""
-        return self._by_class(self._rule.means)
 
     @property
     def d(self) -> pd.Series:
@@ -183,8 +172,9 @@ class HddaFit(GenerativeFit[Hdda, HddaRule]):
 
     def _ragged(self, rows: list[Floats], stem: str) -> Table:
         frame = pd.DataFrame(list(map(pd.Series, rows)), self._labels)
-        frame.columns = pd.Index(_numbered(stem, frame.shape[1]))
-        return matrix_table(frame, digits=4, na="")
+        return matrix_table(
+            frame.set_axis(_numbered(stem, frame.shape[1]), axis=1), digits=4, na=""
+        )
 
     def tidy(self) -> pd.DataFrame:
         """Each class's variances: `a1`, `a2`, ... along its axes, and `b` outside them.
@@ -195,24 +185,16 @@ class HddaFit(GenerativeFit[Hdda, HddaRule]):
         0  setosa   a1     0.232
         1  setosa    b     0.024
         """
-        rows = [
-            (label, term, estimate)
-            for label, each in zip(self.levels, self._rule.subspaces, strict=True)
-            for term, estimate in zip(
-                [*_numbered("a", len(each.a)), "b"], [*each.a, each.b], strict=True
-            )
-        ]
+        rows = []
+        for label, each in zip(self.levels, self._rule.subspaces, strict=True):
+            rows += [(label, f"a{i + 1}", a) for i, a in enumerate(each.a)] + [(label, "b", each.b)]
         return pd.DataFrame(rows, columns=["class", "term", "estimate"])
 
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         shares = [each.a.sum() / each.eigenvalues.sum() for each in self._rule.subspaces]
         columns = {"Dimension": self.d, "Share of variance": shares, "Variance outside": self.b}
-        return [
-            *super()._blocks(),
-            "",
-            f"Subspaces in {len(self._names):,} predictors (scree test at {self.threshold:g}):",
-            matrix_table(pd.DataFrame(columns), digits=4),
-        ]
+        title = f"Subspaces in {len(self._names):,} predictors (scree test at {self.threshold:g}):"
+        return [*super()._blocks(), "", title, matrix_table(pd.DataFrame(columns), digits=4)]
 
     def summary(self) -> Report:
         """The subspaces, the variances along their axes, and the training error.

@@ -1,8 +1,6 @@
 """Linear discriminant analysis: normal classes that share one covariance matrix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, Unpack, overload
 
 import numpy as np
@@ -14,35 +12,24 @@ from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, anova_table, named_vector
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
-from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
-from classipy.formula import Encoded
-from classipy.models.discriminant.gaussian import HELP, GaussianFit, Options
-from classipy.models.discriminant.solvers.linear_discriminant import (
-    TOLERANCE,
-    LdaRule,
-    left_out_scores,
-    linear_rule,
-    pooled_covariance,
-)
-from classipy.models.discriminant.variates import Variates
+from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
+from classipy.models.discriminant.solvers.linear import TOLERANCE, LdaRule, pooled_covariance
+from classipy.models.discriminant.variates import Variates, VariatesFit
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
-from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True)
-class Lda(GenerativeMethod[LdaRule]):
+class Lda(MomentMethod[LdaRule]):
     name = "lda"
     title = "Linear Discriminant Analysis"
 
-    def streams(self) -> bool:
-        return True
-
     def train(self, training: TrainingSet) -> LdaRule:
         moments, root, whitening = pooled_covariance(self.name, training.source)
-        prior = self.prior_for(moments.counts)
-        return linear_rule(prior, moments.counts, moments.means, root, whitening)
+        return LdaRule(
+            self.prior_for(moments.counts), moments.counts, moments.means, root, whitening
+        )
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
         df, rank = len(sample) - sample.n_classes, rule.whitening.shape[1]
@@ -55,33 +42,20 @@ class Lda(GenerativeMethod[LdaRule]):
             spreads[rank:].max(initial=0) > TOLERANCE**2 or (np.abs(outside) > 1e-7 * sds).any()
         ):
             return None
-        least_left = max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6)
-        return left_out_scores(sample, rule, df, least_left)
+        return rule.left_out(sample, df, max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6))
 
 
-class LdaFit(GaussianFit[Lda, LdaRule]):
+class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
     """The result of `lda`."""
 
     @property
     def _variates(self) -> Variates:
-        return Variates("LD", self._rule.projection, self._rule.svd)
-
-    def _figures(self) -> dict[str, Figure]:
-        scores = partial(self._variates.plot, self._rows, self._method.figure_title)
-        return {"scores": scores} | super()._figures()
-
-    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
-        return self._variates.scores(rows)
-
-    @property
-    def scaling(self) -> Table:
-        """The coefficients of the linear discriminants: predictors by directions."""
-        return self._variates.table(self._rule.projection.slopes, self._names)
+        return Variates("LD", *self._rule.directions)
 
     @property
     def svd(self) -> pd.Series:
         """Along each discriminant, the ratio of the spread between classes to that within."""
-        return pd.Series(self._rule.svd, self._variates.names, name="svd", copy=True)
+        return pd.Series(self._variates.svd, self._variates.names, name="svd", copy=True)
 
     @property
     def covariance(self) -> Table:
@@ -106,20 +80,14 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)
 
-    def _f_tests(self) -> Table:
-        tests, between, within = self._one_way(), len(self._labels) - 1, self._variances()[1]
-        tests["Pr(>F)"] = special.fdtrc(between, within, tests["F value"])
-        freedom = f"{between} and {within:.0f} degrees of freedom"
-        return anova_table(tests, [f"Do the group means differ? F tests on {freedom}:"])
-
     def _discriminant_blocks(self) -> list[Block]:
         blocks: list[Block] = ["Coefficients of linear discriminants:", self.scaling]
-        if len(self._rule.svd) > 1:
+        if len(self._variates.svd) > 1:
             shares = self.svd**2 / (self.svd**2).sum()
             blocks += ["", "Proportion of trace:", named_vector(shares.round(4))]
         return blocks
 
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", *self._discriminant_blocks()]
 
     def summary(self) -> "LdaSummary":
@@ -130,7 +98,10 @@ class LdaFit(GaussianFit[Lda, LdaRule]):
         >>> fit.summary().f_tests["F value"].round(1).tolist()
         [119.3, 49.2, 1180.2, 960.0]
         """
-        tests = self._f_tests()
+        frame, between, within = self._one_way(), len(self._labels) - 1, self._variances()[1]
+        frame["Pr(>F)"] = special.fdtrc(between, within, frame["F value"])
+        freedom = f"{between} and {within:.0f} degrees of freedom"
+        tests = anova_table(frame, [f"Do the group means differ? F tests on {freedom}:"])
         closing = [*self._discriminant_blocks(), "", *self._training_blocks()]
         return LdaSummary([*self._summary_opening(), tests, "", *closing], tests)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ from classipy.fit.generative import GenerativeMethod, in_level_order
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.discriminant.canonical import CanonicalFit, CanonicalRule
-from classipy.models.discriminant.solvers.linear_discriminant import linear_rule, pooled_covariance
+from classipy.models.discriminant.solvers.linear import LdaRule, pooled_covariance
 from classipy.models.discriminant.solvers.mixtures import EMPTY, Subclasses
 from classipy.models.discriminant.solvers.orientation import orientation
+from classipy.models.discriminant.variates import CanonicalFit, CanonicalRule
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.roots import invert_root
@@ -49,10 +49,8 @@ class MdaRule(CanonicalRule):
         return totals.T
 
     def log_posteriors(self, x: Floats) -> Floats:
-        shape = (len(x), len(self.prior))
-        return by_rows(
-            lambda r: self._by_class(self.groups.log_posteriors(x[r])), shape, len(self.owners)
-        )
+        shape, scores = (len(x), len(self.prior)), self.groups.log_posteriors
+        return by_rows(lambda rows: self._by_class(scores(x[rows])), shape, len(self.owners))
 
     def log_densities(self, x: Floats) -> Floats:
         return self._by_class(self.groups.log_densities(x) + np.log(self.shares))
@@ -92,17 +90,16 @@ class Mda(GenerativeMethod[MdaRule]):
             problem = Subclasses(sample, means, whitening, subclasses)
             signs, order = orientation(sample, moments)
             to_standard = (unwhitening * signs / np.linalg.norm(root, axis=0))[:, order]
-            start = problem.start(to_standard, self.tries, self.seed)
-            mixture = problem.em(start, self.iter)
+            mixture = problem.em(problem.start(to_standard, self.tries, self.seed), self.iter)
             kept = mixture.sizes > EMPTY
             owners, sizes = np.repeat(np.arange(len(counts)), subclasses)[kept], mixture.sizes[kept]
             prior, shares = self.prior_for(counts), sizes / np.bincount(owners, sizes)[owners]
             centres = means[owners] + mixture.means[kept] @ unwhitening
             within = np.linalg.cholesky(mixture.covariance).T
             root, whitening = within @ unwhitening, whitening @ invert_root(within)
-            groups = linear_rule(
-                prior[owners] * shares, sizes, centres, root, whitening, canonical=True
-            )
+        # The subclasses' counts are expected ones, not whole.
+        weights, expected = prior[owners] * shares, cast(Ints, sizes)
+        groups = LdaRule(weights, expected, centres, root, whitening, canonical=True)
         return MdaRule(prior, counts, means, groups, owners, shares)
 
     def resolve(self, design: Design, rows: Rows) -> Self:
@@ -150,8 +147,7 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
     @property
     def covariance(self) -> Table:
         """The covariance matrix that all the subclasses share."""
-        root = self._rule.groups.root
-        return matrix_table(pd.DataFrame(root.T @ root, self._names, self._names))
+        return self._square(self._rule.groups.root.T @ self._rule.groups.root)
 
     @property
     def deviance(self) -> float:
@@ -165,7 +161,7 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
 
         return float(abs(2 * by_rows(log_posteriors, (len(sample),), sample.width).sum()))
 
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", f"Deviance: {format_number(round(self.deviance, 3))} "]
 
     def _model_blocks(self) -> list[Block]:

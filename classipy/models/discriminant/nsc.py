@@ -8,15 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import (
-    Axes,
-    Data,
-    Label,
-    NaAction,
-    Prior,
-    Subset,
-    documented,
-)
+from classipy.arguments import Axes, Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.fold_loop import FoldLog, over_folds
 from classipy.assessment.folds import Fold, TrainingSet, resamples_of
 from classipy.assessment.metrics import ERROR, totals_by_blocks
@@ -24,10 +16,11 @@ from classipy.display import Block, Report, Table, format_number, frame_table, m
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.fit.figures.groups import styles_of
-from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows, if_in_memory
 from classipy.formula import Design
+from classipy.models.discriminant.gaussian import MeansFit
 from classipy.models.discriminant.solvers.centroids import PATH_LENGTH, Centroids
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import LinearDiagonalRule
@@ -97,9 +90,8 @@ class Nsc(GenerativeMethod[NscRule]):
     def _rule(self, found: Centroids, threshold: float) -> NscRule:
         prior, gaps = self.prior_for(found.counts), found.shrunken(threshold) * found.sds
         variances = np.where(found.dropout > threshold, found.sds**2, np.inf)
-        return NscRule(
-            prior, found.counts, found.means, found.centre, gaps, variances, found, threshold
-        )
+        normals = found.counts, found.means, found.centre, gaps, variances
+        return NscRule(prior, *normals, found, threshold)
 
     def train(self, rows: TrainingSet) -> NscRule:
         found = Centroids.of(rows.sample)
@@ -125,24 +117,19 @@ class Nsc(GenerativeMethod[NscRule]):
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         method = super().resolve(design, rows)
-        if method.threshold is not None:
-            method = replace(method, threshold=check_number("threshold", method.threshold, 0))
-        if method.folds is not None:
-            method = replace(method, folds=check_count("folds", method.folds, 2))
-        if method.seed is not None:
-            check_count("seed", method.seed, -MAX_INTEGER, MAX_INTEGER)
-        return method
+        threshold = None if self.threshold is None else check_number("threshold", self.threshold, 0)
+        folds = None if self.folds is None else check_count("folds", self.folds, 2)
+        if self.seed is not None:
+            check_count("seed", self.seed, -MAX_INTEGER, MAX_INTEGER)
+        return replace(method, threshold=threshold, folds=folds)
 
 
-class NscFit(GenerativeFit[Nsc, NscRule]):
+class NscFit(MeansFit[Nsc, NscRule]):
     """The result of `nsc`."""
 
     def _figures(self) -> dict[str, Figure]:
-        own: dict[str, Figure] = {
-            "thresholds": self._draw_errors,
-            "centroids": self._draw_centroids,
-        }
-        return own | super()._figures()
+        own = {"thresholds": self._draw_errors, "centroids": self._draw_centroids}
+        return {**own, **super()._figures()}
 
     def _draw_errors(self, ax: Axes | None, legend: bool = True) -> Axes:
         table, panel = self.path, Panel.on(ax)
@@ -164,9 +151,8 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         gaps = np.where(gaps == 0, np.nan, gaps)
         panel = Panel.on(ax, intervals_size(len(shown), 1))
         name, ends = "Shrunken distance from the overall mean, in SDs", (0 * gaps, gaps)
-        draw_intervals(
-            panel, list(shown.index), styles, gaps, ends, name, self._method.figure_title
-        )
+        title = self._method.figure_title
+        draw_intervals(panel, list(shown.index), styles, gaps, ends, name, title)
         note = f"The strongest {len(shown)} of {len(survivors):,} surviving predictors."
         notes = [note] * (len(shown) < len(survivors))
         return panel.finish(notes, self._design.response_name, legend)
@@ -187,13 +173,8 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         return pd.Series(self._rule.centroids.sds, self._names, name="sd", copy=True)
 
     @property
-    def means(self) -> Table:
-        """The mean of each predictor in each class, before shrinking."""
-        return self._by_class(self._rule.means)
-
-    @property
     def centroids(self) -> Table:
-        """The shrunken means."""
+        """The shrunken means. `means` has them before shrinking."""
         return self._by_class(self._rule.centre + self._rule.gaps)
 
     @property
@@ -264,10 +245,8 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         rule, survivors = self._rule, self.survivors
         chosen = f"Threshold: {format_number(self.threshold, 4)}"
         if rule.fold_ids is not None and rule.cv_errors is not None:
-            chosen += (
-                f" (the largest with the least error, {rule.cv_errors.min():.4g}, in "
-                f"{len(np.unique(rule.fold_ids))}-fold CV)"
-            )
+            least, folds = rule.cv_errors.min(), len(np.unique(rule.fold_ids))
+            chosen += f" (the largest with the least error, {least:.4g}, in {folds}-fold CV)"
         count = f"Surviving predictors: {len(survivors):,} of {len(rule.variances):,}"
         blocks = [*super()._blocks(), "", chosen, count]
         if len(survivors) == 0:
@@ -286,8 +265,8 @@ class NscFit(GenerativeFit[Nsc, NscRule]):
         Surviving predictors: 52 of 2,308
         ...
         """
-        path: list[Block] = ["Path of thresholds:", self.path]
-        return Report([*self._blocks(), "", *path, "", *self._training_blocks()])
+        closing = self._training_blocks()
+        return Report([*self._blocks(), "", "Path of thresholds:", self.path, "", *closing])
 
 
 @documented()

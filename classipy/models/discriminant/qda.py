@@ -1,6 +1,7 @@
 """Quadratic discriminant analysis: normal classes, each with its own covariance matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Unpack, overload
 
 import numpy as np
@@ -12,9 +13,8 @@ from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Tables
 from classipy.errors import ClassipyError, listing
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
-from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
-from classipy.models.discriminant.gaussian import HELP, GaussianFit, Options
+from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import class_counts, class_moments
@@ -32,8 +32,10 @@ PANEL = 36
 class QdaRule(GaussianRule):
     roots: Floats
     """For each class, the triangle R whose R'R is the covariance."""
-    whitenings: Floats
-    """The inverses of the roots."""
+
+    @cached_property
+    def whitenings(self) -> Floats:
+        return np.array([invert_root(root) for root in self.roots])
 
     @property
     def log_determinants(self) -> Floats:
@@ -68,8 +70,7 @@ def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) 
     if len(faulty) == 0:
         faulty = np.setdiff1d(np.arange(len(mean)), independent_columns(root, noise))
         trouble = "these predictors are collinear with earlier ones"
-        before = root[:, : faulty[0]]
-        parts = np.linalg.lstsq(before / lengths[: faulty[0]], root[:, faulty[0]])[0]
+        parts = np.linalg.lstsq(root[:, : faulty[0]] / lengths[: faulty[0]], root[:, faulty[0]])[0]
         sources = np.flatnonzero(np.abs(parts) > 1e-4 * lengths[faulty[0]])
         trouble += f" (such as {listing([layout.names[j] for j in sources])})"
     raise ClassipyError(
@@ -80,12 +81,9 @@ def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) 
 
 
 @dataclass(frozen=True)
-class Qda(GenerativeMethod[QdaRule]):
+class Qda(MomentMethod[QdaRule]):
     name = "qda"
     title = "Quadratic Discriminant Analysis"
-
-    def streams(self) -> bool:
-        return True
 
     def train(self, training: TrainingSet) -> QdaRule:
         source = training.source
@@ -97,8 +95,7 @@ class Qda(GenerativeMethod[QdaRule]):
         for k, root in enumerate(roots):
             _check_rank(layout, k, root, counts[k], moments.means[k])
         roots /= np.sqrt(counts - 1)[:, None, None]
-        whitenings = np.array([invert_root(root) for root in roots])
-        return QdaRule(self.prior_for(counts), counts, moments.means, roots, whitenings)
+        return QdaRule(self.prior_for(counts), counts, moments.means, roots)
 
     def leave_one_out(self, sample: Sample, rule: QdaRule) -> Floats:
         """Leaving a row out changes only its own class's mean and, by rank one, covariance."""

@@ -1,6 +1,6 @@
 """Regularised discriminant analysis: covariances between those of qda, lda and a sphere."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,15 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import (
-    Axes,
-    Data,
-    Label,
-    NaAction,
-    Prior,
-    Subset,
-    documented,
-)
+from classipy.arguments import Axes, Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.fold_loop import FoldLog, over_folds
 from classipy.assessment.folds import Fold, TrainingSet, resamples_of
 from classipy.assessment.metrics import BRIER, ERROR, totals_by_blocks
@@ -28,14 +20,14 @@ from classipy.fit.rows import Rows
 from classipy.formula import Design
 from classipy.models.discriminant.gaussian import GaussianFit
 from classipy.models.discriminant.qda import QdaRule
-from classipy.models.discriminant.solvers.regularised import Covariances, Span
+from classipy.models.discriminant.solvers.linear import LdaRule
+from classipy.models.discriminant.solvers.regularised import Covariances, OnSplitRows, Span
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, row_blocks, single_threaded_blas
 from classipy.numerics.generative import GaussianRule
 from classipy.numerics.moments import class_moments
-from classipy.numerics.roots import invert_root
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import Affine, softmax
+from classipy.numerics.scoring import softmax
 from classipy.plots.curves import draw_grid
 from classipy.plots.kinds import Figure
 from classipy.plots.panel import Panel
@@ -66,11 +58,9 @@ class RdaRule(GaussianRule):
             return super().log_posteriors(x)
         # The classes share the quadratic term. It is left out, since for a far row its rounding
         # error would exceed the linear terms.
-        means, whitening = self.inside.means, self.inside.whitenings[0]
-        centre = self.prior @ means
-        centroids = (means - centre) @ whitening
-        shift = self.log_prior - np.vecdot(centroids, centroids) / 2
-        return Affine.of(centre, whitening @ centroids.T, shift)(self.span.split(x)[0])
+        means, root, whitening = self.inside.means, self.inside.roots[0], self.inside.whitenings[0]
+        shared = LdaRule(self.prior, self.counts, means, root, whitening)
+        return shared.log_posteriors(self.span.split(x)[0])
 
     def split_log_densities(self, inside: Floats, outside: Floats) -> Floats:
         beyond = self.span.log_density_outside(outside[:, None], self.spheres)
@@ -100,27 +90,26 @@ class Rda(GenerativeMethod[RdaRule]):
     def _rule(self, covariances: Covariances, gamma: float, lambda_: float) -> RdaRule:
         counts = covariances.moments.counts
         prior, (roots, spheres) = self.prior_for(counts), covariances.roots(gamma, lambda_)
-        whitenings = np.array([invert_root(root) for root in roots])
-        inside = QdaRule(prior, counts, covariances.moments.means, roots, whitenings)
+        inside = QdaRule(prior, counts, covariances.moments.means, roots)
         span, means = covariances.span, covariances.means
         return RdaRule(prior, counts, means, gamma, lambda_, span, inside, spheres)
 
     def along_gammas(
         self, covariances: Covariances, gammas: Sequence[float], lambda_: float
-    ) -> Callable[[Floats, Floats], Floats]:
+    ) -> OnSplitRows:
         """A function from split rows to their log posteriors, as rows by gammas by classes.
 
         They are NaN where a covariance is singular.
         """
-        path, rules = covariances.path(gammas, lambda_), {}
-        for g in path.inexact:
+        (log_densities, inexact), rules = covariances.path(gammas, lambda_), {}
+        for g in inexact:
             with suppress(ClassipyError):
                 rules[g] = self._rule(covariances, gammas[g], lambda_)
         with np.errstate(divide="ignore"):
             log_prior = np.log(self.prior_for(covariances.moments.counts))[:, None]
 
         def log_posteriors(inside: Floats, outside: Floats) -> Floats:
-            densities = path.log_densities(inside, outside)
+            densities = log_densities(inside, outside)
             for g, rule in rules.items():
                 densities[g] = rule.split_log_densities(inside, outside).T
             densities += log_prior
@@ -284,19 +273,13 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
     def _parameter_blocks(self) -> list[Block]:
         return ["Regularization parameters: ", named_vector(self.regularization), ""]
 
-    def _blocks(self) -> Sequence[Block]:
+    def _blocks(self) -> list[Block]:
         rates = [
             f"{name:>15}: {format_number(round(100 * rate, 3))} %"
             for name, rate in self.error_rate.items()
         ]
-        prior: list[Block] = ["Prior probabilities of groups: ", named_vector(self.prior), ""]
-        return [
-            *self._header(),
-            *self._parameter_blocks(),
-            *prior,
-            "Misclassification rate: ",
-            *rates,
-        ]
+        blocks = [*self._header(), *self._parameter_blocks(), "Prior probabilities of groups: "]
+        return [*blocks, named_vector(self.prior), "", "Misclassification rate: ", *rates]
 
     def summary(self) -> Report:
         """The groups, the parameters with the search that chose them, and the training error.

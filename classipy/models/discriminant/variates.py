@@ -1,18 +1,24 @@
-"""The discriminant variates of lda, fda and mda: rows' scores on them, and their figure."""
+"""The discriminant variates of lda, fda and mda: their coefficients, scores and figure."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from classipy.arguments import Axes
-from classipy.display import Table, matrix_table
+from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
 from classipy.fit.figures.groups import groups_of
-from classipy.fit.rows import Rows
+from classipy.fit.generative import MethodT
 from classipy.formula import Encoded
+from classipy.models.discriminant.gaussian import MeansFit, RuleT
+from classipy.models.discriminant.solvers.linear import LdaRule
 from classipy.numerics.arrays import Floats
+from classipy.numerics.generative import GaussianRule
 from classipy.numerics.scoring import Affine, by_rows
+from classipy.plots.kinds import Figure
 from classipy.plots.scores import Score, draw_scores
 
 
@@ -41,21 +47,141 @@ class Variates:
         """An array with a column for each variate, labelled."""
         return matrix_table(pd.DataFrame(values, index, self.names, copy=True))
 
-    def scores(self, rows: Encoded) -> pd.DataFrame:
-        shape = len(rows.matrix), len(self.svd)
-        width = max(rows.matrix.shape[1], len(self.projection.slopes))
-        scores = by_rows(lambda part: self.projection(self.expand(rows.matrix[part])), shape, width)
-        return pd.DataFrame(rows.spread(scores), rows.index, self.names, copy=False)
 
-    def plot(
-        self,
-        rows: Rows,
-        title: str,
-        ax: Axes | None,
-        x: Score = None,
-        y: Score = None,
-        legend: bool = True,
+class VariatesFit(MeansFit[MethodT, RuleT]):
+    """A fit that can place rows on discriminant variates."""
+
+    @property
+    @abstractmethod
+    def _variates(self) -> Variates: ...
+
+    @property
+    def _terms(self) -> list[str]:
+        return self._names
+
+    @property
+    def scaling(self) -> Table:
+        """The coefficients of the discriminant variates: terms by variates."""
+        return self._variates.table(self._variates.projection.slopes, self._terms)
+
+    def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
+        variates, x = self._variates, rows.matrix
+        shape, width = (len(x), len(variates.svd)), max(x.shape[1], len(variates.projection.slopes))
+        scores = by_rows(lambda part: variates.projection(variates.expand(x[part])), shape, width)
+        return pd.DataFrame(rows.spread(scores), rows.index, variates.names, copy=False)
+
+    def _figures(self) -> dict[str, Figure]:
+        return {"scores": self._draw_scores, **super()._figures()}
+
+    def _draw_scores(
+        self, ax: Axes | None, x: Score = None, y: Score = None, legend: bool = True
     ) -> Axes:
-        data = rows.in_memory()
-        scores = self.scores(data.encoded())
-        return draw_scores(ax, scores, self.shares, (x, y), groups_of(data), title, legend)
+        data, title = self._rows.in_memory(), self._method.figure_title
+        scores, shares = self._discriminant_scores(data.encoded()), self._variates.shares
+        return draw_scores(ax, scores, shares, (x, y), groups_of(data), title, legend)
+
+
+@dataclass(frozen=True, eq=False)
+class CanonicalRule(GaussianRule):
+    groups: LdaRule
+    """The linear rule between classes or subclasses, on the columns that `expand` gives."""
+
+    def expand(self, x: Floats) -> Floats:
+        return x
+
+
+CanonicalT = TypeVar("CanonicalT", bound=CanonicalRule)
+
+
+class CanonicalFit(VariatesFit[MethodT, CanonicalT]):
+    """A fit with discriminant variates, which prints as those of R's mda package do."""
+
+    @abstractmethod
+    def _model_blocks(self) -> list[Block]:
+        """What the summary says of this kind of model."""
+
+    @property
+    def _groups(self) -> pd.Index:
+        return self._labels
+
+    @property
+    def _variates(self) -> Variates:
+        """The variates, with the signs that R gives them.
+
+        The signs are those of the optimal scoring problem's axes, in Helmert contrasts.
+        """
+        groups = self._rule.groups
+        (projection, svd), size = groups.directions, len(groups.counts)
+        roots = np.sqrt(groups.counts / groups.counts.sum())[:, None]
+        helmert = np.diag(np.arange(size)) - np.triu(np.ones((size, size)), 1)
+        helmert[:, 0] = 1
+        scores = np.linalg.qr(roots * helmert)[0][:, 1:]
+        loadings = scores.T @ (roots * projection(groups.means)) / np.sqrt(1 + self._ratios)
+        axes = np.linalg.svd(loadings @ loadings.T)[2][: len(svd)]
+        signs = np.where(np.vecdot(axes, loadings.T) < 0, -1.0, 1.0)
+        signed = Affine(projection.centre, projection.slopes * signs, projection.shift * signs)
+        return Variates("v", signed, svd, self._rule.expand)
+
+    @property
+    def dimension(self) -> int:
+        """The number of discriminant variates."""
+        return len(self._ratios)
+
+    @property
+    def coef(self) -> Table:
+        """`scaling` under a row of intercepts, as R's `coef`."""
+        projection = self._variates.projection
+        rows = np.vstack([projection(np.zeros((1, len(projection.slopes)))), projection.slopes])
+        return self._variates.table(rows, ["Intercept", *self._terms])
+
+    @property
+    def centroids(self) -> Table:
+        """Each group's mean on the discriminant variates, which R calls `means`."""
+        variates = self._variates
+        return variates.table(variates.projection(self._rule.groups.means), self._groups)
+
+    @property
+    def _ratios(self) -> Floats:
+        """Along each variate, the variance between groups over that within."""
+        groups = self._rule.groups
+        return groups.directions[1] ** 2 * (len(groups.counts) - 1) / groups.counts.sum()
+
+    @property
+    def values(self) -> pd.Series:
+        """The share of each variate's variance that lies between groups."""
+        return pd.Series(self._ratios / (1 + self._ratios), self._variates.names, name="values")
+
+    @property
+    def percent_explained(self) -> pd.Series:
+        """The cumulative percentage of the variance between groups that the variates explain."""
+        variates = self._variates
+        return pd.Series(100 * variates.shares.cumsum(), variates.names, name="percent_explained")
+
+    def _dimension_blocks(self) -> list[Block]:
+        heading = "Percent Between-Group Variance Explained:"
+        percentages = named_vector(self.percent_explained.round(2))
+        return [f"Dimension: {self.dimension} ", "", heading, percentages, ""]
+
+    def _freedom_blocks(self) -> list[Block]:
+        rank = self._rule.groups.whitening.shape[1]
+        return [f"Degrees of Freedom (per dimension): {rank + 1} ", ""]
+
+    def _blocks(self) -> list[Block]:
+        error = format_number(round(self.predict().error_rate, 5))
+        closing = f"Training Misclassification Error: {error} ( N = {self.nobs} )"
+        return [*self._header(), *self._dimension_blocks(), *self._freedom_blocks(), closing]
+
+    def summary(self) -> Report:
+        """The groups, the model, the discriminant variates and the training error.
+
+        >>> import classipy as cp
+        >>> print(cp.fda("Species ~ .", cp.load_dataset("iris"), method="mars").summary())
+        Call:
+        fda(Species ~ ., method = "mars")
+        ...
+        Coefficients of the discriminant variates:
+        ...
+        """
+        blocks = [*self._group_blocks(self._rule.counts), "", *self._model_blocks()]
+        blocks += [*self._dimension_blocks(), "Coefficients of the discriminant variates:"]
+        return Report([*blocks, self.coef, "", *self._training_blocks()])

@@ -10,7 +10,6 @@ import numpy as np
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import centre_means
-from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import class_moments
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import softmax
@@ -37,8 +36,7 @@ class Centroids:
     def of(cls, sample: Sample) -> Self:
         moments = class_moments(sample, "diagonal")
         counts, n = moments.counts, len(sample)
-        squares = moments.squares.sum(axis=0)
-        squares[constant_columns(squares, n, np.abs(moments.means).max(axis=0))] = 0
+        squares = np.where(moments.flat, 0, moments.squares.sum(axis=0))
         if not squares.any():
             raise ClassipyError(
                 "nsc needs a predictor that varies within some class. Add rows or predictors."

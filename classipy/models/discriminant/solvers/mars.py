@@ -1,16 +1,13 @@
 """Multivariate adaptive regression splines (Friedman 1991), as a choice of basis for fda."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import log, log2
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from classipy.errors import ClassipyError
-from classipy.models.discriminant.solvers.orientation import Orientation
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.roots import invert_root
@@ -71,12 +68,11 @@ class Hinges:
     def select(self, kept: Ints) -> "Hinges":
         return Hinges(tuple(self.terms[j] for j in kept), self.gcv)
 
-    def before(self, orientation: Orientation) -> "Hinges":
+    def before(self, signs: Floats, order: Ints) -> "Hinges":
         """The same basis, for the predictors as they were before they were oriented."""
 
         def restored(hinge: Hinge) -> Hinge:
-            column = int(orientation.order[hinge.column])
-            sign = int(orientation.signs[column])
+            column, sign = int(order[hinge.column]), int(signs[order[hinge.column]])
             return Hinge(column, sign * hinge.knot + 0.0, sign * hinge.sign)  # -0.0 becomes 0.0
 
         return Hinges(tuple(tuple(map(restored, term)) for term in self.terms), self.gcv)
@@ -87,8 +83,8 @@ def _knot_ranks(n: int, p: int) -> tuple[Ints, int]:
 
     The spacings are Friedman's (equations 43 and 45), which keep knots from chasing noise.
     """
-    span = log2(p * n / -log(0.95)) / 2.5
-    end = min(int(3 + log2(p / 0.05)), n // 4)
+    span = np.log2(p * n / -np.log(0.95)) / 2.5
+    end = min(int(3 + np.log2(p / 0.05)), n // 4)
     inner = np.linspace(end, n - 1 - end, min(int((n - 2 * end) / span) + 1, MAX_KNOTS))
     return np.concatenate([[0], inner.round(), [n - 1]]).astype(np.intp), end
 
@@ -133,15 +129,11 @@ class _Knots:
 
         def total(block: tuple[slice, Any, Any]) -> Floats:
             rows, ones, shares = block
-            powers = [ones, shares]
-            if squared:
-                powers.append(
-                    type(shares)((shares.data**2, shares.indices, shares.indptr), shares.shape)
-                )
+            powers = [ones, shares, shares.power(2)] if squared else [ones, shares]
             part = np.ascontiguousarray(vectors[rows])
             return np.array([power @ part for power in powers])
 
-        totals = reduce(operator.add, in_threads(total, self._blocks))
+        totals = reduce(np.add, in_threads(total, self._blocks))
         return totals.reshape(len(totals), *self.values.shape, -1)
 
     def running(self, vectors: Floats) -> Floats:
@@ -186,10 +178,8 @@ class _Candidates:
         np.multiply(responses.T, column[:, None], out=vectors[:, 2:first_axis])
         np.multiply(axes.T, column[:, None], out=vectors[:, first_axis:])
         running = knots.running(vectors)
-        products, (times_x,) = (
-            knots.products(running),
-            knots.products(knots.running_times_x(squared)),
-        )
+        products = knots.products(running)
+        (times_x,) = knots.products(knots.running_times_x(squared))
         rows, plain, explained = running[..., 0], products[1], products[first_axis:]
         squares = knots.places * plain - times_x
         self.squares[m] = squares - (explained**2).sum(axis=0)
@@ -299,9 +289,8 @@ def mars(x: Floats, responses: Floats, degree: int, most_terms: int, penalty: fl
     n, p = x.shape
     most_terms = min(most_terms, max(n - len(responses), 2))
     pairs = (1 if degree == 1 else most_terms) * p * len(_knot_ranks(n, p)[0])
-    cells = n * (3 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)) + pairs * (
-        6 + 2 * len(responses)
-    )
+    per_row = 3 * p + (1 if degree == 1 else 6) * most_terms + 3 * len(responses)
+    cells = n * per_row + pairs * (6 + 2 * len(responses))
     if cells > MAX_CELLS:
         raise ClassipyError(
             f"The MARS search would hold {cells:,} numbers, and the limit is {MAX_CELLS:,}. "

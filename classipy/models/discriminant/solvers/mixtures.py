@@ -5,7 +5,6 @@ identity. The scatter about the subclass means is then a fixed total less that o
 iteration is one pass that costs rows x columns x subclasses, and needs no copy of the data.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -140,7 +139,7 @@ class Subclasses:
             chosen.append(rows[places[rows].argsort()[stride // 2 :: stride]])
         return chosen
 
-    def _deviances(self, parts: Sequence[Floats], starts: Mixture) -> Floats:
+    def _deviances(self, parts: list[Floats], starts: Mixture) -> Floats:
         """Minus twice the log probability of the rows' own classes, for each start."""
         centroids = (self.means - self.means.mean(axis=0)) @ self.whitening
         slopes, constants = starts.linear_scores(centroids.repeat(self.counts, axis=0))

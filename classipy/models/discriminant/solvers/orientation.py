@@ -4,8 +4,6 @@ A search that breaks ties by position, or draws a random direction, would otherw
 fit when a predictor is negated or the formula is reordered.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
@@ -16,15 +14,11 @@ SYMMETRIC = 1e-6
 """A skewness below this may be rounding."""
 
 
-class Orientation(NamedTuple):
-    """`(x * signs)[:, order]` is the same however the columns of `x` were signed and ordered."""
-
-    signs: Floats
-    order: Ints
-
-
-def orientation(sample: Sample, moments: Moments) -> Orientation:
+def orientation(sample: Sample, moments: Moments) -> tuple[Floats, Ints]:
     """Point each predictor towards its longer tail, and sort them by skewness.
+
+    Gives `signs` and `order`, such that `(x * signs)[:, order]` is the same however the columns of
+    `x` were signed and ordered.
 
     A balanced factor or a grid has no skewness, so each predictor's mean under uneven row weights
     is added. The weights ignore units, signs, order and labels. Only data that are their own
@@ -43,4 +37,4 @@ def orientation(sample: Sample, moments: Moments) -> Orientation:
 
     skewness, tilt = sample.total(odd_moments) / n
     signs = np.where(np.where(np.abs(skewness) > SYMMETRIC, skewness, tilt) < 0, -1.0, 1.0)
-    return Orientation(signs, np.argsort(signs * (skewness + tilt), kind="stable"))
+    return signs, np.argsort(signs * (skewness + tilt), kind="stable")

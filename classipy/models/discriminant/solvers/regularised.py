@@ -1,6 +1,6 @@
 """Class covariances shrunk towards the pooled one (lambda), and then towards a sphere (gamma)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from scipy import linalg
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
-from classipy.numerics.generative import LOG_2PI, constant_columns
+from classipy.numerics.generative import LOG_2PI
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import (
     WORST_CONDITION,
@@ -26,6 +26,9 @@ LEAST_EIGENVALUE = 1e-9
 # As in qda, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
 MAX_CELLS = 100_000_000
+
+# A function of the two arrays that `Span.split` gives.
+OnSplitRows = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,33 +73,6 @@ class Span:
         return -(distances / variances + self.n_outside * (np.log(variances) + LOG_2PI)) / 2
 
 
-@dataclass(frozen=True, eq=False)
-class GammaPath:
-    """The covariances for one lambda and many gammas, which share their eigenvectors."""
-
-    span: Span
-    means: Floats
-    vectors: Floats
-    variances: Floats
-    """Gammas by classes by eigenvectors."""
-    spheres: Floats
-
-    @property
-    def inexact(self) -> list[int]:
-        """The gammas whose eigenvalues have too few digits, singular or not. They score NaN."""
-        return np.flatnonzero(np.isnan(self.spheres[:, 0, 0])).tolist()
-
-    def log_densities(self, inside: Floats, outside: Floats) -> Floats:
-        """Gammas by classes by rows, from what `span.split` gives."""
-        densities = np.empty((*self.variances.shape[:2], len(inside)))
-        for k, mean in enumerate(self.means):
-            rotated = self.vectors[k].T @ (inside - mean).T
-            densities[:, k] = (-0.5 / self.variances[:, k]) @ np.square(rotated, out=rotated)
-        constants = (np.log(self.variances) + LOG_2PI).sum(axis=2, keepdims=True) / 2
-        densities += self.span.log_density_outside(outside, self.spheres) - constants
-        return densities
-
-
 def _scatter_weights(counts: Ints, lambda_: float) -> tuple[Floats, Floats]:
     """What each class multiplies its own scatter by, and the pooled scatter.
 
@@ -127,8 +103,7 @@ class Covariances:
                 "nsc or glmnet."
             )
         moments = class_moments(sample, "diagonal" if wide else "by_class")
-        sizes = np.abs(moments.means).max(axis=0)
-        if len(constant_columns(moments.squares.sum(axis=0), len(sample), sizes)) == len(sizes):
+        if moments.flat.all():
             raise ClassipyError(
                 "rda needs some spread within a class, but here the rows of each class are all "
                 "the same. Add rows or predictors, or use knn."
@@ -154,9 +129,8 @@ class Covariances:
         return roots, qr_root(np.vstack(roots))
 
     def _root_from_rows(self, k: int, gamma: float, lambda_: float, sphere: float) -> Floats:
-        own, pooled = np.sqrt(
-            (1 - gamma) * np.array(_scatter_weights(self.moments.counts, lambda_))
-        )
+        weights = np.array(_scatter_weights(self.moments.counts, lambda_))
+        own, pooled = np.sqrt((1 - gamma) * weights)
         roots, pooled_root = self._row_roots
         identity = np.eye(pooled_root.shape[1])
         parts = [own[k] * roots[k], pooled[k] * pooled_root, np.sqrt(sphere) * identity]
@@ -192,8 +166,11 @@ class Covariances:
                 raise self._singular(k, gamma, lambda_, cause)
         return roots, spheres
 
-    def path(self, gammas: Sequence[float], lambda_: float) -> GammaPath:
-        """Many gammas from one eigendecomposition a class."""
+    def path(self, gammas: Sequence[float], lambda_: float) -> tuple[OnSplitRows, Ints]:
+        """Log densities, as gammas by classes by rows, from one eigendecomposition a class.
+
+        Also gives the gammas whose eigenvalues have too few digits. They score NaN.
+        """
         blended = self._blended(self.moments.counts, lambda_)
         values, vectors = np.linalg.eigh(blended[:1] if lambda_ == 1 else blended)
         values = np.broadcast_to(values, blended.shape[:2])
@@ -204,7 +181,17 @@ class Covariances:
         inexact = (variances[..., 0] <= LEAST_EIGENVALUE * variances[..., -1]).any(axis=1)
         inexact |= (variances[..., -1] <= 1e-24 * values.max()).any(axis=1)
         variances[inexact] = spheres[inexact] = np.nan
-        return GammaPath(self.span, self.moments.means, vectors, variances, spheres)
+        constants = (np.log(variances) + LOG_2PI).sum(axis=2, keepdims=True) / 2
+
+        def log_densities(inside: Floats, outside: Floats) -> Floats:
+            densities = np.empty((*variances.shape[:2], len(inside)))
+            for k, mean in enumerate(self.moments.means):
+                rotated = vectors[k].T @ (inside - mean).T
+                densities[:, k] = (-0.5 / variances[:, k]) @ np.square(rotated, out=rotated)
+            densities += self.span.log_density_outside(outside, spheres) - constants
+            return densities
+
+        return log_densities, np.flatnonzero(inexact)
 
     def left_out(self, gamma: float, lambda_: float, k: int, x: Floats) -> Floats:
         """Log densities, up to a constant, of training rows of class k, each when left out.
