@@ -7,7 +7,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import LOG_2PI, GaussianRule
-from classipy.numerics.scoring import Affine
+from classipy.numerics.linear_scores import LinearScores
 
 # Expanding (x - mean)^2 about a point at this squared distance from the mean costs four digits.
 NEAR = 1e4
@@ -62,11 +62,6 @@ def centre_means(counts: Ints, means: Floats) -> tuple[Floats, Floats]:
     return means[0] + drift, gaps - drift
 
 
-def central_class(centroids: Floats) -> int:
-    """The class to measure from. Measured from a far one, the others' odds would be rounding."""
-    return int(np.abs(centroids - np.median(centroids, axis=0)).sum(axis=1).argmin())
-
-
 @dataclass(frozen=True, eq=False)
 class LinearDiagonalRule(GaussianRule):
     """Normal classes about the centroids `centre + gaps` that share a diagonal covariance."""
@@ -77,15 +72,13 @@ class LinearDiagonalRule(GaussianRule):
     """One for each column. An infinite variance leaves that column out."""
 
     @cached_property
-    def _linear(self) -> Affine:
-        origin = self.gaps[central_class(self.gaps / np.sqrt(self.variances))]
-        gaps = self.gaps - origin
-        slopes = gaps / self.variances
-        shift = self.log_prior - np.vecdot(slopes, gaps) / 2
-        return Affine.of(self.centre + origin, slopes.T, shift)
+    def _linear(self) -> LinearScores:
+        return LinearScores(self.centre, self.gaps, self.variances**-0.5)
 
     def log_posteriors(self, x: Floats) -> Floats:
-        return self._linear(x)
+        scores = self._linear(x)
+        scores += self.log_prior
+        return scores
 
     def log_densities(self, x: Floats) -> Floats:
         variances = np.broadcast_to(self.variances, self.gaps.shape)

@@ -43,6 +43,8 @@ def test_posteriors_are_the_twins(pair, tally):
     ("name", "seed"),
     [
         ("lda", 778477459),  # one class lies far from the others
+        ("nsc", 3487555602),  # likewise
+        ("nsc-tuned", 3211846257),  # a far row, and two classes with one centroid
         ("dlda", 2132952987),  # a polynomial is zero throughout a level
         ("hdda", 615200741),  # a huge constant column
         ("kda-plugin", 1876440912),  # a far value shrinks the pilot

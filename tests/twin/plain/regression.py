@@ -123,7 +123,7 @@ def grouped_logit(x, events, trials, offset):
 
 
 def firth(train, new):
-    """The higher of the peaks that are reached from zero and from near the plain estimate."""
+    """The highest peak from zero, and from near the plain estimates with and without far rows."""
     x, new = _working_columns(train, new)
     model = _multinomial(train, x)
     zero = np.zeros(model.size)
@@ -145,7 +145,8 @@ def firth(train, new):
         start = start + units @ last * (np.abs(last).max() < 1e-3)
         return found.fun, start
 
-    peaks = map(climb, [zero, _newton(model.loss, model.root, zero, 6)])
+    near = model._replace(weights=model.weights * (np.abs(x).max(axis=1) < 100))
+    peaks = map(climb, [zero, *(_newton(m.loss, m.root, zero, 6) for m in (model, near))])
     return model.probabilities(min(peaks, key=lambda peak: peak[0])[1], new)
 
 

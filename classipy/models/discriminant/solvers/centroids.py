@@ -71,10 +71,14 @@ class Centroids:
         standard -= self.centre[order, None]
         standard /= self.sds[order, None]
         widths = np.searchsorted(-self.dropout[order], np.negative(thresholds))
+        # Measured from a far class, or from a mean that it drags, the others' odds are rounding.
+        central = np.abs(gaps - np.median(gaps, axis=0)).sum(axis=1).argmin()
         for threshold, width in zip(thresholds, widths, strict=True):
             shrunken = _shrink(gaps[:, :width], threshold * self.errors)
-            by_class = shrunken @ standard[:width]
-            by_class -= np.vecdot(shrunken, shrunken)[:, None] / 2
+            origin = shrunken[central]
+            apart = shrunken - origin
+            by_class = apart @ standard[:width]
+            by_class -= np.vecdot(apart, shrunken + origin)[:, None] / 2
             yield by_class.T
 
     def path_posteriors(self, x: Floats, thresholds: Floats, prior: Floats) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 
 from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.numerics.arrays import Floats
-from classipy.numerics.diagonal import central_class
 from classipy.numerics.generative import LOG_2PI, GaussianRule
+from classipy.numerics.linear_scores import LinearScores
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source
@@ -42,15 +42,13 @@ class LdaRule(GaussianRule):
         return Affine.of(centre, self.whitening @ axes[:kept].T, np.zeros(kept)), ratios[:kept]
 
     @cached_property
-    def _linear(self) -> Affine:
-        """The log posteriors, less the log density of a central class."""
-        origin = self.means[central_class((self.means - self.prior @ self.means) @ self.whitening)]
-        gaps = (self.means - origin) @ self.whitening
-        shift = self.log_prior - np.vecdot(gaps, gaps) / 2
-        return Affine.of(origin, self.whitening @ gaps.T, shift)
+    def _linear(self) -> LinearScores:
+        return LinearScores(np.zeros(len(self.whitening)), self.means, self.whitening)
 
     def log_posteriors(self, x: Floats) -> Floats:
-        return self._linear(x)
+        scores = self._linear(x)
+        scores += self.log_prior
+        return scores
 
     def log_densities(self, x: Floats) -> Floats:
         distances = [(((x - mean) @ self.whitening) ** 2).sum(axis=1) for mean in self.means]
