@@ -1,46 +1,19 @@
 """The members of every fit with coefficients and a covariance, whether or not it classifies."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from classipy.arguments import documented
-from classipy.display import (
-    Block,
-    Report,
-    Table,
-    format_numbers,
-    matrix_table,
-    named_vector,
-    zapsmall,
-)
-from classipy.errors import ClassipyError, listing
-from classipy.fit.model import Model
-from classipy.fit.rows import Rows
-from classipy.formula import Design
+from classipy.display import Block, Table, format_numbers, matrix_table, named_vector, zapsmall
+from classipy.fit.base import Fit
 from classipy.models.regression.inference.intervals import interval_table
-from classipy.models.regression.record import Regression
+from classipy.models.regression.record import MethodT, Parm, Regression, RuleT
 from classipy.numerics.arrays import Floats, quartiles
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RegressionSummary(Report):
-    """The summary of a regression fit."""
-
-    coefficients: Table
-    """Each estimate with its standard error and test."""
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.coefficients.to_frame()
-
-
-class CoefficientMixin:
+class CoefficientMixin(Fit[MethodT, RuleT]):
     """For a `Fit` whose method is a `RegressionMethod`."""
-
-    _model: Model[Any, Any]
-    _rows: Rows
 
     @property
     def _regression(self) -> Regression[Any, Any]:
@@ -87,7 +60,7 @@ class CoefficientMixin:
         return matrix_table(pd.DataFrame(matrix, index, index, copy=True))
 
     @documented()
-    def confint(self, parm: str | Sequence[str] | None = None, *, level: float = 0.95) -> Table:
+    def confint(self, parm: Parm = None, *, level: float = 0.95) -> Table:
         """Intervals for the coefficients that agree with the summary's tests.
 
         >>> import classipy as cp
@@ -118,6 +91,9 @@ class CoefficientMixin:
             table[["conf_low", "conf_high"]] = self.confint(level=conf_level).to_numpy()
         return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
 
+    def _link(self, x: Floats, offset: Floats | None) -> Floats:
+        return self._regression.rule.linear_predictors(x, offset).T
+
     def _estimate_blocks(self) -> list[Block]:
         coef = self.coef
         if coef.empty:
@@ -125,10 +101,12 @@ class CoefficientMixin:
         cells = format_numbers(coef.to_numpy(), 4)
         return ["Coefficients:", named_vector(coef, gap=2, cells=cells)]
 
-    def _test_blocks(self, tests: Table) -> list[Block]:
+    def _summary_opening(self, residuals: list[Block], tests: Table) -> list[Block]:
+        """The call, the residuals and the tests, with which R's lm and glm both begin."""
         aliased = len(tests) - self.rank
         note = f" ({aliased} not defined because of singularities)" if aliased else ""
-        return [f"Coefficients:{note}", tests] if len(tests) else ["No Coefficients"]
+        table: list[Block] = [f"Coefficients:{note}", tests] if len(tests) else ["No Coefficients"]
+        return ["", "Call:", self._call_text, *self._event_lines(), "", *residuals, "", *table, ""]
 
     def _residual_vector(self, residuals: Floats, gap: int) -> Block:
         """Their quartiles or, as R has it, all of them when few degrees of freedom are left."""
@@ -136,12 +114,3 @@ class CoefficientMixin:
         if self.df_residual > 5:
             residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
         return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)
-
-
-def check_two_classes(name: str, design: Design) -> None:
-    labels = design.classes.levels
-    if len(labels) > 2:
-        raise ClassipyError(
-            f"{name} needs two classes, but {design.response_name!r} has "
-            f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them with subset=."
-        )

@@ -1,6 +1,5 @@
-"""The members of a fit by maximum likelihood, whether or not it classifies."""
+"""The members of a fit by maximum likelihood, whether or not it classifies, and `anova`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from classipy.models.regression.inference import deviance, stepwise
 from classipy.models.regression.inference.deviance import Test
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.inference.submodels import Refitter, TermScope
+from classipy.models.regression.record import MethodT, Parm, RuleT
 
 HELP = {
     "method": '"wald" for intervals that agree with the z tests, or "profile" for the values that '
@@ -24,7 +24,7 @@ HELP = {
 }
 
 
-class DevianceMixin(CoefficientMixin):
+class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     """For a `Fit` whose method is a `LikelihoodMethod`."""
 
     @property
@@ -84,11 +84,7 @@ class DevianceMixin(CoefficientMixin):
 
     @documented(**HELP)
     def confint(
-        self,
-        parm: str | Sequence[str] | None = None,
-        *,
-        level: float = 0.95,
-        method: IntervalMethod = "wald",
+        self, parm: Parm = None, *, level: float = 0.95, method: IntervalMethod = "wald"
     ) -> Table:
         """Confidence intervals for the coefficients.
 
@@ -118,7 +114,7 @@ class DevianceMixin(CoefficientMixin):
         >>> fit.anova()["Deviance"].dropna().round(3).to_dict()
         {'educ': 27.053, 'age': 2.643}
         """
-        return deviance.analyse([self._regression, *map(deviance.with_deviance, others)], test)
+        return deviance.analyse([self, *others], test)
 
     @documented(**HELP)
     def drop1(self, scope: TermScope | None = None, *, test: Test = "Chisq", k: float = 2) -> Table:
@@ -188,10 +184,35 @@ class DevianceMixin(CoefficientMixin):
         chosen, path = stepwise.search(refitter, scope, direction, k, trace, steps)
         model, rows = stepwise.refitted(self._regression, chosen)
         model = replace(model, rule=replace(model.rule, step_path=path))
-        return replace(self, _model=model, _rows=rows)  # type: ignore[type-var]
+        return replace(self, _model=model, _rows=rows)
 
     @property
     def step_path(self) -> Table | None:
         """The steps by which `step` reached this fit (R's `$anova`); None for any other fit."""
         path = self._regression.rule.step_path
         return path and frame_table(pd.DataFrame(path, pd.RangeIndex(1, len(path["Step"]) + 1)))
+
+
+@documented(**HELP)
+def anova(fit: Fit[Any, Any], *others: Fit[Any, Any], test: Test = "Chisq") -> Table:
+    """Likelihood-ratio tests between nested fits to the same rows, as R's `anova`.
+
+    Parameters
+    ----------
+    fit
+        A `glm_binomial` or `multinom` fit. If it is the only one, its terms are tested in turn.
+    *others
+        Fits to the same rows, each nested in the next or holding it.
+
+    >>> import classipy as cp
+    >>> small = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
+    >>> cp.anova(small, small.update(". ~ . + age"))
+    Analysis of Deviance Table
+    <BLANKLINE>
+    Model 1: inlf ~ educ
+    Model 2: inlf ~ educ + age
+      Resid. Df Resid. Dev Df Deviance Pr(>Chi)
+    1       751     1002.7
+    2       750     1000.0  1   2.6433    0.104
+    """
+    return deviance.analyse([fit, *others], test)

@@ -10,7 +10,7 @@ from scipy import special
 from classipy.display import format_label
 from classipy.errors import check_choice
 from classipy.fit.figures.groups import groups_of
-from classipy.models.regression.inference import influence
+from classipy.models.regression import influence
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.panel import GREY, LITERAL, Look, Panel, Panels, wrapped
@@ -42,10 +42,11 @@ def _largest(values: Floats, count: int) -> Ints:
     return top[np.argsort(falling[top], kind="stable")]
 
 
-def _scatter(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Ints) -> None:
+def _draw(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Ints, title: str) -> None:
     """Draw the rows, with the extreme ones sure to be among them, and name a few."""
     extreme = np.concatenate([_largest(np.abs(y.values), 100), _largest(x.values, 20), named])
     scatter(panel, x, y, replace(rows.groups, kept=extreme))
+    panel.label(x.name, y.name, title)
     panel.ax.margins(0.07, 0.1)
     panel.ax.autoscale_view()
     spans = np.ptp([panel.ax.get_xlim(), panel.ax.get_ylim()], axis=1)
@@ -67,8 +68,7 @@ def _scatter(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Int
 def _residuals(panel: Panel, rows: Influence) -> None:
     x, y = Variable("Linear predictor", rows.link), Variable("Deviance residual", rows.deviance)
     panel.rule(y=0)
-    _scatter(panel, rows, x, y, _largest(np.abs(rows.deviance), ROWS_NAMED))
-    panel.label(x.name, y.name, "Residuals")
+    _draw(panel, rows, x, y, _largest(np.abs(rows.deviance), ROWS_NAMED), "Residuals")
 
 
 def _binned(panel: Panel, rows: Influence) -> None:
@@ -94,15 +94,14 @@ def _qq(panel: Panel, rows: Influence) -> None:
     x = Variable("Half-normal quantile", special.ndtri(0.5 + (ranks + 0.5) / len(sizes) / 2))
     y = Variable("|Std. deviance residual|", sizes)
     panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
-    _scatter(panel, rows, x, y, _largest(sizes, ROWS_NAMED))
-    panel.label(x.name, y.name, "Q-Q residuals")
+    _draw(panel, rows, x, y, _largest(sizes, ROWS_NAMED), "Q-Q residuals")
 
 
 def _leverage(panel: Panel, rows: Influence) -> None:
     x = Variable("Leverage", rows.leverage)
     y = Variable("Std. Pearson residual", rows.std_pearson)
     panel.rule(y=0)
-    _scatter(panel, rows, x, y, rows.most_influential)
+    _draw(panel, rows, x, y, rows.most_influential, "Leverage")
     limits = {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}
     hats = np.linspace(1e-9, np.clip(limits["xlim"][1], 1e-9, 1), 200)
     halves = np.sqrt(0.5 * rows.rank * (1 - hats) / hats)
@@ -110,14 +109,12 @@ def _leverage(panel: Panel, rows: Influence) -> None:
         edges = panel.ax.plot(hats, np.c_[halves, -halves], ":", color=panel.ink, linewidth=0.9)
         panel.key(edges[0], "Cook's D = 0.5")
     panel.ax.set(**limits)
-    panel.label(x.name, y.name, "Leverage")
 
 
 def _cooks(panel: Panel, rows: Influence) -> None:
     x = Variable("Row position", np.arange(len(rows.cooks), dtype=float))
     y = Variable("Cook's distance", rows.cooks)
-    _scatter(panel, rows, x, y, rows.most_influential)
-    panel.label(x.name, y.name, "Influence")
+    _draw(panel, rows, x, y, rows.most_influential, "Influence")
 
 
 DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {
@@ -139,13 +136,12 @@ def diagnostics(
     for name in names:
         check_choice("which", name, DIAGNOSTICS)
     rows = Influence(fit)
-    groups = rows.groups
     grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
     note = ""
     if names != ["binned"]:
-        key_points(grid.panels[0], groups)
-        note = groups.note and "Points: the most extreme rows, and a sample of the rest."
+        key_points(grid.panels[0], rows.groups)
+        note = rows.groups.note and "Points: the most extreme rows, and a sample of the rest."
     for name, panel in zip(names, grid.panels, strict=True):
         DIAGNOSTICS[str(name)](panel, rows)
-    axes = grid.finish([note], groups.name, legend)
+    axes = grid.finish([note], rows.groups.name, legend)
     return axes[0] if isinstance(which, str) else axes

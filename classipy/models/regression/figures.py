@@ -1,6 +1,6 @@
 """The figures of regression fits: the fitted curve and the coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,11 @@ from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import styles_of
 from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
-from classipy.models.regression.inference import influence
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
-from classipy.models.regression.record import Regression
+from classipy.models.regression.influence import column_means, with_errors
+from classipy.models.regression.record import Parm, Regression
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Sample
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel
@@ -42,9 +41,7 @@ def curve(
     (across,), groups = section.axes, section.groups
     steps, band = across.steps(300), None
 
-    line = influence.with_errors(
-        fit.rule, section.rows(steps), "response", se_fit=False, level=level
-    )
+    line = with_errors(fit.rule, section.rows(steps), "response", se_fit=False, level=level)
     values = line["fit"].to_numpy()
     if level is not None:
         band = line["lwr"].to_numpy(), line["upr"].to_numpy(), f"{100 * level:g}% confidence"
@@ -64,16 +61,10 @@ def line(
     return curve(fit, ax, x, at, None, legend)
 
 
-def _column_spreads(sample: Sample) -> Floats:
-    means = influence.column_means(sample)
-    squares: Floats = sample.total(lambda block: ((block.x - means) ** 2).sum(axis=0))
-    return np.sqrt(squares / (len(sample) - 1))
-
-
 def coefficients(
     fit: Regression[Any, Any],
     ax: Axes | None,
-    parm: str | Sequence[str] | None = None,
+    parm: Parm = None,
     level: float = 0.95,
     method: IntervalMethod | None = None,
     exponentiate: bool = False,
@@ -104,13 +95,14 @@ def coefficients(
     ends = intervals.to_numpy().T.reshape(2, len(styles), -1)
     values = np.concatenate([estimates[None, :, [terms.index(term) for term in shown]], ends])
     if standardize:
-        spreads = dict(zip(fit.model.names, _column_spreads(fit.data.sample), strict=True))
+        sample, means = fit.data.sample, column_means(fit.data.sample)
+        squares: Floats = sample.total(lambda block: ((block.x - means) ** 2).sum(axis=0))
+        spreads = dict(zip(fit.model.names, np.sqrt(squares / (len(sample) - 1)), strict=True))
         values, name = values * [spreads.get(term, 1) for term in shown], f"{name} per SD"
     if exponentiate:
         values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
-    first = fit.design.classes.names[0]
-    against = f"{fit.design.response_name} (against {first})"
+    against = f"{fit.design.response_name} (against {fit.design.classes.names[0]})"
     title = fit.method.figure_title if several else f"Effects on {_event(fit)}"
     panel = Panel.on(ax, intervals_size(len(shown), len(styles)))
     middle, low, high = values

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self, cast, overload
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,13 @@ from classipy.fit.classifier import Classifier
 from classipy.fit.intervals import interval_tails
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
-from classipy.fit.rows import InMemory, Rows
-from classipy.formula import Design
-from classipy.models.regression import figures
-from classipy.models.regression.coefficient_mixin import RegressionSummary, check_two_classes
-from classipy.models.regression.covariance import Covariance
+from classipy.fit.rows import InMemory
+from classipy.models.regression import figures, influence
 from classipy.models.regression.diagnostics import diagnostics
-from classipy.models.regression.inference import influence
-from classipy.models.regression.influence_mixin import InfluenceMixin
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
-from classipy.models.regression.record import GlmRule
+from classipy.models.regression.record import Covariance, GlmRule
+from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.binomial import BinomialFamily, fit_binomial, residuals
 from classipy.models.regression.solvers.irls import GlmDeviance
@@ -65,6 +61,7 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
     name = "glm_binomial"
     title = "Generalized Linear Model"
     takes_offset = True
+    two_classes = True
     response = "classes or shares"
 
     maxit: int = 25
@@ -99,10 +96,6 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
             return None
         return logit_leave_one_out(sample, rule.estimate)
 
-    def resolve(self, design: Design, rows: Rows) -> Self:
-        check_two_classes(self.name, design)
-        return self
-
     @property
     def heading(self) -> str:
         return f"binomial, link: {self.link}"
@@ -117,7 +110,11 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
         return "Logistic Regression" if logit else f"Binomial Regression, {self.link} link"
 
 
-class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, BinomialRule]):
+class BinomialFit(
+    ProbabilityMixin[Binomial, BinomialRule],
+    influence.InfluenceMixin[Binomial, BinomialRule],
+    Classifier[Binomial, BinomialRule],
+):
     """The result of `glm_binomial`."""
 
     def _figures(self) -> dict[str, Figure]:
@@ -194,23 +191,14 @@ class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, Binomia
             newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
         )
 
-    @property
-    def _even_odds(self) -> float:
-        return float(LINKS[self._rule.link].quantile(np.array([0.5]))[0])
-
-    def _link(self, x: Floats, offset: Floats | None) -> Floats:
-        return self._rule.linear_predictors(x, offset).T
-
     def _event_lines(self) -> list[Block]:
         if self._design.grouped:
             return [f"Event: a success in {self._design.response_name}"]
         return super()._event_lines()
 
     def _blocks(self) -> Sequence[Block]:
-        null, deviance, aic = (
-            format_number(value)
-            for value in signif(np.array([self.null_deviance, self.deviance, self.aic]), 4)
-        )
+        criteria = np.array([self.null_deviance, self.deviance, self.aic])
+        null, deviance, aic = map(format_number, signif(criteria, 4))
         return [
             "",
             f"Call:  {self._call_text}",
@@ -227,9 +215,9 @@ class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, Binomia
 
     def _residual_blocks(self) -> list[Block]:
         if not isinstance(self._rows, InMemory):
-            return ["Deviance Residuals: left out, since quartiles need all the rows at once", ""]
+            return ["Deviance Residuals: left out, since quartiles need all the rows at once"]
         vector = self._residual_vector(influence.row_residuals(self._regression, "deviance"), gap=2)
-        return ["Deviance Residuals: ", vector, ""]
+        return ["Deviance Residuals: ", vector]
 
     def summary(self) -> RegressionSummary:
         """R's `summary(glm)`: residuals, z tests, deviances and AIC.
@@ -243,14 +231,7 @@ class BinomialFit(ProbabilityMixin, InfluenceMixin, Classifier[Binomial, Binomia
         null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
         blocks: list[Block] = [
-            "",
-            "Call:",
-            self._call_text,
-            *self._event_lines(),
-            "",
-            *self._residual_blocks(),
-            *self._test_blocks(tests),
-            "",
+            *self._summary_opening(self._residual_blocks(), tests),
             "(Dispersion parameter for binomial family taken to be 1)",
             "",
             f"    Null deviance: {null}  on {df_null}  degrees of freedom",

@@ -10,7 +10,7 @@ import numpy as np
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ConvergenceWarning, SeparationWarning, check_choice, check_count, warn
 from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
-from classipy.models.regression.separation_report import describe_separation
+from classipy.models.regression.reports import describe_separation
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
 from classipy.models.regression.solvers.links import LINKS, Link
@@ -44,11 +44,10 @@ def way_out(stalled: bool) -> str:
 
 @dataclass(frozen=True)
 class LikelihoodMethod(RegressionMethod[RuleT]):
-    recodes_terms: ClassVar[bool] = False
-    """Whether dropping or adding a term builds the design again from the formula, as nnet does.
-    Otherwise the other terms keep their columns, as in R's glm."""
-    nnet_anova: ClassVar[bool] = False
-    """Whether `anova` lays several fits out as nnet does."""
+    has_profile = True
+    follows_nnet: ClassVar[bool] = False
+    """Whether, as in nnet, dropping or adding a term builds the design again from the formula,
+    and `anova` sorts several fits by size. Otherwise both work as for R's glm."""
 
     method: str = "ml"
     maxit: int = 100
@@ -70,10 +69,6 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     @abstractmethod
     def heading(self) -> str:
         """The family and link, as an analysis of deviance names them."""
-
-    @property
-    def has_profile(self) -> bool:
-        return True
 
     @property
     def penalised(self) -> bool:
@@ -115,11 +110,10 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def refit(self, source: Source) -> Estimate:
         """`solve`, where only the coefficients and the deviance will be read."""
-        quick = None
-        if not self.penalised and self.maxit >= 25:  # a lower limit may be meant to stop the fit
-            check_size(source.layout, self.name)
-            quick = quick_refit(source, self.link_name, self.maximise)
-        return quick if quick is not None else self.solve(source)
+        if self.penalised or self.maxit < 25:  # a lower limit may be meant to stop the fit
+            return self.solve(source)
+        check_size(source.layout, self.name)
+        return quick_refit(source, self.link_name, self.maximise) or self.solve(source)
 
     def totals_once(self) -> bool:
         return False

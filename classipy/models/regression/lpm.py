@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,11 @@ from classipy.errors import check_choice
 from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
-from classipy.fit.rows import Rows
-from classipy.formula import Design, Encoded
+from classipy.formula import Encoded
 from classipy.models.regression import figures
-from classipy.models.regression.coefficient_mixin import (
-    CoefficientMixin,
-    RegressionSummary,
-    check_two_classes,
-)
-from classipy.models.regression.covariance import Covariance
-from classipy.models.regression.record import RegressionMethod, RegressionRule
+from classipy.models.regression.coefficient_mixin import CoefficientMixin
+from classipy.models.regression.record import Covariance, RegressionMethod, RegressionRule
+from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.least_squares import (
     ROBUST,
@@ -66,6 +61,7 @@ class LpmRule(RegressionRule):
 class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
     name = "lpm"
     title = "Linear Probability Model"
+    two_classes = True
 
     se: str = "classical"
 
@@ -86,16 +82,11 @@ class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
 
     def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
         errors, hat = errors_and_leverage(sample, rule.estimate)
-        return _clipped_log_posteriors(
-            sample.y - errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
-        )
-
-    def resolve(self, design: Design, rows: Rows) -> Self:
-        check_two_classes(self.name, design)
-        return self
+        held_out_errors = errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
+        return _clipped_log_posteriors(sample.y - held_out_errors)
 
 
-class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
+class LpmFit(CoefficientMixin[Lpm, LpmRule], Classifier[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     def _figures(self) -> dict[str, Figure]:
@@ -146,9 +137,6 @@ class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
     def _residuals(self, fitted: Floats, *, weighted: bool) -> Floats:
         y, weights = self._data.sample.y, self._data.sample.weights
         return (y - fitted) * (np.sqrt(weights) if weighted and weights is not None else 1)
-
-    def _link(self, x: Floats, offset: Floats | None) -> Floats:
-        return self._rule.estimate.predictor(x)
 
     def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
         return super()._classify(rows, "link" if kind == "response" else kind, threshold)
@@ -208,17 +196,10 @@ class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
         tests, row = coefficient_table(self._regression.tests()), self._statistics()
         weights, df = self._data.sample.weights, self.df_residual
         fitted = self.fitted.to_numpy()
-        blocks: list[Block] = [
-            "",
-            "Call:",
-            self._call_text,
-            *self._event_lines(),
-            "",
-            "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:",
-            self._residual_vector(self._residuals(fitted, weighted=True), gap=1),
-            "",
-            *self._test_blocks(tests),
-            "",
+        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
+        residuals = self._residual_vector(self._residuals(fitted, weighted=True), gap=1)
+        blocks = [
+            *self._summary_opening([heading, residuals], tests),
             f"Residual standard error: {format_number(self.sigma, 4)} on {df} degrees of freedom",
             *self._dropped_lines(),
         ]

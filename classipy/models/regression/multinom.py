@@ -24,12 +24,11 @@ from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Design
 from classipy.models.regression import figures
-from classipy.models.regression.coefficient_mixin import RegressionSummary
-from classipy.models.regression.covariance import Covariance
-from classipy.models.regression.inference.influence import for_rows
+from classipy.models.regression.influence import for_rows
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
-from classipy.models.regression.record import RegressionRule, column_names
+from classipy.models.regression.record import Covariance, RegressionRule, column_names
+from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance, fit_multinomial
@@ -45,7 +44,6 @@ def _with_reference(eta: Floats) -> Floats:
     return np.vstack([np.zeros(eta.shape[1]), eta]).T
 
 
-@dataclass(frozen=True, eq=False)
 class MultinomRule(RegressionRule):
     def log_posteriors(self, x: Floats) -> Floats:
         return _with_reference(self.linear_predictors(x))
@@ -64,8 +62,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     title = "Multinomial Logistic Regression"
     heading = "multinomial, link: logit"
     gives_log_odds = True
-    recodes_terms = True
-    nnet_anova = True
+    follows_nnet = True
 
     def coefficient_index(self, design: Design) -> pd.Index:
         labels, columns = design.classes.labels[1:], column_names(design)
@@ -88,13 +85,12 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
         return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
 
 
-class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
+class MultinomFit(ProbabilityMixin[Multinom, MultinomRule], Classifier[Multinom, MultinomRule]):
     """The result of `multinom`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return super()._figures() | {
-            "coefficients": partial(figures.coefficients, self._regression)
-        }
+        coefficients = partial(figures.coefficients, self._regression)
+        return super()._figures() | {"coefficients": coefficients}
 
     def _by_column(self, values: Floats, name: str = "") -> Table:
         """A row for each class that `values` covers, ending with the last class."""
@@ -139,35 +135,28 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         own = sample.y[:, None] == np.arange(len(self._labels))
         roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
         if type == "deviance":
-            sizes = np.sqrt(np.abs(2 * log_p[own])) * roots
-            return pd.Series(
-                sizes * (2 * sample.y - 1) if two else sizes, self._data.index, name=type
-            )
+            sizes, signs = np.sqrt(np.abs(2 * log_p[own])) * roots, 2 * sample.y - 1 if two else 1
+            return pd.Series(sizes * signs, self._data.index, name=type)
         values = np.where(own, -np.expm1(log_p), -np.exp(log_p))
         if type == "pearson":
             spreads = np.exp((log_p.sum(axis=1, keepdims=True) if two else log_p) / 2)
             values *= roots[:, None] / np.maximum(spreads, np.finfo(float).tiny)
-        if two:
-            return pd.Series(values[:, 1], self._data.index, name=type)
-        return pd.DataFrame(values, self._data.index, self._labels)
+        table = pd.DataFrame(values, self._data.index, self._labels)
+        return table.iloc[:, 1].rename(type) if two else table
 
     def _event_lines(self) -> list[Block]:
         reference = f"Reference: {self._design.response_name} = {self.levels[0]}"
         return super()._event_lines() or [reference]
 
-    def _deviance_lines(self) -> list[Block]:
+    def _report(self, estimates: Sequence[Block], tests: Sequence[Block] = ()) -> list[Block]:
         deviance, aic = format_number(self.deviance), format_number(self.aic)
-        return ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
+        totals = ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
+        blocks = [*self._header(), "Coefficients:", *estimates, *totals]
+        return [*blocks, *tests, *self._closing_blocks()]
 
     def _blocks(self) -> Sequence[Block]:
         coef = named_vector(self.coef.iloc[0]) if len(self._labels) == 2 else self.coef
-        return [
-            *self._header(),
-            "Coefficients:",
-            coef,
-            *self._deviance_lines(),
-            *self._closing_blocks(),
-        ]
+        return self._report([coef])
 
     def summary(self) -> RegressionSummary:
         """nnet's summary, followed by a table of z tests for each class.
@@ -178,21 +167,18 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         [14.7359, 0.0044, 0.9492]
         """
         tests, columns = self._regression.tests(), self._regression.columns
-        blocks: list[Block] = [*self._header(), "Coefficients:"]
+        estimates: list[Block] = [self.coef, "", "Std. Errors:", self.std_errors]
         if len(self._labels) == 2:
             values = pd.DataFrame(tests.to_numpy()[:, :2], columns, ["Values", "Std. Err."])
-            blocks.append(matrix_table(values))
-        else:
-            blocks += [self.coef, "", "Std. Errors:", self.std_errors]
-        blocks += self._deviance_lines()
+            estimates = [matrix_table(values)]
+        blocks: list[Block] = []
         starred = np.flatnonzero(tests["Pr(>|z|)"].to_numpy() < 0.1)
         last_starred = starred[-1] // len(columns) if len(starred) else None
         for k, values in enumerate(np.split(tests.to_numpy(), len(self._labels) - 1)):
             table = pd.DataFrame(values, columns, tests.columns)
             heading = f"Log odds of {self.levels[k + 1]} against {self.levels[0]}:"
             blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
-        blocks += self._closing_blocks()
-        return RegressionSummary(blocks, coefficient_table(tests))
+        return RegressionSummary(self._report(estimates, blocks), coefficient_table(tests))
 
 
 @documented()

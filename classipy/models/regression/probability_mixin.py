@@ -1,6 +1,5 @@
 """The members that a regression adds when it models the probabilities of classes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,25 +12,21 @@ from classipy.models.regression.deviance_mixin import HELP, DevianceMixin
 from classipy.models.regression.inference import effects, simulation
 from classipy.models.regression.inference.intervals import IntervalMethod
 from classipy.models.regression.inference.simulation import Simulation
-from classipy.models.regression.separation_report import Separation
+from classipy.models.regression.record import MethodT, Parm, RuleT
+from classipy.models.regression.reports import Separation
 
 
-class ProbabilityMixin(DevianceMixin):
+class ProbabilityMixin(DevianceMixin[MethodT, RuleT]):
     """For a `Classifier` whose method is a `LikelihoodMethod`."""
 
     @property
     def separation(self) -> Separation | None:
         """How the predictors separate the classes, where that leaves no finite estimates."""
-        separation: Separation | None = self._regression.rule.separation
-        return separation
+        return self._rule.separation
 
     @documented(**HELP)
     def odds_ratios(
-        self,
-        parm: str | Sequence[str] | None = None,
-        *,
-        level: float = 0.95,
-        method: IntervalMethod = "wald",
+        self, parm: Parm = None, *, level: float = 0.95, method: IntervalMethod = "wald"
     ) -> Table:
         """The factor by which one more unit of each column multiplies the odds, with `confint`.
 
@@ -123,14 +118,11 @@ class ProbabilityMixin(DevianceMixin):
         codes, predictor = two_classes(fit.design.classes, a, b), fit.estimate.predictor
         weights = np.eye(len(fit.design.classes))[list(codes), 1:].T @ [1, -1]
         centre = np.zeros(len(fit.model.names)) if predictor.centre is None else predictor.centre
-        constant = float((predictor.shift - self._even_odds) @ weights)
+        link = fit.method.link_function
+        even_odds = 0 if link is None else link.quantile(np.array([0.5]))
+        constant = float((predictor.shift - even_odds) @ weights)
         quadric = Quadric(centre, constant, predictor.slopes @ weights)
         return describe(fit.model, fit.rows, codes, quadric)
-
-    @property
-    def _even_odds(self) -> float:
-        """The linear predictor at which a class is as probable as the first."""
-        return 0
 
     def _closing_blocks(self) -> list[Block]:
         """A note on Firth's penalty or on separation, to print after what R would print."""

@@ -3,21 +3,66 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from classipy.fit.intervals import chosen_positions, wald_tests
+from classipy.errors import ClassipyError, listing
+from classipy.fit.intervals import chosen_positions, interval_tails, wald_tests
 from classipy.fit.method import Method
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
 from classipy.formula import Design, ModelData
-from classipy.models.regression.covariance import Covariance
-from classipy.models.regression.separation_report import Separation
+from classipy.models.regression.reports import Separation
 from classipy.models.regression.solvers.newton import Estimate
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample
+
+Parm: TypeAlias = str | Sequence[str] | None
+"""Coefficients by name. None names them all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """The inverse information times the dispersion, unless a sandwich takes its place."""
+
+    estimate: Estimate
+    sigma: float = 1.0
+    """The square root of the dispersion."""
+    df: int | None = None
+    """The degrees of freedom of t tests, or None for z tests."""
+    sandwich: Floats | None = None
+    """A root of the sandwich, in working coefficients."""
+    undefined: Bools | None = None
+    """The coefficients whose variance the sandwich cannot estimate."""
+
+    @property
+    def root(self) -> Floats:
+        """A matrix L such that L L' is the covariance of the flattened working coefficients."""
+        return self.estimate.root * self.sigma if self.sandwich is None else self.sandwich
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """Of the flattened coefficients, with NaN where one is aliased or undefined."""
+        root = self.estimate.to_original(self.root)
+        missing = np.isnan(self.estimate.coefficients).ravel()
+        if self.undefined is not None:
+            missing |= self.undefined
+        matrix = root @ root.T
+        matrix[missing] = matrix[:, missing] = np.nan
+        return matrix
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(self.matrix.diagonal())
+
+    def multiplier(self, level: float) -> float:
+        """How many standard errors a Wald interval reaches to each side."""
+        point = interval_tails(level)[0]
+        return float(special.ndtri(point) if self.df is None else special.stdtrit(self.df, point))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +111,22 @@ def column_names(design: Design) -> list[str]:
 
 
 class RegressionMethod(Method[RuleT]):
+    has_profile: ClassVar[bool] = False
+    """Whether there are profile-likelihood intervals as well as Wald's."""
+    two_classes: ClassVar[bool] = False
+    """Whether a response with more classes is refused."""
+
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        if self.two_classes and len(labels := design.classes.levels) > 2:
+            raise ClassipyError(
+                f"{self.name} needs two classes, but {design.response_name!r} has "
+                f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them with subset=."
+            )
+        return self
+
     @property
     def gives_log_odds(self) -> bool:
         """Whether the coefficients are log odds ratios."""
-        return False
-
-    @property
-    def has_profile(self) -> bool:
-        """Whether there are profile-likelihood intervals as well as Wald's."""
         return False
 
     def coefficient_index(self, design: Design) -> pd.Index:
@@ -126,7 +179,7 @@ class Regression(Generic[MethodT, RuleT]):
         """One degree of freedom for each row in each equation."""
         return self.model.n_rows * len(self.estimate.working)
 
-    def positions(self, parm: str | Sequence[str] | None) -> Ints:
+    def positions(self, parm: Parm) -> Ints:
         """Where the named columns lie among the flattened coefficients."""
         return chosen_positions(parm, self.columns, len(self.estimate.working))
 

@@ -14,7 +14,7 @@ from classipy.models.regression.deviance_mixin import DevianceMixin
 from classipy.models.regression.glm_binomial import Binomial
 from classipy.models.regression.inference.stepwise import search
 from classipy.models.regression.inference.submodels import Refitter
-from classipy.models.regression.influence_mixin import InfluenceMixin
+from classipy.models.regression.influence import InfluenceMixin
 from tests.catalogue import made_up
 from tests.support import assert_close
 

@@ -10,9 +10,9 @@ from scipy import special
 
 from classipy.display import Table, anova_table, format_numbers, text_table
 from classipy.display.deparse import formula_lines
-from classipy.errors import ClassipyError, check_choice, check_number, listing
+from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.base import Fit, parts_of
-from classipy.formula.design.marginality import Moves, NamedTerm, expanded
+from classipy.formula.design.marginality import NamedTerm, expanded
 from classipy.models.regression.inference.nesting import check_comparable, columns_within
 from classipy.models.regression.inference.submodels import Refit, Refitter, Submodel, TermScope
 from classipy.models.regression.likelihood import LikelihoodMethod, LikelihoodRegression
@@ -34,9 +34,8 @@ def _wants_test(test: Test) -> bool:
 
 
 def _p_values(statistics: Floats, df: Floats) -> Floats:
-    return np.where(
-        df != 0, special.chdtrc(np.abs(df), np.maximum(statistics * np.sign(df), 0)), np.nan
-    )
+    tails = special.chdtrc(np.abs(df), np.maximum(statistics * np.sign(df), 0))
+    return np.where(df != 0, tails, np.nan)
 
 
 def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> Columns:
@@ -49,16 +48,14 @@ def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> Columns:
     }
 
 
-def _analysis(
-    fit: LikelihoodRegression, columns: Columns, index: Any, heading: list[str], test: Test
-) -> Table:
-    if _wants_test(test):
-        columns = columns | {"Pr(>Chi)": _p_values(columns["Deviance"], columns["Df"])}
-    heading = ["Analysis of Deviance Table", *[PENALISED] * fit.method.penalised, "", *heading]
+def _analysis(columns: Columns, index: Any, heading: list[str], tested: bool, firth: bool) -> Table:
+    if tested:
+        columns["Pr(>Chi)"] = _p_values(columns["Deviance"], columns["Df"])
+    heading = ["Analysis of Deviance Table", *[PENALISED] * firth, "", *heading]
     return anova_table(pd.DataFrame(columns, index), heading)
 
 
-def with_deviance(given: object) -> LikelihoodRegression:
+def _with_deviance(given: object) -> LikelihoodRegression:
     """The record of a fit that a user gave to `anova`."""
     if isinstance(given, Fit) and isinstance(parts_of(given)[0].method, LikelihoodMethod):
         return Regression(*parts_of(given))
@@ -68,14 +65,14 @@ def with_deviance(given: object) -> LikelihoodRegression:
     )
 
 
-def analyse(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
+def analyse(given: Sequence[object], test: Test) -> Table:
     """Test the terms of one fit in turn, or each of several fits against the one before."""
-    return _between(fits, test) if len(fits) > 1 else _sequential(fits[0], test)
+    fits, tested = [_with_deviance(each) for each in given], _wants_test(test)
+    return _between(fits, tested) if len(fits) > 1 else _sequential(fits[0], tested)
 
 
 @single_threaded_blas()
-def _sequential(fit: LikelihoodRegression, test: Test) -> Table:
-    _wants_test(test)
+def _sequential(fit: LikelihoodRegression, tested: bool) -> Table:
     model = Submodel(Refitter.of(fit), fit.data)
     terms = model.moves.terms
     counts = with_progress(range(len(terms) + 1), len(terms) + 1, "adding terms")
@@ -84,27 +81,28 @@ def _sequential(fit: LikelihoodRegression, test: Test) -> Table:
     heading = [f"Model: {fit.method.heading}", "", f"Response: {fit.design.response_name}", ""]
     heading += ["Terms added sequentially (first to last)", "", ""]
     columns = {name: columns[name] for name in ("Df", "Deviance", "Resid. Df", "Resid. Dev")}
-    return _analysis(fit, columns, ["NULL", *(term.label for term in terms)], heading, test)
+    index = ["NULL", *(term.label for term in terms)]
+    return _analysis(columns, index, heading, tested, fit.method.penalised)
 
 
-def _between(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
-    check_comparable(fits, tested=_wants_test(test))
+def _between(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
+    check_comparable(fits, tested=tested)
     first, index = fits[0], pd.RangeIndex(1, len(fits) + 1)
     refits = [Refit.of(fit.estimate) for fit in fits]
     if first.method.penalised:
         largest = max(fits, key=lambda fit: fit.rank)
         refitter = Refitter.of(largest)
         refits = [refitter.refit(largest.data.sample, columns_within(f, largest)) for f in fits]
-    elif first.method.nnet_anova:
-        return _as_nnet(sorted(fits, key=lambda fit: fit.rank), test)
+    elif first.method.follows_nnet:
+        return _as_nnet(sorted(fits, key=lambda fit: fit.rank), tested)
     heading = [
         f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit.design)))
         for number, fit in zip(index, fits, strict=True)
     ]
-    return _analysis(first, _changes(first, refits), index, heading, test)
+    return _analysis(_changes(first, refits), index, heading, tested, first.method.penalised)
 
 
-def _as_nnet(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
+def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
     changes = _changes(fits[0], [Refit.of(fit.estimate) for fit in fits])
     index = pd.RangeIndex(1, len(fits) + 1)
     columns: dict[str, Any] = {
@@ -112,7 +110,7 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
         "Resid. df": changes["Resid. Df"],
         "Resid. Dev": changes["Resid. Dev"],
     }
-    if _wants_test(test):
+    if tested:
         columns["Test"] = ["", *(f"{a} vs {b}" for a, b in pairwise(index))]
         columns |= {"Df": changes["Df"], "LR stat.": changes["Deviance"]}
         columns["Pr(Chi)"] = _p_values(changes["Deviance"], changes["Df"])
@@ -127,68 +125,35 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
     return text_table(pd.DataFrame(columns, index), np.transpose(cells), heading=heading)
 
 
-def single_changes(model: Submodel, base: Refit, refits: Sequence[Refit], k: float) -> Columns:
-    """A row for the model as it is, and one for each of its neighbours."""
-    deviances, ranks = np.array([base, *refits], dtype=float).T
-    return {
-        "Df": np.append(np.nan, np.abs(ranks[1:] - base.rank)),
-        "Deviance": deviances,
-        "AIC": model.refitter.criterion(model.refit, k)
-        + (deviances - base.deviance + k * (ranks - base.rank)),
-    }
-
-
-def _single_term_table(
-    model: Submodel, columns: Columns, terms: Sequence[NamedTerm], adding: bool, test: Test
-) -> Table:
-    if _wants_test(test):
-        rises = columns["Deviance"][1:] - columns["Deviance"][0]
-        columns["LRT"] = np.r_[np.nan, np.maximum(-rises if adding else rises, 0)]
-        columns["Pr(>Chi)"] = _p_values(columns["LRT"], columns["Df"])
-    heading = [f"Single term {'additions' if adding else 'deletions'}"]
-    if model.refitter.method.penalised:
-        heading.append(PENALISED)
-        del columns["AIC"]
-    heading += ["", "Model:", *formula_lines(expanded(model.data.design))]
-    return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)
-
-
 @single_threaded_blas()
 def deletions(fit: LikelihoodRegression, scope: TermScope | None, test: Test, k: float) -> Table:
-    k, _ = check_number("k", k, 0), _wants_test(test)
+    k, tested = check_number("k", k, 0), _wants_test(test)
     model = Submodel(Refitter.of(fit), fit.data)
-    terms = model.moves.droppable()
-    if scope is not None:
-        terms = model.read(scope)
-        check_held(model.moves, terms, "scope")
-    columns = single_changes(model, model.refit, model.without_each(terms), k)
-    return _single_term_table(model, columns, terms, False, test)
+    terms = model.moves.droppable() if scope is None else model.read(scope)
+    model.check_held(terms, "scope")
+    return _single_terms(fit, model.without_each(terms, k), terms, tested, adding=False)
 
 
 @single_threaded_blas()
 def additions(fit: LikelihoodRegression, scope: TermScope, test: Test, k: float) -> Table:
-    k, _ = check_number("k", k, 0), _wants_test(test)
-    check_unpenalised(fit.method, "add1")
+    k, tested = check_number("k", k, 0), _wants_test(test)
     model = Submodel(Refitter.of(fit), fit.data)
-    terms = model.moves.addable(model.read(scope))
-    if not terms:
+    model.refitter.check_unpenalised("add1")
+    if not (terms := model.moves.addable(model.read(scope))):
         raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
-    columns = single_changes(model, *model.with_each(terms), k)
-    return _single_term_table(model, columns, terms, True, test)
+    return _single_terms(fit, model.with_each(terms, k), terms, tested, adding=True)
 
 
-def check_held(moves: Moves, terms: Sequence[NamedTerm], name: str) -> None:
-    if strays := [term.label for term in moves.lacking(terms)]:
-        raise ClassipyError(
-            f"{name} has terms that the model lacks: {listing(strays)}. Leave them out of it, or "
-            "add them to the model first."
-        )
-
-
-def check_unpenalised(method: LikelihoodMethod[Any], name: str) -> None:
-    if method.penalised:
-        raise ClassipyError(
-            f"{name} compares AICs, which Firth's penalty makes incomparable. Choose the terms "
-            'with method="ml", whose deviances hold under separation too, and then call '
-            'update(method="firth").'
-        )
+def _single_terms(
+    fit: LikelihoodRegression, columns: Columns, terms: list[NamedTerm], tested: bool, adding: bool
+) -> Table:
+    if tested:
+        rises = columns["Deviance"][1:] - columns["Deviance"][0]
+        columns["LRT"] = np.r_[np.nan, np.maximum(-rises if adding else rises, 0)]
+        columns["Pr(>Chi)"] = _p_values(columns["LRT"], columns["Df"])
+    heading = [f"Single term {'additions' if adding else 'deletions'}"]
+    if fit.method.penalised:
+        heading.append(PENALISED)
+        del columns["AIC"]
+    heading += ["", "Model:", *formula_lines(expanded(fit.design))]
+    return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)

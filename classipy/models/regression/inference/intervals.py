@@ -1,6 +1,5 @@
 """Wald and profile-likelihood intervals for a regression's coefficients."""
 
-from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ from classipy.display import Table, matrix_table
 from classipy.errors import ConvergenceWarning, check_choice, listing, warn
 from classipy.fit.intervals import interval_tails
 from classipy.models.regression.likelihood import LikelihoodRegression, way_out
-from classipy.models.regression.record import Regression
+from classipy.models.regression.record import Parm, Regression
 from classipy.models.regression.solvers.profile import interval_end, point_within
 from classipy.models.regression.solvers.separation import unbounded_sides
 from classipy.numerics.arrays import Floats, Ints
@@ -22,10 +21,7 @@ IntervalMethod: TypeAlias = Literal["wald", "profile"]
 
 
 def interval_table(
-    fit: Regression[Any, Any],
-    parm: str | Sequence[str] | None,
-    level: float,
-    method: IntervalMethod,
+    fit: Regression[Any, Any], parm: Parm, level: float, method: IntervalMethod
 ) -> Table:
     check_choice("method", method, ("wald", "profile"))
     names, chosen, covariance = interval_tails(level)[1], fit.positions(parm), fit.rule.covariance
@@ -43,8 +39,8 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     """The two ends for some flattened coefficients; NaN where aliased."""
     rise = float(special.ndtri(interval_tails(level)[0]) ** 2)
     estimate, source, separated = fit.estimate, fit.data.sample, fit.rule.separation is not None
-    ends = np.full((len(chosen), 2), np.nan)
-    estimated = np.flatnonzero(~np.isnan(estimate.coefficients.ravel()[chosen]))
+    ends, kept = np.full((len(chosen), 2), np.nan), ~np.isnan(estimate.coefficients.ravel())
+    estimated = np.flatnonzero(kept[chosen])
     if len(estimated) == 0:
         return ends
     likelihood = fit.method.likelihood(source, estimate)
@@ -57,7 +53,7 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
         insides = [point_within(likelihood, np.zeros_like(best.coefficients), least + rise / 4)]
         unbounded[estimated] = unbounded_sides(source, estimate, chosen[estimated])
     contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(estimate.solution))))
-    kept, alone = ~np.isnan(estimate.coefficients.ravel()), np.zeros_like(contrasts)
+    alone = np.zeros_like(contrasts)
     alone[kept] = np.linalg.inv(contrasts[kept]).T
     for j in with_progress(estimated, len(estimated), "profiling"):
         for side, sign in enumerate((-1, 1)):

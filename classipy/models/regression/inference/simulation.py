@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from classipy.arguments import Axes, Data, documented
 from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, listing, suggestion, warn
 from classipy.fit.typical import typical_value
-from classipy.formula import Encoded
-from classipy.models.regression.covariance import Covariance
-from classipy.models.regression.record import Regression, RegressionRule
-from classipy.models.regression.simulation_figures import SIMULATION_KINDS, Draws
+from classipy.formula import Classes, Encoded
+from classipy.models.regression.record import Covariance, Regression, RegressionRule
 from classipy.numerics.arrays import Floats, Ints
+from classipy.plots.distributions import draw_draws, draw_shares
 from classipy.plots.kinds import draw_kind
+from classipy.plots.palette import class_styles, series_styles
+from classipy.plots.panel import Panel
 from classipy.rcompat.random_stream import RRandom
 
 MOST_CELLS = 10**8
@@ -53,47 +53,61 @@ def typical_row(fit: Regression[Any, RegressionRule], values: Mapping[str, Any])
 class Simulation(Printable):
     """What `sim` returns: a row for each draw. With two classes, probabilities are the event's."""
 
-    _draws: Draws
+    _classes: Classes
+    _probabilities: tuple[Floats, ...]
+    """Draws by classes, at `x` and at any `x1`."""
+    _outcomes: tuple[Ints, ...]
+    """The class code drawn from each of those."""
 
     @property
     def _has_x1(self) -> bool:
-        return len(self._draws.outcomes) > 1
+        return len(self._outcomes) > 1
+
+    def _at_x1(self) -> Floats:
+        if not self._has_x1:
+            raise ClassipyError("This figure needs a second scenario. Call sim(x, x1).")
+        return self._probabilities[1]
+
+    def _differences(self) -> Floats:
+        return self._at_x1() - self._probabilities[0]
+
+    def _shares(self) -> Floats:
+        """Of the predicted classes in each scenario."""
+        size = len(self._classes)
+        return np.array([np.bincount(each, minlength=size) / len(each) for each in self._outcomes])
 
     def _labelled(self, values: Floats, name: str) -> pd.Series | pd.DataFrame:
-        if len(self._draws.classes) == 2:
+        if len(self._classes) == 2:
             return pd.Series(values[:, 1], name=name, copy=True)
-        return pd.DataFrame(values, columns=self._draws.classes.labels, copy=True)
+        return pd.DataFrame(values, columns=self._classes.labels, copy=True)
 
     def _decoded(self, codes: Ints, name: str) -> pd.Series:
-        return self._draws.classes.decode(codes, pd.RangeIndex(len(codes))).rename(name)
+        return self._classes.decode(codes, pd.RangeIndex(len(codes))).rename(name)
 
     @property
     def ev(self) -> pd.Series | pd.DataFrame:
         """Expected values: the probabilities at `x`."""
-        return self._labelled(self._draws.probabilities[0], "ev")
+        return self._labelled(self._probabilities[0], "ev")
 
     @property
     def pv(self) -> pd.Series:
         """Predicted values: a class drawn from each expected value."""
-        return self._decoded(self._draws.outcomes[0], "pv")
+        return self._decoded(self._outcomes[0], "pv")
 
     @property
     def ev1(self) -> pd.Series | pd.DataFrame | None:
         """Expected values at `x1`."""
-        return self._labelled(self._draws.probabilities[1], "ev1") if self._has_x1 else None
+        return self._labelled(self._probabilities[1], "ev1") if self._has_x1 else None
 
     @property
     def pv1(self) -> pd.Series | None:
         """Predicted values at `x1`."""
-        return self._decoded(self._draws.outcomes[1], "pv1") if self._has_x1 else None
+        return self._decoded(self._outcomes[1], "pv1") if self._has_x1 else None
 
     @property
     def fd(self) -> pd.Series | pd.DataFrame | None:
         """First differences: the expected values at `x1` less those at `x`."""
-        if not self._has_x1:
-            return None
-        at_x, at_x1 = self._draws.probabilities
-        return self._labelled(at_x1 - at_x, "fd")
+        return self._labelled(self._differences(), "fd") if self._has_x1 else None
 
     def summary(self) -> "Simulation":
         """The same printout as the simulation's own."""
@@ -116,8 +130,40 @@ class Simulation(Printable):
         >>> fit.sim(fit.setx(kids=0), fit.setx(kids=1), seed=1).plot("fd").get_xlabel()
         'First difference in the probability of 1'
         """
-        figures = {name: partial(draw, self._draws) for name, draw in SIMULATION_KINDS.items()}
-        return draw_kind(figures, kind, ax, options)
+        kinds = {
+            "ev": self._plot_ev,
+            "ev1": self._plot_ev1,
+            "fd": self._plot_fd,
+            "pv": self._plot_pv,
+        }
+        return draw_kind(kinds, kind, ax, options)
+
+    def _histograms(self, panel: Panel, draws: Sequence[Floats], x: str, legend: bool) -> Axes:
+        """One for each class in the first scenario or, with two classes, for each scenario."""
+        styles, values = class_styles(self._classes.levels), list(draws[0].T)
+        if len(styles) == 2:
+            x, values = f"{x} of {styles[1].name}", [each[:, 1] for each in draws]
+            styles = series_styles(["at x", "at x1"]) if len(draws) > 1 else styles[1:]
+        draw_draws(panel, values, styles, x, f"{len(values[0]):,} simulations")
+        return panel.finish(["Under each histogram: its median and 95% interval."], legend=legend)
+
+    def _plot_ev(self, ax: Axes | None, legend: bool = True) -> Axes:
+        return self._histograms(Panel.on(ax), self._probabilities, "Probability", legend)
+
+    def _plot_ev1(self, ax: Axes | None, legend: bool = True) -> Axes:
+        values = self._at_x1()
+        return self._histograms(Panel.on(ax), [values], "Probability", legend)
+
+    def _plot_fd(self, ax: Axes | None, legend: bool = True) -> Axes:
+        values, panel = self._differences(), Panel.on(ax)
+        panel.rule(x=0, color=panel.ink)
+        return self._histograms(panel, [values], "First difference in the probability", legend)
+
+    def _plot_pv(self, ax: Axes | None, legend: bool = True) -> Axes:
+        styles, panel = class_styles(self._classes.levels), Panel.on(ax, (4.6, 4))
+        shares, title = self._shares(), f"{len(self._outcomes[0]):,} simulations"
+        draw_shares(panel, shares, ["x", "x1"][: len(shares)], styles, title)
+        return panel.finish(legend_title="Predicted", legend=legend)
 
     def to_frame(self) -> pd.DataFrame:
         """All the draws."""
@@ -125,7 +171,7 @@ class Simulation(Printable):
         return pd.concat({name: part for name, part in parts.items() if part is not None}, axis=1)
 
     def _spread(self, values: Floats) -> Table:
-        rows = self._draws.classes.labels
+        rows = self._classes.labels
         if len(rows) == 2:
             values, rows = values[:, 1:], ["[1,]"]
         quantiles = np.quantile(values, [0.5, 0.025, 0.975], axis=0)
@@ -134,13 +180,12 @@ class Simulation(Printable):
 
     def _blocks(self) -> Sequence[Block]:
         blocks: list[Block] = []
-        classes, probabilities, outcomes = self._draws
-        for name, values, codes in zip(("x", "x1"), probabilities, outcomes, strict=False):
-            shares = np.bincount(codes, minlength=len(classes)) / len(codes)
+        scenarios = zip(("x", "x1"), self._probabilities, self._shares(), strict=False)
+        for name, values, shares in scenarios:
             blocks += ["", f" sim {name} :", " -----", "ev", self._spread(values)]
-            blocks += ["pv", matrix_table(pd.DataFrame([shares], ["[1,]"], classes.labels))]
-        if len(outcomes) > 1:
-            blocks += ["fd", self._spread(probabilities[1] - probabilities[0])]
+            blocks += ["pv", matrix_table(pd.DataFrame([shares], ["[1,]"], self._classes.labels))]
+        if self._has_x1:
+            blocks += ["fd", self._spread(self._differences())]
         return blocks
 
 
@@ -191,4 +236,4 @@ def simulate(
 
     probabilities = tuple(map(probabilities_at, scenarios))
     outcomes = tuple(_draw_classes(each, stream) for each in probabilities)
-    return Simulation(Draws(fit.design.classes, probabilities, outcomes))
+    return Simulation(fit.design.classes, probabilities, outcomes)

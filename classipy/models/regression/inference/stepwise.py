@@ -14,17 +14,13 @@ from classipy.fit.rows import Rows
 from classipy.formula import ModelData, prepare
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
 from classipy.formula.language.parser import GeneratedFormula
-from classipy.models.regression.inference.deviance import (
-    check_held,
-    check_unpenalised,
-    single_changes,
-)
 from classipy.models.regression.inference.submodels import Refitter, Submodel, TermScope
 from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.numerics.blocks import single_threaded_blas
 
 Direction = Literal["both", "backward", "forward"]
 Bounds = TermScope | Mapping[str, TermScope] | None
+Terms = Sequence[NamedTerm]
 Change = tuple[str, NamedTerm]
 Floors = dict[frozenset[str], float]
 """For each term, a lower bound on the deviance without it: that deviance in a larger model."""
@@ -33,7 +29,7 @@ DIRECTIONS = ("both", "backward", "forward")
 TIED = 1e-7
 
 
-def _bounds(model: Submodel, scope: Bounds) -> tuple[Sequence[NamedTerm], Sequence[NamedTerm]]:
+def _bounds(model: Submodel, scope: Bounds) -> tuple[Terms, Terms]:
     """The terms of the smallest and the largest model."""
     if scope is None:
         return [], model.moves.terms
@@ -44,7 +40,7 @@ def _bounds(model: Submodel, scope: Bounds) -> tuple[Sequence[NamedTerm], Sequen
     if strays := [key for key in scope if key not in ("lower", "upper")]:
         raise ClassipyError(f'scope takes the keys "lower" and "upper", not {listing(strays)}.')
     lower, upper = (model.read(scope[key]) if key in scope else [] for key in ("lower", "upper"))
-    check_held(model.moves, lower, "The lower scope")
+    model.check_held(lower, "The lower scope")
     if "upper" in scope and (outside := Moves(upper).lacking(model.moves.terms)):
         raise ClassipyError(
             f"The upper scope lacks the model's {listing([term.label for term in outside])}. "
@@ -53,9 +49,7 @@ def _bounds(model: Submodel, scope: Bounds) -> tuple[Sequence[NamedTerm], Sequen
     return lower, upper
 
 
-def _worth_trying(
-    model: Submodel, drops: Sequence[NamedTerm], floors: Floors, k: float
-) -> list[NamedTerm]:
+def _worth_trying(model: Submodel, drops: Terms, floors: Floors, k: float) -> Terms:
     """The terms whose loss might lower the AIC, given what it cost in a larger model."""
     terms, data = model.moves.terms, model.data
     widths = np.bincount(data.design.assign, minlength=len(terms)) * (data.sample.n_classes - 1)
@@ -65,22 +59,17 @@ def _worth_trying(
 
 
 def _best_change(
-    model: Submodel,
-    drops: Sequence[NamedTerm],
-    adds: Sequence[NamedTerm],
-    floors: Floors,
-    k: float,
-    trace: bool,
+    model: Submodel, drops: Terms, adds: Terms, floors: Floors, k: float, trace: bool
 ) -> Change | None:
     # Where the deviance has local minima, one refit gives no bound on another.
     if not trace and model.refitter.convex:
         drops = _worth_trying(model, drops, floors, k)
-    columns = single_changes(model, model.refit, model.without_each(drops), k)
+    columns = model.without_each(drops, k)
     floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
     if len(idle := np.flatnonzero(columns["Df"] == 0)):
         return "-", drops[idle[-1] - 1]
     if adds:
-        added = single_changes(model, *model.with_each(adds), k)
+        added = model.with_each(adds, k)
         columns = {name: np.append(values, added[name][1:]) for name, values in columns.items()}
     changes = [None, *(("-", term) for term in drops), *(("+", term) for term in adds)]
     rows = np.flatnonzero(columns["Df"] != 0)
@@ -95,7 +84,7 @@ def _label(change: Change | None) -> str:
 
 
 def _print_model(opening: str, model: Submodel, k: float) -> None:
-    aic = format_number(float(round_decimals(model.refitter.criterion(model.refit, k), 2)))
+    aic = format_number(float(round_decimals(model.aic(k), 2)))
     print(f"{opening}:  AIC={aic}", *formula_lines(expanded(model.data.design)), "", sep="\n")
 
 
@@ -112,10 +101,10 @@ def search(
     direction = ("backward" if scope is None else "both") if direction is None else direction
     check_choice("direction", direction, DIRECTIONS)
     k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
-    check_unpenalised(refitter.method, "step")
+    refitter.check_unpenalised("step")
     model = Submodel(refitter, refitter.data)
     lower, upper = _bounds(model, scope)
-    labels, refits = [""], [model.refit]
+    labels, refits, aics = [""], [model.refit], [model.aic(k)]
     floors: Floors = {}
     if trace:
         _print_model("Start", model, k)
@@ -129,13 +118,14 @@ def search(
         changed = model.changed(change[0], [change[1]])
         if trace:
             _print_model("\nStep", changed, k)
-        if refitter.criterion(changed.refit, k) >= refitter.criterion(model.refit, k) + TIED:
+        if changed.aic(k) >= model.aic(k) + TIED:
             break
         if not set(changed.data.sample.layout.names) <= set(model.data.sample.layout.names):
             floors.clear()
         model = changed
         labels.append(_label(change))
         refits.append(model.refit)
+        aics.append(model.aic(k))
     deviances, ranks = np.array(refits, dtype=float).T
     changes = np.abs(np.diff(deviances))
     path = {
@@ -144,7 +134,7 @@ def search(
         "Deviance": np.r_[np.nan, np.where(changes > 1e-12 * deviances[1:], changes, 0)],
         "Resid. Df": len(refitter.data.sample) * len(refitter.estimate.working) - ranks,
         "Resid. Dev": deviances,
-        "AIC": [refitter.criterion(refit, k) for refit in refits],
+        "AIC": aics,
     }
     return model.data, path
 

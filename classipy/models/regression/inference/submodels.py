@@ -10,20 +10,14 @@ import numpy as np
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
 from classipy.fit.base import Fit, parts_of
 from classipy.formula import ModelData, prepare
-from classipy.formula.design.marginality import (
-    Moves,
-    NamedTerm,
-    expanded,
-    named_terms,
-    read_scope,
-    with_terms,
-)
+from classipy.formula.design import marginality
+from classipy.formula.design.marginality import Moves, NamedTerm
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.likelihood import LikelihoodMethod, LikelihoodRegression, way_out
 from classipy.models.regression.solvers.descent import Descent
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.profile import least_at_zero
-from classipy.numerics.arrays import Bools
+from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample
 from classipy.progress import with_progress
 
@@ -68,9 +62,13 @@ class Refitter:
     def convex(self) -> bool:
         return self.method.likelihood(self.data.sample, self.estimate).convex
 
-    def criterion(self, refit: Refit, k: float) -> float:
-        """AIC with a charge of `k` for each coefficient."""
-        return refit.deviance - self.estimate.deviance - 2 * self.estimate.loglik + k * refit.rank
+    def check_unpenalised(self, name: str) -> None:
+        if self.method.penalised:
+            raise ClassipyError(
+                f"{name} compares AICs, which Firth's penalty makes incomparable. Choose the terms "
+                'with method="ml", whose deviances hold under separation too, and then call '
+                'update(method="firth").'
+            )
 
     def refit(self, sample: Sample, kept: Bools | None = None) -> Refit:
         """The model with some of a sample's columns."""
@@ -137,24 +135,36 @@ class Submodel:
 
     @cached_property
     def moves(self) -> Moves:
-        return Moves(named_terms(self.data.design.parsed.terms))
+        return Moves(marginality.named_terms(self.data.design.parsed.terms))
 
-    @property
+    @cached_property
     def refit(self) -> Refit:
         return self.refitter.refit(self.data.sample)
 
+    def aic(self, k: float) -> float:
+        """With a charge of `k` for each coefficient."""
+        (deviance, rank), start = self.refit, self.refitter.estimate
+        return deviance - start.deviance - 2 * start.loglik + k * rank
+
     @property
     def _recodes(self) -> bool:
-        return self.refitter.method.recodes_terms and not self.refitter.method.penalised
+        return self.refitter.method.follows_nnet and not self.refitter.method.penalised
 
     def read(self, scope: TermScope) -> list[NamedTerm]:
         """The terms of a formula, of a list or, as in R, of another fit."""
         if isinstance(scope, Fit):
-            scope = GeneratedFormula(expanded(parts_of(scope)[0].design))
-        return read_scope(self.data.design, self.data.table, scope)
+            scope = GeneratedFormula(marginality.expanded(parts_of(scope)[0].design))
+        return marginality.read_scope(self.data.design, self.data.table, scope)
+
+    def check_held(self, terms: Sequence[NamedTerm], name: str) -> None:
+        if strays := [term.label for term in self.moves.lacking(terms)]:
+            raise ClassipyError(
+                f"{name} has terms that the model lacks: {listing(strays)}. Leave them out of it, "
+                "or add them to the model first."
+            )
 
     def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Submodel":
-        formula = with_terms(self.data.design, sign, terms)
+        formula = marginality.with_terms(self.data.design, sign, terms)
         return Submodel(self.refitter, self.refitter.prepared(formula))
 
     def only(self, terms: Sequence[NamedTerm]) -> Refit:
@@ -163,16 +173,23 @@ class Submodel:
         kept = np.array([term.variables in wanted for term in self.moves.terms], dtype=bool)
         return self.refitter.refit(self.data.sample, kept[self.data.design.assign])
 
-    def without_each(self, terms: Sequence[NamedTerm]) -> list[Refit]:
-        each = with_progress(terms, len(terms), "dropping terms")
-        if self._recodes:
-            return [self.changed("-", [term]).refit for term in each]
-        return [self.only(Moves([term]).lacking(self.moves.terms)) for term in each]
+    def _against(self, base: Refit, refits: Sequence[Refit], k: float) -> dict[str, Floats]:
+        """A row for the model as it is, and one for each of its neighbours."""
+        deviances, ranks = np.array([base, *refits], dtype=float).T
+        rises = deviances - base.deviance + k * (ranks - base.rank)
+        df = np.append(np.nan, np.abs(ranks[1:] - base.rank))
+        return {"Df": df, "Deviance": deviances, "AIC": self.aic(k) + rises}
 
-    def with_each(self, terms: Sequence[NamedTerm]) -> tuple[Refit, list[Refit]]:
-        """The refit to compare with, and the refit with each term added."""
+    def without_each(self, terms: Sequence[NamedTerm], k: float) -> dict[str, Floats]:
+        base, each = self.refit, with_progress(terms, len(terms), "dropping terms")
+        if self._recodes:
+            return self._against(base, [self.changed("-", [term]).refit for term in each], k)
+        own = self.moves.terms
+        return self._against(base, [self.only(Moves([term]).lacking(own)) for term in each], k)
+
+    def with_each(self, terms: Sequence[NamedTerm], k: float) -> dict[str, Floats]:
         each = with_progress(terms, len(terms), "adding terms")
         if self._recodes:
-            return self.refit, [self.changed("+", [term]).refit for term in each]
+            return self._against(self.refit, [self.changed("+", [term]).refit for term in each], k)
         wider, own = self.changed("+", terms), self.moves.terms
-        return wider.only(own), [wider.only([*own, term]) for term in each]
+        return self._against(wider.only(own), [wider.only([*own, term]) for term in each], k)

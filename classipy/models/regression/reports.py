@@ -1,4 +1,4 @@
-"""A separation of the classes, described in the model's own terms."""
+"""What a regression reports: its summary, and any separation of its classes."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,10 +6,23 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
-from classipy.display import Block, Printable
+import pandas as pd
+
+from classipy.display import Block, Printable, Report, Table
 from classipy.errors import listing
 from classipy.formula import Design
 from classipy.models.regression.solvers.separation import Proof
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegressionSummary(Report):
+    """The summary of a regression fit."""
+
+    coefficients: Table
+    """Each estimate with its standard error and test."""
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.coefficients.to_frame()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
