@@ -17,7 +17,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
 
     @property
     def _regression(self) -> Regression[Any, Any]:
-        return Regression(self._model, self._rows)
+        return Regression(**vars(self._model), rows=self._rows)
 
     def _by_column(self, values: Floats, name: str) -> pd.Series:
         """Label a value for each coefficient."""
@@ -34,7 +34,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
     @property
     def std_errors(self) -> pd.Series | Table:
         """The coefficients' standard errors."""
-        return self._by_column(self._regression.rule.covariance.errors, "Std. Error")
+        return self._by_column(self._rule.covariance.errors, "Std. Error")
 
     @property
     def rank(self) -> int:
@@ -54,7 +54,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
     @property
     def vcov(self) -> Table:
         """The covariance matrix of the coefficients."""
-        index, matrix = self._regression.index, self._regression.rule.covariance.matrix
+        index, matrix = self._regression.index, self._rule.covariance.matrix
         if index.nlevels > 1:
             index = pd.Index([f"{label}:{term}" for label, term in index])
         return matrix_table(pd.DataFrame(matrix, index, index, copy=True))
@@ -92,7 +92,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
         return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
-        return self._regression.rule.linear_predictors(x, offset).T
+        return self._rule.linear_predictors(x, offset).T
 
     def _estimate_blocks(self) -> list[Block]:
         coef = self.coef
@@ -110,7 +110,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
 
     def _residual_vector(self, residuals: Floats, gap: int) -> Block:
         """Their quartiles or, as R has it, all of them when few degrees of freedom are left."""
-        labels = self._regression.data.index
+        labels = self._data.index
         if self.df_residual > 5:
             residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
         return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)

@@ -30,7 +30,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     @property
     def null_deviance(self) -> float:
         """The deviance of the model with no predictors, but with any intercept and offset."""
-        return self._regression.estimate.null_deviance
+        return self._rule.estimate.null_deviance
 
     @property
     def df_null(self) -> int:
@@ -41,7 +41,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     @property
     def loglik(self) -> float:
         """The log-likelihood."""
-        return self._regression.estimate.loglik
+        return self._rule.estimate.loglik
 
     @property
     def aic(self) -> float:
@@ -51,17 +51,17 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     @property
     def bic(self) -> float:
         """The Bayesian information criterion."""
-        return float(np.log(self._model.n_rows)) * self.rank - 2 * self.loglik
+        return float(np.log(self.nobs)) * self.rank - 2 * self.loglik
 
     @property
     def iterations(self) -> int:
         """The number of steps that the fit took."""
-        return self._regression.estimate.iterations
+        return self._rule.estimate.iterations
 
     @property
     def converged(self) -> bool:
         """Whether the iteration met its stopping rule."""
-        return bool(self._regression.estimate.converged)
+        return bool(self._rule.estimate.converged)
 
     def glance(self) -> pd.DataFrame:
         """The deviances and information criteria in one row.
@@ -78,7 +78,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
             "BIC": self.bic,
             "deviance": self.deviance,
             "df_residual": self.df_residual,
-            "nobs": self._model.n_rows,
+            "nobs": self.nobs,
         }
         return pd.DataFrame([row])
 
@@ -154,7 +154,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
         self,
         scope: stepwise.Bounds = None,
         *,
-        direction: stepwise.Direction | None = None,
+        direction: stepwise.Direction = None,
         k: float = 2,
         trace: bool = False,
         steps: int = 1000,
@@ -180,11 +180,12 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
         >>> fit.step().formula
         'inlf ~ educ + age + exper'
         """
-        refitter = Refitter.of(self._regression)
-        chosen, path = stepwise.search(refitter, scope, direction, k, trace, steps)
-        model, rows = stepwise.refitted(self._regression, chosen)
+        fit, model, rows = self._regression, self._model, self._rows
+        chosen, path = stepwise.search(Refitter.of(fit), scope, direction, k, trace, steps)
+        if chosen is not fit.data:
+            model, rows = stepwise.refitted(fit, chosen)
         model = replace(model, rule=replace(model.rule, step_path=path))
-        return replace(self, _model=model, _rows=rows)
+        return replace(self, _model=model, _rows=rows)  # type: ignore[arg-type]
 
     @property
     def step_path(self) -> Table | None:

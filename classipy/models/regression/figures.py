@@ -37,7 +37,7 @@ def curve(
     level: float | None = 0.95,
     legend: bool = True,
 ) -> Axes:
-    section = Section(fit.model, fit.data, [x], at)
+    section = Section(fit, fit.data, [x], at)
     (across,), groups = section.axes, section.groups
     steps, band = across.steps(300), None
 
@@ -83,7 +83,7 @@ def coefficients(
     if parm is None:
         z = np.nan_to_num(np.abs(fit.tests().to_numpy()[:, 2]), nan=-1).reshape(estimates.shape)
         strength = dict(zip(terms, z.max(axis=0), strict=True))
-        usable = [term for term in fit.model.names if strength[term] >= 0] or terms
+        usable = [term for term in fit.names if strength[term] >= 0] or terms
         strongest = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
         parm = [term for term in usable if term in strongest]
         if len(usable) > MOST_TERMS:
@@ -97,7 +97,7 @@ def coefficients(
     if standardize:
         sample, means = fit.data.sample, column_means(fit.data.sample)
         squares: Floats = sample.total(lambda block: ((block.x - means) ** 2).sum(axis=0))
-        spreads = dict(zip(fit.model.names, np.sqrt(squares / (len(sample) - 1)), strict=True))
+        spreads = dict(zip(fit.names, np.sqrt(squares / (len(sample) - 1)), strict=True))
         values, name = values * [spreads.get(term, 1) for term in shown], f"{name} per SD"
     if exponentiate:
         values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))

@@ -60,6 +60,7 @@ class BinomialRule(GlmRule):
 class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
     name = "glm_binomial"
     title = "Generalized Linear Model"
+    family = "binomial"
     takes_offset = True
     two_classes = True
     response = "classes or shares"
@@ -95,14 +96,6 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
         if self.link != "logit" or self.epsilon > Binomial.epsilon or self.penalised:
             return None
         return logit_leave_one_out(sample, rule.estimate)
-
-    @property
-    def heading(self) -> str:
-        return f"binomial, link: {self.link}"
-
-    @property
-    def gives_log_odds(self) -> bool:
-        return self.link == "logit"
 
     @property
     def figure_title(self) -> str:

@@ -29,17 +29,7 @@ def for_rows(sample: Sample, compute: Callable[[Sample], Floats], *shape: int) -
 
 
 def column_means(sample: Sample) -> Floats:
-    sums: Floats = sample.total(lambda block: block.x.sum(axis=0))
-    return sums / len(sample)
-
-
-def partial_residuals(fit: Glm) -> pd.DataFrame:
-    """The working residuals plus each term's centred share of the linear predictor."""
-    labels, sample = list(fit.design.term_labels), fit.data.sample
-    by_term = fit.estimate.predictor.slopes * (fit.design.assign[:, None] == np.arange(len(labels)))
-    centre = column_means(sample) * sample.layout.intercept
-    shares = for_rows(sample, lambda block: (block.x - centre) @ by_term, len(labels))
-    return pd.DataFrame(shares + row_residuals(fit, "working")[:, None], fit.data.index, labels)
+    return sample.total(lambda block: block.x.sum(axis=0) / len(sample))
 
 
 def leverage(fit: Glm) -> Floats:
@@ -113,9 +103,14 @@ class InfluenceMixin(CoefficientMixin[MethodT, RuleT]):
         True
         """
         check_choice("type", type, ("deviance", "pearson", "working", "response", "partial"))
-        if type == "partial":
-            return partial_residuals(self._regression)
-        return self._by_row(row_residuals(self._regression, type), type)
+        fit, sample, labels = self._regression, self._data.sample, list(self._design.term_labels)
+        if type != "partial":
+            return self._by_row(row_residuals(fit, type), type)
+        # The working residuals plus each term's centred share of the linear predictor.
+        by_term = fit.estimate.predictor.slopes * np.eye(len(labels))[fit.design.assign]
+        centre = column_means(sample) * sample.layout.intercept
+        shares = for_rows(sample, lambda block: (block.x - centre) @ by_term, len(labels))
+        return pd.DataFrame(shares + row_residuals(fit, "working")[:, None], fit.data.index, labels)
 
     @documented()
     def rstandard(self, type: Literal["deviance", "pearson"] = "deviance") -> pd.Series:

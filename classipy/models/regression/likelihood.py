@@ -45,6 +45,7 @@ def way_out(stalled: bool) -> str:
 @dataclass(frozen=True)
 class LikelihoodMethod(RegressionMethod[RuleT]):
     has_profile = True
+    family: ClassVar[str]
     follows_nnet: ClassVar[bool] = False
     """Whether, as in nnet, dropping or adding a term builds the design again from the formula,
     and `anova` sorts several fits by size. Otherwise both work as for R's glm."""
@@ -66,9 +67,13 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         return None if self.link_name is None else LINKS[self.link_name]
 
     @property
-    @abstractmethod
     def heading(self) -> str:
         """The family and link, as an analysis of deviance names them."""
+        return f"{self.family}, link: {self.link_name or 'logit'}"
+
+    @property
+    def gives_log_odds(self) -> bool:
+        return self.link_name in (None, "logit")
 
     @property
     def penalised(self) -> bool:

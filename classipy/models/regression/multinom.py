@@ -60,8 +60,7 @@ class MultinomRule(RegressionRule):
 class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     name = "multinom"
     title = "Multinomial Logistic Regression"
-    heading = "multinomial, link: logit"
-    gives_log_odds = True
+    family = "multinomial"
     follows_nnet = True
 
     def coefficient_index(self, design: Design) -> pd.Index:

@@ -114,15 +114,14 @@ class ProbabilityMixin(DevianceMixin[MethodT, RuleT]):
         >>> fit.boundary().roots.round().tolist()
         [1937.0]
         """
-        fit = self._regression
-        codes, predictor = two_classes(fit.design.classes, a, b), fit.estimate.predictor
-        weights = np.eye(len(fit.design.classes))[list(codes), 1:].T @ [1, -1]
-        centre = np.zeros(len(fit.model.names)) if predictor.centre is None else predictor.centre
-        link = fit.method.link_function
+        classes, predictor = self._design.classes, self._rule.estimate.predictor
+        codes, link = two_classes(classes, a, b), self._regression.method.link_function
+        weights = np.eye(len(classes))[list(codes), 1:].T @ [1, -1]
+        centre = np.zeros(len(self._names)) if predictor.centre is None else predictor.centre
         even_odds = 0 if link is None else link.quantile(np.array([0.5]))
         constant = float((predictor.shift - even_odds) @ weights)
         quadric = Quadric(centre, constant, predictor.slopes @ weights)
-        return describe(fit.model, fit.rows, codes, quadric)
+        return describe(self._model, self._rows, codes, quadric)
 
     def _closing_blocks(self) -> list[Block]:
         """A note on Firth's penalty or on separation, to print after what R would print."""

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -138,21 +138,10 @@ MethodT = TypeVar("MethodT", bound=RegressionMethod[Any])
 
 
 @dataclass(frozen=True, eq=False)
-class Regression(Generic[MethodT, RuleT]):
-    model: Model[MethodT, RuleT]
+class Regression(Model[MethodT, RuleT]):
+    """A model with its rows."""
+
     rows: Rows
-
-    @property
-    def design(self) -> Design:
-        return self.model.design
-
-    @property
-    def method(self) -> MethodT:
-        return self.model.method
-
-    @property
-    def rule(self) -> RuleT:
-        return self.model.rule
 
     @property
     def estimate(self) -> Estimate:
@@ -177,7 +166,7 @@ class Regression(Generic[MethodT, RuleT]):
     @property
     def df_total(self) -> int:
         """One degree of freedom for each row in each equation."""
-        return self.model.n_rows * len(self.estimate.working)
+        return self.n_rows * len(self.estimate.working)
 
     def positions(self, parm: Parm) -> Ints:
         """Where the named columns lie among the flattened coefficients."""

@@ -57,8 +57,10 @@ def _analysis(columns: Columns, index: Any, heading: list[str], tested: bool, fi
 
 def _with_deviance(given: object) -> LikelihoodRegression:
     """The record of a fit that a user gave to `anova`."""
-    if isinstance(given, Fit) and isinstance(parts_of(given)[0].method, LikelihoodMethod):
-        return Regression(*parts_of(given))
+    if isinstance(given, Fit):
+        model, rows = parts_of(given)
+        if isinstance(model.method, LikelihoodMethod):
+            return Regression(**vars(model), rows=rows)
     raise ClassipyError(
         f"anova compares the deviances of glm_binomial or multinom fits, and was given a "
         f"{type(given).__name__}. Pass fits one by one; for other models, use compare()."
@@ -105,11 +107,8 @@ def _between(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
 def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
     changes = _changes(fits[0], [Refit.of(fit.estimate) for fit in fits])
     index = pd.RangeIndex(1, len(fits) + 1)
-    columns: dict[str, Any] = {
-        "Model": [fit.design.formula.split(" ~ ", 1)[1] for fit in fits],
-        "Resid. df": changes["Resid. Df"],
-        "Resid. Dev": changes["Resid. Dev"],
-    }
+    columns: dict[str, Any] = {"Model": [fit.design.formula.split(" ~ ", 1)[1] for fit in fits]}
+    columns |= {"Resid. df": changes["Resid. Df"], "Resid. Dev": changes["Resid. Dev"]}
     if tested:
         columns["Test"] = ["", *(f"{a} vs {b}" for a, b in pairwise(index))]
         columns |= {"Df": changes["Df"], "LR stat.": changes["Deviance"]}

@@ -41,17 +41,15 @@ def marginal_effects(fit: Regression[Any, RegressionRule]) -> Table:
 
     width = max(sample.width, sample.n_classes**2)
     totals = np.sum(list(in_threads(block_effects, row_blocks(len(sample), width))), axis=0)
-    by_class = totals.transpose(1, 0, 2)
     index = pd.Index([shift.label for shift in moved.shifts])
     if len(steep := index[np.isnan(totals[:, 0, 0])]):
         warn(
             f"The slope in {listing(steep.tolist())} is infinite in some rows, as a square root's "
             "is at zero, so it has no average. Compare chosen values with setx() and sim()."
         )
-    if sample.n_classes == 2:
-        by_class = by_class[1:]
-    else:
-        index = pd.MultiIndex.from_product([fit.model.labels, index], names=["class", "term"])
+    if sample.n_classes > 2:
+        index = pd.MultiIndex.from_product([fit.labels, index], names=["class", "term"])
+    by_class = (totals if sample.n_classes > 2 else totals[:, 1:]).transpose(1, 0, 2)
     errors = np.linalg.norm(by_class[..., 1:] @ rule.covariance.root, axis=2)
     effects = by_class[..., 0].ravel()
     return coefficient_table(wald_tests(effects, errors.ravel(), index, rule.covariance.df))

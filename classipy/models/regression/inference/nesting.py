@@ -24,8 +24,8 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
                 "of the other. Compare their aic, or use compare()."
             )
         if not one.data.index.equals(other.data.index):
-            how = f" ({one.model.n_rows:,} and {other.model.n_rows:,} of them)"
-            if one.model.n_rows == other.model.n_rows:
+            how = f" ({one.n_rows:,} and {other.n_rows:,} of them)"
+            if one.n_rows == other.n_rows:
                 how = ", or to rows in another order or with other labels"
             raise ClassipyError(
                 f"{models} were fitted to different rows{how}, so their deviances cannot be "
@@ -48,8 +48,9 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
 def _same_outcomes(one: LikelihoodRegression, other: LikelihoodRegression) -> bool:
     a, b = one.data.sample, other.data.sample
     weights = [1 if sample.weights is None else sample.weights for sample in (a, b)]
-    same_weights = bool(np.all(weights[0] == weights[1]))
-    return same_weights and np.array_equal(event_shares(a), event_shares(b))
+    return bool(np.all(weights[0] == weights[1])) and np.array_equal(
+        event_shares(a), event_shares(b)
+    )
 
 
 def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:
@@ -79,4 +80,4 @@ def columns_within(small: LikelihoodRegression, large: LikelihoodRegression) -> 
             "others must have its intercept and offset, and only its columns"
             f"{f', unlike {listing(strays)}' if strays else ''}. Make them with update()."
         )
-    return np.isin(large.model.names, small.model.names)
+    return np.isin(large.names, small.names)

@@ -24,11 +24,10 @@ MOST_CELLS = 10**8
 
 
 def typical_row(fit: Regression[Any, RegressionRule], values: Mapping[str, Any]) -> Table:
-    variables, weights = fit.data.variables(), fit.data.sample.weights
     row: dict[str, Any] = {}
-    for name, column in variables.items():
-        value, is_factor = typical_value(column, weights), column.dtype == "category"
-        row[name] = column.cat.categories[int(value)] if is_factor else value
+    for name, column in fit.data.variables().items():
+        value = typical_value(column, fit.data.sample.weights)
+        row[name] = column.cat.categories[int(value)] if column.dtype == "category" else value
     for name, times in fit.design.state.times.items():
         row[name] = times.value(row[name])
     spellings = {name.replace(".", "_"): name for name in row} | {name: name for name in row}
@@ -130,13 +129,8 @@ class Simulation(Printable):
         >>> fit.sim(fit.setx(kids=0), fit.setx(kids=1), seed=1).plot("fd").get_xlabel()
         'First difference in the probability of 1'
         """
-        kinds = {
-            "ev": self._plot_ev,
-            "ev1": self._plot_ev1,
-            "fd": self._plot_fd,
-            "pv": self._plot_pv,
-        }
-        return draw_kind(kinds, kind, ax, options)
+        own = {"ev": self._plot_ev, "ev1": self._plot_ev1, "fd": self._plot_fd, "pv": self._plot_pv}
+        return draw_kind(own, kind, ax, options)
 
     def _histograms(self, panel: Panel, draws: Sequence[Floats], x: str, legend: bool) -> Axes:
         """One for each class in the first scenario or, with two classes, for each scenario."""
@@ -211,8 +205,7 @@ def _draw_classes(probabilities: Floats, stream: RRandom) -> Ints:
 def simulate(
     fit: Regression[Any, RegressionRule], x: Data, x1: Data | None, n: int, seed: int | None
 ) -> Simulation:
-    estimate, stream = fit.estimate, RRandom(seed)
-    size = estimate.working.size
+    estimate, size, stream = fit.estimate, fit.rank, RRandom(seed)
     if size == 0:
         raise ClassipyError("This model has no coefficients to draw.")
     n = check_count("n", n, 2, MOST_CELLS // max(size, len(fit.design.classes)))

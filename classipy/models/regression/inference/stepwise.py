@@ -18,7 +18,7 @@ from classipy.models.regression.inference.submodels import Refitter, Submodel, T
 from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.numerics.blocks import single_threaded_blas
 
-Direction = Literal["both", "backward", "forward"]
+Direction = Literal["both", "backward", "forward"] | None
 Bounds = TermScope | Mapping[str, TermScope] | None
 Terms = Sequence[NamedTerm]
 Change = tuple[str, NamedTerm]
@@ -90,12 +90,7 @@ def _print_model(opening: str, model: Submodel, k: float) -> None:
 
 @single_threaded_blas()
 def search(
-    refitter: Refitter,
-    scope: Bounds,
-    direction: Direction | None,
-    k: float,
-    trace: bool,
-    steps: int,
+    refitter: Refitter, scope: Bounds, direction: Direction, k: float, trace: bool, steps: int
 ) -> tuple[ModelData, dict[str, Any]]:
     """Search from the refitter's method and data. Give the chosen model's data, and the path."""
     direction = ("backward" if scope is None else "both") if direction is None else direction
@@ -104,15 +99,14 @@ def search(
     refitter.check_unpenalised("step")
     model = Submodel(refitter, refitter.data)
     lower, upper = _bounds(model, scope)
-    labels, refits, aics = [""], [model.refit], [model.aic(k)]
+    labels, visited = [""], [(*model.refit, model.aic(k))]
     floors: Floors = {}
     if trace:
         _print_model("Start", model, k)
     while len(labels) <= steps:
         drops = [] if direction == "forward" else model.moves.droppable(lower)
         adds = [] if direction == "backward" else model.moves.addable(upper)
-        change = _best_change(model, drops, adds, floors, k, trace)
-        if change is None:
+        if (change := _best_change(model, drops, adds, floors, k, trace)) is None:
             break
         # The new formula can code its factors afresh, so its AIC need not be the table's.
         changed = model.changed(change[0], [change[1]])
@@ -124,9 +118,8 @@ def search(
             floors.clear()
         model = changed
         labels.append(_label(change))
-        refits.append(model.refit)
-        aics.append(model.aic(k))
-    deviances, ranks = np.array(refits, dtype=float).T
+        visited.append((*model.refit, model.aic(k)))
+    deviances, ranks, aics = np.array(visited).T
     changes = np.abs(np.diff(deviances))
     path = {
         "Step": labels,
@@ -141,9 +134,7 @@ def search(
 
 def refitted(fit: LikelihoodRegression, chosen: ModelData) -> tuple[Model[Any, Any], Rows]:
     """The chosen formula on the fit's rows. The call names them if it would take others."""
-    data, call, choice = fit.data, fit.model.call, fit.rows.choice
-    if chosen is data:
-        return fit.model, fit.rows
+    data, call, choice = fit.data, fit.call, fit.rows.choice
     formula = GeneratedFormula(chosen.design.formula)
     if data.n_dropped:
         free = prepare(formula, data.table, response=fit.method.response, **choice)

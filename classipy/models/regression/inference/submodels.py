@@ -55,7 +55,7 @@ class Refitter:
 
     @classmethod
     def of(cls, fit: LikelihoodRegression) -> "Refitter":
-        options = {**fit.rows.choice, "ref": fit.model.call.options.get("ref")}
+        options = {**fit.rows.choice, "ref": fit.call.options.get("ref")}
         return cls(fit.method, fit.data, fit.estimate, options)
 
     @cached_property
