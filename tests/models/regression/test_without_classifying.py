@@ -23,6 +23,9 @@ FORMULA = "inlf ~ educ + city + age + exper"
 
 
 class PlainFit(DevianceMixin, InfluenceMixin, Fit):
+    def predict(self, newdata=None):
+        raise NotImplementedError
+
     def summary(self):
         return self
 
