@@ -16,8 +16,7 @@ from classipy.explore.prcomp import prcomp
 from classipy.fit.compare import compare
 from classipy.formula import model_matrix
 from classipy.models.bayes.bayes_classifier import bayes_classifier
-from classipy.models.bayes.scenario_comparison import compare_scenarios
-from classipy.models.bayes.scenarios import simulate_scenario
+from classipy.models.bayes.scenarios import compare_scenarios, simulate_scenario
 from classipy.models.discriminant.dlda import dlda, dqda
 from classipy.models.discriminant.fda import fda
 from classipy.models.discriminant.hdda import hdda

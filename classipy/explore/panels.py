@@ -14,7 +14,7 @@ from classipy.errors import ClassipyError
 from classipy.fit.base import parts_of
 from classipy.fit.classifier import Classifier
 from classipy.fit.figures.groups import design_columns, groups_of
-from classipy.fit.figures.section import Section, grid_steps
+from classipy.fit.figures.section import Section
 from classipy.formula import Design, ModelData, prepare
 from classipy.formula.language.syntax import names_in, quoted
 from classipy.models.discriminant.lda import lda
@@ -22,7 +22,7 @@ from classipy.numerics.scoring import most_probable
 from classipy.plots.distributions import draw_qq
 from classipy.plots.panel import Panels
 from classipy.plots.points import Variable
-from classipy.plots.regions import draw_regions
+from classipy.plots.regions import draw_regions, ring_misclassified
 from classipy.plots.scores import draw_pairs
 
 MOST_IN_PAIRS = 15
@@ -146,13 +146,11 @@ def partimat(
     grid = _grid(ax, len(fits))
     for panel, (pair, fit) in zip(grid.panels, fits.items(), strict=True):
         model, rows = parts_of(fit)
-        section = Section(model, rows.in_memory(), pair, None)
-        groups = section.groups
+        view = Section(model, rows.in_memory(), pair, None).view()
+        groups = view.groups
         wrong = most_probable(model.posteriors(rows.in_memory().encoded())) != groups.codes
-        title, steps = f"Training error {wrong.mean():.3f}", grid_steps(model)
-        draw_regions(
-            panel, section.axes, groups, section.posterior, title, steps=steps, wrong=wrong
-        )
+        draw_regions(panel, replace(view, title=f"Training error {wrong.mean():.3f}"))
+        ring_misclassified(panel, view, wrong)
     notes = [f"{model.method.figure_title} on each pair alone.", groups.note]
     axes = grid.finish(notes, groups.name, legend)
     return axes if len(axes) > 1 else axes[0]

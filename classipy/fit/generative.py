@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from classipy.arguments import Data, documented
 from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
 from classipy.fit.classifier import Classifier
-from classipy.fit.figures.densities import contours, density
+from classipy.fit.figures.densities import DensityFigures
 from classipy.fit.method import ClassMethod
 from classipy.fit.rows import Rows
 from classipy.formula import Classes, Design
@@ -137,8 +136,8 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
         return {}
 
     def _density_figures(self) -> dict[str, Figure]:
-        parts = self._model, self._rows, self._settings_for
-        return {"density": partial(density, *parts), "contours": partial(contours, *parts)}
+        figures = DensityFigures(self._model, self._rows, self._settings_for)
+        return {"density": figures.density, "contours": figures.contours}
 
     def _by_class(self, values: Floats) -> Table:
         """A classes-by-predictors array, labelled."""

@@ -52,7 +52,7 @@ def check_class_sizes(layout: Layout, counts: Ints, least: int, name: str, advic
         )
 
 
-def is_constant(squares: Floats, count: int, means: Floats) -> Bools:
+def is_constant(squares: Floats, count: int | Ints, means: Floats) -> Bools:
     """Whether each column's spread (a sum of squares over `count` rows) is only rounding."""
     return np.sqrt(np.maximum(squares, 0) / count) <= 1e-14 * np.abs(means)
 

@@ -25,9 +25,8 @@ def draw_roc(
         turns = np.diff(travelled) != 0
         kept = np.append(True, turns) | np.append(turns, True)
         false_rate, true_rate = false_rate[kept], true_rate[kept]
-    style = style or Style(name, len(earlier))
-    look: Look = {"color": style.colour, "linestyle": style.dashes, "linewidth": 1.8}
-    earlier += ax.plot(false_rate, true_rate, gid="roc", label=name, **look)
+    look: Look = (style or Style(name, len(earlier))).line | {"label": name}
+    earlier += ax.plot(false_rate, true_rate, gid="roc", linewidth=1.8, **look)
     panel.entries = [(line, str(line.get_label())) for line in earlier]
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     panel.grid()

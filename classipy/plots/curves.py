@@ -32,9 +32,8 @@ def draw_curves(panel: Panel, x: Variable, curves: Sequence[Curve], y: str, titl
     for curve in curves:
         order, style = np.argsort(curve.x, kind="stable"), curve.style
         across, up = curve.x[order], curve.y[order]
-        look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
         size = 5 if len(across) <= 40 else 3
-        (line,) = ax.plot(across, up, markersize=size, linewidth=1.3, label=style.name, **look)
+        (line,) = ax.plot(across, up, marker=style.marker, markersize=size, lw=1.3, **style.line)
         if style.name:
             panel.key(line, style.name)
         if curve.error is not None:
@@ -131,9 +130,8 @@ def draw_paths(
         ax.add_collection(others)
     for path, style in zip(paths, styles, strict=True):
         if style is not None:
-            look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
-            ends: Look = {"markevery": [len(x) - 1], "markersize": 5, "label": style.name}
-            (named[style],) = ax.plot(x, path, linewidth=1.4, **look, **ends)
+            end: Look = {"marker": style.marker, "markevery": [len(x) - 1], "markersize": 5}
+            (named[style],) = ax.plot(x, path, linewidth=1.4, **style.line, **end)
     for style in sorted(named, key=lambda style: style.slot):
         panel.key(named[style], style.name)
     if len(rest):

@@ -6,28 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.arguments import Axes
 from classipy.display import format_label
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import most_probable
 from classipy.plots.palette import Style, series_styles
 from classipy.plots.panel import Look, Panel
-from classipy.plots.points import MOST_POINTS, Groups, Variable, point_look, rug, scatter
-from classipy.plots.regions import Surface, on_grid
+from classipy.plots.points import MOST_POINTS, Groups, Variable, point_look, scatter
+from classipy.plots.regions import View, on_grid
 
 MOST_BOUNDARIES = 6
 MOST_FILLED = 4
 """More filled histograms than this hide one another."""
 
 
-def draw_histograms(
-    panel: Panel,
-    x: Variable,
-    groups: Groups,
-    *,
-    heights: Floats | None = None,
-    outline: bool = True,
-) -> None:
-    """A histogram for each class on shared bins, whose area is one or else its `heights`."""
+def draw_histograms(panel: Panel, x: Variable, groups: Groups, areas: Floats | None = None) -> None:
+    """A histogram for each class on shared bins: outlined, or with `areas` a backdrop to curves."""
     usual_size = np.exp(np.log(np.maximum(groups.counts, 1)).mean())
     count = int(np.clip(3.3 * usual_size ** (1 / 3), 10, 60))
     low, high = x.span() if x.levels or np.ptp(x.extent) == 0 else x.extent
@@ -40,12 +34,11 @@ def draw_histograms(
         edges = np.arange(np.floor(low) - 0.5, high + width, width)
     for k, (style, own) in enumerate(zip(groups.styles, groups.split(x.values), strict=True)):
         density = np.histogram(own, edges)[0] / max(len(own), 1) / np.diff(edges)
-        density *= 1 if heights is None else heights[k]
+        density *= 1 if areas is None else areas[k]
         if len(groups.styles) <= MOST_FILLED:
             panel.ax.stairs(density, edges, fill=True, color=style.colour, alpha=0.22, linewidth=0)
-        if outline:
-            look: Look = {"color": style.colour, "linestyle": style.dashes, "label": style.name}
-            panel.ax.stairs(density, edges, linewidth=1.2, **look)
+        if areas is None:
+            panel.ax.stairs(density, edges, linewidth=1.2, **style.line)
 
 
 def draw_draws(
@@ -78,40 +71,31 @@ def draw_shares(
     panel.label("Scenario", "Share of the draws", title)
 
 
-def draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Floats) -> None:
+def _draw_class_curves(panel: Panel, groups: Groups, steps: Floats, values: Floats) -> None:
     """A curve for each class, with a few of its markers along it."""
     every = 1 if len(steps) <= 40 else len(steps) // 7
     for k, (style, curve) in enumerate(zip(groups.styles, values.T, strict=True)):
-        look: Look = {"color": style.colour, "linestyle": style.dashes, "marker": style.marker}
-        marks: Look = {
-            "markevery": (every * (k + 1) // (len(groups.styles) + 1), every),
-            "markersize": 5,
-        }
+        marker, first = style.marker, every * (k + 1) // (len(groups.styles) + 1)
         if groups.proportions is not None:  # round markers would pass for observed proportions
-            look["marker"] = "_" if every == 1 else "none"
-        panel.ax.plot(
-            steps, curve, linewidth=0.9 if every == 1 else 1.8, label=style.name, **look, **marks
-        )
+            marker = "_" if every == 1 else "none"
+        marks: Look = {"marker": marker, "markevery": (first, every), "markersize": 5}
+        panel.ax.plot(steps, curve, linewidth=0.9 if every == 1 else 1.8, **style.line, **marks)
     panel.key_classes(groups.styles, lines=True)
 
 
-def draw_densities(
-    panel: Panel,
-    x: Variable,
-    groups: Groups,
-    density: Surface,
-    prior: Floats,
-    title: str,
-    *,
-    times_prior: bool,
-) -> None:
-    """Each class's density over the histogram of any rows, with the decision boundaries."""
+def plot_densities(ax: Axes | None, view: View, prior: Floats, scaled: bool, legend: bool) -> Axes:
+    """Each class's density over the histogram of any rows, with the decision boundaries.
+
+    If `scaled`, each is multiplied by its prior.
+    """
+    panel, (x,), groups = Panel.on(ax), view.axes, view.groups
+    areas = prior if scaled else np.ones(len(prior))
     wide = x if x.levels else x.widened(0.08)
     steps = wide.steps(600)
     if len(groups.codes):
-        draw_histograms(panel, x, groups, heights=prior if times_prior else None, outline=False)
-    values = density(steps, steps)
-    draw_class_curves(panel, groups, steps, values * prior if times_prior else values)
+        draw_histograms(panel, x, groups, areas)
+    values = view.surface(steps, steps)
+    _draw_class_curves(panel, groups, steps, values * areas)
     possible = (values * prior).any(axis=1)
     winners, places = most_probable(values[possible] * prior), steps[possible]
     changes = ((places[1:] + places[:-1]) / 2)[np.diff(winners) != 0]
@@ -120,48 +104,49 @@ def draw_densities(
         panel.key(lines[0], "boundary")
     wide.scale(panel, panel.ax.xaxis)
     panel.ax.set_ylim(0, None)
-    panel.label(x.name, "Prior \u00d7 density" if times_prior else "Density", title)
+    panel.label(x.name, "Prior \u00d7 density" if scaled else "Density", view.title)
+    return panel.finish([view.note], groups.name, legend)
 
 
-def draw_posteriors(
-    panel: Panel, x: Variable, groups: Groups, posterior: Surface, title: str
-) -> None:
+def plot_posteriors(ax: Axes | None, view: View, legend: bool) -> Axes:
     """Each class's probability along one variable, over a rug of the rows."""
+    panel, (x,), groups = Panel.on(ax), view.axes, view.groups
     steps = x.steps(400)
-    draw_class_curves(panel, groups, steps, posterior(steps, steps))
+    _draw_class_curves(panel, groups, steps, view.surface(steps, steps))
     if groups.proportions is not None:
         scatter(panel, x, groups.as_variable(), groups)
     elif x.levels is None:
-        rug(panel, x, groups)
+        colours = [groups.styles[k].colour for k in groups.codes[groups.shown]]
+        rug: Look = {"linewidth": 0.8, "alpha": 0.7, "transform": panel.ax.get_xaxis_transform()}
+        panel.ax.vlines(x.values[groups.shown], 0, 0.03, colours, **rug)
     x.scale(panel, panel.ax.xaxis)
     panel.ax.set_ylim(-0.06, 1.06)
     panel.grid("y")
-    panel.label(x.name, "Posterior probability", title)
+    panel.label(x.name, "Posterior probability", view.title)
+    return panel.finish([view.note], groups.name, legend)
 
 
-def draw_contours(
-    panel: Panel, x: Variable, y: Variable, groups: Groups, density: Surface, title: str, steps: int
-) -> str:
-    """The contours that enclose set shares of each class's density. Returns a note on them."""
+def plot_contours(ax: Axes | None, view: View, legend: bool) -> Axes:
+    """The contours that enclose set shares of each class's density."""
+    panel, (x, y), groups = Panel.on(ax, (5.6, 4.6)), view.axes, view.groups
     shares = [0.95, 0.75, 0.5] if len(groups.styles) <= MOST_FILLED else [0.75]
-    across, up = (variable.widened(0.3).steps(steps) for variable in (x, y))
+    across, up = (variable.widened(0.3).steps(view.steps) for variable in (x, y))
     reach = [np.array(x.extent), np.array(y.extent)]
-    for style, heights in zip(groups.styles, on_grid(density, across, up), strict=True):
+    for style, heights in zip(groups.styles, on_grid(view.surface, across, up), strict=True):
         falling = np.sort(heights, axis=None)[::-1]
-        levels = np.unique(
-            falling[np.searchsorted(falling.cumsum(), falling.sum() * np.r_[shares])]
-        )
+        levels = falling[np.searchsorted(falling.cumsum(), falling.sum() * np.r_[shares])]
         look: Look = {"colors": [style.colour], "linestyles": style.dashes, "linewidths": 1.2}
-        lines = panel.ax.contour(across, up, heights, levels, zorder=4, **look)
+        lines = panel.ax.contour(across, up, heights, np.unique(levels), zorder=4, **look)
         lines.set_label(style.name)
         corners = np.asarray(lines.get_paths()[0].vertices)
         reach = [np.append(known, more) for known, more in zip(reach, corners.T, strict=True)]
     scatter(panel, x, y, groups, faint=True)
     panel.key_classes(groups.styles, lines=True)
     panel.ax.set(xlim=Variable("", reach[0]).span(), ylim=Variable("", reach[1]).span())
-    panel.label(x.name, y.name, title)
+    panel.label(x.name, y.name, view.title)
     percents = ", ".join(f"{share:.0%}" for share in reversed(shares))
-    return f"Contours enclose {percents} of each class's density."
+    notes = [f"Contours enclose {percents} of each class's density.", view.note, groups.note]
+    return panel.finish(notes, groups.name, legend)
 
 
 def normal_quantiles(values: Floats, most: int = MOST_POINTS) -> tuple[Floats, Floats]:
@@ -177,12 +162,10 @@ def normal_quantiles(values: Floats, most: int = MOST_POINTS) -> tuple[Floats, F
 
 def draw_qq(panel: Panel, x: Variable, groups: Groups) -> None:
     """A normal Q-Q plot for each class, with R's line through the quartiles."""
-    most = max(MOST_POINTS // len(groups.styles), 100)
+    most, crowd = max(MOST_POINTS // len(groups.styles), 100), min(len(x.values), MOST_POINTS)
     for style, own in zip(groups.styles, groups.split(x.values), strict=True):
         expected, seen = normal_quantiles(own, most)
-        panel.ax.scatter(
-            expected, seen, **point_look(panel, style, min(len(x.values), MOST_POINTS))
-        )
+        panel.ax.scatter(expected, seen, **point_look(panel, style, crowd))
         lower, upper = np.quantile(own, [0.25, 0.75])
         ends = expected[[0, -1]]
         line = (lower + upper) / 2 + (upper - lower) / 2 / special.ndtri(0.75) * ends
@@ -199,20 +182,13 @@ def boxes_size(count: int) -> tuple[float, float]:
 def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str) -> None:
     """A box of error rates for each column, with the rates themselves and their mean."""
     ax, names = panel.ax, [format_label(name) for name in errors.columns]
+    bare: Look = {"showfliers": False, "showcaps": False, "manage_ticks": False}
     for style, (_, column) in zip(series_styles(names), errors.items(), strict=True):
         values, edge = column.dropna().to_numpy(), {"color": style.colour, "linewidth": 1.2}
-        ax.boxplot(
-            values,
-            positions=[style.slot],
-            widths=0.55,
-            showfliers=False,
-            showcaps=False,
-            manage_ticks=False,
-            patch_artist=True,
-            boxprops={"facecolor": (style.colour, 0.2), "edgecolor": style.colour},
-            whiskerprops=edge,
-            medianprops=edge | {"linewidth": 2.2, "solid_capstyle": "butt"},
-        )
+        box = {"facecolor": (style.colour, 0.2), "edgecolor": style.colour}
+        median = edge | {"linewidth": 2.2, "solid_capstyle": "butt"}
+        parts: Look = {"boxprops": box, "whiskerprops": edge, "medianprops": median}
+        ax.boxplot(values, positions=[style.slot], widths=0.55, patch_artist=True, **bare, **parts)
         spread = style.slot + np.random.default_rng(0).uniform(-0.17, 0.17, len(values))
         ax.scatter(spread, values, 12, style.colour, alpha=0.55, linewidths=0, zorder=3)
     look: Look = {"color": panel.paper, "edgecolors": panel.ink, "marker": "D", "zorder": 4}

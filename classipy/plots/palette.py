@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from classipy.display import format_label
 from classipy.rcompat.collation import collation_key
@@ -15,7 +16,6 @@ COLOURS = (
     *("#9999DD", "#CCBB44", "#225566", "#CC3311", "#88BB77", "#A6A6A6", "#CC6677"),
 )
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", "p", ">", "*", "d")
-_WEIGHTS = {"o": 1, "s": 0.85, "D": 0.75, "d": 1, "*": 2.2}
 DASHES = ("-", "--", "-.", ":")
 
 # Classes 1, 2, 3 look like the first three of any other kind; 0 goes well with 1.
@@ -38,9 +38,9 @@ class Style:
         return MARKERS[self.slot % len(MARKERS)]
 
     @property
-    def weight(self) -> float:
-        """What to multiply a marker's area by, for all shapes to look equally large."""
-        return _WEIGHTS.get(self.marker, 1.3)
+    def line(self) -> dict[str, Any]:
+        """The keyword arguments that give a line this style."""
+        return {"color": self.colour, "linestyle": self.dashes, "label": self.name}
 
     @property
     def dashes(self) -> str:

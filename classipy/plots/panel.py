@@ -1,31 +1,31 @@
 """Axes with what every figure needs: literal text, a caption, and a legend beside the data."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from classipy.arguments import Axes
 from classipy.errors import ClassipyError
 from classipy.plots.palette import Style
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
-    from matplotlib.legend import Legend
-    from numpy.typing import NDArray
+    from matplotlib.lines import Line2D
 
 Look = dict[str, Any]
 """Keyword arguments that style an artist."""
+Entries = list[tuple[Any, str]]
+"""A legend's handles, with their names."""
 
 LITERAL: Look = {"parse_math": False, "usetex": False}
 """Keeps matplotlib from reading `$` and backslashes in a user's names as mathematics."""
+CAPTION: Look = {"fontsize": "small", "alpha": 0.75, **LITERAL}
 GREY = "#8A8A8A"
 MOST_LEGEND_ENTRIES = 60
 
@@ -55,7 +55,7 @@ def _caption(notes: Sequence[str], inches: float) -> str:
     return "\n".join(wrapped(line, width, 6) for line in lines)
 
 
-def _new_figure(size: tuple[float, float]) -> Figure:
+def _new_figure(size: tuple[float, float]) -> "Figure":
     import matplotlib.pyplot as plt
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -65,14 +65,11 @@ def _new_figure(size: tuple[float, float]) -> Figure:
     return figure
 
 
-def _check_axes(ax: object) -> None:
-    from matplotlib.axes import Axes
+def _handle(**look: Any) -> "Line2D":
+    """A line or a marker that is drawn only in a legend."""
+    from matplotlib.lines import Line2D
 
-    if not isinstance(ax, Axes):
-        raise ClassipyError(
-            f"ax must be one matplotlib Axes, not {type(ax).__name__}. Get one from "
-            "fig, ax = plt.subplots()."
-        )
+    return Line2D([], [], **look)
 
 
 @dataclass
@@ -80,20 +77,26 @@ class Panel:
     """One set of axes, and the entries that its legend will have."""
 
     ax: Axes
-    figure: Figure | None
+    figure: "Figure | None"
     """The figure if it was made here, and so may be resized."""
-    entries: list[tuple[Any, str]] = field(default_factory=list)
+    entries: Entries = field(default_factory=list)
 
     @classmethod
-    def on(cls, ax: Axes | None, size: tuple[float, float] = (5.6, 4.4)) -> Panel:
+    def on(cls, ax: Axes | None, size: tuple[float, float] = (5.6, 4.4)) -> Self:
         """Use the caller's axes, or make a figure whose size does not count the legend."""
         if ax is not None:
-            _check_axes(ax)
             return cls(ax, None)
         figure = _new_figure(size)
         return cls(figure.add_subplot(), figure)
 
     def __post_init__(self) -> None:
+        import matplotlib.axes
+
+        if not isinstance(self.ax, matplotlib.axes.Axes):
+            raise ClassipyError(
+                f"ax must be one matplotlib Axes, not {type(self.ax).__name__}. Get one from "
+                "fig, ax = plt.subplots()."
+            )
         self.ax.spines[["top", "right"]].set_visible(False)
         self.ax.spines[["left", "bottom"]].set_color(GREY)
         self.ax.tick_params(color=GREY, labelsize="small")
@@ -116,7 +119,7 @@ class Panel:
     def grid(self, axis: Any = "both") -> None:
         self.ax.grid(True, axis=axis, color=GREY, alpha=0.18, linewidth=0.7)
 
-    def rule(self, *, x: float | None = None, y: float | None = None, **style: Any) -> Artist:
+    def rule(self, *, x: float | None = None, y: float | None = None, **style: Any) -> "Line2D":
         """A quiet reference line across the axes."""
         style = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1.5, **style}
         return self.ax.axhline(y or 0, **style) if x is None else self.ax.axvline(x, **style)
@@ -124,13 +127,13 @@ class Panel:
     def key(self, handle: Any, name: str) -> None:
         self.entries.append((handle, name))
 
-    def key_classes(self, styles: Sequence[Style], *, lines: bool = False) -> None:
-        from matplotlib.lines import Line2D
+    def key_line(self, name: str, **look: Any) -> None:
+        self.key(_handle(**look), name)
 
+    def key_classes(self, styles: Sequence[Style], *, lines: bool = False) -> None:
         for style in styles:
-            dashes: Any = style.dashes if lines else "none"
-            handle = Line2D([], [], color=style.colour, marker=style.marker, linestyle=dashes)
-            self.key(handle, style.name)
+            dashes = style.dashes if lines else "none"
+            self.key_line(style.name, color=style.colour, marker=style.marker, linestyle=dashes)
 
     def key_patches(self, styles: Sequence[Style], alpha: float) -> None:
         from matplotlib.patches import Patch
@@ -147,7 +150,7 @@ class Panel:
         self.entries = list(zip(legend.legend_handles, names, strict=True))
         return legend.get_title().get_text()
 
-    def name_ticks(self, axis: Axis, names: Sequence[str]) -> None:
+    def name_ticks(self, axis: "Axis", names: Sequence[str]) -> None:
         """Name the positions 0, 1, ... on an axis, or as many of them as there is room for."""
         across = axis is self.ax.xaxis
         length = self.inches[0 if across else 1]
@@ -181,7 +184,7 @@ class Panel:
         ax, right, below = self.ax, 0.0, 0.0
         if legend and self.entries:
             place: Look = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
-            right = _width(_legend(ax, self.entries, legend_title, self.inches[1], place)) + 0.1
+            right = _add_legend(ax, self.entries, legend_title, self.inches[1], place) + 0.1
         for earlier in [text for text in ax.texts if text.get_gid() == "caption"]:
             said = earlier.get_text().replace("\n", " ")
             notes = [said, *(note for note in notes if note not in said)]
@@ -189,26 +192,16 @@ class Panel:
         if text := _caption(notes, self.inches[0] - (right if self.figure is None else 0)):
             below = 0.15 * (text.count("\n") + 1) + 0.05
             place = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
-            style: Look = {
-                "ha": "center",
-                "va": "top",
-                "fontsize": "small",
-                "alpha": 0.75,
-                **LITERAL,
-            }
-            ax.annotate(
-                text, (0.5, 0), (0, -5), annotation_clip=False, gid="caption", **place, **style
-            )
+            style: Look = {"ha": "center", "va": "top", "annotation_clip": False, **CAPTION}
+            ax.annotate(text, (0.5, 0), (0, -5), gid="caption", **place, **style)
         self._make_room(right, below)
         return ax
 
     def _make_room(self, right: float, below: float) -> None:
-        ax = self.ax
+        ax, figure, cell = self.ax, self.ax.figure, self.ax.get_subplotspec()
         if self.figure is not None:
             self.figure.set_size_inches(self.figure.get_size_inches() + np.array([right, below]))
-            return
-        figure, cell = ax.figure, ax.get_subplotspec()
-        if (right or below) and cell is not None and figure.figure.get_layout_engine() is None:
+        elif (right or below) and cell is not None and figure.figure.get_layout_engine() is None:
             # Nothing will lay this figure out, so take the room from the axes as a colour bar does.
             left, bottom, width, height = cell.get_position(figure).bounds  # type: ignore[arg-type]
             right = min(right * figure.dpi / figure.bbox.width, 0.6 * width)
@@ -217,42 +210,25 @@ class Panel:
             ax.set_in_layout(True)
 
 
-def _legend(
-    owner: Axes | Figure,
-    entries: Sequence[tuple[Any, str]],
-    title: str | None,
-    height: float,
-    place: Look,
-) -> Legend:
-    from matplotlib.lines import Line2D
-
+def _add_legend(
+    owner: "Axes | Figure", entries: Entries, title: str | None, height: float, place: Look
+) -> float:
+    """Returns its width in inches."""
     if (extra := len(entries) - MOST_LEGEND_ENTRIES) > 0:
-        more = (Line2D([], [], linestyle="none"), f"and {extra + 1:,} more")
+        more = (_handle(linestyle="none"), f"and {extra + 1:,} more")
         entries = [*entries[: MOST_LEGEND_ENTRIES - 1], more]
     names = [wrapped(name, 26, 3 if len(entries) <= 6 else 1) for _, name in entries]
     lines = sum(name.count("\n") + 1 for name in names)
     columns = min(math.ceil(lines / max(height / _LINE - 1, 4)), 4)
+    look: Look = {"frameon": False, "alignment": "left", "handletextpad": 0.5, "columnspacing": 1}
+    look |= {"fontsize": "small", "title_fontsize": "small"}
     # matplotlib before 3.10 drops a label that starts with "_", so the names go in afterwards.
-    legend = owner.legend(
-        [handle for handle, _ in entries],
-        ["-"] * len(entries),
-        title=title and wrapped(title, 26),
-        ncols=columns,
-        frameon=False,
-        alignment="left",
-        fontsize="small",
-        title_fontsize="small",
-        handletextpad=0.5,
-        columnspacing=1,
-        **place,
-    )
+    handles, blanks = [handle for handle, _ in entries], ["-"] * len(entries)
+    heading = title and wrapped(title, 26)
+    legend = owner.legend(handles, blanks, title=heading, ncols=columns, **look, **place)
     legend.get_title().set(fontweight="bold", **LITERAL)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
-    return legend
-
-
-def _width(legend: Legend) -> float:
     return legend.get_window_extent().width / legend.figure.dpi
 
 
@@ -262,25 +238,21 @@ class Panels:
 
     panels: list[Panel]
     axes: NDArray[Any]
-    figure: Figure | None
+    figure: "Figure | None"
 
     @classmethod
-    def on(cls, ax: Any, count: int, columns: int, size: tuple[float, float]) -> Panels:
+    def on(cls, ax: Any, count: int, columns: int, size: tuple[float, float]) -> Self:
         """Use `count` of the caller's axes, or make a grid with panels of `size`."""
-        figure = None
+        figure, rows = None, math.ceil(count / columns)
         if ax is None:
-            rows = math.ceil(count / columns)
             figure = _new_figure((size[0] * columns, size[1] * rows))
-            cells = figure.add_gridspec(rows, columns)
-            ax = [figure.add_subplot(cells[i]) for i in range(count)]
+            ax = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
         axes = np.array(ax, dtype=object).ravel()
         if len(axes) < count:
             raise ClassipyError(
                 f"This figure has {count} panels, but ax holds {len(axes)}. Pass an array of axes "
-                f"from plt.subplots({math.ceil(count / columns)}, {columns}), or leave ax out."
+                f"from plt.subplots({rows}, {columns}), or leave ax out."
             )
-        for each in axes[:count]:
-            _check_axes(each)
         return cls([Panel(each, figure) for each in axes[:count]], axes[:count], figure)
 
     def finish(
@@ -295,8 +267,8 @@ class Panels:
         width, height = figure.get_size_inches()
         if legend and entries:
             place = {"loc": "outside right upper"}
-            width += _width(_legend(figure, entries, legend_title, height - 0.4, place))
+            width += _add_legend(figure, entries, legend_title, height - 0.4, place)
         if text := _caption(notes, width - 0.5):
-            figure.supxlabel(text, fontsize="small", alpha=0.75, **LITERAL)
+            figure.supxlabel(text, **CAPTION)
         figure.set_size_inches(width, height + 0.2 * bool(text))
         return self.axes

@@ -1,12 +1,10 @@
 """Rows as points: the variables on the axes, the classes, and the choice of rows to draw."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -20,6 +18,8 @@ if TYPE_CHECKING:
 MOST_POINTS = 3000
 FEWEST_OF_A_CLASS = 30
 LEAST_AREA = 4
+# What to multiply a marker's area by, for all shapes to look equally large. The rest take 1.3.
+AREAS = {"o": 1, "s": 0.85, "D": 0.75, "d": 1, "*": 2.2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Variable:
         room = 0.05 * (high - low) or 0.5 * max(abs(low) * 1e-3, 1)
         return low - room, high + room
 
-    def widened(self, share: float) -> Variable:
+    def widened(self, share: float) -> Self:
         low, high = self.span()
         return replace(self, limits=(low - share * (high - low), high + share * (high - low)))
 
@@ -65,21 +65,13 @@ class Variable:
             return self.values[rows]
         return self.values[rows] + np.random.default_rng(seed).uniform(-0.28, 0.28, len(rows))
 
-    def scale(self, panel: Panel, axis: Axis) -> None:
+    def scale(self, panel: Panel, axis: "Axis") -> None:
         (panel.ax.set_xlim if axis is panel.ax.xaxis else panel.ax.set_ylim)(self.span())
         if self.levels is not None:
             panel.name_ticks(axis, self.levels)
         elif axis is panel.ax.xaxis and max(map(abs, self.span())) >= 1e4:
             # matplotlib leaves room for labels of about four digits.
             panel.ax.locator_params("x", nbins=max(int(panel.inches[0] / 0.65), 2))
-
-
-@dataclass(frozen=True, eq=False)
-class Proportions:
-    """A grouped response: each row's share of successes, and its number of trials."""
-
-    shares: Floats
-    trials: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +83,10 @@ class Groups:
     codes: Ints
     kept: Ints | None = None
     """Rows that are drawn even if the others are sampled."""
-    proportions: Proportions | None = None
-    """With these a row has no one class, and `codes` is only its more common outcome."""
+    proportions: Floats | None = None
+    """A grouped response's shares of successes. `codes` is then only the more common outcome."""
+    trials: Floats | None = None
+    """Behind each proportion. None is one each."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -123,7 +117,7 @@ class Groups:
 
     def as_variable(self) -> Variable:
         if self.proportions is not None:
-            return Variable("Observed proportion", self.proportions.shares, limits=(-0.06, 1.06))
+            return Variable("Observed proportion", self.proportions, limits=(-0.06, 1.06))
         return Variable(self.name, self.codes.astype(float), [s.name for s in self.styles])
 
 
@@ -132,7 +126,7 @@ def point_look(panel: Panel, style: Style, count: int) -> Look:
     crowding = count / max(math.prod(panel.inches), 1)
     size = float(np.clip(110 / np.sqrt(max(crowding, 1)), 8, 30))
     return {
-        "s": size * style.weight,
+        "s": size * AREAS.get(style.marker, 1.3),
         "color": style.colour,
         "marker": style.marker,
         "alpha": 0.9 if size > 16 else 0.6,
@@ -143,23 +137,19 @@ def point_look(panel: Panel, style: Style, count: int) -> Look:
     }
 
 
-def scatter(
-    panel: Panel, x: Variable, y: Variable, groups: Groups, *, faint: bool = False
-) -> tuple[Floats, Floats]:
-    """Draw the rows in their classes' styles, rare classes on top, and say where they went."""
+def scatter(panel: Panel, x: Variable, y: Variable, groups: Groups, *, faint: bool = False) -> None:
+    """Draw the rows in their classes' styles, with rare classes on top."""
     rows = groups.shown
     across, up, codes = x.places(rows, 1), y.places(rows, 2), groups.codes[rows]
     if groups.proportions is not None:
-        _scatter_proportions(panel, across, up, groups, groups.proportions)
-        return across, up
+        _scatter_proportions(panel, across, up, groups)
+        return
     for k in np.argsort(-groups.counts, kind="stable"):
         own = codes == k
         crowd = min(len(rows), 3 * len(groups.styles) * int(own.sum()))
         look = point_look(panel, groups.styles[k], crowd)
-        if faint:
-            look["alpha"] = 0.5
+        look["alpha"] = 0.5 if faint else look["alpha"]
         panel.ax.scatter(across[own], up[own], **look)
-    return across, up
 
 
 def _share_colours(groups: Groups, shares: Floats) -> Floats:
@@ -170,39 +160,25 @@ def _share_colours(groups: Groups, shares: Floats) -> Floats:
     return np.transpose([np.interp(shares, [0, 0.5, 1], channel) for channel in stops.T])
 
 
-def _scatter_proportions(
-    panel: Panel, across: Floats, up: Floats, groups: Groups, proportions: Proportions
-) -> None:
+def _scatter_proportions(panel: Panel, across: Floats, up: Floats, groups: Groups) -> None:
     """Points with areas in proportion to their trials, the small ones on top, and a key to them."""
-    from matplotlib.lines import Line2D
-
-    shares, trials = proportions.shares[groups.shown], proportions.trials[groups.shown]
+    shares = groups.as_variable().values[groups.shown]
+    trials = np.ones(len(shares)) if groups.trials is None else groups.trials[groups.shown]
     usual = point_look(panel, groups.styles[0], len(trials))["s"]
     per_trial = min(1.5 * usual / trials.mean(), 8 * usual / trials.max())
     areas, order = np.maximum(per_trial * trials, LEAST_AREA), np.argsort(-trials, kind="stable")
     look: Look = {"edgecolors": GREY, "linewidths": 0.4, "alpha": 0.85, "zorder": 3}
     colours = _share_colours(groups, shares[order])
     panel.ax.scatter(across[order], up[order], areas[order], colours, label="observed", **look)
-
-    def key(name: str, area: float, colour: Any) -> None:
-        marker: Look = {"marker": "o", "markersize": area**0.5, "markeredgewidth": 0.4}
-        panel.key(Line2D([], [], ls="none", mfc=colour, mec=GREY, **marker), name)
-
+    marker: Look = {"marker": "o", "linestyle": "none", "mec": GREY, "markeredgewidth": 0.4}
     for share, colour in zip((0, 50, 100), _share_colours(groups, np.arange(3) / 2), strict=True):
-        key(f"{share}% success", 36, colour)
+        panel.key_line(f"{share}% success", markersize=6, mfc=colour, **marker)
     for row in order[[-1, 0]] if np.ptp(trials) else order[:1]:
-        key(f"{trials[row]:,.10g} trial{'s' * int(trials[row] != 1)}", areas[row], "none")
+        name = f"{trials[row]:,.10g} trial{'s' * int(trials[row] != 1)}"
+        panel.key_line(name, markersize=areas[row] ** 0.5, mfc="none", **marker)
 
 
 def key_points(panel: Panel, groups: Groups) -> None:
     """Name the classes in the legend. Proportions have a key of their own."""
     if groups.proportions is None:
         panel.key_classes(groups.styles)
-
-
-def rug(panel: Panel, x: Variable, groups: Groups) -> None:
-    """Mark the rows along the foot of the axes."""
-    rows = groups.shown
-    colours = [groups.styles[k].colour for k in groups.codes[rows]]
-    foot = panel.ax.get_xaxis_transform()
-    panel.ax.vlines(x.places(rows, 1), 0, 0.03, colours, linewidth=0.8, alpha=0.7, transform=foot)

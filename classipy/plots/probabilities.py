@@ -64,18 +64,14 @@ def draw_stacked_posteriors(panel: Panel, groups: Groups, posterior: Floats, tit
     """A bar of probabilities for each of the rows shown, grouped by true class. Returns a note."""
     ax, codes = panel.ax, groups.codes[groups.shown]
     order = np.lexsort((-posterior[np.arange(len(codes)), codes], codes))
-    for k, style in enumerate(groups.styles):
+    for k in np.unique(codes):
         # Every class gets the same width, so that a rare one can be seen.
         own = order[codes[order] == k]
         own = own[np.unique(np.linspace(0, len(own) - 1, min(len(own), MOST_BARS)).astype(int))]
-        if len(own) == 0:
-            continue
         edges, below = np.linspace(k - 0.47, k + 0.47, len(own) + 1), np.zeros(len(own))
         for j in [k, *(j for j in range(len(groups.styles)) if j != k)]:
-            above, style = below + posterior[own, j], groups.styles[j]
-            ax.stairs(
-                above, edges, baseline=below, fill=True, color=(style.colour, 0.75), linewidth=0
-            )
+            above, colour = below + posterior[own, j], (groups.styles[j].colour, 0.75)
+            ax.stairs(above, edges, baseline=below, fill=True, color=colour, linewidth=0)
             below = above
     panel.key_patches(groups.styles, 0.75)
     groups.as_variable().scale(panel, ax.xaxis)

@@ -1,9 +1,7 @@
 """Decision regions: where in a plane each class is predicted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,10 +23,19 @@ MOST_UNNAMED = 8
 _LINES = {"dashed": "#AA4499", "dotted": None, "dashdot": "#A6761D", "solid": "#7B6FD6"}
 
 
-def _size(n_axes: int, n_classes: int) -> tuple[float, float]:
-    if n_axes == 1:
-        return 5.6, min(1.6 + 0.5 * n_classes, 7)
-    return (5.6, 4.6) if n_classes <= MOST_UNNAMED else (7.4, 6.2)
+@dataclass(frozen=True, eq=False)
+class View:
+    """A model's posteriors or densities along one or two axes, and the rows to draw with them."""
+
+    axes: Sequence[Variable]
+    groups: Groups
+    surface: Surface
+    title: str
+    note: str
+    steps: int = GRID_STEPS
+    """Along each side of a grid."""
+    threshold: float | None = None
+    """The probability above which the second of two classes is predicted."""
 
 
 def on_grid(surface: Surface, across: Floats, up: Floats) -> Floats:
@@ -65,62 +72,44 @@ def _leads(posterior: Floats) -> Iterator[tuple[int, Floats, Bools]]:
         yield k, np.sign(lead) if jumps else lead, winners < k
 
 
-def _evaluate(
-    posterior: Surface, x: Variable, y: Variable | None, groups: Groups, steps: int
-) -> tuple[Floats, Floats, Floats]:
-    rows: Ints
-    if y is None:
-        across = x.steps(min(steps**2, 1000))
-        values = on_grid(posterior, across, np.zeros(1))
-        up, rows = np.array(groups.as_variable().span()), np.zeros(2, dtype=np.intp)
-    else:
-        across, up = x.steps(steps), y.steps(steps)
-        values = on_grid(posterior, across, up)
-        up, rows = _fill_cells(y, up)
+def _evaluate(view: View) -> tuple[Floats, Floats, Floats]:
+    """The grid's steps across and up, and values on it that are largest for the class predicted."""
+    x, *others = view.axes
+    across = x.steps(view.steps if others else min(view.steps**2, 1000))
+    up = others[0].steps(view.steps) if others else np.zeros(1)
+    values = on_grid(view.surface, across, up)
+    if view.threshold is not None:
+        # The event wins where p (1 - t) > (1 - p) t, which is where p > t.
+        values = values * np.reshape([view.threshold, 1 - view.threshold], (2, 1, 1))
     across, columns = _fill_cells(x, across)
+    if not others:
+        return across, np.array(view.groups.as_variable().span()), values[:, [0, 0]][:, :, columns]
+    up, rows = _fill_cells(others[0], up)
     return across, up, values[:, rows][:, :, columns]
 
 
 def draw_regions(
-    panel: Panel,
-    axes: Sequence[Variable],
-    groups: Groups,
-    posterior: Surface,
-    title: str,
-    *,
-    steps: int = GRID_STEPS,
-    points: bool = True,
-    fill: bool = True,
-    label: str | None = None,
-    wrong: Bools | None = None,
+    panel: Panel, view: View, *, points: bool = True, fill: bool = True, label: str | None = None
 ) -> None:
     """Regions under the rows. On one axis, each true class has a strip of its own.
 
     Without `fill`, the boundaries alone are added to whatever the axes hold. `label` names them
-    in the legend. `wrong` marks the rows to ring as misclassified, if they are few.
+    in the legend.
     """
-    from matplotlib.lines import Line2D
-
-    ax, (x, y) = panel.ax, [*axes, None][:2]
-    assert x is not None
-    adding = _adds_to(ax, fill)
+    ax, groups, adding = panel.ax, view.groups, _adds_to(panel.ax, fill)
+    x, y = view.axes if len(view.axes) == 2 else (view.axes[0], groups.as_variable())
     line: Look = {"color": panel.ink, "linestyle": "-", "linewidth": 0.8}
     if not fill:
         earlier = {each.get_gid() for each in ax.collections} & set(_LINES)
         gid = list(_LINES)[len(earlier) % len(_LINES)]
         line = {"color": _LINES[gid] or panel.ink, "linestyle": gid, "linewidth": 1.7}
-    across, up, values = _evaluate(posterior, x, y, groups, steps)
+    across, up, values = _evaluate(view)
     for k, lead, taken in _leads(values):
         style = groups.styles[k]
         if fill:
-            tint: Look = {
-                "colors": [style.colour],
-                "alpha": 0.18,
-                "antialiased": True,
-                "zorder": 0.6,
-            }
-            ax.contourf(across, up, lead, [0, np.inf], **tint).set_label(style.name)
-            if len(groups.styles) > MOST_UNNAMED and y is not None and not (x.levels or y.levels):
+            tint = ax.contourf(across, up, lead, [0, np.inf], colors=[style.colour], alpha=0.18)
+            tint.set(antialiased=True, zorder=0.6, label=style.name)
+            if len(groups.styles) > MOST_UNNAMED and not (x.levels or y.levels):
                 _name_region(panel, style.name, across, up, lead > 0)
         # Each stretch is drawn once only, or the dashes of two would fill each other's gaps.
         if (lead[~taken] < 0).any():
@@ -128,20 +117,19 @@ def draw_regions(
             lines = ax.contour(across, up, np.ma.array(lead, mask=taken), [0], **look)
             lines.set(gid=line["linestyle"], zorder=2 if fill else 3.5, label=label)
     if not adding:
-        y = y or groups.as_variable()
         if groups.proportions is None:
             panel.key_classes(groups.styles)
         else:
             panel.key_patches([replace(s, name=f"{s.name} predicted") for s in groups.styles], 0.18)
         if points:
-            _draw_rows(panel, x, y, groups, wrong)
+            scatter(panel, x, y, groups)
         x.scale(panel, ax.xaxis)
         y.scale(panel, ax.yaxis)
-        panel.label(x.name, y.name, title)
-        if len(axes) == 1 and not points:
+        panel.label(x.name, y.name, view.title)
+        if len(view.axes) == 1 and not points:
             ax.set(yticks=[], ylabel="Predicted class")
     if label is not None:
-        panel.key(Line2D([], [], **line), label)
+        panel.key_line(label, **line)
 
 
 def _name_region(panel: Panel, name: str, across: Floats, up: Floats, inside: Bools) -> None:
@@ -160,12 +148,12 @@ def _name_region(panel: Panel, name: str, across: Floats, up: Floats, inside: Bo
         panel.ax.text(across.item(j), up.item(i), name, path_effects=halo, **look)
 
 
-def over_axes(variables: Sequence[Variable], ax: Axes | None, fill: bool) -> list[Variable]:
-    """The variables, stretched over the axes' range if a figure is there already."""
+def over_axes(view: View, ax: Axes | None, fill: bool) -> View:
+    """The view, stretched over the axes' range if a figure is there already."""
     if ax is None or not _adds_to(ax, fill):
-        return list(variables)
-    limits = [ax.get_xlim(), ax.get_ylim()]
-    return [replace(v, limits=ends) for v, ends in zip(variables, limits, strict=False)]
+        return view
+    limits = zip(view.axes, [ax.get_xlim(), ax.get_ylim()], strict=False)
+    return replace(view, axes=[replace(variable, limits=ends) for variable, ends in limits])
 
 
 def _adds_to(ax: Axes | None, fill: bool) -> bool:
@@ -173,44 +161,31 @@ def _adds_to(ax: Axes | None, fill: bool) -> bool:
     return not fill and ax is not None and Panel.on(ax).ax.has_data()
 
 
-def _draw_rows(panel: Panel, x: Variable, y: Variable, groups: Groups, wrong: Bools | None) -> None:
-    across, up = scatter(panel, x, y, groups)
-    if wrong is not None and (ringed := wrong[groups.shown]).sum() <= MOST_RINGED:
-        size = 3 * point_look(panel, Style("", 0), len(across))["s"]
+def ring_misclassified(panel: Panel, view: View, wrong: Bools) -> None:
+    """Ring the rows that are `wrong`, if they are few."""
+    (x, y), rows = view.axes, view.groups.shown
+    if (ringed := wrong[rows]).sum() <= MOST_RINGED:
+        across, up = x.places(rows, 1)[ringed], y.places(rows, 2)[ringed]
+        size = 3 * point_look(panel, Style("", 0), len(rows))["s"]
         look: Look = {"facecolors": "none", "edgecolors": panel.ink, "linewidths": 0.6, "zorder": 4}
-        rings = panel.ax.scatter(across[ringed], up[ringed], size, label="misclassified", **look)
+        rings = panel.ax.scatter(across, up, size, label="misclassified", **look)
         panel.key(rings, "misclassified")
 
 
 def plot_regions(
-    ax: Axes | None,
-    axes: Sequence[Variable],
-    groups: Groups,
-    posterior: Surface,
-    title: str,
-    note: str,
-    *,
-    threshold: float | None,
-    legend: bool,
-    points: bool,
-    fill: bool,
-    label: str | None,
-    steps: int = GRID_STEPS,
+    ax: Axes | None, view: View, *, points: bool, fill: bool, label: str | None, legend: bool
 ) -> Axes:
     """The whole figure, with its caption and legend."""
-    panel, notes = Panel.on(ax, _size(len(axes), len(groups.styles))), [note]
+    groups, notes, n_classes = view.groups, [view.note], len(view.groups.styles)
+    size = (5.6, 4.6) if n_classes <= MOST_UNNAMED else (7.4, 6.2)
+    panel = Panel.on(ax, size if len(view.axes) == 2 else (5.6, min(1.6 + 0.5 * n_classes, 7)))
     legend_title: str | None = groups.name
     if _adds_to(ax, fill):
         legend_title = panel.keep_legend()
     elif points:
         notes.append(groups.note)
-    if threshold is not None and fill:
-        notes.append(f"{groups.styles[1].name} is predicted above a probability of {threshold:g}.")
-
-    def weighted(across: Floats, up: Floats) -> Floats:
-        # The event wins where p (1 - t) > (1 - p) t, which is where p > t.
-        return posterior(across, up) * (1 if threshold is None else [threshold, 1 - threshold])
-
-    options = {"steps": steps, "points": points, "fill": fill, "label": label and str(label)}
-    draw_regions(panel, axes, groups, weighted, title, **options)  # type: ignore[arg-type]
+    if view.threshold is not None and fill:
+        event = groups.styles[1].name
+        notes.append(f"{event} is predicted above a probability of {view.threshold:g}.")
+    draw_regions(panel, view, points=points, fill=fill, label=label and str(label))
     return panel.finish(notes, legend_title, legend)

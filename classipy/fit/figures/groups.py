@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from classipy.display import format_label
 from classipy.formula import Design, ModelData
 from classipy.formula.frames.columns import factorise
 from classipy.plots.palette import Style, class_styles
-from classipy.plots.points import Groups, Proportions, Variable
+from classipy.plots.points import Groups, Variable
 
 
 def styles_of(design: Design, data: ModelData | None) -> list[Style]:
@@ -24,15 +23,9 @@ def styles_of(design: Design, data: ModelData | None) -> list[Style]:
 
 
 def groups_of(data: ModelData) -> Groups:
-    sample, proportions = data.sample, None
-    if sample.proportion is not None:
-        trials = sample.weights if sample.trials is None else sample.trials
-        proportions = Proportions(
-            sample.proportion, np.ones(len(sample)) if trials is None else trials
-        )
-    return Groups(
-        data.design.response_name, styles_of(data.design, data), sample.y, proportions=proportions
-    )
+    sample, styles = data.sample, styles_of(data.design, data)
+    trials = sample.weights if sample.trials is None else sample.trials
+    return Groups(data.design.response_name, styles, sample.y, None, sample.proportion, trials)
 
 
 def as_variable(name: str, column: pd.Series) -> Variable:

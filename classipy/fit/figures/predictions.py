@@ -1,6 +1,6 @@
 """The figures that need only a fit's predictions, and so serve every model."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,13 @@ from classipy.assessment.roc import draw_roc_curve
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import groups_of, styles_of
-from classipy.fit.figures.section import Section, grid_steps
+from classipy.fit.figures.section import Held, Section
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows, if_in_memory
 from classipy.formula import Encoded
 from classipy.integrations.dask import is_dask_frame
 from classipy.plots.accuracy import ROC_SIZE
-from classipy.plots.distributions import draw_posteriors
+from classipy.plots.distributions import plot_posteriors
 from classipy.plots.kinds import Figure
 from classipy.plots.panel import Panel
 from classipy.plots.probabilities import draw_fitted_proportions, draw_stacked_posteriors
@@ -31,7 +31,7 @@ def boundary(
     ax: Axes | None,
     x: str | None = None,
     y: str | None = None,
-    at: Mapping[str, Any] | None = None,
+    at: Held = None,
     threshold: float | None = None,
     points: bool = True,
     fill: bool = True,
@@ -40,20 +40,10 @@ def boundary(
 ) -> Axes:
     threshold = check_request(None, threshold, len(model.labels))
     section = Section(model, rows.in_memory(), [x, y], at)
-    return plot_regions(
-        ax,
-        [section.within_domain(variable) for variable in over_axes(section.axes, ax, fill)],
-        section.groups,
-        section.posterior,
-        model.method.figure_title,
-        section.note,
-        threshold=threshold,
-        legend=legend,
-        points=points,
-        fill=fill,
-        label=model.method.name if label is None and not fill else label,
-        steps=grid_steps(model),
-    )
+    view = over_axes(section.view(), ax, fill)
+    view = replace(view, axes=list(map(section.within_domain, view.axes)), threshold=threshold)
+    label = model.method.name if label is None and not fill else label
+    return plot_regions(ax, view, points=points, fill=fill, label=label, legend=legend)
 
 
 def posterior(
@@ -61,14 +51,10 @@ def posterior(
     rows: Rows,
     ax: Axes | None,
     x: str | None = None,
-    at: Mapping[str, Any] | None = None,
+    at: Held = None,
     legend: bool = True,
 ) -> Axes:
-    section, panel = Section(model, rows.in_memory(), [x], at), Panel.on(ax)
-    draw_posteriors(
-        panel, section.axes[0], section.groups, section.posterior, model.method.figure_title
-    )
-    return panel.finish([section.note], section.groups.name, legend)
+    return plot_posteriors(ax, Section(model, rows.in_memory(), [x], at).view(), legend)
 
 
 def fitted(model: Model[Any, Any], rows: Rows, ax: Axes | None, legend: bool = True) -> Axes:

@@ -1,10 +1,7 @@
 """A section through a fit: one or two predictors vary, and the others are held still."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,12 +16,15 @@ from classipy.formula import Classes, Encoded, ModelData
 from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
 from classipy.plots.points import Groups, Variable
-from classipy.plots.regions import GRID_STEPS
+from classipy.plots.regions import GRID_STEPS, View
 
 CELLS_OF_WORK = 3e7
 FEWEST_STEPS = 20
 CANDIDATES = 20
 MOST_HELD_NAMED = 6
+
+Held = Mapping[str, Any] | None
+"""The values at which the user holds some predictors still, by name."""
 
 
 def grid_steps(model: Model[Any, Any]) -> int:
@@ -55,17 +55,16 @@ def check_axes_names(given: Sequence[Any], known: Sequence[str], what: str) -> N
         raise ClassipyError(f"x and y are both {given[0]!r}. Choose two different predictors.")
 
 
-def check_held(at: Any, on_axes: Sequence[Any], known: Sequence[str]) -> dict[str, Any]:
-    """The predictors that the user holds still, with their values."""
-    if at is None:
-        return {}
-    if not isinstance(at, Mapping):
+def check_section(at: Held, on_axes: Sequence[Any], known: Sequence[str]) -> dict[str, Any]:
+    """Check the names of the predictors that vary and that are held, and return the latter."""
+    if not isinstance(at, Mapping | None):
         raise ClassipyError(f"at must map predictors to values, as in {{{known[0]!r}: 1}}.")
-    for name in at:
-        check_axes_names([name], known, "predictors")
-    if len(at) == len(known) or any(name in list(at) for name in on_axes):
+    held = dict(at or {})
+    for names in [*([name] for name in held), on_axes]:
+        check_axes_names(names, known, "predictors")
+    if len(held) == len(known) or any(name in held for name in on_axes):
         raise ClassipyError("A predictor on an axis cannot be held still. Take it out of at.")
-    return dict(at)
+    return held
 
 
 def fill_names(given: Sequence[Any], ranked: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -75,37 +74,38 @@ def fill_names(given: Sequence[Any], ranked: Sequence[str], known: Sequence[str]
     return [spare.pop(0) if name is None else name for name in given if name is not None or spare]
 
 
+def _level_cells(data: ModelData, factor: Variable) -> Any:
+    """For each level, a cell of the data's own column that holds it."""
+    # The spare place at the end takes the rows with a missing value.
+    rows = np.zeros(len(factor.levels or ()) + 1, dtype=np.intp)
+    kept = np.arange(len(factor.values)) if data.rows is None else data.rows
+    rows[factor.values.astype(np.intp)] = kept
+    return data.table.arrays[factor.name].take(rows)
+
+
 class Section:
     """Predictions along `axes`, with numbers held at their means and factors at their modes."""
 
-    def __init__(
-        self,
-        model: Model[Any, Any],
-        data: ModelData,
-        names: Sequence[Any],
-        at: Mapping[str, Any] | None,
-    ):
-        self._model, self._data = model, data
+    def __init__(self, model: Model[Any, Any], data: ModelData, names: Sequence[Any], at: Held):
+        self._model, self._weights = model, data.sample.weights
         self._columns = dict(data.variables().items())
         self._variables = {name: as_variable(name, c) for name, c in self._columns.items()}
         known = list(self._variables)
         if not known:
             raise ClassipyError("This fit has no predictor to put on an axis.")
-        self._at = check_held(at, names, known)
-        check_axes_names(names, known, "predictors")
+        self._at = check_section(at, names, known)
         free = [self._variables[name] for name in known if name not in self._at]
         self.groups = groups_of(data)
+        self._cells = {n: _level_cells(data, v) for n, v in self._variables.items() if v.levels}
         self._held = {name: self._held_value(name) for name in known}
-        choose = len(free) > len(names) and None in names
-        ranked = self._by_effect(free) if choose else free
+        ranked = self._by_effect(free) if len(free) > len(names) and None in names else free
         chosen = fill_names(names, [variable.name for variable in ranked], known)
         self.axes = [self.within_domain(self._variables[name]) for name in chosen]
 
     def _held_value(self, name: str) -> float:
-        variable = self._variables[name]
         if name not in self._at:
-            return typical_value(self._columns[name], self._data.sample.weights)
-        value = self._at[name]
+            return typical_value(self._columns[name], self._weights)
+        variable, value = self._variables[name], self._at[name]
         if variable.levels is None:
             return check_number(f"at[{name!r}]", value, -1e300, 1e300)
         code = Classes(tuple(self._columns[name].cat.categories)).find(value)
@@ -144,30 +144,10 @@ class Section:
         except ClassipyError:
             return False
 
-    def _native(self, name: str, values: Floats) -> Any:
-        """Values as the data has them: a factor's codes become cells of its own column."""
-        if self._variables[name].levels is None:
-            return values
-        return self._level_cells[name].take(values.astype(np.intp))
-
-    @cached_property
-    def _level_cells(self) -> dict[str, Any]:
-        data, cells = self._data, {}
-        for name, variable in self._variables.items():
-            if variable.levels is not None:
-                # The spare place at the end takes the rows with a missing value.
-                rows = np.zeros(len(variable.levels) + 1, dtype=np.intp)
-                kept = np.arange(len(variable.values)) if data.rows is None else data.rows
-                rows[variable.values.astype(np.intp)] = kept
-                cells[name] = data.table.arrays[name].take(rows)
-        return cells
-
     def _encoded(self, varied: Mapping[str, Floats]) -> Encoded:
         count = len(next(iter(varied.values())))
-        arrays = {
-            name: self._native(name, varied[name] if name in varied else np.full(count, value))
-            for name, value in self._held.items()
-        }
+        arrays = {n: varied[n] if n in varied else np.full(count, v) for n, v in self._held.items()}
+        arrays |= {n: cells.take(arrays[n].astype(np.intp)) for n, cells in self._cells.items()}
         # The user did not choose these rows, so could do nothing about a warning on them.
         with collected_warnings():
             return self._model.design.encode(InputTable(arrays, pd.RangeIndex(count)))
@@ -176,8 +156,12 @@ class Section:
         """The rows with these values on each axis."""
         return self._encoded({axis.name: v for axis, v in zip(self.axes, values, strict=False)})
 
-    def posterior(self, across: Floats, up: Floats) -> Floats:
-        return self._model.posteriors(self.rows(across, up))
+    def view(self) -> View:
+        def posterior(across: Floats, up: Floats) -> Floats:
+            return self._model.posteriors(self.rows(across, up))
+
+        title, steps = self._model.method.figure_title, grid_steps(self._model)
+        return View(self.axes, self.groups, posterior, title, self.note, steps)
 
     @property
     def note(self) -> str:

@@ -83,9 +83,7 @@ class BayesClassifier(Printable):
     @property
     def prior(self) -> pd.Series:
         """The prior probability of each class."""
-        return pd.Series(
-            self._model.rule.prior, self._model.classes.labels, name="prior", copy=True
-        )
+        return pd.Series(self._model.rule.prior.copy(), self._model.classes.labels, name="prior")
 
     @property
     def names(self) -> list[str]:

@@ -17,11 +17,7 @@ from classipy.fit.generative import GenerativeFit, GenerativeMethod, in_level_or
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.nonparametric.solvers.bandwidths import (
-    MOST_PLUG_IN_COLUMNS,
-    normal_scale,
-    plug_in,
-)
+from classipy.models.nonparametric.solvers.bandwidths import MOST_PLUG_IN_COLUMNS, RULES
 from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.models.nonparametric.solvers.kernel_density import KernelDensity
 from classipy.models.nonparametric.solvers.line_kernel import without_own_kernel
@@ -35,7 +31,6 @@ from classipy.numerics.scoring import by_rows
 from classipy.plots.kinds import Figure
 from classipy.progress import with_progress
 
-RULES = {"plugin": plug_in, "normal": normal_scale}
 MOST_COLUMNS = 500
 # As in qda, a column with less than this share of its spread unexplained is redundant.
 TOLERANCE = 1e-7
@@ -113,8 +108,7 @@ class Kda(GenerativeMethod[KdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: KdaRule) -> Floats:
         """Only a row's own class changes: it loses a kernel, and any H is chosen again."""
-        width = sample.width
-        shape = (len(sample), sample.n_classes)
+        width, shape = sample.width, (len(sample), sample.n_classes)
         logs = by_rows(lambda rows: rule.log_densities(sample.matrix[rows]), shape, width)
         pending = []
         for k, density in enumerate(rule.densities):
@@ -205,11 +199,9 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
     @property
     def H(self) -> Tables:
         """Each class's bandwidth matrix, by label: the covariance of its kernel."""
-        roots = (density.root for density in self._rule.densities)
-        return Tables(
-            (label, matrix_table(pd.DataFrame(root.T @ root, self._names, self._names)))
-            for label, root in zip(self.levels, roots, strict=True)
-        )
+        names = self._names
+        matrices = (pd.DataFrame(d.root.T @ d.root, names, names) for d in self._rule.densities)
+        return Tables(zip(self.levels, map(matrix_table, matrices), strict=True))
 
     @property
     def means(self) -> Table:
@@ -249,8 +241,7 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         Bandwidth matrix H of class 1:
         ...
         """
-        opening = self._group_blocks(self._data.sample.counts)
-        blocks = [*opening, "", "Group means:", self.means, ""]
+        blocks = [*self._group_blocks(self._data.sample.counts), "", "Group means:", self.means, ""]
         for label, matrix in zip(self._design.layout.classes, self.H.values(), strict=True):
             blocks += [f"Bandwidth matrix H of class {label}:", matrix, ""]
         return Report([*blocks, *self._training_blocks()])
@@ -283,6 +274,5 @@ def kda(
     >>> fit.predict({"Alcohol": 13, "Proline": 600}, type="class").tolist()
     [3]
     """
-    return KdaFit(
-        *fit_model(Kda(prior, H), formula, data, subset=subset, na_action=na_action, ref=ref)
-    )
+    method = Kda(prior, H)
+    return KdaFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

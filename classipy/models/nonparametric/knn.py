@@ -153,13 +153,9 @@ class KnnFit(StoredRowsFit[Knn, KnnRule]):
 
     def _blocks(self) -> Sequence[Block]:
         units = "standardised predictors" if self._method.scale else "the predictors' own units"
-        return [
-            *self._header(),
-            f"{self.k}-nearest neighbor model, by Euclidean distance in {units}",
-            "",
-            "Training set outcome distribution:",
-            named_vector(self.counts),
-        ]
+        model = f"{self.k}-nearest neighbor model, by Euclidean distance in {units}"
+        counts = named_vector(self.counts)
+        return [*self._header(), model, "", "Training set outcome distribution:", counts]
 
     def summary(self) -> Report:
         """The classes, how much each predictor counts in a distance, and the training error.
@@ -208,6 +204,5 @@ def knn(
          1    2    3
     0  0.0  0.0  1.0
     """
-    return KnnFit(
-        *fit_model(Knn(k, scale), formula, data, subset=subset, na_action=na_action, ref=ref)
-    )
+    method = Knn(k, scale)
+    return KnnFit(*fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref))

@@ -16,16 +16,12 @@ from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
 from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
-from classipy.models.nonparametric.solvers.marginals import (
-    Histogram,
-    Kernels,
-    MassFunction,
-    level_counts,
-)
+from classipy.models.nonparametric.solvers.line_kernel import Kernels
+from classipy.models.nonparametric.solvers.marginals import Histogram, MassFunction, level_counts
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads
 from classipy.numerics.diagonal import DiagonalNormal
-from classipy.numerics.generative import LOG_2PI, check_class_sizes, constant_columns
+from classipy.numerics.generative import LOG_2PI, check_class_sizes, is_constant
 from classipy.numerics.moments import Moments, class_counts, class_moments
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import by_rows
@@ -122,15 +118,10 @@ def _density_kind(value: object) -> str:
 
 
 def _check_spread(layout: Layout, moments: Moments, kinds: Sequence[str]) -> None:
-    constant = np.zeros(moments.means.shape, dtype=bool)
-    for k, count in enumerate(moments.counts):
-        constant[k, constant_columns(moments.squares[k], count, moments.means[k])] = True
-    faulty = [
-        j
-        for j in np.flatnonzero(constant.any(axis=0)).tolist()
-        if kinds[j] != "factor" and (kinds[j] != "histogram" or constant[:, j].all())
-    ]
-    if faulty:
+    constant = is_constant(moments.squares, moments.counts[:, None], moments.means)
+    # The classes share a histogram's bins, so it needs spread in only one of them.
+    lacks = np.where(np.equal(kinds, "histogram"), constant.all(axis=0), constant.any(axis=0))
+    if faulty := np.flatnonzero(lacks & np.not_equal(kinds, "factor")).tolist():
         classes = [layout.classes[k] for k in np.flatnonzero(constant[:, faulty].any(axis=1))]
         raise ClassipyError(
             f"naive_bayes cannot estimate a density for a predictor that is constant within a "
@@ -150,13 +141,10 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
 
     def kinds(self, layout: Layout) -> list[str]:
         """How each column is modelled."""
-        by_name = isinstance(self.usekernel, Mapping)
-        return [
-            "factor"
-            if j in layout.factor_levels
-            else _density_kind(self.usekernel.get(name, False) if by_name else self.usekernel)
-            for j, name in enumerate(layout.names)
-        ]
+        given, factors = self.usekernel, layout.factor_levels
+        chosen = given if isinstance(given, Mapping) else dict.fromkeys(layout.names, given)
+        kinds = [_density_kind(chosen.get(name, False)) for name in layout.names]
+        return ["factor" if j in factors else kind for j, kind in enumerate(kinds)]
 
     def streams(self) -> bool:
         by_name = isinstance(self.usekernel, Mapping)
@@ -166,12 +154,7 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
     def train(self, training: TrainingSet) -> NaiveBayesRule:
         sample = training.source
         layout, kinds = sample.layout, self.kinds(sample.layout)
-        means: Floats
-        variances: Floats
-        if set(kinds) == {"factor"}:
-            counts = class_counts(sample)
-            means = variances = np.zeros((len(counts), len(kinds)))
-        else:
+        if set(kinds) != {"factor"}:
             moments = class_moments(sample, "diagonal")
             counts, means = moments.counts, moments.means
             if {"gaussian", "kernel"} & set(kinds):
@@ -179,6 +162,9 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
                 check_class_sizes(layout, counts, 2, self.name, advice)
             _check_spread(layout, moments, kinds)
             variances = moments.squares / np.maximum(counts - 1, 1)[:, None]
+        else:
+            counts = class_counts(sample)
+            means = variances = np.zeros((len(counts), len(kinds)))
 
         others: dict[int, MassFunction | Histogram | Kernels] = {}
         if layout.factor_levels:
@@ -310,8 +296,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         ]:
             blocks += ["", title, table] if table.shape[1] else []
         others = sorted(self._rule.others.items())
-        widths = {self._names[j]: m.width for j, m in others if isinstance(m, Histogram)}
-        if widths:
+        if widths := {self._names[j]: m.width for j, m in others if isinstance(m, Histogram)}:
             blocks += ["", "Histogram bin widths:", named_vector(pd.Series(widths))]
         factors = [j for j, marginal in others if isinstance(marginal, MassFunction)]
         for j in factors:
@@ -320,20 +305,6 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
 
     def _blocks(self) -> Sequence[Block]:
         return [*super()._blocks(), *self._estimates()]
-
-    def _empty_cell_lines(self) -> list[Block]:
-        empty = [
-            self._names[j]
-            for j, marginal in self._rule.others.items()
-            if isinstance(marginal, MassFunction) and not marginal.shares.all()
-        ]
-        if not empty:
-            return []
-        return [
-            f"Some class lacks a level of {listing(empty)}. Such a cell counts as a probability",
-            "of at most 0.001, not zero; laplace=1 would smooth all the cells instead.",
-            "",
-        ]
 
     def summary(self) -> Report:
         """The groups, each predictor's distribution within them, and the training error.
@@ -345,8 +316,15 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         ...
         Training error rate: 0.04 (optimistic: loocv() and cv() estimate the test error)
         """
-        opening = [*self._group_blocks(self._rule.counts), *self._estimates(), ""]
-        return Report([*opening, *self._empty_cell_lines(), *self._training_blocks()])
+        blocks = [*self._group_blocks(self._rule.counts), *self._estimates(), ""]
+        masses = {j: m for j, m in self._rule.others.items() if isinstance(m, MassFunction)}
+        if lacking := listing([self._names[j] for j, m in masses.items() if not m.shares.all()]):
+            blocks += [
+                f"Some class lacks a level of {lacking}. Such a cell counts as a probability",
+                "of at most 0.001, not zero; laplace=1 would smooth all the cells instead.",
+                "",
+            ]
+        return Report([*blocks, *self._training_blocks()])
 
 
 @documented()

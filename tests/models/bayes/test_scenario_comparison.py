@@ -6,7 +6,7 @@ from scipy import stats
 
 import classipy as cp
 from classipy.errors import warn
-from classipy.models.bayes.scenario_comparison import compare_scenarios
+from classipy.models.bayes.scenarios import compare_scenarios
 
 
 def test_methods_share_training_sets_that_differ_between_repeats():

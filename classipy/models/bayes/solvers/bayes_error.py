@@ -92,9 +92,8 @@ def _between_boundaries(rule: KnownRule) -> Estimate:
         # Each tail has its own function, so that a tiny probability keeps its digits.
         masses = np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above))
         # On a very narrow interval that difference is mostly rounding, so take width times height.
-        slivers = np.diff(cuts) * np.exp(
-            density.log_density(cuts[:-1, None] / 2 + cuts[1:, None] / 2)
-        )
+        heights = np.exp(density.log_density(cuts[:-1, None] / 2 + cuts[1:, None] / 2))
+        slivers = np.diff(cuts) * heights
         rounding = 1e-15 * np.minimum(below, above)[1:-2]
         np.copyto(masses[1:-1], slivers, where=np.abs(slivers - masses[1:-1]) < rounding)
         error += rule.prior[k] * masses[winners != k].sum()
@@ -156,16 +155,13 @@ def _overlap_normal(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Dens
     return tilted(optimize.fminbound(lambda s: tilted(s)[0], 0, 1, xtol=1e-3))
 
 
-def _overlap_normals(rule: KnownRule) -> list[Density]:
-    """Normals over the largest overlaps, which the draws of far-apart classes would never reach."""
-    pairs = combinations([k for k, density in enumerate(rule.densities) if density.is_normal], 2)
-    normals = sorted((_overlap_normal(rule, pair) for pair in pairs), key=lambda n: -n[0])
-    return [density for _, density in normals[: len(rule.densities)]]
-
-
 def _simulated(rule: KnownRule) -> Estimate:
     """Integrate the joint density of the classes that lose, on equal draws from each source."""
-    n_classes, sources = len(rule.densities), [*rule.densities, *_overlap_normals(rule)]
+    n_classes, normal = len(rule.densities), np.flatnonzero([d.is_normal for d in rule.densities])
+    # Normals cover the largest overlaps, which the draws of far-apart classes would never reach.
+    overlaps = [_overlap_normal(rule, pair) for pair in combinations(normal.tolist(), 2)]
+    overlaps.sort(key=lambda overlap: -overlap[0])
+    sources = [*rule.densities, *(density for _, density in overlaps[:n_classes])]
     affordable = CELLS_PER_REPLICATE // (len(sources) ** 2 * sources[0].width)
     count = int(np.clip(2 ** affordable.bit_length() // 2, 64, MOST_DRAWS))
     rng = np.random.default_rng(0)
@@ -182,7 +178,7 @@ def _simulated(rule: KnownRule) -> Estimate:
     mean = values.mean()
     # Relative to the mean, since the square of a tiny rate underflows.
     std_error = mean * (values / mean).std(ddof=1) / np.sqrt(REPLICATES) if mean else 0.0
-    if not all(density.is_normal for density in rule.densities):
+    if len(normal) < n_classes:
         # Only normal classes get draws over their overlap, so a rare one may have been missed.
         std_error = max(std_error, 1 / (REPLICATES * count))
     method = f"by simulation, on {REPLICATES * count * len(sources):,} draws"

@@ -1,15 +1,18 @@
 """scipy's distributions, of the old and the new kind, behind one interface."""
 
+import copy
+import io
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import FunctionType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from classipy.errors import ClassipyError
-from classipy.models.bayes.solvers.distribution_copies import Packed, pack, unpack
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import GenerativeRule
 
@@ -63,8 +66,8 @@ class Density:
                 discrete = not hasattr(source, "logpdf") or bool(
                     rows.shape[1] == 1 and np.isposinf(source.logpdf(rows[:, 0])).all()
                 )
-                density = cls(unpack(pack(source)), rows.shape[1], discrete)
-                cause = density._flaw(rows)
+                density = copy.copy(cls(source, rows.shape[1], discrete))  # see __reduce__
+                cause = density.flaw(rows)
             if cause is None:
                 return density
         except (AttributeError, RuntimeError, TypeError, ValueError) as error:
@@ -75,7 +78,8 @@ class Density:
             f"This {type(source).__name__} is not: {cause}."
         )
 
-    def _flaw(self, draws: Floats) -> str | None:
+    def flaw(self, draws: Floats) -> str | None:
+        """What keeps this from being a density, if anything does."""
         if not np.isfinite(self.log_density(draws)).all():
             return "its density is not a number at its own draws"
         # scipy does not check that a density written by the user is normalised.
@@ -97,13 +101,12 @@ class Density:
         draws = self.draw(30, np.random.default_rng(0))
         edges = np.union1d(draws, self.source.support())
         unit = np.ptp(draws)  # an infinite tail is integrated best on a scale near one
-        parts = integrate.tanhsinh(
-            lambda u: unit * np.exp(self.log_density(unit * u.reshape(-1, 1))).reshape(u.shape),
-            edges[:-1] / unit,
-            edges[1:] / unit,
-            atol=1e-10,
-            minlevel=5,
-        )
+
+        def heights(u: Floats) -> Floats:
+            return unit * np.exp(self.log_density(unit * u.reshape(-1, 1))).reshape(u.shape)
+
+        cuts = edges / unit
+        parts = integrate.tanhsinh(heights, cuts[:-1], cuts[1:], atol=1e-10, minlevel=5)
         # Next to a pole, some probability lies closer to the edge than floats can resolve.
         ends = edges[np.isfinite(edges)]
         inner = np.nextafter(ends, np.median(draws))
@@ -112,7 +115,30 @@ class Density:
         return parts.integral.sum(), 100 * (np.nansum(parts.error) + unresolved)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, (pack(self.source), self.width, self.discrete)
+        """Make copies and pickles faithful.
+
+        In the default way, any `stats.Normal` becomes the standard one, also inside a mixture or
+        a transform: its `__new__` picks the class from arguments that a copy does not pass.
+        Functions and classes are kept apart, since local ones can be copied but not pickled.
+        """
+        from scipy import stats
+
+        file, code = io.BytesIO(), []
+
+        class Packer(pickle.Pickler):
+            def persistent_id(self, part: Any) -> int | None:
+                if not isinstance(part, FunctionType | type):
+                    return None
+                code.append(part)
+                return len(code) - 1
+
+            def reducer_override(self, part: Any) -> Any:
+                if isinstance(part, stats.Normal):
+                    return object.__new__, (type(part),), vars(part)
+                return NotImplemented
+
+        Packer(file).dump((self.source, self.width, self.discrete))
+        return _unpacked, (file.getvalue(), code)
 
     @property
     def family(self) -> str:
@@ -164,9 +190,8 @@ class Density:
             return listed + float(self.source.support()[0] - listed[0])
         # Quantiles would be the natural ends, but scipy can run out of memory on a heavy tail's.
         middle, reach = np.sort(self.draw(101, np.random.default_rng(0))[:, 0])[50], 64
-        while reach < MOST_VALUES:
-            if not np.exp(self.log_density(middle + np.array([[-reach], [reach]]))).any():
-                break
+        sides = np.array([[-1], [1]])
+        while reach < MOST_VALUES and np.exp(self.log_density(middle + reach * sides)).any():
             reach *= 2
         return middle + np.arange(-reach, reach + 1)
 
@@ -195,8 +220,12 @@ class Density:
         return np.where(np.isnan(values), -np.inf, np.minimum(values, POLE))
 
 
-def _unpacked(source: Packed, width: int, discrete: bool) -> Density:
-    return Density(unpack(source), width, discrete)
+def _unpacked(state: bytes, code: list[Any]) -> Density:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, position: int) -> Any:
+            return code[position]
+
+    return Density(*Unpacker(io.BytesIO(state)).load())
 
 
 def shared_turn(densities: tuple[Density, ...]) -> Turn | None:
@@ -204,9 +233,8 @@ def shared_turn(densities: tuple[Density, ...]) -> Turn | None:
     lengths = [density.turn.length for density in densities if density.turn]
     if not lengths:
         return None
-    supports = [
-        getattr(d.source, "support", lambda: (0, np.inf))() for d in densities if not d.turn
-    ]
+    others = [density.source for density in densities if not density.turn]
+    supports = [each.support() if hasattr(each, "support") else (0, np.inf) for each in others]
     ends = np.ravel(supports or [0.0])
     if max(*lengths, np.ptp(ends)) > min(lengths) * (1 + 1e-9):
         raise ClassipyError(

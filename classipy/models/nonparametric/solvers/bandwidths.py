@@ -4,7 +4,6 @@ The plug-in rule has two stages with one scalar pilot each (Wand and Jones 1994;
 2003), in the tensor form of Chacon and Duong (2010), which no rotation of the rows can change.
 """
 
-from functools import reduce
 from itertools import permutations
 
 import numpy as np
@@ -28,7 +27,7 @@ def normal_scale(white: Floats) -> Floats:
 
 
 def _symmetrised(tensor: Floats) -> Floats:
-    return reduce(np.add, (tensor.transpose(axes) for axes in permutations(range(4)))) / 24
+    return sum((tensor.transpose(axes) for axes in permutations(range(4))), np.zeros(1)) / 24
 
 
 def _mean_fourth_derivative(white: Floats, pilot: float, *, of_laplacian: bool) -> Floats:
@@ -122,3 +121,6 @@ def plug_in(white: Floats) -> Floats:
     shape = _best_shape(curvature, d)
     variance = (4 * np.pi) ** (-d / 2) / n / np.sqrt(np.linalg.det(shape))
     return shape * (d * variance / (shape.ravel() @ curvature @ shape.ravel())) ** (2 / (d + 4))
+
+
+RULES = {"plugin": plug_in, "normal": normal_scale}

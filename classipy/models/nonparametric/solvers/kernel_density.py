@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -107,10 +107,8 @@ class KernelDensity:
         if far.any():
             from scipy.spatial.distance import cdist
 
-            points = self._extended[:-1].T
-            sums[far] = _by_tiles(
-                lambda q: cdist(q, points, "sqeuclidean") / -2, white.T[far], count
-            )
+            to_points = partial(cdist, XB=self._extended[:-1].T, metric="sqeuclidean")
+            sums[far] = _by_tiles(lambda tile: to_points(tile) / -2, white.T[far], count)
         rest = np.flatnonzero(np.isnan(sums) & ~far)
         white = white.take(rest, axis=1)
         queries = np.vstack([white, np.ones(len(rest))]).T

@@ -5,8 +5,10 @@ is interpolated where it is smooth. Both steps bound the *relative* error, so th
 tails and in gaps, where a posterior depends on the ratio of two tiny densities.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -125,8 +127,7 @@ class LineKernel:
         starts = np.flatnonzero(np.r_[True, np.diff(self.values) > 0])
         points = self._in_bandwidths(self.values[starts])
         counts = np.diff(starts, append=len(self.values)).astype(float)
-        is_merged = len(points) > MOST_EXACT_VALUES
-        if is_merged:
+        if is_merged := len(points) > MOST_EXACT_VALUES:
             points, counts = _merged(points, counts)
         return _Sum(points, np.log(counts), is_merged)
 
@@ -169,10 +170,8 @@ def _across_bandwidths(values: Floats, bandwidths: Floats) -> Floats:
     """
     middle = float(np.nanmedian(bandwidths))
     steps = (bandwidths / middle - 1) / BANDWIDTH_STEP
-    below, at, above = (
-        LineKernel(values, middle * (1 + i * BANDWIDTH_STEP)).log_density(values)
-        for i in (-1, 0, 1)
-    )
+    kernels = [LineKernel(values, middle * (1 + i * BANDWIDTH_STEP)) for i in (-1, 0, 1)]
+    below, at, above = (kernel.log_density(values) for kernel in kernels)
     curve = at + steps * (above - below) / 2 + steps**2 * (above + below - 2 * at) / 2
     return np.where(np.abs(steps) <= 1, curve, np.nan)
 
@@ -197,3 +196,34 @@ def left_out_log_densities(values: Floats, sds: Floats) -> Floats:
 
     for_each(fill, range(0, len(pending), step))
     return densities
+
+
+@dataclass(frozen=True, eq=False)
+class Kernels:
+    """One predictor's density in each class."""
+
+    by_class: Sequence[LineKernel]
+
+    @classmethod
+    def of(cls, column: Floats, members: Sequence[Ints], sds: Floats) -> Self:
+        parts = zip((np.sort(column.take(rows)) for rows in members), sds, strict=True)
+        return cls([LineKernel(values, float(rule_of_thumb(values, sd))) for values, sd in parts])
+
+    @property
+    def bandwidths(self) -> Floats:
+        return np.array([kernel.bandwidth for kernel in self.by_class])
+
+    def log_densities(self, column: Floats) -> Floats:
+        """Classes by rows."""
+        return np.array([kernel.log_density(column) for kernel in self.by_class])
+
+    def left_out(self, column: Floats, y: Ints, sds: Floats) -> Floats:
+        """Classes by training rows, each without itself; `sds` are their classes' spreads then."""
+        densities = np.full((len(self.by_class), len(y)), np.nan)
+        for k, kernel in enumerate(self.by_class):
+            own, others = np.flatnonzero(y == k), np.flatnonzero(y != k)
+            densities[k, others] = kernel.log_density(column[others])
+            if len(own) > 2:
+                own = own[np.argsort(column[own])]
+                densities[k, own] = left_out_log_densities(kernel.values, sds[own])
+        return densities

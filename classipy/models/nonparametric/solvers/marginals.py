@@ -1,18 +1,12 @@
-"""One predictor's distribution in each class: a mass function, a histogram or kernels."""
+"""One predictor's distribution in each class: a mass function or a histogram."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from classipy.models.nonparametric.solvers.line_kernel import (
-    LineKernel,
-    interquartile_range,
-    left_out_log_densities,
-    rule_of_thumb,
-)
+from classipy.models.nonparametric.solvers.line_kernel import interquartile_range
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample
 
@@ -22,24 +16,16 @@ EMPTY_CELL = 0.001
 ON_A_BREAK = 1e-5
 
 
-def cell_counts(cells: Ints, n_cells: int, sample: Sample) -> Ints:
+def cell_counts(cells: Ints | Floats, n_cells: int, sample: Sample) -> Ints:
     """Classes by cells."""
-    counts = np.bincount(cells * sample.n_classes + sample.y, minlength=n_cells * sample.n_classes)
-    return counts.reshape(n_cells, sample.n_classes).T
+    pairs = cells.astype(np.intp, copy=False) * sample.n_classes + sample.y
+    return np.bincount(pairs, minlength=n_cells * sample.n_classes).reshape(n_cells, -1).T
 
 
 def level_counts(block: Sample) -> Ints:
     """Classes by the levels of every factor, side by side."""
     factors = sorted(block.layout.factor_levels.items())
-    return np.hstack(
-        [cell_counts(block.x[:, j].astype(np.intp), len(levels), block) for j, levels in factors]
-    )
-
-
-def _log_shares(shares: Floats, sizes: Ints) -> Floats:
-    """Logs, with a stand-in for zero that stays below the share of a single row."""
-    stand_in = np.where(sizes * EMPTY_CELL < 1, EMPTY_CELL, 0.5 / np.maximum(sizes, 1))
-    return np.log(np.where(shares > 0, shares, stand_in))
+    return np.hstack([cell_counts(block.x[:, j], len(levels), block) for j, levels in factors])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +45,14 @@ class MassFunction:
 
     @cached_property
     def _logs(self) -> Floats:
-        return _log_shares(self.shares, self.counts.sum(axis=1, keepdims=True))
+        return self._logs_without(0)
+
+    def _logs_without(self, removed: int) -> Floats:
+        """Log shares with rows `removed` from each cell in turn. A zero stays below one row's."""
+        sizes = np.maximum(self.counts.sum(axis=1, keepdims=True) - removed, 1)
+        shares = self._shares(self.counts - removed, sizes)
+        stand_in = np.where(sizes * EMPTY_CELL < 1, EMPTY_CELL, 0.5 / sizes)
+        return np.log(np.where(shares > 0, shares, stand_in))
 
     def log_densities(self, column: Floats | Ints) -> Floats:
         """Classes by rows."""
@@ -67,10 +60,8 @@ class MassFunction:
 
     def left_out(self, column: Floats | Ints, y: Ints) -> Floats:
         """Classes by training rows, were each row not counted."""
-        sizes = np.maximum(self.counts.sum(axis=1, keepdims=True) - 1, 1)
-        own = _log_shares(self._shares(self.counts - 1, sizes), sizes)
         densities = self.log_densities(column)
-        densities[y, np.arange(len(y))] = own[y, column.astype(np.intp)]
+        densities[y, np.arange(len(y))] = self._logs_without(1)[y, column.astype(np.intp)]
         return densities
 
 
@@ -142,33 +133,4 @@ class Histogram:
                 mass = replace(refit.mass, n_cells=refit.mass.n_cells - lost)
                 densities[:, rows] = mass.left_out(cells[rows], sample.y[rows])
                 densities[:, rows] -= np.log(refit.width)
-        return densities
-
-
-@dataclass(frozen=True, eq=False)
-class Kernels:
-    by_class: Sequence[LineKernel]
-
-    @classmethod
-    def of(cls, column: Floats, members: Sequence[Ints], sds: Floats) -> Self:
-        parts = zip((np.sort(column.take(rows)) for rows in members), sds, strict=True)
-        return cls([LineKernel(values, float(rule_of_thumb(values, sd))) for values, sd in parts])
-
-    @property
-    def bandwidths(self) -> Floats:
-        return np.array([kernel.bandwidth for kernel in self.by_class])
-
-    def log_densities(self, column: Floats) -> Floats:
-        """Classes by rows."""
-        return np.array([kernel.log_density(column) for kernel in self.by_class])
-
-    def left_out(self, column: Floats, y: Ints, sds: Floats) -> Floats:
-        """Classes by training rows, each without itself; `sds` are their classes' spreads then."""
-        densities = np.full((len(self.by_class), len(y)), np.nan)
-        for k, kernel in enumerate(self.by_class):
-            own, others = np.flatnonzero(y == k), np.flatnonzero(y != k)
-            densities[k, others] = kernel.log_density(column[others])
-            if len(own) > 2:
-                own = own[np.argsort(column[own])]
-                densities[k, own] = left_out_log_densities(kernel.values, sds[own])
         return densities

@@ -58,8 +58,7 @@ class Search:
             return Nearest(squares, indices.reshape(-1, width), squares[:, -1])
         indices, floor = self._candidates(queries, width, precise)
         squares = self.squares(queries, indices)
-        if indices.max() >= len(self.points):
-            squares[indices >= len(self.points)] = np.inf
+        squares[indices >= len(self.points)] = np.inf
         return Nearest.among(squares, indices, floor, width)
 
     def squares(self, queries: Floats, indices: Ints, weights: Floats | None = None) -> Floats:

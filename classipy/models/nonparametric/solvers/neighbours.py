@@ -8,7 +8,7 @@ import numpy as np
 
 from classipy.models.nonparametric.solvers.neighbour_search import Nearest, Search
 from classipy.numerics.arrays import Floats, Ints, take_rows
-from classipy.numerics.blocks import for_each, in_threads, row_blocks
+from classipy.numerics.blocks import in_threads
 from classipy.numerics.sample import Sample
 
 # As in class::knn, squared distances this close to the k-th, relatively, tie with it.
@@ -77,14 +77,8 @@ class Voters:
         low, high = x.min(axis=0) - centre, x.max(axis=0) - centre
         extent = (np.maximum(high, -low) * factors).max()
         factors = np.ldexp(factors, -np.frexp(extent)[1])
-        points = np.empty(x.shape)
-
-        def fill(rows: slice) -> None:
-            points[rows] = x[rows]
-            points[rows] -= centre
-            points[rows] *= factors
-
-        for_each(fill, row_blocks(*x.shape))
+        points = np.subtract(x, centre, order="C")
+        points *= factors
         voters = sample.y[kept], np.bincount(voter_of_row), voter_of_row, sample.n_classes
         return cls(low * factors, high * factors, centre, factors, Search(points), *voters)
 
@@ -138,7 +132,12 @@ class Voters:
             votes[:, rows], reach = self._count(found, ks, own)
             return rows[(found.floor <= reach) & (width < count)]
 
-        pending = _tree_order(queries) if search.uses_tree(width) else np.arange(len(queries))
+        pending = np.arange(len(queries))
+        if search.uses_tree(width) and len(queries) >= 1000:
+            from scipy.spatial import KDTree
+
+            # In this order, one query after another visits the same parts of the tree.
+            pending = KDTree(queries, 32, compact_nodes=False, balanced_tree=False).indices
         search.prepare(width)
         while len(pending):
             size = search.batch_size(width, len(pending))
@@ -161,12 +160,3 @@ class Voters:
             out[:] = np.bincount(cells.ravel(), voting.ravel(), len(out))
             np.maximum(reach, last, out=reach)
         return votes.reshape(len(ks), len(rows), self.n_classes), reach
-
-
-def _tree_order(queries: Floats) -> Ints:
-    """An order in which one query after another visits the same parts of a tree."""
-    if len(queries) < 1000:
-        return np.arange(len(queries))
-    from scipy.spatial import KDTree
-
-    return np.asarray(KDTree(queries, 32, compact_nodes=False, balanced_tree=False).indices)
