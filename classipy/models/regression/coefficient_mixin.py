@@ -95,11 +95,10 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
         return self._rule.linear_predictors(x, offset).T
 
     def _estimate_blocks(self) -> list[Block]:
-        coef = self.coef
-        if coef.empty:
+        if self.coef.empty:
             return ["No coefficients", ""]
-        cells = format_numbers(coef.to_numpy(), 4)
-        return ["Coefficients:", named_vector(coef, gap=2, cells=cells)]
+        cells = format_numbers(self.coef.to_numpy(), 4)
+        return ["Coefficients:", named_vector(self.coef, gap=2, cells=cells)]
 
     def _summary_opening(self, residuals: list[Block], tests: Table) -> list[Block]:
         """The call, the residuals and the tests, with which R's lm and glm both begin."""

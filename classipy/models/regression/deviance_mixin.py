@@ -35,8 +35,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     @property
     def df_null(self) -> int:
         """The degrees of freedom of the null deviance."""
-        fit = self._regression
-        return fit.df_total - fit.design.layout.intercept * len(fit.estimate.working)
+        return (self.nobs - self._design.layout.intercept) * len(self._rule.estimate.working)
 
     @property
     def loglik(self) -> float:

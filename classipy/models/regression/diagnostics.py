@@ -33,7 +33,6 @@ class Influence:
         self.std_deviance = influence.standardised(fit, "deviance", self.leverage)
         self.std_pearson = influence.standardised(fit, "pearson", self.leverage)
         self.cooks = influence.cooks_distance(fit, self.leverage)
-        self.most_influential = _largest(self.cooks, ROWS_NAMED)
 
 
 def _largest(values: Floats, count: int) -> Ints:
@@ -42,8 +41,11 @@ def _largest(values: Floats, count: int) -> Ints:
     return top[np.argsort(falling[top], kind="stable")]
 
 
-def _draw(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Ints, title: str) -> None:
-    """Draw the rows, with the extreme ones sure to be among them, and name a few."""
+def _draw(
+    panel: Panel, rows: Influence, x: Variable, y: Variable, size: Floats, title: str
+) -> None:
+    """Draw the rows, with the extreme ones sure to be among them, and name the largest."""
+    named = _largest(size, ROWS_NAMED)
     extreme = np.concatenate([_largest(np.abs(y.values), 100), _largest(x.values, 20), named])
     scatter(panel, x, y, replace(rows.groups, kept=extreme))
     panel.label(x.name, y.name, title)
@@ -68,7 +70,7 @@ def _draw(panel: Panel, rows: Influence, x: Variable, y: Variable, named: Ints, 
 def _residuals(panel: Panel, rows: Influence) -> None:
     x, y = Variable("Linear predictor", rows.link), Variable("Deviance residual", rows.deviance)
     panel.rule(y=0)
-    _draw(panel, rows, x, y, _largest(np.abs(rows.deviance), ROWS_NAMED), "Residuals")
+    _draw(panel, rows, x, y, np.abs(rows.deviance), "Residuals")
 
 
 def _binned(panel: Panel, rows: Influence) -> None:
@@ -94,14 +96,14 @@ def _qq(panel: Panel, rows: Influence) -> None:
     x = Variable("Half-normal quantile", special.ndtri(0.5 + (ranks + 0.5) / len(sizes) / 2))
     y = Variable("|Std. deviance residual|", sizes)
     panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
-    _draw(panel, rows, x, y, _largest(sizes, ROWS_NAMED), "Q-Q residuals")
+    _draw(panel, rows, x, y, sizes, "Q-Q residuals")
 
 
 def _leverage(panel: Panel, rows: Influence) -> None:
     x = Variable("Leverage", rows.leverage)
     y = Variable("Std. Pearson residual", rows.std_pearson)
     panel.rule(y=0)
-    _draw(panel, rows, x, y, rows.most_influential, "Leverage")
+    _draw(panel, rows, x, y, rows.cooks, "Leverage")
     limits = {"xlim": panel.ax.get_xlim(), "ylim": panel.ax.get_ylim()}
     hats = np.linspace(1e-9, np.clip(limits["xlim"][1], 1e-9, 1), 200)
     halves = np.sqrt(0.5 * rows.rank * (1 - hats) / hats)
@@ -113,8 +115,7 @@ def _leverage(panel: Panel, rows: Influence) -> None:
 
 def _cooks(panel: Panel, rows: Influence) -> None:
     x = Variable("Row position", np.arange(len(rows.cooks), dtype=float))
-    y = Variable("Cook's distance", rows.cooks)
-    _draw(panel, rows, x, y, rows.most_influential, "Influence")
+    _draw(panel, rows, x, Variable("Cook's distance", rows.cooks), rows.cooks, "Influence")
 
 
 DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {

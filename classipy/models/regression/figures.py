@@ -12,7 +12,7 @@ from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.influence import column_means, with_errors
-from classipy.models.regression.record import Parm, Regression
+from classipy.models.regression.record import AnyRegression, Parm
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats
 from classipy.plots.intervals import draw_intervals, intervals_size
@@ -24,13 +24,13 @@ from classipy.plots.probabilities import draw_event_curve
 MOST_TERMS = 30
 
 
-def _event(fit: Regression[Any, Any]) -> str:
+def _event(fit: AnyRegression) -> str:
     design = fit.design
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
 
 
 def curve(
-    fit: Regression[Any, Any],
+    fit: AnyRegression,
     ax: Axes | None,
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
@@ -52,7 +52,7 @@ def curve(
 
 
 def line(
-    fit: Regression[Any, Any],
+    fit: AnyRegression,
     ax: Axes | None,
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
@@ -62,7 +62,7 @@ def line(
 
 
 def coefficients(
-    fit: Regression[Any, Any],
+    fit: AnyRegression,
     ax: Axes | None,
     parm: Parm = None,
     level: float = 0.95,
@@ -75,7 +75,7 @@ def coefficients(
         raise ClassipyError(
             "exponentiate gives odds ratios, which only a model of the log odds has. Leave it out."
         )
-    if method is not None and not fit.method.has_profile:
+    if method is not None and fit.rule.covariance.df is not None:
         raise ClassipyError(f"{fit.method.name} has only t intervals. Leave method out.")
     estimates, terms, notes = fit.estimate.coefficients, fit.columns, []
     several, name = len(estimates) > 1, "Odds ratio" if exponentiate else "Coefficient"

@@ -44,7 +44,6 @@ def way_out(stalled: bool) -> str:
 
 @dataclass(frozen=True)
 class LikelihoodMethod(RegressionMethod[RuleT]):
-    has_profile = True
     family: ClassVar[str]
     follows_nnet: ClassVar[bool] = False
     """Whether, as in nnet, dropping or adding a term builds the design again from the formula,

@@ -1,7 +1,7 @@
 """The linear probability model: least squares on a response of zeros and ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -73,12 +73,11 @@ class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
         check_size(sample.layout, self.name)
         estimate = fit_least_squares(sample)
         df = len(sample) - estimate.basis.rank
-        covariance = Covariance(estimate, float(np.sqrt(estimate.deviance / (df or np.nan))), df)
+        sigma, root, undefined = float(np.sqrt(estimate.deviance / (df or np.nan))), None, None
         if self.se != "classical" and training.positions is None:  # a fold only predicts
             root = sandwich_root(sample, estimate, self.se)
             undefined = lacks_sandwich(sample, estimate, self.se)
-            covariance = replace(covariance, sandwich=root, undefined=undefined)
-        return LpmRule(estimate, covariance)
+        return LpmRule(estimate, Covariance(estimate, sigma, df, root, undefined))
 
     def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
         errors, hat = errors_and_leverage(sample, rule.estimate)

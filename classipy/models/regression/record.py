@@ -111,8 +111,6 @@ def column_names(design: Design) -> list[str]:
 
 
 class RegressionMethod(Method[RuleT]):
-    has_profile: ClassVar[bool] = False
-    """Whether there are profile-likelihood intervals as well as Wald's."""
     two_classes: ClassVar[bool] = False
     """Whether a response with more classes is refused."""
 
@@ -175,3 +173,6 @@ class Regression(Model[MethodT, RuleT]):
     def tests(self) -> pd.DataFrame:
         values, covariance = self.estimate.coefficients.ravel(), self.rule.covariance
         return wald_tests(values, covariance.errors, self.index, covariance.df)
+
+
+AnyRegression: TypeAlias = Regression[Any, RegressionRule]

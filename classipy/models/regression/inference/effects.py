@@ -1,7 +1,6 @@
 """Average marginal effects, with standard errors by the delta method."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from classipy.display import Table, coefficient_table
 from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.intervals import wald_tests
 from classipy.formula.design.counterfactual import Counterfactuals
-from classipy.models.regression.record import Regression, RegressionRule
+from classipy.models.regression.record import AnyRegression, RegressionRule
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import in_threads, row_blocks
 
@@ -24,7 +23,7 @@ def _weighted_totals(rule: RegressionRule, design: Floats, weights: Floats) -> F
     return np.column_stack([np.dot(rule.means(eta), weights), gradients])
 
 
-def marginal_effects(fit: Regression[Any, RegressionRule]) -> Table:
+def marginal_effects(fit: AnyRegression) -> Table:
     sample, rule = fit.data.sample, fit.rule
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
     weights = weights / weights.sum()

@@ -12,7 +12,7 @@ from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, listing, suggestion, warn
 from classipy.fit.typical import typical_value
 from classipy.formula import Classes, Encoded
-from classipy.models.regression.record import Covariance, Regression, RegressionRule
+from classipy.models.regression.record import AnyRegression
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.distributions import draw_draws, draw_shares
 from classipy.plots.kinds import draw_kind
@@ -23,7 +23,7 @@ from classipy.rcompat.random_stream import RRandom
 MOST_CELLS = 10**8
 
 
-def typical_row(fit: Regression[Any, RegressionRule], values: Mapping[str, Any]) -> Table:
+def typical_row(fit: AnyRegression, values: Mapping[str, Any]) -> Table:
     row: dict[str, Any] = {}
     for name, column in fit.data.variables().items():
         value = typical_value(column, fit.data.sample.weights)
@@ -132,7 +132,7 @@ class Simulation(Printable):
         own = {"ev": self._plot_ev, "ev1": self._plot_ev1, "fd": self._plot_fd, "pv": self._plot_pv}
         return draw_kind(own, kind, ax, options)
 
-    def _histograms(self, panel: Panel, draws: Sequence[Floats], x: str, legend: bool) -> Axes:
+    def _histograms(self, draws: Sequence[Floats], panel: Panel, x: str, legend: bool) -> Axes:
         """One for each class in the first scenario or, with two classes, for each scenario."""
         styles, values = class_styles(self._classes.levels), list(draws[0].T)
         if len(styles) == 2:
@@ -142,16 +142,15 @@ class Simulation(Printable):
         return panel.finish(["Under each histogram: its median and 95% interval."], legend=legend)
 
     def _plot_ev(self, ax: Axes | None, legend: bool = True) -> Axes:
-        return self._histograms(Panel.on(ax), self._probabilities, "Probability", legend)
+        return self._histograms(self._probabilities, Panel.on(ax), "Probability", legend)
 
     def _plot_ev1(self, ax: Axes | None, legend: bool = True) -> Axes:
-        values = self._at_x1()
-        return self._histograms(Panel.on(ax), [values], "Probability", legend)
+        return self._histograms([self._at_x1()], Panel.on(ax), "Probability", legend)
 
     def _plot_fd(self, ax: Axes | None, legend: bool = True) -> Axes:
         values, panel = self._differences(), Panel.on(ax)
         panel.rule(x=0, color=panel.ink)
-        return self._histograms(panel, [values], "First difference in the probability", legend)
+        return self._histograms([values], panel, "First difference in the probability", legend)
 
     def _plot_pv(self, ax: Axes | None, legend: bool = True) -> Axes:
         styles, panel = class_styles(self._classes.levels), Panel.on(ax, (4.6, 4))
@@ -183,17 +182,6 @@ class Simulation(Printable):
         return blocks
 
 
-def _cholesky_root(covariance: Covariance) -> Floats:
-    """R's `t(chol(vcov(fit)))` in working coefficients, found by QR to keep its digits.
-
-    Zelig uses eigenvectors, whose signs, and so whose draws, differ from machine to machine.
-    """
-    estimate, root = covariance.estimate, covariance.root
-    mapped = estimate.to_original(root)[~np.isnan(estimate.coefficients.ravel())]
-    turn, triangle = np.linalg.qr(mapped.T)
-    return root @ turn * np.sign(triangle.diagonal())
-
-
 def _draw_classes(probabilities: Floats, stream: RRandom) -> Ints:
     uniforms = stream.runif(len(probabilities))
     if probabilities.shape[1] == 2:  # R's rbinom counts up from the likelier outcome
@@ -202,9 +190,7 @@ def _draw_classes(probabilities: Floats, stream: RRandom) -> Ints:
     return (uniforms[:, None] >= probabilities[:, :-1].cumsum(axis=1)).sum(axis=1)
 
 
-def simulate(
-    fit: Regression[Any, RegressionRule], x: Data, x1: Data | None, n: int, seed: int | None
-) -> Simulation:
+def simulate(fit: AnyRegression, x: Data, x1: Data | None, n: int, seed: int | None) -> Simulation:
     estimate, size, stream = fit.estimate, fit.rank, RRandom(seed)
     if size == 0:
         raise ClassipyError("This model has no coefficients to draw.")
@@ -220,8 +206,12 @@ def simulate(
     if fit.rule.separation is not None:
         warn(f"These draws mean nothing. {fit.rule.separation.message}", SeparationWarning)
     normals = stream.rnorm(size * n).reshape(n, size).T
-    draws = estimate.working.reshape(size, 1) + _cholesky_root(fit.rule.covariance) @ normals
-    draws = draws.reshape(*estimate.working.shape, n)
+    # R's t(chol(vcov(fit))) in working coefficients, found by QR to keep its digits. Zelig uses
+    # eigenvectors, whose signs, and so whose draws, differ from machine to machine.
+    root, estimated = fit.rule.covariance.root, ~np.isnan(estimate.coefficients.ravel())
+    turn, triangle = np.linalg.qr(estimate.to_original(root)[estimated].T)
+    moves = root @ turn * np.sign(triangle.diagonal()) @ normals
+    draws = estimate.working[..., None] + moves.reshape(*estimate.working.shape, n)
 
     def probabilities_at(row: Encoded) -> Floats:
         eta = estimate.basis.columns(row.matrix[:1])[:, 0] @ draws
