@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from classipy.display.grid import Column, Grid
+from classipy.display.grid import Grid, TextColumn
 from classipy.display.numbers import format_label, format_numbers
 
 
@@ -27,9 +27,9 @@ def labelled_grid(
         if level < index.nlevels - 1:  # an outer label shows once for its run of rows
             keys = [key[: level + 1] for key in index]
             labels = ["" if i and keys[i] == keys[i - 1] else x for i, x in enumerate(labels)]
-        stubs.append(Column(_name(name) if named or index.nlevels > 1 else "", labels, False))
+        stubs.append(TextColumn(_name(name) if named or index.nlevels > 1 else "", labels, False))
     body = [
-        Column(format_label(label), cells, right)
+        TextColumn(format_label(label), cells, right)
         for label, cells in zip(frame.columns, columns, strict=True)
     ]
     return Grid(stubs, body, _name(frame.columns.name) if named else None, gap)

@@ -12,7 +12,7 @@ _ESCAPES |= {ord(c): f"\\{name}" for c, name in zip("\a\b\t\n\v\f\r", "abtnvfr",
 
 
 @dataclass(frozen=True)
-class Column:
+class TextColumn:
     header: str
     cells: Sequence[str]
     right: bool = True
@@ -22,9 +22,9 @@ class Column:
 class Grid:
     """A table with every cell already written: what each output format starts from."""
 
-    stubs: Sequence[Column]
+    stubs: Sequence[TextColumn]
     """The row labels: none, one column of them, or one for each level of the index."""
-    columns: Sequence[Column]
+    columns: Sequence[TextColumn]
     title: str | None = None
     """The name of the columns as a whole. With it, even if empty, rows sit under their name."""
     gap: int = 1
@@ -51,7 +51,7 @@ def pad(text: str, width: int, *, right: bool = False) -> str:
     return spaces + text if right else text + spaces
 
 
-def _aligned(column: Column) -> list[str]:
+def _aligned(column: TextColumn) -> list[str]:
     lines = [visible(text) for text in (column.header, *column.cells)]
     width = max(map(text_width, lines))
     return [pad(line, width, right=column.right) for line in lines]
@@ -64,7 +64,7 @@ def _margin(grid: Grid) -> list[str]:
     if grid.title is not None and len(grid.stubs) == 1:
         name, *labels = map(visible, (grid.stubs[0].header, *grid.stubs[0].cells))
         indent = " " * max(text_width(name) - max(map(text_width, labels), default=0), 2)
-        return _aligned(Column(name, [indent + label for label in labels], right=False))
+        return _aligned(TextColumn(name, [indent + label for label in labels], right=False))
     return [" ".join(parts) for parts in zip(*map(_aligned, grid.stubs), strict=True)]
 
 

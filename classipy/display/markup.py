@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from classipy.display.grid import Column, Grid, visible, wrapped
+from classipy.display.grid import Grid, TextColumn, visible, wrapped
 
 Part = str | Grid
 
@@ -78,7 +78,7 @@ def _escaped(grid: Grid, escape: Callable[[str], str]) -> list[list[str]]:
     return [header, *filter(any, rows)]
 
 
-def _all_columns(grid: Grid) -> list[Column]:
+def _all_columns(grid: Grid) -> list[TextColumn]:
     return [*grid.stubs, *grid.columns]
 
 

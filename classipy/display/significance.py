@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.display.cells import labelled_grid
-from classipy.display.grid import Column, Grid
+from classipy.display.grid import Grid, TextColumn
 from classipy.display.numbers import format_numbers, format_pvalues, round_decimals, zapsmall
 from classipy.numerics.arrays import Floats
 
@@ -78,5 +78,5 @@ def _finish(
     if not (has_p and (p < 0.1).any()):
         return grid
     stars = [next((mark for bound, mark in _STARS if value <= bound), "") for value in p]
-    columns = [*grid.columns, Column("", stars, right=False)]
+    columns = [*grid.columns, TextColumn("", stars, right=False)]
     return replace(grid, columns=columns, notes=LEGEND if legend else ())

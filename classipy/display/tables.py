@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from classipy.arguments import documented
 from classipy.display import markup, significance
 from classipy.display.cells import column_cells, count_grid, frame_grid, matrix_grid, text_grid
-from classipy.display.grid import Column, Grid, matrix_text, vector_text
+from classipy.display.grid import Grid, TextColumn, matrix_text, vector_text
 from classipy.display.numbers import format_label
 
 MAX_CELLS = 10_000
@@ -147,7 +147,7 @@ class Vector:
     def _grid(self, *, whole: bool = False) -> Grid:
         shown = self.series if whole else self.series.iloc[:MAX_COLUMNS]
         cells = column_cells(shown, self.digits) if self.cells is None else self.cells
-        columns = [Column(format_label(name), [cells[i]]) for i, name in enumerate(shown.index)]
+        columns = [TextColumn(format_label(name), [cells[i]]) for i, name in enumerate(shown.index)]
         grid = Grid((), columns, gap=self.gap, notes=() if columns else ("named numeric(0)",))
         return _with_omissions(grid, value=len(self.series) - len(shown))
 

@@ -20,7 +20,7 @@ from classipy.errors import (
 from classipy.fit.method import ClassMethod
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.penalised.solvers.path import Grid, Path, Penalty, fit_path
+from classipy.models.penalised.solvers.path import LambdaGrid, Path, Penalty, fit_path
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import Affine
@@ -168,7 +168,7 @@ class Penalised(ClassMethod[RuleT]):
                 f"A path of {count:,} lambdas with {each:,} coefficients at each passes the limit "
                 f"of {MAX_COEFFICIENTS:,} in all. Ask for fewer lambdas."
             )
-        grid = Grid(int(self.nlambda), self.lambda_min_ratio)
+        grid = LambdaGrid(int(self.nlambda), self.lambda_min_ratio)
         return fit_path(
             sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, only_to_score
         )

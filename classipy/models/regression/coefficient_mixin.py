@@ -1,19 +1,25 @@
 """The members of every fit with coefficients and a covariance, whether or not it classifies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from classipy.arguments import documented
 from classipy.display import Block, Table, format_numbers, matrix_table, named_vector, zapsmall
-from classipy.fit.base import Fit
+from classipy.fit.model import Model
+from classipy.fit.rows import Rows
 from classipy.models.regression.inference.intervals import interval_table
-from classipy.models.regression.record import MethodT, Parm, Regression, RuleT
+from classipy.models.regression.record import Parm, Regression
 from classipy.numerics.arrays import Floats, quartiles
 
 
-class CoefficientMixin(Fit[MethodT, RuleT]):
+class CoefficientMixin:
     """For a `Fit` whose method is a `RegressionMethod`."""
+
+    _model: Model[Any, Any]
+    _rows: Rows
+    _event_lines: Callable[[], list[Block]]
 
     @property
     def _regression(self) -> Regression[Any, Any]:
@@ -34,7 +40,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
     @property
     def std_errors(self) -> pd.Series | Table:
         """The coefficients' standard errors."""
-        return self._by_column(self._rule.covariance.errors, "Std. Error")
+        return self._by_column(self._model.rule.covariance.errors, "Std. Error")
 
     @property
     def rank(self) -> int:
@@ -54,7 +60,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
     @property
     def vcov(self) -> Table:
         """The covariance matrix of the coefficients."""
-        index, matrix = self._regression.index, self._rule.covariance.matrix
+        index, matrix = self._regression.index, self._model.rule.covariance.matrix
         if index.nlevels > 1:
             index = pd.Index([f"{label}:{term}" for label, term in index])
         return matrix_table(pd.DataFrame(matrix, index, index, copy=True))
@@ -92,7 +98,7 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
         return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
-        return self._rule.linear_predictors(x, offset).T
+        return self._model.rule.linear_predictors(x, offset).T
 
     def _estimate_blocks(self) -> list[Block]:
         if self.coef.empty:
@@ -105,11 +111,21 @@ class CoefficientMixin(Fit[MethodT, RuleT]):
         aliased = len(tests) - self.rank
         note = f" ({aliased} not defined because of singularities)" if aliased else ""
         table: list[Block] = [f"Coefficients:{note}", tests] if len(tests) else ["No Coefficients"]
-        return ["", "Call:", self._call_text, *self._event_lines(), "", *residuals, "", *table, ""]
+        return [
+            "",
+            "Call:",
+            self._model.call.text(self._model.design.formula),
+            *self._event_lines(),
+            "",
+            *residuals,
+            "",
+            *table,
+            "",
+        ]
 
     def _residual_vector(self, residuals: Floats, gap: int) -> Block:
         """Their quartiles or, as R has it, all of them when few degrees of freedom are left."""
-        labels = self._data.index
+        labels = self._regression.data.index
         if self.df_residual > 5:
             residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
         return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)

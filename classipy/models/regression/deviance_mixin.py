@@ -14,7 +14,7 @@ from classipy.models.regression.inference import deviance, stepwise
 from classipy.models.regression.inference.deviance import Test
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.inference.submodels import Refitter, TermScope
-from classipy.models.regression.record import MethodT, Parm, RuleT
+from classipy.models.regression.record import Parm
 
 HELP = {
     "method": '"wald" for intervals that agree with the z tests, or "profile" for the values that '
@@ -24,23 +24,25 @@ HELP = {
 }
 
 
-class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
+class DevianceMixin(CoefficientMixin):
     """For a `Fit` whose method is a `LikelihoodMethod`."""
 
     @property
     def null_deviance(self) -> float:
         """The deviance of the model with no predictors, but with any intercept and offset."""
-        return self._rule.estimate.null_deviance
+        return self._model.rule.estimate.null_deviance
 
     @property
     def df_null(self) -> int:
         """The degrees of freedom of the null deviance."""
-        return (self.nobs - self._design.layout.intercept) * len(self._rule.estimate.working)
+        return (self._model.n_rows - self._model.design.layout.intercept) * len(
+            self._model.rule.estimate.working
+        )
 
     @property
     def loglik(self) -> float:
         """The log-likelihood."""
-        return self._rule.estimate.loglik
+        return self._model.rule.estimate.loglik
 
     @property
     def aic(self) -> float:
@@ -50,17 +52,17 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
     @property
     def bic(self) -> float:
         """The Bayesian information criterion."""
-        return float(np.log(self.nobs)) * self.rank - 2 * self.loglik
+        return float(np.log(self._model.n_rows)) * self.rank - 2 * self.loglik
 
     @property
     def iterations(self) -> int:
         """The number of steps that the fit took."""
-        return self._rule.estimate.iterations
+        return self._model.rule.estimate.iterations
 
     @property
     def converged(self) -> bool:
         """Whether the iteration met its stopping rule."""
-        return bool(self._rule.estimate.converged)
+        return bool(self._model.rule.estimate.converged)
 
     def glance(self) -> pd.DataFrame:
         """The deviances and information criteria in one row.
@@ -77,7 +79,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
             "BIC": self.bic,
             "deviance": self.deviance,
             "df_residual": self.df_residual,
-            "nobs": self.nobs,
+            "nobs": self._model.n_rows,
         }
         return pd.DataFrame([row])
 
@@ -184,7 +186,7 @@ class DevianceMixin(CoefficientMixin[MethodT, RuleT]):
         if chosen is not fit.data:
             model, rows = stepwise.refitted(fit, chosen)
         model = replace(model, rule=replace(model.rule, step_path=path))
-        return replace(self, _model=model, _rows=rows)  # type: ignore[arg-type]
+        return replace(self, _model=model, _rows=rows)  # type: ignore[type-var]
 
     @property
     def step_path(self) -> Table | None:

@@ -104,8 +104,8 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
 
 
 class BinomialFit(
-    ProbabilityMixin[Binomial, BinomialRule],
-    influence.InfluenceMixin[Binomial, BinomialRule],
+    ProbabilityMixin,
+    influence.InfluenceMixin,
     Classifier[Binomial, BinomialRule],
 ):
     """The result of `glm_binomial`."""

@@ -1,5 +1,6 @@
 """Residuals, leverage, collinearity and the errors of predictions, with one equation."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -10,8 +11,7 @@ from classipy.arguments import documented
 from classipy.display import Table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
 from classipy.formula import Encoded
-from classipy.models.regression.coefficient_mixin import CoefficientMixin
-from classipy.models.regression.record import GlmRule, MethodT, Regression, RegressionRule, RuleT
+from classipy.models.regression.record import GlmRule, Regression, RegressionRule
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
@@ -80,11 +80,15 @@ def with_errors(
     return pd.DataFrame({k: rows.spread(v) for k, v in columns.items()}, rows.index)
 
 
-class InfluenceMixin(CoefficientMixin[MethodT, RuleT]):
+class InfluenceMixin:
     """For a `Fit` whose rule is a `GlmRule`."""
 
+    @property
+    @abstractmethod
+    def _regression(self) -> Regression[Any, Any]: ...
+
     def _by_row(self, values: Floats, name: str) -> pd.Series:
-        return pd.Series(values, self._data.index, name=name)
+        return pd.Series(values, self._regression.data.index, name=name)
 
     @documented()
     def residuals(
@@ -103,7 +107,11 @@ class InfluenceMixin(CoefficientMixin[MethodT, RuleT]):
         True
         """
         check_choice("type", type, ("deviance", "pearson", "working", "response", "partial"))
-        fit, sample, labels = self._regression, self._data.sample, list(self._design.term_labels)
+        fit, sample, labels = (
+            self._regression,
+            self._regression.data.sample,
+            list(self._regression.design.term_labels),
+        )
         if type != "partial":
             return self._by_row(row_residuals(fit, type), type)
         # The working residuals plus each term's centred share of the linear predictor.
@@ -151,7 +159,11 @@ class InfluenceMixin(CoefficientMixin[MethodT, RuleT]):
         >>> fit.vif().round(2).to_dict()
         {'student': 2.76, 'balance': 1.08, 'income': 2.67}
         """
-        fit, design, intercept = self._regression, self._design, int(self._design.layout.intercept)
+        fit, design, intercept = (
+            self._regression,
+            self._regression.design,
+            int(self._regression.design.layout.intercept),
+        )
         if aliased := fit.index[np.isnan(fit.estimate.coefficients[0])].tolist():
             raise ClassipyError(
                 f"Other columns explain {listing(aliased)} exactly, so the inflation is infinite. "

@@ -85,7 +85,7 @@ class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
         return _clipped_log_posteriors(sample.y - held_out_errors)
 
 
-class LpmFit(CoefficientMixin[Lpm, LpmRule], Classifier[Lpm, LpmRule]):
+class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     def _figures(self) -> dict[str, Figure]:

@@ -84,7 +84,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
         return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
 
 
-class MultinomFit(ProbabilityMixin[Multinom, MultinomRule], Classifier[Multinom, MultinomRule]):
+class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
     """The result of `multinom`."""
 
     def _figures(self) -> dict[str, Figure]:

@@ -12,17 +12,17 @@ from classipy.models.regression.deviance_mixin import HELP, DevianceMixin
 from classipy.models.regression.inference import effects, simulation
 from classipy.models.regression.inference.intervals import IntervalMethod
 from classipy.models.regression.inference.simulation import Simulation
-from classipy.models.regression.record import MethodT, Parm, RuleT
+from classipy.models.regression.record import Parm
 from classipy.models.regression.reports import Separation
 
 
-class ProbabilityMixin(DevianceMixin[MethodT, RuleT]):
+class ProbabilityMixin(DevianceMixin):
     """For a `Classifier` whose method is a `LikelihoodMethod`."""
 
     @property
     def separation(self) -> Separation | None:
         """How the predictors separate the classes, where that leaves no finite estimates."""
-        return self._rule.separation
+        return self._model.rule.separation
 
     @documented(**HELP)
     def odds_ratios(
@@ -114,10 +114,10 @@ class ProbabilityMixin(DevianceMixin[MethodT, RuleT]):
         >>> fit.boundary().roots.round().tolist()
         [1937.0]
         """
-        classes, predictor = self._design.classes, self._rule.estimate.predictor
+        classes, predictor = self._model.design.classes, self._model.rule.estimate.predictor
         codes, link = two_classes(classes, a, b), self._regression.method.link_function
         weights = np.eye(len(classes))[list(codes), 1:].T @ [1, -1]
-        centre = np.zeros(len(self._names)) if predictor.centre is None else predictor.centre
+        centre = np.zeros(len(self._model.names)) if predictor.centre is None else predictor.centre
         even_odds = 0 if link is None else link.quantile(np.array([0.5]))
         constant = float((predictor.shift - even_odds) @ weights)
         quadric = Quadric(centre, constant, predictor.slopes @ weights)

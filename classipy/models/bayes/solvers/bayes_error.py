@@ -17,17 +17,17 @@ MOST_DRAWS = 2**14
 CELLS_PER_REPLICATE = 2**24
 
 
-class Estimate(NamedTuple):
+class ErrorEstimate(NamedTuple):
     value: float
     method: str
     std_error: float = 0.0
 
 
-def bayes_error(rule: KnownRule) -> Estimate:
+def bayes_error(rule: KnownRule) -> ErrorEstimate:
     """The probability that the most probable class is not the true one."""
     possible = np.flatnonzero(rule.prior)
     if len(possible) == 1:
-        return Estimate(0.0, "exactly, since only one class has a prior above zero")
+        return ErrorEstimate(0.0, "exactly, since only one class has a prior above zero")
     rule = KnownRule(rule.prior[possible], tuple(rule.densities[k] for k in possible), rule.turn)
     if rule.turn:
         return _around_circle(rule)
@@ -82,7 +82,7 @@ def _boundaries(rule: KnownRule, points: Floats) -> tuple[Floats, Ints]:
         points, winners = points[order], np.append(winners[kept], _winners(rule, middles))[order]
 
 
-def _between_boundaries(rule: KnownRule) -> Estimate:
+def _between_boundaries(rule: KnownRule) -> ErrorEstimate:
     cuts, winners = _boundaries(rule, _grid(rule))
     error = 0.0
     for k, density in enumerate(rule.densities):
@@ -97,10 +97,10 @@ def _between_boundaries(rule: KnownRule) -> Estimate:
         rounding = 1e-15 * np.minimum(below, above)[1:-2]
         np.copyto(masses[1:-1], slivers, where=np.abs(slivers - masses[1:-1]) < rounding)
         error += rule.prior[k] * masses[winners != k].sum()
-    return Estimate(error, "from the distribution functions at the decision boundaries")
+    return ErrorEstimate(error, "from the distribution functions at the decision boundaries")
 
 
-def _around_circle(rule: KnownRule) -> Estimate:
+def _around_circle(rule: KnownRule) -> ErrorEstimate:
     """Integrate the joint density of the classes that lose, which is smooth between the edges."""
     points = _grid(rule)
     edges = np.union1d(points, _boundaries(rule, points)[0])
@@ -108,10 +108,10 @@ def _around_circle(rule: KnownRule) -> Estimate:
     for node, weight in zip(*special.roots_legendre(16), strict=True):
         logs = rule.log_posteriors((edges[:-1] + halves * (1 + node))[:, None])
         error += weight * halves @ np.exp(np.sort(logs, axis=1)[:, :-1]).sum(axis=1)
-    return Estimate(error, "by integrating once around the circle")
+    return ErrorEstimate(error, "by integrating once around the circle")
 
 
-def _summed(rule: KnownRule) -> Estimate | None:
+def _summed(rule: KnownRule) -> ErrorEstimate | None:
     error = missed = 0.0
     for k, density in enumerate(rule.densities):
         logs = rule.log_posteriors(density.values()[:, None])
@@ -121,17 +121,17 @@ def _summed(rule: KnownRule) -> Estimate | None:
     if missed > MOST_MASS_MISSED:
         return None
     shortfall = f", to within {missed:.0e}" if missed > 1e-12 else ""
-    return Estimate(error, f"by summing over the possible values{shortfall}")
+    return ErrorEstimate(error, f"by summing over the possible values{shortfall}")
 
 
-def _equal_covariances(rule: KnownRule) -> Estimate:
+def _equal_covariances(rule: KnownRule) -> ErrorEstimate:
     first, second = (density.source for density in rule.densities)
     distance = np.linalg.norm(first.cov_object.whiten(second.mean - first.mean))
     error = rule.prior.min()
     if distance > 0:
         shifts = (rule.log_prior[::-1] - rule.log_prior) / distance
         error = rule.prior @ special.ndtr(shifts - distance / 2)
-    return Estimate(error, "in closed form, for two normal classes with one covariance")
+    return ErrorEstimate(error, "in closed form, for two normal classes with one covariance")
 
 
 def _overlap_normal(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Density]:
@@ -155,7 +155,7 @@ def _overlap_normal(rule: KnownRule, pair: tuple[int, int]) -> tuple[float, Dens
     return tilted(optimize.fminbound(lambda s: tilted(s)[0], 0, 1, xtol=1e-3))
 
 
-def _simulated(rule: KnownRule) -> Estimate:
+def _simulated(rule: KnownRule) -> ErrorEstimate:
     """Integrate the joint density of the classes that lose, on equal draws from each source."""
     n_classes, normal = len(rule.densities), np.flatnonzero([d.is_normal for d in rule.densities])
     # Normals cover the largest overlaps, which the draws of far-apart classes would never reach.
@@ -182,4 +182,4 @@ def _simulated(rule: KnownRule) -> Estimate:
         # Only normal classes get draws over their overlap, so a rare one may have been missed.
         std_error = max(std_error, 1 / (REPLICATES * count))
     method = f"by simulation, on {REPLICATES * count * len(sources):,} draws"
-    return Estimate(mean, method, std_error)
+    return ErrorEstimate(mean, method, std_error)

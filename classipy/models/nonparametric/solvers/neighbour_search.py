@@ -32,7 +32,7 @@ class Nearest(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class NeighbourSearch:
     points: Floats
     """Row-major, with every coordinate between -1 and 1."""
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from classipy.models.nonparametric.solvers.neighbour_search import Nearest, Search
+from classipy.models.nonparametric.solvers.neighbour_search import Nearest, NeighbourSearch
 from classipy.numerics.arrays import Floats, Ints, take_rows
 from classipy.numerics.blocks import in_threads
 from classipy.numerics.sample import Sample
@@ -60,7 +60,7 @@ class Voters:
     """The corners of the box that holds the points."""
     centre: Floats
     factors: Floats
-    search: Search
+    search: NeighbourSearch
     classes: Ints
     copies: Ints
     voter_of_row: Ints
@@ -80,7 +80,7 @@ class Voters:
         points = np.subtract(x, centre, order="C")
         points *= factors
         voters = sample.y[kept], np.bincount(voter_of_row), voter_of_row, sample.n_classes
-        return cls(low * factors, high * factors, centre, factors, Search(points), *voters)
+        return cls(low * factors, high * factors, centre, factors, NeighbourSearch(points), *voters)
 
     def votes(self, x: Floats, ks: Sequence[int]) -> Floats:
         """The votes for each row under each k: k by rows by classes."""

@@ -12,7 +12,7 @@ import numpy as np
 from classipy.numerics.arrays import Floats, Ints
 
 
-class Binomial:
+class TwoClassLoss:
     def __init__(self, y: Ints, weights: Floats) -> None:
         self.width = 1
         self.weights = weights
@@ -37,7 +37,7 @@ class Binomial:
         return np.log([self.weights[events].sum() / self.weights[~events].sum()])
 
 
-class Multinomial:
+class ManyClassLoss:
     def __init__(self, y: Ints, weights: Floats, n_classes: int) -> None:
         self.width = n_classes
         self.weights = weights
@@ -61,4 +61,4 @@ class Multinomial:
         return logs - logs.mean()
 
 
-Likelihood = Binomial | Multinomial
+Likelihood = TwoClassLoss | ManyClassLoss

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, SeparationWarning, listing, warn
-from classipy.models.penalised.solvers.likelihood import Binomial, Multinomial
+from classipy.models.penalised.solvers.likelihood import ManyClassLoss, TwoClassLoss
 from classipy.models.penalised.solvers.problem import Problem, Scaling, standardise
 from classipy.models.penalised.solvers.ridge import reduce_ridge
 from classipy.models.penalised.solvers.walk import TIGHT, Point, at_infinity, null_gradient, walk
@@ -37,7 +37,7 @@ class Penalty:
 
 
 @dataclass(frozen=True)
-class Grid:
+class LambdaGrid:
     """Lambdas that fall evenly in logs from the first at which every coefficient is zero."""
 
     count: int = 100
@@ -100,7 +100,7 @@ class Path:
 
 
 def fit_path(
-    sample: Sample, penalty: Penalty, lambdas: Floats | Grid, only_to_score: bool = False
+    sample: Sample, penalty: Penalty, lambdas: Floats | LambdaGrid, only_to_score: bool = False
 ) -> Path:
     """Solve at given falling lambdas, or along a grid until the fit stops improving."""
     total = len(sample) if sample.weights is None else sample.weights.sum()
@@ -112,8 +112,8 @@ def fit_path(
             raise _separated(sample, start)
         # A fold may separate where all the rows do not. It can still score rows, as in R.
         start = start._replace(converged=True)
-        grid = isinstance(lambdas, Grid)
-        if isinstance(lambdas, Grid):
+        grid = isinstance(lambdas, LambdaGrid)
+        if isinstance(lambdas, LambdaGrid):
             # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
             steepest = gradient if penalty.alpha else null_gradient(problem)
             lambdas = _grid_lambdas(lambdas, sample, steepest, sizes, penalty)
@@ -148,14 +148,14 @@ def fit_path(
 
 
 def _set_up(
-    sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | Grid
+    sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | LambdaGrid
 ) -> tuple[Problem, Scaling, Floats]:
     """Set the problem on scaled columns. Also returns each one's lasso weight at alpha = 1."""
     factors = np.ones(sample.width) if penalty.factors is None else np.array(penalty.factors)
     excluded = np.isinf(factors)
     factors[excluded] = 1.0
     factors /= factors.mean()
-    reaches_zero = not isinstance(lambdas, Grid) and lambdas[-1] == 0
+    reaches_zero = not isinstance(lambdas, LambdaGrid) and lambdas[-1] == 0
     loose = np.flatnonzero((factors == 0) | reaches_zero | (not penalty.standardize))
     xt, scaling = standardise(sample, weights, excluded, loose)
     units = scaling.scale * scaling.sd if penalty.standardize else scaling.scale
@@ -164,7 +164,7 @@ def _set_up(
     lasso = np.where(usable, penalty.alpha * sizes, 1.0)
     ridge = (1 - penalty.alpha) * sizes * np.append(0.0, units)
     y, k = sample.y, sample.n_classes
-    likelihood = Binomial(y, weights) if k == 2 else Multinomial(y, weights, k)
+    likelihood = TwoClassLoss(y, weights) if k == 2 else ManyClassLoss(y, weights, k)
     return Problem(likelihood, xt, lasso, ridge, usable), scaling, sizes
 
 
@@ -178,7 +178,7 @@ def _tolerances(scaling: Scaling, count: int, only_to_score: bool) -> Floats:
 
 
 def _grid_lambdas(
-    grid: Grid, sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty
+    grid: LambdaGrid, sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty
 ) -> Floats:
     penalised = sizes > 0
     gradients = np.abs(gradient[:, penalised])

@@ -22,7 +22,7 @@ from classipy.numerics.blocks import single_threaded_blas
 from classipy.progress import with_progress
 
 Test: TypeAlias = Literal["Chisq", "LRT", "none"] | None
-Columns: TypeAlias = dict[str, Floats]
+TableColumns: TypeAlias = dict[str, Floats]
 
 PENALISED = "Deviances are penalised, each with the largest model's penalty"
 
@@ -38,7 +38,7 @@ def _p_values(statistics: Floats, df: Floats) -> Floats:
     return np.where(df != 0, tails, np.nan)
 
 
-def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> Columns:
+def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> TableColumns:
     deviances, ranks = np.array(refits, dtype=float).T
     return {
         "Resid. Df": fit.df_total - ranks,
@@ -48,7 +48,9 @@ def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> Columns:
     }
 
 
-def _analysis(columns: Columns, index: Any, heading: list[str], tested: bool, firth: bool) -> Table:
+def _analysis(
+    columns: TableColumns, index: Any, heading: list[str], tested: bool, firth: bool
+) -> Table:
     if tested:
         columns["Pr(>Chi)"] = _p_values(columns["Deviance"], columns["Df"])
     heading = ["Analysis of Deviance Table", *[PENALISED] * firth, "", *heading]
@@ -144,7 +146,11 @@ def additions(fit: LikelihoodRegression, scope: TermScope, test: Test, k: float)
 
 
 def _single_terms(
-    fit: LikelihoodRegression, columns: Columns, terms: list[NamedTerm], tested: bool, adding: bool
+    fit: LikelihoodRegression,
+    columns: TableColumns,
+    terms: list[NamedTerm],
+    tested: bool,
+    adding: bool,
 ) -> Table:
     if tested:
         rises = columns["Deviance"][1:] - columns["Deviance"][0]
