@@ -94,14 +94,11 @@ def qq_by_class(
 def _formula_of(design: Design, pair: tuple[str, str]) -> str:
     """The formula's terms that read no other column than these, and a term for any left unread."""
     terms, others = design.parsed.terms, set(design.predictors).difference(pair)
-    kept, unread = [], set(pair)
-    for term, label in zip(terms.terms, terms.labels(as_typed=True), strict=True):
-        read = {name for i in term for name in names_in(terms.variables[i])}
-        if read.isdisjoint(others):
-            kept.append(label)
-            unread -= read
-    kept += [quoted(name) for name in pair if name in unread]
-    return design.parsed.updated(f". ~ {' + '.join(kept)}")
+    reads = [{name for i in term for name in names_in(terms.variables[i])} for term in terms.terms]
+    labelled = zip(terms.labels(as_typed=True), reads, strict=True)
+    kept = {label: read for label, read in labelled if read.isdisjoint(others)}
+    unread = [quoted(name) for name in pair if not any(name in read for read in kept.values())]
+    return design.parsed.updated(f". ~ {' + '.join([*kept, *unread])}")
 
 
 @documented(ax=AX_HELP)

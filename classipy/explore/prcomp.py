@@ -8,26 +8,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from classipy.arguments import Axes, Data, documented
-from classipy.display import (
-    Block,
-    Printable,
-    Report,
-    Table,
-    format_numbers,
-    matrix_table,
-    round_decimals,
-)
+from classipy.display import Block, Printable, Report, Table, matrix_table
 from classipy.display.leading_rows import ROWS_PRINTED_WHEN_CUT
+from classipy.display.numbers import format_numbers, round_decimals
 from classipy.display.tables import MAX_CELLS
 from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_count, check_flag
-from classipy.formula import as_factor, numeric_matrix
+from classipy.formula import as_factor
 from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
 from classipy.formula.frames.table import as_table
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.numerics.arrays import Floats
-from classipy.numerics.components import Components, principal_components
+from classipy.numerics.blocks import for_each, row_blocks
+from classipy.numerics.components import principal_components
 from classipy.plots.curves import draw_scree
 from classipy.plots.kinds import Figure, draw_kind
 from classipy.plots.palette import class_styles, series_styles
@@ -68,7 +62,10 @@ def _grouped(table: pd.DataFrame, by: ArrayLike | None) -> tuple[pd.DataFrame, G
 class PrincipalComponents(Printable):
     """The result of `prcomp`. It is immutable, and later changes to the data leave it alone."""
 
-    _components: Components
+    _centre: Floats
+    _scale: Floats
+    _sdev: Floats
+    _axes: Floats
     _centred: bool
     _scaled: bool
     _names: tuple[str, ...]
@@ -84,26 +81,23 @@ class PrincipalComponents(Printable):
     @property
     def sdev(self) -> pd.Series:
         """The standard deviation of every component, whatever `rank` is."""
-        sdev = self._components.sdev
-        return pd.Series(sdev, _component_names(len(sdev)), name="sdev", copy=True)
+        return pd.Series(self._sdev, _component_names(len(self._sdev)), name="sdev", copy=True)
 
     @property
     def rotation(self) -> Table:
         """The loadings, columns by components. Each component's largest loading is positive."""
-        axes = self._components.rotation
-        return matrix_table(pd.DataFrame(axes, self._names, _component_names(axes.shape[1])))
+        names = _component_names(self._axes.shape[1])
+        return matrix_table(pd.DataFrame(self._axes, self._names, names))
 
     @property
     def center(self) -> pd.Series | None:
         """What was subtracted from each column, or None."""
-        centre = self._components.centre
-        return pd.Series(centre, self._names, name="center", copy=True) if self._centred else None
+        return pd.Series(self._centre.copy(), self._names, name="center") if self._centred else None
 
     @property
     def scale(self) -> pd.Series | None:
         """What each column was divided by, or None."""
-        scale = self._components.scale
-        return pd.Series(scale, self._names, name="scale", copy=True) if self._scaled else None
+        return pd.Series(self._scale.copy(), self._names, name="scale") if self._scaled else None
 
     @property
     def x(self) -> pd.DataFrame:
@@ -129,7 +123,13 @@ class PrincipalComponents(Printable):
             x, index = columns_by_name(table, self._names), table.index
             for name in self._names:
                 check_time_type(name, self._times.get(name), table.array(name))
-        scores = self._components.scores(x)
+        slopes, scores = self._axes.T / self._scale, np.empty((self._axes.shape[1], len(x))).T
+
+        def project(rows: slice) -> None:
+            np.matmul(slopes, (x[rows] - self._centre).T, out=scores[rows].T)
+
+        with np.errstate(invalid="ignore"):
+            for_each(project, row_blocks(*x.shape))
         if not np.isfinite(scores[:, 0]).all():
             refuse_infinite(x, self._names)
         return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
@@ -137,7 +137,7 @@ class PrincipalComponents(Printable):
     @property
     def _shares(self) -> Floats:
         with np.errstate(invalid="ignore"):  # constant data has no variance to share out
-            return self._components.sdev**2 / (self._components.sdev**2).sum()
+            return self._sdev**2 / (self._sdev**2).sum()
 
     def tidy(self) -> pd.DataFrame:
         """Each component's standard deviation and share of the variance, unrounded.
@@ -146,13 +146,12 @@ class PrincipalComponents(Printable):
         >>> list(cp.prcomp(cp.load_dataset("wines")).tidy())
         ['PC', 'std_dev', 'percent', 'cumulative']
         """
-        sdev, shares = self._components.sdev, self._shares
-        columns = {"std_dev": sdev, "percent": shares, "cumulative": shares.cumsum()}
-        return pd.DataFrame({"PC": np.arange(1, len(sdev) + 1), **columns})
+        shares = {"percent": self._shares, "cumulative": self._shares.cumsum()}
+        return pd.DataFrame({"PC": np.arange(len(self._sdev)) + 1, "std_dev": self._sdev, **shares})
 
     def glance(self) -> pd.DataFrame:
         """The sizes, and the share of the variance that the kept components hold, in one row."""
-        width, rank = self._components.rotation.shape
+        width, rank = self._axes.shape
         row = {"n_columns": width, "rank": rank, "cumulative": self.tidy()["cumulative"][rank - 1]}
         return pd.DataFrame([row | {"nobs": self.nobs}])
 
@@ -167,17 +166,16 @@ class PrincipalComponents(Printable):
         Proportion of Variance 0.9246 0.05307 0.0171 0.00521
         Cumulative Proportion  0.9246 0.97769 0.9948 1.00000
         """
-        tidy, rank = self.tidy(), self._components.rotation.shape[1]
+        shares, rank = self._shares, self._axes.shape[1]
         rows = {
-            "Standard deviation": self._components.sdev,
-            "Proportion of Variance": round_decimals(tidy["percent"], 5),
-            "Cumulative Proportion": round_decimals(tidy["cumulative"], 5),
+            "Standard deviation": self._sdev,
+            "Proportion of Variance": round_decimals(shares, 5),
+            "Cumulative Proportion": round_decimals(shares.cumsum(), 5),
         }
-        importance = pd.DataFrame(rows, _component_names(len(tidy))).T
-        which = f"first k={rank} (out of {len(tidy)}) " if rank < len(tidy) else ""
+        importance = pd.DataFrame(rows, _component_names(len(shares))).T
+        which = f"first k={rank} (out of {len(shares)}) " if rank < len(shares) else ""
         shown = matrix_table(importance.iloc[:, :rank], digits=4)
-        heading = f"Importance of {which}components:"
-        return PrcompSummary([heading, shown], matrix_table(importance))
+        return PrcompSummary([f"Importance of {which}components:", shown], matrix_table(importance))
 
     @documented()
     def plot(
@@ -228,7 +226,7 @@ class PrincipalComponents(Printable):
         return self.rotation.to_frame()
 
     def _blocks(self) -> list[Block]:
-        sdev, axes = self._components.sdev, self._components.rotation
+        sdev, axes = self._sdev, self._axes
         opening = [f"Standard deviations (1, .., p={len(sdev)}):"]
         opening += vector_lines(format_numbers(sdev))
         opening += ["", f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):"]
@@ -278,7 +276,8 @@ def prcomp(
     center, scale = check_flag("center", center), check_flag("scale", scale)
     rank = None if rank is None else check_count("rank", rank)
     table = as_table(data)
-    x, names, index = numeric_matrix(table)
+    names, index = tuple(table.arrays), table.index.copy(deep=True)
+    x = columns_by_name(table, names, copy=True)
     if len(x) < 2 or not names:
         raise ClassipyError(
             f"prcomp needs at least two rows and one column, but the data is {len(x)} x "
@@ -286,4 +285,4 @@ def prcomp(
         )
     components = principal_components(x, names, center, scale, rank)
     times = {name: kind for name in names if (kind := time_type(table.array(name)))}
-    return PrincipalComponents(components, center, scale, names, times, x, index.copy(deep=True))
+    return PrincipalComponents(*components, center, scale, names, times, x, index)

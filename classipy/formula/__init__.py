@@ -3,7 +3,6 @@
 from classipy.formula.design.blueprint import Design, Encoded, update_formula
 from classipy.formula.design.classes import Classes, as_factor
 from classipy.formula.design.model_data import ModelData, Split
-from classipy.formula.design.named_columns import numeric_matrix
 from classipy.formula.design.preparation import model_matrix, prepare
 from classipy.formula.design.response import ResponseKind
 from classipy.formula.frames.table import as_frame, refuse_lazy
@@ -18,7 +17,6 @@ __all__ = [
     "as_factor",
     "as_frame",
     "model_matrix",
-    "numeric_matrix",
     "prepare",
     "refuse_lazy",
     "update_formula",

@@ -1,12 +1,9 @@
 """Principal axes, from a root of the cross-products so that small components keep their digits."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import for_each, row_blocks
 from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import class_moments
 from classipy.numerics.roots import qr_root, scatter_roots
@@ -20,42 +17,18 @@ def oriented(axes: Floats) -> Floats:
     return axes * np.sign(axes[largest, np.arange(axes.shape[1])]) + 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Components:
-    centre: Floats
-    """Zeros, if the columns are not centred."""
-    scale: Floats
-    """Ones, if the columns are not scaled."""
-    sdev: Floats
-    rotation: Floats
-
-    def scores(self, x: Floats) -> Floats:
-        """Project rows onto the axes. A row that is not finite has no finite score."""
-        slopes = self.rotation.T / self.scale
-        by_axis = np.empty((len(slopes), len(x)))
-
-        def project(rows: slice) -> None:
-            np.matmul(slopes, (x[rows] - self.centre).T, out=by_axis[:, rows])
-
-        with np.errstate(invalid="ignore"):
-            for_each(project, row_blocks(*x.shape))
-        return by_axis.T
-
-
 def _check_finite(squares: Floats, x: Floats, names: tuple[str, ...]) -> None:
     """A missing or infinite value shows in its column's sum of squares."""
     faulty = np.flatnonzero(~np.isfinite(squares))
-    if len(faulty) == 0:
-        return
     if unknown := [names[j] for j in faulty if not np.isfinite(x[:, j]).all()]:
         raise ClassipyError(
             f"prcomp cannot use missing or infinite values, as in {listing(unknown)}. Drop those "
             "rows, with data.dropna() for missing ones, or fill them in."
         )
-    raise ClassipyError(
-        f"The values of {listing([names[j] for j in faulty])} are too large to square. "
-        "Use a larger unit."
-    )
+    if large := [names[j] for j in faulty]:
+        raise ClassipyError(
+            f"The values of {listing(large)} are too large to square. Use a larger unit."
+        )
 
 
 def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Floats, Floats]:
@@ -78,18 +51,21 @@ def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Flo
 
 def principal_components(
     x: Floats, names: tuple[str, ...], center: bool, scale: bool, rank: int | None
-) -> Components:
-    """Every component's standard deviation, and the first `rank` axes."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The centre, the scale, every component's standard deviation, and the first `rank` axes.
+
+    The centre is zeros if the columns are not centred, and the scale ones if they are not scaled.
+    """
     centre, root = _mean_and_root(x, names, center)
     root /= np.sqrt(len(x) - 1)
     units = np.ones(len(centre))
     if scale:
         units = np.linalg.norm(root, axis=0)
-        if len(constant := constant_columns(units**2, 1, centre)):
+        if constant := [names[j] for j in constant_columns(units**2, 1, centre)]:
             raise ClassipyError(
-                "prcomp cannot scale a constant column to unit variance: "
-                f"{listing([names[j] for j in constant])}. Drop it, or use scale=False."
+                f"prcomp cannot scale a constant column to unit variance: {listing(constant)}. "
+                "Drop it, or use scale=False."
             )
         root /= units
     axes, sdev, _ = np.linalg.svd(root.T, full_matrices=False)
-    return Components(centre, units, sdev, oriented(axes[:, :rank]))
+    return centre, units, sdev, oriented(axes[:, :rank])

@@ -36,9 +36,7 @@ class Moments:
     @property
     def squares(self) -> Floats:
         """The centred sums of squares: a row for each class, or one row if pooled."""
-        if self.shape == "diagonal":
-            return self.scatter
-        return np.diagonal(self.scatter, axis1=1, axis2=2)
+        return self.scatter if self.shape == "diagonal" else np.linalg.diagonal(self.scatter)
 
     @property
     def flat(self) -> Bools:

@@ -75,23 +75,19 @@ class Dlda(MomentMethod[DldaRule]):
         shares = 1 / np.where(estimated, rule.squares, np.inf)
         precisions = np.where(estimated, (df - 1) / df, 1) / rule.variances
 
-        def distances(x: Floats, k: int) -> Floats:
-            grown = rule.counts[k] / max(rule.counts[k] - 1, 1)
-            residuals, gaps = x - rule.means[k], rule.gaps[k] - rule.gaps
-            left = 1 - residuals**2 * (grown * shares)
-            left[left < LEAST_LEFT] = np.nan
-            weights = precisions / left
-            pulls = weights * residuals
-            beyond_own = 2 * pulls @ gaps.T + weights @ (gaps**2).T
-            beyond_own[:, k] = (grown**2 - 1) * np.vecdot(pulls, residuals)
-            return beyond_own
-
         def scores(rows: slice) -> Floats:
             x, y = sample.matrix[rows], sample.y[rows]
-            result = np.empty((len(y), sample.n_classes))
+            beyond_own = np.empty((len(y), sample.n_classes))
             for k in np.unique(y):
-                result[y == k] = rule.log_prior - distances(x[y == k], k) / 2
-            return result
+                own, grown = y == k, rule.counts[k] / np.maximum(rule.counts[k] - 1, 1)
+                residuals, gaps = x[own] - rule.means[k], rule.gaps[k] - rule.gaps
+                left = 1 - residuals**2 * (grown * shares)
+                left[left < LEAST_LEFT] = np.nan
+                weights = precisions / left
+                pulls = weights * residuals
+                beyond_own[own] = 2 * pulls @ gaps.T + weights @ (gaps**2).T
+                beyond_own[own, k] = (grown**2 - 1) * np.vecdot(pulls, residuals)
+            return rule.log_prior - beyond_own / 2
 
         return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
@@ -169,8 +165,7 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
     @property
     def constant_predictors(self) -> list[str]:
         """The predictors that are left out because they have one value in all training rows."""
-        names = self._names
-        return [names[j] for j in np.flatnonzero(self._unused)]
+        return [name for name, unused in zip(self._names, self._unused, strict=True) if unused]
 
     @property
     def ranking(self) -> Table:
@@ -196,9 +191,6 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
             blocks += ["", f"Left out as constant: {listing(constant)}"]
         return blocks
 
-    def _spread_blocks(self) -> list[Block]:
-        return []
-
     def summary(self) -> Report:
         """The groups, the predictors that separate them best, and the training error.
 
@@ -210,7 +202,10 @@ class DiagonalFit(GaussianFit[MethodT, RuleT]):
         [2,298 more rows: .ranking has them all]
         ...
         """
-        blocks: list[Block] = [*self._blocks(), "", *self._spread_blocks()]
+        blocks: list[Block] = [*self._blocks(), ""]
+        if self._rule.variances.ndim == 2:  # each class has its own
+            variances: Floats = self._variances()[0]
+            blocks += [*self._by_class_blocks("Group variances", variances, ".variances"), ""]
         blocks += ["Predictors, by the ratio of the variance between groups to that within:"]
         blocks += leading_rows(self.ranking, ".ranking", digits=5)
         return Report([*blocks, "", *self._training_blocks()])
@@ -220,7 +215,7 @@ class DldaFit(DiagonalFit[Dlda, DldaRule]):
     """The result of `dlda`."""
 
     def _variances(self) -> tuple[Floats, Floats]:
-        df = np.array(self._rule.counts.sum() - len(self._labels), float)
+        df = np.array(self.nobs - len(self._labels), float)
         return self._rule.squares / df, df
 
 
@@ -228,11 +223,7 @@ class DqdaFit(DiagonalFit[Dqda, DqdaRule]):
     """The result of `dqda`."""
 
     def _variances(self) -> tuple[Floats, Floats]:
-        variances = np.where(self._unused, 0, self._rule.variances)
-        return variances, self._rule.counts[:, None] - 1.0
-
-    def _spread_blocks(self) -> list[Block]:
-        return [*self._by_class_blocks("Group variances", self._variances()[0], ".variances"), ""]
+        return np.where(self._unused, 0, self._rule.variances), self._rule.counts[:, None] - 1.0
 
 
 @documented()

@@ -53,18 +53,22 @@ class FdaRule(CanonicalRule):
                 return columns
         return np.nan_to_num(columns).clip(-LARGEST, LARGEST)
 
-    def _on_basis(self, score: Callable[[Floats], Floats], x: Floats) -> Floats:
+    def _by_blocks(self, score: Callable[[Floats], Floats], x: Floats) -> Floats:
         shape = (len(x), len(self.prior))
         return by_rows(lambda rows: score(self.expand(x[rows])), shape, len(self.basis))
 
     def log_posteriors(self, x: Floats) -> Floats:
-        return self._on_basis(self.groups.log_posteriors, x)
+        return self._by_blocks(self.groups.log_posteriors, x)
 
     def log_densities(self, x: Floats) -> Floats:
-        return self._on_basis(self.groups.log_densities, x)
+        return self._by_blocks(self.groups.log_densities, x)
 
     def discriminants(self, x: Floats) -> Floats:
-        return self._on_basis(self.groups.discriminants, x)
+        return self._by_blocks(self.groups.discriminants, x)
+
+
+def _on_basis(block: Sample, basis: Polynomial | Hinges) -> Sample:
+    return Sample(block.layout, basis(block.matrix[:]), block.y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,19 +82,9 @@ class _Expanded:
     def layout(self) -> Layout:
         return self.sample.layout
 
-    def expand(self, block: Sample) -> Sample:
-        return Sample(self.layout, self.basis(block.matrix[:]), block.y)
-
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
         blocks = row_blocks(len(self.sample), len(self.basis), max(4 * len(self.basis), 2048))
-        return self.sample.total(lambda block: statistic(self.expand(block)), blocks)
-
-
-def _class_contrasts(sample: Sample) -> Floats:
-    """Uncorrelated contrasts of unit variance that span the class indicators: contrasts by rows."""
-    roots = np.sqrt(sample.counts / len(sample))
-    axes = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:]
-    return (axes.T / roots).take(sample.y, axis=1)
+        return self.sample.total(lambda block: statistic(_on_basis(block, self.basis)), blocks)
 
 
 def _independent_root(source: Source, moments: Moments) -> tuple[Ints, Floats]:
@@ -128,8 +122,11 @@ class Fda(GenerativeMethod[FdaRule]):
         signs, order = orientation(sample, moments)
         columns = sample.matrix[:].T[order]
         columns *= signs[order, None]
-        hinges = mars(columns.T, _class_contrasts(sample), self.degree, nk, penalty)
-        return hinges.before(signs, order)
+        # The responses are uncorrelated contrasts of unit variance that span the class indicators.
+        roots = np.sqrt(sample.counts / len(sample))
+        axes = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:]
+        contrasts = (axes.T / roots).take(sample.y, axis=1)
+        return mars(columns.T, contrasts, self.degree, nk, penalty).before(signs, order)
 
     def train(self, training: TrainingSet) -> FdaRule:
         sample, polynomial = training.sample, self.method == "polyreg"
@@ -156,10 +153,9 @@ class Fda(GenerativeMethod[FdaRule]):
         exact_fit = (LEAST_SPREAD * svd[0]) ** 2 * sample.n_classes > len(sample) / 2
         if self.method == "mars" or exact_fit:
             return None
-        expand = _Expanded(sample, rule.basis).expand
 
         def scores(rows: slice) -> Floats:
-            return rule.groups.left_out(expand(sample.take(rows)), len(sample), 1e-6)
+            return rule.groups.left_out(_on_basis(sample.take(rows), rule.basis), len(sample), 1e-6)
 
         return by_rows(scores, (len(sample), sample.n_classes), len(rule.basis))
 

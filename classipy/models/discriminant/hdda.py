@@ -118,16 +118,14 @@ class Hdda(GenerativeMethod[HddaRule]):
         counts, advice = sample.counts, "Use dlda or nsc, which pool the classes' variances."
         check_class_sizes(sample.layout, counts, 2, self.name, advice)
         means, roots = _means_and_roots(sample)
-        subspaces = tuple(
-            Subspace.of(root / np.sqrt(count), mean, self.threshold)
-            for root, count, mean in zip(roots, counts, means, strict=True)
-        )
-        for label, subspace in zip(sample.layout.classes, subspaces, strict=True):
-            if subspace.b == 0:
+        subspaces = []
+        for k, label in enumerate(sample.layout.classes):
+            subspaces.append(Subspace.of(roots[k] / np.sqrt(counts[k]), means[k], self.threshold))
+            if subspaces[k].b == 0:
                 raise ClassipyError(
                     f"hdda cannot use class {label!r}, whose rows are all the same. {advice}"
                 )
-        return HddaRule(self.prior_for(counts), counts, means, subspaces)
+        return HddaRule(self.prior_for(counts), counts, means, tuple(subspaces))
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         threshold = check_number("threshold", self.threshold, 0, 1, strict=True)
@@ -165,16 +163,12 @@ class HddaFit(MeansFit[Hdda, HddaRule]):
     @property
     def axes(self) -> Tables:
         """Each class's axes (HDclassif's `Q`), predictors by dimensions, by label."""
-        return Tables(
-            (label, matrix_table(pd.DataFrame(each.axes, self._names, _numbered("Q", len(each.a)))))
-            for label, each in zip(self.levels, self._rule.subspaces, strict=True)
-        )
+        frames = [_numbered(pd.DataFrame(s.axes, self._names), "Q") for s in self._rule.subspaces]
+        return Tables(zip(self.levels, map(matrix_table, frames), strict=True))
 
     def _ragged(self, rows: list[Floats], stem: str) -> Table:
         frame = pd.DataFrame(list(map(pd.Series, rows)), self._labels)
-        return matrix_table(
-            frame.set_axis(_numbered(stem, frame.shape[1]), axis=1), digits=4, na=""
-        )
+        return matrix_table(_numbered(frame, stem), digits=4, na="")
 
     def tidy(self) -> pd.DataFrame:
         """Each class's variances: `a1`, `a2`, ... along its axes, and `b` outside them.
@@ -209,13 +203,12 @@ class HddaFit(MeansFit[Hdda, HddaRule]):
         """
         blocks = [*self._blocks(), ""]
         if self.d.any():
-            variances = leading_rows(self.a.T, ".a", digits=4, na="")
-            blocks += ["Variances along the axes:", *variances, ""]
+            blocks += ["Variances along the axes:", *leading_rows(self.a.T, ".a", 4, na=""), ""]
         return Report([*blocks, *self._training_blocks()])
 
 
-def _numbered(stem: str, count: int) -> list[str]:
-    return [f"{stem}{i + 1}" for i in range(count)]
+def _numbered(frame: pd.DataFrame, stem: str) -> pd.DataFrame:
+    return frame.set_axis([f"{stem}{i + 1}" for i in range(frame.shape[1])], axis=1)
 
 
 @documented()

@@ -38,9 +38,8 @@ class Lda(MomentMethod[LdaRule]):
         spreads = np.linalg.svd(rule.root / sds, compute_uv=False)
         # With collinear columns, the formula holds only if the class means obey the same relation.
         outside = gaps @ rule.whitening @ (rule.root @ rule.whitening).T @ rule.root - gaps
-        if rank < rule.root.shape[1] and (
-            spreads[rank:].max(initial=0) > TOLERANCE**2 or (np.abs(outside) > 1e-7 * sds).any()
-        ):
+        inexact = spreads[rank:].max(initial=0) > TOLERANCE**2 or (abs(outside) > 1e-7 * sds).any()
+        if rank < len(sds) and inexact:
             return None
         return rule.left_out(sample, df, max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6))
 
@@ -81,11 +80,9 @@ class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)
 
     def _discriminant_blocks(self) -> list[Block]:
-        blocks: list[Block] = ["Coefficients of linear discriminants:", self.scaling]
-        if len(self._variates.svd) > 1:
-            shares = self.svd**2 / (self.svd**2).sum()
-            blocks += ["", "Proportion of trace:", named_vector(shares.round(4))]
-        return blocks
+        shares = named_vector((self.svd**2 / (self.svd**2).sum()).round(4))
+        trace: list[Block] = ["", "Proportion of trace:", shares] if len(self.svd) > 1 else []
+        return ["Coefficients of linear discriminants:", self.scaling, *trace]
 
     def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", *self._discriminant_blocks()]

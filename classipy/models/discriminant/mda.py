@@ -175,12 +175,10 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
         >>> list(cp.mda("Species ~ .", cp.load_dataset("iris"), seed=1).tidy())
         ['class', 'subclass', 'term', 'estimate', 'share']
         """
-        rule, width = self._rule, len(self._names)
-        return (self._groups.repeat(width).to_frame(index=False)).assign(
-            term=self._names * len(rule.owners),
-            estimate=rule.groups.means.flatten(),
-            share=rule.shares.repeat(width),
-        )
+        means, width = self._rule.groups.means, len(self._names)
+        rows = self._groups.repeat(width).to_frame(index=False)
+        rows["term"] = self._names * len(means)
+        return rows.assign(estimate=means.flatten(), share=self._rule.shares.repeat(width))
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row, with the numbers of subclasses and variates, and deviance."""

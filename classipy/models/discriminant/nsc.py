@@ -41,9 +41,8 @@ MOST_DRAWN = 25
 def _error_counts(posteriors: Callable[[Floats], Floats], sample: Sample) -> Floats:
     """The rows that are misclassified at each threshold, given the posteriors of any block."""
     ones, width = np.ones(len(sample)), max(sample.width, PATH_LENGTH * sample.n_classes)
-    return totals_by_blocks(
-        [ERROR], lambda rows: posteriors(sample.matrix[rows]), sample.y, ones, width
-    )[0].round()
+    found = totals_by_blocks([ERROR], lambda r: posteriors(sample.matrix[r]), sample.y, ones, width)
+    return found[0].round()
 
 
 def _cv_error_rates(rows: TrainingSet, whole: Centroids, prior: Floats, fold_ids: Ints) -> Floats:
@@ -111,7 +110,7 @@ class Nsc(GenerativeMethod[NscRule]):
         if len(thresholds) < len(methods):
             return None
         found = Centroids.of(training.sample)
-        path = zip(methods, found.path_log_densities(test.x, thresholds), strict=True)
+        path = zip(methods, found.path_log_densities(test.x, np.array(thresholds)), strict=True)
         with np.errstate(divide="ignore"):
             return [logs + np.log(method.prior_for(found.counts)) for method, logs in path]
 
@@ -147,8 +146,7 @@ class NscFit(MeansFit[Nsc, NscRule]):
         if survivors.empty:
             raise ClassipyError("No predictor survives this threshold. Fit again with a lower one.")
         shown = survivors.iloc[:MOST_DRAWN]
-        gaps = shown.to_numpy().T
-        gaps = np.where(gaps == 0, np.nan, gaps)
+        gaps = np.where(shown == 0, np.nan, shown).T
         panel = Panel.on(ax, intervals_size(len(shown), 1))
         name, ends = "Shrunken distance from the overall mean, in SDs", (0 * gaps, gaps)
         title = self._method.figure_title
@@ -232,9 +230,8 @@ class NscFit(MeansFit[Nsc, NscRule]):
         >>> list(cp.nsc("Species ~ .", cp.load_dataset("iris"), threshold=2).tidy())
         ['class', 'term', 'estimate', 'score']
         """
-        rule = self._rule
-        gaps = rule.centroids.shrunken(self.threshold)
-        return self._tidy_by_class(estimate=rule.centre + rule.gaps, score=gaps)
+        scores = self._rule.centroids.shrunken(self.threshold)
+        return self._tidy_by_class(estimate=self._rule.centre + self._rule.gaps, score=scores)
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row, with its threshold and its count of surviving predictors."""
@@ -280,7 +277,7 @@ def nsc(
     seed: int | None = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
-    ref: Label | None = None,
+    ref: Label = None,
 ) -> NscFit:
     """Nearest shrunken centroids, as `pamr.train`.
 

@@ -99,20 +99,19 @@ class Qda(MomentMethod[QdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: QdaRule) -> Floats:
         """Leaving a row out changes only its own class's mean and, by rank one, covariance."""
-        width = sample.width
 
         def scores(rows: slice) -> Floats:
             y = sample.y[rows]
             own, n = (y, np.arange(len(y))), rule.counts[y]
             distances = rule.distances(sample.matrix[rows])
             left = 1 - n / (n - 1) ** 2 * distances[own]
-            left[(left < 1e-6) | (n <= width + 1)] = np.nan
+            left[(left < 1e-6) | (n <= sample.width + 1)] = np.nan
             shrink = np.maximum(n - 2, 1) / (n - 1)
             distances[own] *= (n / (n - 1)) ** 2 * shrink / left
-            distances[own] += np.log(left) - width * np.log(shrink)
+            distances[own] += np.log(left) - sample.width * np.log(shrink)
             return rule.log_prior - (distances.T + rule.log_determinants) / 2
 
-        return by_rows(scores, (len(sample), sample.n_classes), width)
+        return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
 
 class QdaFit(GaussianFit[Qda, QdaRule]):

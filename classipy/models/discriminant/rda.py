@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -112,12 +113,11 @@ class Rda(GenerativeMethod[RdaRule]):
             densities = log_densities(inside, outside)
             for g, rule in rules.items():
                 densities[g] = rule.split_log_densities(inside, outside).T
-            densities += log_prior
-            return densities.transpose(2, 0, 1)
+            return (densities + log_prior).transpose(2, 0, 1)
 
         return log_posteriors
 
-    def _losses(self, fold: Fold, class_weights: Floats) -> tuple[Floats, float]:
+    def _losses(self, class_weights: Floats, fold: Fold, _: FoldLog) -> tuple[Floats, float]:
         """Each setting's errors and Brier score on one fold, and the weight of its rows."""
         (gammas, lambdas), method = self.grid, self.for_classes(fold.classes)
         covariances = Covariances.of(fold.train.sample)
@@ -143,11 +143,7 @@ class Rda(GenerativeMethod[RdaRule]):
                 return self._rule(Covariances.of(sample), gammas[0], lambdas[0])
         covariances = Covariances.of(sample)
         (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
-        weights = self.prior_for(sample.counts) / sample.counts
-
-        def work(fold: Fold, _: FoldLog) -> tuple[Floats, float]:
-            return self._losses(fold, weights)
-
+        work = partial(self._losses, self.prior_for(sample.counts) / sample.counts)
         # A fold fails if too little is left to train on. It is passed over.
         with single_threaded_blas():
             folds = [*filter(None, over_folds(rows.fold, resamples_of(ids), work, "tuning rda")[0])]
@@ -198,10 +194,8 @@ class Rda(GenerativeMethod[RdaRule]):
         return logs + rule.log_prior
 
     def resolve(self, design: Design, rows: Rows) -> Self:
-        gamma, lambda_ = (
-            None if value is None else check_number(name, value, 0, 1)
-            for name, value in [("gamma", self.gamma), ("lambda_", self.lambda_)]
-        )
+        gamma = None if self.gamma is None else check_number("gamma", self.gamma, 0, 1)
+        lambda_ = None if self.lambda_ is None else check_number("lambda_", self.lambda_, 0, 1)
         folds = check_count("folds", self.folds, 2)
         return replace(super().resolve(design, rows), gamma=gamma, lambda_=lambda_, folds=folds)
 
@@ -274,10 +268,8 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
         return ["Regularization parameters: ", named_vector(self.regularization), ""]
 
     def _blocks(self) -> list[Block]:
-        rates = [
-            f"{name:>15}: {format_number(round(100 * rate, 3))} %"
-            for name, rate in self.error_rate.items()
-        ]
+        percents = [(name, round(100 * rate, 3)) for name, rate in self.error_rate.items()]
+        rates = [f"{name:>15}: {format_number(percent)} %" for name, percent in percents]
         blocks = [*self._header(), *self._parameter_blocks(), "Prior probabilities of groups: "]
         return [*blocks, named_vector(self.prior), "", "Misclassification rate: ", *rates]
 

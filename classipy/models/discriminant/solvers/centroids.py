@@ -1,6 +1,6 @@
 """Shrunken centroids (Tibshirani, Hastie, Narasimhan and Chu 2002), along a path of thresholds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -61,24 +61,21 @@ class Centroids:
         """The gaps, each moved towards zero by `threshold` standard errors."""
         return np.where(self.dropout > threshold, _shrink(self.gaps, threshold * self.errors), 0)
 
-    def path_log_densities(
-        self, x: Floats, thresholds: Sequence[float] | Floats
-    ) -> Iterator[Floats]:
+    def path_log_densities(self, x: Floats, thresholds: Floats) -> Iterator[Floats]:
         """For each threshold, rows by classes of log densities, up to a constant in each row."""
         # In order of dropout, the columns that survive any threshold are the first few.
         order = np.argsort(-self.dropout)
         standard, gaps = x.T[order], self.gaps.take(order, axis=1)
         standard -= self.centre[order, None]
         standard /= self.sds[order, None]
-        widths = np.searchsorted(-self.dropout[order], np.negative(thresholds))
+        widths = np.searchsorted(-self.dropout[order], -thresholds)
         # Measured from a far class, or from a mean that it drags, the others' odds are rounding.
         central = np.abs(gaps - np.median(gaps, axis=0)).sum(axis=1).argmin()
         for threshold, width in zip(thresholds, widths, strict=True):
             shrunken = _shrink(gaps[:, :width], threshold * self.errors)
-            origin = shrunken[central]
-            apart = shrunken - origin
+            apart = shrunken - shrunken[central]
             by_class = apart @ standard[:width]
-            by_class -= np.vecdot(apart, shrunken + origin)[:, None] / 2
+            by_class -= np.vecdot(apart, shrunken + shrunken[central])[:, None] / 2
             yield by_class.T
 
     def path_posteriors(self, x: Floats, thresholds: Floats, prior: Floats) -> Floats:

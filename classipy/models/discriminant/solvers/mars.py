@@ -98,16 +98,15 @@ class _Knots:
     """
 
     def __init__(self, x: Floats) -> None:
-        n, p = x.shape
-        ranks, self.end_rows = _knot_ranks(n, p)
+        ranks, self.end_rows = _knot_ranks(*x.shape)
         self.values = np.array([np.sort(column)[ranks] for column in x.T])
         self.ranges = self.values[:, -1] - self.values[:, 0]
         self.places = (self.values - self.values[:, :1]) / self.ranges[:, None]
         gaps = np.diff(self.values, axis=1, append=self.values[:, -1:])
         self.steps = (gaps / self.ranges[:, None])[..., None]
         self._gaps = np.where(gaps > 0, gaps, 1)
-        blocks = row_blocks(n, p)
-        ones = np.ones(p * max(rows.stop - rows.start for rows in blocks))
+        blocks = row_blocks(*x.shape)
+        ones = np.ones(x.shape[1] * max(rows.stop - rows.start for rows in blocks))
         self._blocks = list(in_threads(lambda rows: self._block(x, rows, ones), blocks))
 
     def _block(self, x: Floats, rows: slice, ones: Floats) -> tuple[slice, Any, Any]:
@@ -124,28 +123,24 @@ class _Knots:
         shape = (self.values.size, n)
         return rows, *(csc_array((a, *pattern), shape) for a in (ones[: n * p], shares.ravel()))  # type: ignore[return-value]
 
-    def _totals(self, vectors: Floats, *, squared: bool = False) -> Floats:
-        """Sums over the rows from each knot to the next, times powers of their shares."""
+    def running(self, vectors: Floats, *, times_x: bool = False) -> Floats:
+        """Sums of some columns over the rows up to each knot: predictors by knots by columns.
+
+        With `times_x`, the columns are first multiplied by each predictor in turn.
+        """
 
         def total(block: tuple[slice, Any, Any]) -> Floats:
+            """Sums over the rows from each knot to the next, times powers of their shares."""
             rows, ones, shares = block
-            powers = [ones, shares, shares.power(2)] if squared else [ones, shares]
+            powers = [ones, shares, shares.power(2)] if times_x else [ones, shares]
             part = np.ascontiguousarray(vectors[rows])
             return np.array([power @ part for power in powers])
 
         totals = reduce(np.add, in_threads(total, self._blocks))
-        return totals.reshape(len(totals), *self.values.shape, -1)
-
-    def running(self, vectors: Floats) -> Floats:
-        """Sums of some columns over the rows up to each knot: predictors by knots by columns."""
-        whole, beyond = self._totals(vectors)
-        return whole.cumsum(axis=1) - beyond
-
-    def running_times_x(self, vector: Floats) -> Floats:
-        """`running` of a column times each predictor in turn."""
-        totals = self._totals(vector, squared=True)
-        whole, beyond = self.places[..., None] * totals[:2] + self.steps * totals[1:]
-        return whole.cumsum(axis=1) - beyond
+        totals = totals.reshape(len(totals), *self.values.shape, -1)
+        if times_x:
+            totals = self.places[..., None] * totals[:2] + self.steps * totals[1:]
+        return totals[0].cumsum(axis=1) - totals[1]
 
     def products(self, running: Floats) -> Floats:
         """The hinges' products with some columns, from their running sums, with columns first."""
@@ -179,7 +174,7 @@ class _Candidates:
         np.multiply(axes.T, column[:, None], out=vectors[:, first_axis:])
         running = knots.running(vectors)
         products = knots.products(running)
-        (times_x,) = knots.products(knots.running_times_x(squared))
+        (times_x,) = knots.products(knots.running(squared, times_x=True))
         rows, plain, explained = running[..., 0], products[1], products[first_axis:]
         squares = knots.places * plain - times_x
         self.squares[m] = squares - (explained**2).sum(axis=0)
@@ -276,7 +271,7 @@ def _backward(triangle: Floats, loadings: Floats) -> tuple[list[int], Floats]:
         j = int((losses <= losses.min() * (1 + TIE) + 1e-10).argmax())
         order.append(j)
         costs[step], gone[j] = losses[j], np.inf
-        duals = duals - np.multiply.outer(duals @ duals[j] / squares[j], duals[j])
+        duals = duals - np.outer(duals @ duals[j] / squares[j], duals[j])
     return order, costs
 
 

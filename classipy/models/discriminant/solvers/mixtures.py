@@ -7,7 +7,6 @@ iteration is one pass that costs rows x columns x subclasses, and needs no copy 
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.moments import columns_by_class
 from classipy.numerics.sample import Sample
-from classipy.numerics.scoring import by_rows
+from classipy.numerics.scoring import by_rows, softmax
 from classipy.rcompat.random_stream import RRandom
 
 KMEANS_STEPS = 5
@@ -99,8 +98,8 @@ class Subclasses:
     """The number of subclasses in each class."""
 
     @cached_property
-    def _owned(self) -> list[slice]:
-        return [slice(*ends) for ends in pairwise([0, *self.counts.cumsum().tolist()])]
+    def _owned(self) -> list[Ints]:
+        return np.split(np.arange(self.counts.sum()), self.counts.cumsum()[:-1])
 
     def _expected_sums(self, block: Sample, slopes: Floats, constants: Floats) -> Floats:
         """The E step on a block, in the predictors' own units."""
@@ -132,12 +131,10 @@ class Subclasses:
         """Each class's rows at even steps along a direction, so that row order plays no part."""
         x, y = self.sample.matrix, self.sample.y
         places = by_rows(lambda r: (x[r] - self.means[y[r]]) @ direction, (len(x),), x.shape[1])
-        chosen: list[Ints] = []
-        for k in range(len(self.means)):
-            rows = np.flatnonzero(y == k)
-            stride = max(len(rows) // max(TRIAL_ROWS, 10 * x.shape[1]), 1)
-            chosen.append(rows[places[rows].argsort()[stride // 2 :: stride]])
-        return chosen
+        classes = [np.flatnonzero(y == k) for k in range(len(self.means))]
+        strides = np.maximum(self.sample.counts // max(TRIAL_ROWS, 10 * x.shape[1]), 1)
+        ordered = (rows[places[rows].argsort()] for rows in classes)
+        return [rows[step // 2 :: step] for rows, step in zip(ordered, strides, strict=True)]
 
     def _deviances(self, parts: list[Floats], starts: Mixture) -> Floats:
         """Minus twice the log probability of the rows' own classes, for each start."""
@@ -146,8 +143,7 @@ class Subclasses:
         deviances = np.zeros(len(slopes))
         for part, centroid, own in zip(parts, centroids, self._owned, strict=True):
             odds = slopes @ (part + centroid[:, None]) + constants
-            odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-            shares = odds[:, own].sum(axis=1) / odds.sum(axis=1)
+            shares = softmax(odds.mT)[..., own].sum(axis=2)
             deviances -= 2 * np.log(shares + 1e-300).sum(axis=1)
         return deviances
 

@@ -50,10 +50,7 @@ class Polynomial:
 
     def labels(self, names: Sequence[str]) -> list[str]:
         powers = (Counter(j for j in term if j >= 0) for term in self.factors.tolist())
-        return [
-            "*".join(names[j] + f"^{power}" * (power > 1) for j, power in term.items())
-            for term in powers
-        ]
+        return ["*".join(names[j] + f"^{p}" * (p > 1) for j, p in term.items()) for term in powers]
 
     def select(self, kept: Ints) -> "Polynomial":
         return replace(self, factors=self.factors[kept])

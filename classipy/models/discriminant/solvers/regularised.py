@@ -53,10 +53,6 @@ class Span:
                 axes = linalg.solve_triangular(root, gaps, trans="T", overwrite_b=True).T
         return cls(x[0].copy(), axes), np.column_stack([np.zeros(len(root)), root]).T
 
-    @property
-    def n_outside(self) -> int:
-        return 0 if self.axes is None else self.axes.shape[0] - self.axes.shape[1]
-
     def split(self, x: Floats) -> tuple[Floats, Floats]:
         """The rows' coordinates, and their squared distances from the space."""
         if self.axes is None or self.centre is None:
@@ -70,7 +66,8 @@ class Span:
         """The share of a log density that comes from the directions off the space."""
         if self.axes is None:
             return 0.0
-        return -(distances / variances + self.n_outside * (np.log(variances) + LOG_2PI)) / 2
+        n_outside = self.axes.shape[0] - self.axes.shape[1]
+        return -(distances / variances + n_outside * (np.log(variances) + LOG_2PI)) / 2
 
 
 def _scatter_weights(counts: Ints, lambda_: float) -> tuple[Floats, Floats]:
@@ -132,9 +129,8 @@ class Covariances:
         weights = np.array(_scatter_weights(self.moments.counts, lambda_))
         own, pooled = np.sqrt((1 - gamma) * weights)
         roots, pooled_root = self._row_roots
-        identity = np.eye(pooled_root.shape[1])
-        parts = [own[k] * roots[k], pooled[k] * pooled_root, np.sqrt(sphere) * identity]
-        return qr_root(np.vstack(parts))
+        sphere_root = np.sqrt(sphere) * np.eye(self.sample.width)
+        return qr_root(np.vstack([own[k] * roots[k], pooled[k] * pooled_root, sphere_root]))
 
     def _singular(self, k: int, gamma: float, lambda_: float, cause: str) -> ClassipyError:
         return ClassipyError(
@@ -152,7 +148,7 @@ class Covariances:
         for k, covariance in enumerate(blended):
             if traces[k] <= 1e-24 * traces.max():
                 raise self._singular(k, gamma, lambda_, "its rows are all the same")
-            if gamma == 0 and self.span.n_outside:
+            if gamma == 0 and self.span.axes is not None:
                 raise self._singular(k, gamma, lambda_, "there are more predictors than rows")
             root = cholesky_root((1 - gamma) * covariance + spheres[k] * identity)
             if root is None:
