@@ -63,8 +63,6 @@ def confusion_matrix(
     (0.75, 1.0)
     """
     levels = pairing.model_levels(predicted)
-    if pairing.is_prediction(predicted):
-        predicted = predicted.class_
     predicted, actual = pairing.paired_columns(predicted, truth, "predicted")
     if predicted.dtype.kind == "f":
         fractions = predicted[predicted > np.floor(predicted)]
@@ -134,10 +132,8 @@ class ConfusionMatrix(Printable):
     @property
     def accuracy_p_value(self) -> float:
         """The one-sided binomial test that accuracy exceeds the no-information rate."""
-        hits = int(self.counts.trace())
-        if hits == 0:
-            return 1.0
-        return float(special.betainc(hits, self.nobs - hits + 1, self.no_information_rate))
+        hits, chance = int(self.counts.trace()), self.no_information_rate
+        return float(special.betainc(hits, self.nobs - hits + 1, chance)) if hits else 1.0
 
     @property
     def mcnemar_p_value(self) -> float:
@@ -156,8 +152,7 @@ class ConfusionMatrix(Printable):
     def by_class(self) -> Table:
         """Each class's statistics against all the others. NaN marks an undefined one."""
         rates = self._rates()
-        frame = pd.DataFrame(list(rates.values()), list(rates), self.levels)
-        return matrix_table(frame, _DIGITS)
+        return matrix_table(pd.DataFrame(list(rates.values()), list(rates), self.levels), _DIGITS)
 
     @property
     def sensitivity(self) -> Any:
@@ -261,13 +256,8 @@ class ConfusionMatrix(Printable):
             return [*opening, _field_table(lines)]
         rates.columns = [f"Class: {format_label(label)}" for label in self.levels]
         cells = np.transpose([_written(column) for _, column in rates.items()])
-        return [
-            *opening,
-            "\nOverall Statistics",
-            _field_table(self._overall()),
-            "\nStatistics by Class:\n",
-            text_table(rates, cells),
-        ]
+        overall: list[Block] = ["\nOverall Statistics", _field_table(self._overall())]
+        return [*opening, *overall, "\nStatistics by Class:\n", text_table(rates, cells)]
 
     def _overall(self) -> list[tuple[str, str] | None]:
         """The overall statistics by name, with None for an empty line."""

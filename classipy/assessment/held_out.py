@@ -6,8 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from classipy.assessment.fold_loop import FoldLog, over_folds
-from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
-from classipy.assessment.unions import shared_totals
+from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet, shared_totals
 from classipy.errors import ClassipyError, listing, warn
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats
@@ -72,9 +71,8 @@ def leave_one_out_posteriors(method: Learner, data: ModelData, quick: Floats | N
     that is alone in its class or in a factor's level.
     """
     sample, rows = data.sample, TrainingSet.of(data)
-    posterior = (
-        np.full((len(sample), sample.n_classes), np.nan) if quick is None else softmax(quick)
-    )
+    shape = len(sample), sample.n_classes
+    posterior = np.full(shape, np.nan) if quick is None else softmax(quick)
     lone = data.lone_rows() | (sample.counts == 1)[sample.y]
     pending = np.flatnonzero(np.isnan(posterior[:, 0]) | lone)
     resamples = [Resample(row) for row in pending[:, None]]

@@ -28,7 +28,8 @@ def model_levels(output: Any) -> pd.Index | None:
 
 
 def paired_columns(output: Any, truth: Any, name: str) -> tuple[pd.Series, pd.Series]:
-    """Both as Series, once it is clear that they describe the same rows."""
+    """Both as Series (a prediction gives its classes), if they describe the same rows."""
+    output = output.class_ if is_prediction(output) else output
     left, right = _as_column(output, name), _as_column(truth, "truth")
     indexed = all(isinstance(given, pd.Series | pd.DataFrame) for given in (output, truth))
     remedy = f"Take the matching rows with truth.loc[{name}.index]"
@@ -84,11 +85,8 @@ def shared_classes(
     else:
         _check_correspondence(said, actual)
         labels = _in_order([*actual, *said], truth_levels, predicted_levels)
-    return (
-        _recoded(predicted_codes, predicted_levels, labels),
-        _recoded(truth_codes, truth_levels, labels),
-        labels,
-    )
+    predicted_codes = _recoded(predicted_codes, predicted_levels, labels)
+    return predicted_codes, _recoded(truth_codes, truth_levels, labels), labels
 
 
 def in_use(codes: Ints, levels: pd.Index) -> pd.Index:

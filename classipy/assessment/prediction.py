@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,6 @@ from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.formula import Classes
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.scoring import most_probable
-
-Labelled = TypeVar("Labelled", pd.Series, pd.DataFrame)
 
 ROWS_PRINTED_IN_FULL = 60
 ROWS_PRINTED_WHEN_CUT = 10
@@ -79,9 +77,8 @@ class Prediction(Printable):
     @property
     def class_(self) -> pd.Series:
         """The predicted class of each row."""
-        return tagged(
-            self._classes.decode(self._codes, self._index.view()).rename("class"), self.levels
-        )
+        labels = self._classes.decode(self._codes, self._index.view())
+        return tagged(labels.rename("class"), self.levels)
 
     @property
     def posterior(self) -> pd.DataFrame:
@@ -112,9 +109,8 @@ class Prediction(Printable):
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().confusion().accuracy
         0.98
         """
-        return confusion_of_codes(
-            self._codes, known_truth(self._truth, self._codes >= 0), self._classes.labels, positive
-        )
+        truth = known_truth(self._truth, self._codes >= 0)
+        return confusion_of_codes(self._codes, truth, self._classes.labels, positive)
 
     def to_frame(self) -> pd.DataFrame:
         """The predicted class beside the posteriors and any discriminant scores."""
@@ -124,15 +120,14 @@ class Prediction(Printable):
         total = len(self._index)
         shown = total if total <= ROWS_PRINTED_IN_FULL else ROWS_PRINTED_WHEN_CUT
         names = [*map(format_label, self.levels), "<NA>"]
+        posterior = pd.DataFrame(self._posterior[:shown], self._index[:shown], self._classes.labels)
         blocks: list[Block] = [
             "$class",
             *vector_lines([names[code] for code in self._codes[:shown]]),
             textwrap.shorten("Levels: " + " ".join(names[:-1]), 80, placeholder=" ..."),
             "",
             "$posterior",
-            matrix_table(
-                pd.DataFrame(self._posterior[:shown], self._index[:shown], self._classes.labels)
-            ),
+            matrix_table(posterior),
         ]
         if self._scores is not None:
             blocks += ["", "$x", matrix_table(self._scores.iloc[:shown])]
@@ -163,7 +158,7 @@ def _refuse_as_column() -> NoReturn:
     )
 
 
-def tagged(result: Labelled, levels: list[Any]) -> Labelled:
+def tagged(result: pd.Series | pd.DataFrame, levels: list[Any]) -> pd.Series | pd.DataFrame:
     """Note the model's level order on a result, so that a metric finds the model's event."""
     result.attrs["levels"] = levels
     return result

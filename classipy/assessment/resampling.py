@@ -1,7 +1,8 @@
-"""Accuracy and kappa over resamples, as caret reports them."""
+"""Accuracy and kappa over resamples, as caret reports them, for one fit or several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from classipy.assessment.held_out import held_out_results
 from classipy.assessment.metrics import ACCURACY, KAPPA
 from classipy.assessment.prediction import Prediction
 from classipy.assessment.schemes import Scheme
-from classipy.display import Block, Printable, Table, frame_table
-from classipy.errors import ClassipyError
+from classipy.display import Block, Printable, Table, frame_table, matrix_table
+from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample
@@ -46,26 +47,19 @@ def summarise(by_resample: Floats) -> dict[str, float]:
     """Each metric's mean and then its SD, over the resamples where it is defined."""
     defined = {name: v[~np.isnan(v)] for name, v in zip(_NAMES, by_resample.T, strict=True)}
     means = {name: float(v.mean()) if len(v) else np.nan for name, v in defined.items()}
-    return means | {
-        f"{name}SD": float(v.std(ddof=1)) if len(v) > 1 else np.nan for name, v in defined.items()
-    }
+    sds = {name: float(v.std(ddof=1)) if len(v) > 1 else np.nan for name, v in defined.items()}
+    return means | {f"{name}SD": sd for name, sd in sds.items()}
 
 
 def heading(title: str, data: ModelData, scheme: Scheme) -> list[str]:
     """The lines that say what was resampled, and how."""
-    sample = data.sample
-    counts = [str(len(sample)), str(len(data.design.predictors)), str(sample.n_classes)]
-    rows, predictors, classes = (count.rjust(max(map(len, counts))) for count in counts)
+    sample, n_predictors = data.sample, len(data.design.predictors)
     labels = ", ".join(f"'{label}'" for label in sample.layout.classes)
-    return [
-        title,
-        "",
-        f"{rows} samples",
-        f"{predictors} predictor{'' if predictors.strip() == '1' else 's'}",
-        f"{classes} classes: {labels}",
-        "",
-        f"Resampling: {scheme.description}",
-    ]
+    counts = [len(sample), n_predictors, sample.n_classes]
+    nouns = ["samples", "predictor" if n_predictors == 1 else "predictors", f"classes: {labels}"]
+    width = len(str(max(counts)))
+    lines = [f"{count:{width}} {noun}" for count, noun in zip(counts, nouns, strict=True)]
+    return [title, "", *lines, "", f"Resampling: {scheme.description}"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,9 +114,8 @@ class Resampling(Printable):
     def prediction(self) -> Prediction:
         """The held-out predictions, in row order; repeats follow one another."""
         repeats, rows = np.nonzero(self._scheme.ids)
-        return Prediction(
-            self._posterior[repeats, rows], self._classes, self._index[rows], self._truth[rows]
-        )
+        posterior = self._posterior[repeats, rows]
+        return Prediction(posterior, self._classes, self._index[rows], self._truth[rows])
 
     def confusion(self) -> ConfusionMatrix:
         """The confusion report of all the held-out predictions.
@@ -141,9 +134,7 @@ class Resampling(Printable):
         >>> ax = cp.lda("Species ~ .", cp.load_dataset("iris")).cv(seed=1).plot()
         """
         errors = pd.DataFrame({self._heading[0]: 1 - self._by_resample[:, 0]})
-        panel = Panel.on(ax, boxes_size(1))
-        draw_boxes(panel, errors, self._scheme.description)
-        return panel.finish(legend=legend)
+        return _plot_errors(errors, self._scheme, legend, ax)
 
     def _blocks(self) -> Sequence[Block]:
         unscored = int(np.isnan(self._posterior[..., 0][self._scheme.ids > 0]).sum())
@@ -166,3 +157,66 @@ def resample(title: str, method: Learner, data: ModelData, scheme: Scheme) -> Re
     accuracy, kappa, accuracy_sd, kappa_sd = summarise(by_resample).values()
     details = opening, scheme, by_resample, posterior, data.classes, data.index, truth
     return Resampling(accuracy, kappa, accuracy_sd, kappa_sd, *details)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Printable):
+    """What `compare` returns."""
+
+    _by_name: Mapping[Any, Resampling]
+    _scheme: Scheme
+
+    def __getitem__(self, name: Any) -> Resampling:
+        """One fit's own cross-validation."""
+        if not (pd.api.types.is_hashable(name) and name in self._by_name):
+            raise ClassipyError(
+                f"No fit is named {name!r}; they are {listing(self._by_name, 12)}."
+                f"{suggestion(name, self._by_name)}"
+            )
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        """The fits' names."""
+        return iter(self._by_name)
+
+    @property
+    def fold_ids(self) -> pd.Series | pd.DataFrame:
+        """The fold that held out each row, the same for every fit."""
+        return next(iter(self._by_name.values())).fold_ids
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """The error rate of each fit (columns) in each resample (rows)."""
+        return pd.DataFrame({k: 1 - cv.resamples["Accuracy"] for k, cv in self._by_name.items()})
+
+    @property
+    def results(self) -> Table:
+        """Each fit's mean error rate with its standard error, its accuracy and its kappa."""
+        # Repeats reuse the same rows, so only the folds of one repeat count as independent.
+        n_folds = self.errors.count() / len(self._scheme.ids)
+        rows = [
+            (cv.error_rate, cv.accuracy_sd / np.sqrt(count), cv.accuracy, cv.kappa)
+            for cv, count in zip(self._by_name.values(), n_folds, strict=True)
+        ]
+        columns = ["Error", "Std. Error", "Accuracy", "Kappa"]
+        return matrix_table(pd.DataFrame(rows, list(self._by_name), columns), 4)
+
+    @documented()
+    def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
+        """Draw a box plot of each fit's error rates over the resamples.
+
+        >>> import classipy as cp
+        >>> fits = [f("Species ~ .", cp.load_dataset("iris")) for f in (cp.lda, cp.qda)]
+        >>> [name.get_text() for name in cp.compare(fits, seed=1).plot().get_xticklabels()]
+        ['lda', 'qda']
+        """
+        return _plot_errors(self.errors, self._scheme, legend, ax)
+
+    def _blocks(self) -> Sequence[Block]:
+        return [f"Resampling: {self._scheme.description}", "", self.results]
+
+
+def _plot_errors(errors: pd.DataFrame, scheme: Scheme, legend: bool, ax: Axes | None) -> Axes:
+    panel = Panel.on(ax, boxes_size(errors.shape[1]))
+    draw_boxes(panel, errors, scheme.description)
+    return panel.finish(legend=legend)

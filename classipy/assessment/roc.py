@@ -56,10 +56,7 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
     4       Inf         1.0         0.0
     """
     levels = pairing.model_levels(score)
-    prediction = score if pairing.is_prediction(score) else None
-    score, truth = pairing.paired_columns(
-        score if prediction is None else prediction.class_, truth, "score"
-    )
+    column, truth = pairing.paired_columns(score, truth, "score")
     codes, declared = as_factor(truth, "truth")
     labels = pairing.in_use(codes, declared)
     if len(labels) < 2:
@@ -69,10 +66,9 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
     if positive is None:
         positive = _default_event(labels, levels)
     event = pairing.position_of(positive, labels)
-    if prediction is not None:
-        posterior = prediction.posterior
-        score = posterior.iloc[:, pairing.position_of(positive, levels)].rename("posterior")
-    values = _as_numbers(score)
+    if pairing.is_prediction(score):
+        column = score.posterior.iloc[:, pairing.position_of(positive, levels)].rename("posterior")
+    values = _as_numbers(column)
     known = ~np.isnan(values) & (codes >= 0)
     is_case = codes == pairing.position_of(positive, declared)
     cases, controls = values[known & is_case], values[known & ~is_case]
@@ -83,7 +79,7 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
         )
     distinct = np.unique(values[known])
     # A model names a probability after its class, which would read oddly in the printout.
-    is_named = isinstance(score.name, str) and score.name not in ("", "class", *labels)
+    is_named = isinstance(column.name, str) and column.name not in ("", "class", *labels)
     return Roc(
         distinct,
         _tally(cases, distinct),
@@ -91,7 +87,7 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
         positive=labels.tolist()[event],
         negative=labels.tolist()[1 - event] if len(labels) == 2 else None,
         n_missing=len(values) - len(cases) - len(controls),
-        score_name=score.name if is_named else "score",
+        score_name=column.name if is_named else "score",
         truth_name=truth.name if isinstance(truth.name, str) and truth.name else "truth",
     )
 

@@ -14,12 +14,7 @@ from classipy.arguments import Axes, documented
 from classipy.assessment.folds import Fold, Learner, TrainingSet
 from classipy.assessment.held_out import held_out_results
 from classipy.assessment.metrics import ACCURACY
-from classipy.assessment.resampling import (
-    METRICS,
-    check_one_class_a_row,
-    measure,
-    summarise,
-)
+from classipy.assessment.resampling import METRICS, check_one_class_a_row, measure, summarise
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError, listing, suggestion
@@ -127,11 +122,6 @@ class Tuning(Printable, Generic[FitT]):
 
     def _blocks(self) -> Sequence[Block]:
         chosen = ", ".join(f"{name} = {value!r}" for name, value in self.best.items())
-        return [
-            *self._heading,
-            "Resampling results across tuning parameters:",
-            "",
-            self.results,
-            "",
-            f"The most accurate setting is {chosen}; .fit uses it.",
-        ]
+        title = "Resampling results across tuning parameters:"
+        note = f"The most accurate setting is {chosen}; .fit uses it."
+        return [*self._heading, title, "", self.results, "", note]

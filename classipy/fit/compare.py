@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from classipy.arguments import Folds, documented
-from classipy.assessment.comparison import Comparison
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.resampling import resample
+from classipy.assessment.resampling import Comparison, resample
 from classipy.assessment.schemes import cv_scheme
 from classipy.errors import ClassipyError
 from classipy.fit.base import parts_of

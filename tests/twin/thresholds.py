@@ -12,7 +12,7 @@ LOWERED = {
     "classipy.models.discriminant.qda.PANEL": 2,
     "classipy.formula.design.model_frame._TRIAL_ROWS": 10,
     "classipy.numerics.blocks.MAX_BLOCK_ROWS": 25,
-    "classipy.models.penalised.solvers.inverse._LARGEST_JOINT_CELLS": 9,
+    "classipy.models.penalised.solvers.hessian._LARGEST_JOINT_CELLS": 9,
     "classipy.models.penalised.solvers.loss._THREADED_CELLS": 0,
     "classipy.models.penalised.validation._THREADED_CELLS": 0,
     "classipy.models.nonparametric.solvers.kernel_density.FEWEST_POINTS": {2: 4, 3: 4},
@@ -21,7 +21,7 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.line_kernel.MOST_EXACT_VALUES": 8,
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
-    "classipy.assessment.unions.BLOCK_CELLS": 0,
+    "classipy.assessment.folds.BLOCK_CELLS": 0,
     "classipy.integrations.dask.FAN_IN": 2,
 }
 

@@ -2,23 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import (
-    Axes,
-    Data,
-    Folds,
-    Label,
-    NaAction,
-    Subset,
-    Weights,
-    documented,
-)
+from classipy.arguments import Axes, Data, Folds, Label, NaAction, Subset, Weights, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.schemes import given_folds
 from classipy.display import Block, Table, anova_table
@@ -27,13 +17,11 @@ from classipy.fit.call import ModelCall
 from classipy.fit.model import Model, fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.penalised import figures
 from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
-from classipy.models.penalised.path_fit import PenalisedFit
+from classipy.models.penalised.path_fit import PenalisedFit, log_lambdas, mark_lambdas
 from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
-from classipy.models.penalised.validation import MEASURES, CvCurve, cv_curve
+from classipy.models.penalised.validation import MEASURES, CvRule, cross_validate
 from classipy.numerics.arrays import Ints
-from classipy.numerics.sample import Sample
 from classipy.plots.curves import Curve, count_along_top, draw_curves
 from classipy.plots.kinds import Figure
 from classipy.plots.palette import Style
@@ -42,11 +30,6 @@ from classipy.plots.points import Variable
 from classipy.rcompat.fold_draws import plain_folds
 
 _FEWEST_ROWS_FOR_AUC = 10
-
-
-@dataclass(frozen=True, eq=False)
-class CvRule(PathRule):
-    curve: CvCurve
 
 
 @dataclass(frozen=True)
@@ -68,12 +51,14 @@ class CvGlmnet(Penalised[CvRule]):
             )
 
     def train(self, rows: TrainingSet) -> CvRule:
-        sample = rows.sample
-        fold_ids = self._fold_ids(rows)
-        measure = self._measure(sample, fold_ids.max())
-        path = self.path(sample)
-        curve = cv_curve(rows, fold_ids, measure, path, partial(self.path, only_to_score=True))
-        return CvRule(path, curve.simplest, curve)
+        fold_ids, measure = self._fold_ids(rows), self.type_measure
+        if measure == "auc" and len(fold_ids) < _FEWEST_ROWS_FOR_AUC * fold_ids.max():
+            warn(
+                f'type_measure="auc" needs {_FEWEST_ROWS_FOR_AUC} rows a fold, so the deviance '
+                "was used. Ask for fewer folds."
+            )
+            measure = "deviance"
+        return cross_validate(self, rows, fold_ids, measure)
 
     def _fold_ids(self, rows: TrainingSet) -> Ints:
         sample = rows.sample
@@ -91,15 +76,6 @@ class CvGlmnet(Penalised[CvRule]):
                 "when that fold is held out. Give other folds or another seed, or use glmnet."
             )
         return ids
-
-    def _measure(self, sample: Sample, n_folds: int) -> str:
-        if self.type_measure == "auc" and len(sample) < _FEWEST_ROWS_FOR_AUC * n_folds:
-            warn(
-                f'type_measure="auc" needs {_FEWEST_ROWS_FOR_AUC} rows a fold, so the deviance '
-                "was used. Ask for fewer folds."
-            )
-            return "deviance"
-        return self.type_measure
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         data = rows.in_memory()
@@ -130,24 +106,18 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     """The result of `cv_glmnet`."""
 
     def _figures(self) -> dict[str, Figure]:
-        path = partial(figures.coefficient_paths, self._model, self._rows, self._chosen)
-        own: dict[str, Figure] = {"cv": self._draw_cv, "path": path}
-        return own | super()._figures()
+        return {"cv": self._draw_cv, **super()._figures()}
 
-    @property
     def _chosen(self) -> dict[str, float]:
         return {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
 
     def _draw_cv(self, ax: Axes | None, legend: bool = True) -> Axes:
-        x, found, panel = (
-            figures.log_lambdas(self._rule.path.lambdas),
-            self._rule.curve,
-            Panel.on(ax),
-        )
+        found, panel = self._rule, Panel.on(ax)
+        x = log_lambdas(found.path.lambdas)
         curve = Curve(Style("mean \u00b1 1 SE", 0), x, found.mean[: len(x)], found.error[: len(x)])
         draw_curves(panel, Variable("log(lambda)", x), [curve], self.name, "")
         count_along_top(panel, x, self.nzero.to_numpy(), "Coefficients that are not zero")
-        figures.mark_lambdas(panel, self._chosen)
+        mark_lambdas(panel, self._chosen())
         return panel.finish(legend=legend)
 
     @property
@@ -157,28 +127,25 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
         def as_glmnet(method: CvGlmnet) -> Glmnet:
             return Glmnet(**{field.name: getattr(method, field.name) for field in fields(Glmnet)})
 
-        model, path = self._model, self._rule.path
+        model: Model[Any, Any] = self._model
         call = ModelCall(as_glmnet(model.call.method), model.call.options)
-        rule, method = PathRule(path, len(path.lambdas) - 1), as_glmnet(model.method)
-        return GlmnetFit(
-            Model(call, model.design, method, rule, self.nobs, model.n_dropped), self._rows
-        )
+        rule, method = PathRule(self._rule.path, len(self.lambda_) - 1), as_glmnet(model.method)
+        return GlmnetFit(replace(model, call=call, method=method, rule=rule), self._rows)
 
     @property
     def lambda_min(self) -> float:
         """The lambda with the best cross-validated measure."""
-        return float(self._rule.path.lambdas[self._rule.curve.best])
+        return float(self._rule.path.lambdas[self._rule.best])
 
     @property
     def lambda_1se(self) -> float:
         """The largest lambda whose measure is within one standard error of the best."""
-        return float(self._rule.path.lambdas[self._rule.curve.simplest])
+        return float(self._rule.path.lambdas[self._rule.step])
 
     @property
     def index(self) -> pd.Series:
         """The steps of `lambda_min` and `lambda_1se`, counted from 1 as in the printout."""
-        curve = self._rule.curve
-        return pd.Series([curve.best + 1, curve.simplest + 1], ["min", "1se"], name="Index")
+        return pd.Series([self._rule.best + 1, self._rule.step + 1], ["min", "1se"], name="Index")
 
     @property
     def coef(self) -> pd.Series | Table:
@@ -188,12 +155,12 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     @property
     def cvm(self) -> pd.Series:
         """The mean cross-validated measure at each lambda."""
-        return pd.Series(self._rule.curve.mean, name="cvm", copy=True)
+        return pd.Series(self._rule.mean, name="cvm", copy=True)
 
     @property
     def cvsd(self) -> pd.Series:
         """The standard error of `cvm`."""
-        return pd.Series(self._rule.curve.error, name="cvsd", copy=True)
+        return pd.Series(self._rule.error, name="cvsd", copy=True)
 
     @property
     def cvup(self) -> pd.Series:
@@ -215,32 +182,27 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     def name(self) -> str:
         """The measure's name."""
         family = "Binomial" if len(self._labels) == 2 else "Multinomial"
-        return MEASURES[self._rule.curve.measure].name.replace("Deviance", f"{family} Deviance")
+        return MEASURES[self._rule.measure].name.replace("Deviance", f"{family} Deviance")
 
     @property
     def fold_ids(self) -> pd.Series:
         """The fold that held out each row."""
-        return pd.Series(self._rule.curve.fold_ids, self._data.index, name="fold", copy=True)
+        return pd.Series(self._rule.fold_ids, self._data.index, name="fold", copy=True)
 
     def _named_step(self, name: str) -> int:
         name = name.replace("lambda.", "lambda_")
         check_choice("s, if not a number,", name, ("lambda_1se", "lambda_min"))
-        return self._rule.curve.best if name == "lambda_min" else self._rule.curve.simplest
+        return self._rule.best if name == "lambda_min" else self._rule.step
 
     def _choice_table(self) -> list[Block]:
-        columns = {
-            "Lambda": self.lambda_,
-            "Index": self.lambda_.index + 1,
-            "Measure": self.cvm,
-            "SE": self.cvsd,
-            "Nonzero": self.nzero,
-        }
-        chosen = pd.DataFrame(columns).iloc[self.index - 1].set_axis(self.index.index)
+        names = ["Lambda", "Index", "Measure", "SE", "Nonzero"]
+        columns = [self.lambda_, pd.Series(self.lambda_.index + 1), self.cvm, self.cvsd, self.nzero]
+        by_step = pd.concat(columns, axis=1, keys=names)
+        chosen = by_step.iloc[self.index - 1].set_axis(self.index.index)
         return [f"Measure: {self.name} ", "", anova_table(chosen, [], digits=4)]
 
     def _choice_lines(self) -> list[Block]:
-        note = "Without s=, results are at lambda_1se."
-        return [*self._choice_table(), "", note]
+        return [*self._choice_table(), "", "Without s=, results are at lambda_1se."]
 
     def _blocks(self) -> Sequence[Block]:
         return [*self._call_lines(), *self._choice_table()]
@@ -253,7 +215,7 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row."""
-        return pd.DataFrame([self._chosen | {"nobs": self.nobs}])
+        return pd.DataFrame([self._chosen() | {"nobs": self.nobs}])
 
 
 @documented(**PATH_HELP)
@@ -296,8 +258,5 @@ def cv_glmnet(
     """
     path_settings = alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor
     method = CvGlmnet(*path_settings, folds, seed, type_measure)
-    return CvGlmnetFit(
-        *fit_model(
-            method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
-        )
-    )
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    return CvGlmnetFit(*fit_model(method, formula, data, **options))

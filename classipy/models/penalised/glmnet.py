@@ -3,31 +3,21 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import (
-    Data,
-    Label,
-    NaAction,
-    Subset,
-    Weights,
-    documented,
-)
+from classipy.arguments import Data, Label, NaAction, Subset, Weights, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, anova_table, format_number, round_decimals, signif
 from classipy.errors import ClassipyError
 from classipy.fit.model import fit_model
-from classipy.models.penalised import figures
 from classipy.models.penalised.path_fit import PenalisedFit
 from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
-from classipy.plots.kinds import Figure
 
 
 class _ManyLambdas(ClassipyError, AttributeError):
@@ -40,8 +30,7 @@ class Glmnet(Penalised[PathRule]):
     title = "Penalised Logistic Regression"
 
     def train(self, training: TrainingSet) -> PathRule:
-        sample = training.sample
-        path = self.path(sample)
+        path = self.path(training.sample)
         return PathRule(path, len(path.lambdas) - 1)
 
     @classmethod
@@ -64,11 +53,6 @@ class Glmnet(Penalised[PathRule]):
 
 class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
     """The result of `glmnet`."""
-
-    def _figures(self) -> dict[str, Figure]:
-        return {
-            "path": partial(figures.coefficient_paths, self._model, self._rows, {})
-        } | super()._figures()
 
     @property
     def coef(self) -> pd.Series | Table:
@@ -108,19 +92,12 @@ class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
 
     def _choice_lines(self) -> list[Block]:
         lambdas = self._rule.path.lambdas
-        if len(lambdas) == 1:
-            return []
-        return [
-            f"Without s=, results are at the smallest lambda, {format_number(lambdas[-1], 4)}; "
-            "cv_glmnet chooses one."
-        ]
+        note = f"Without s=, results are at the smallest lambda, {format_number(lambdas[-1], 4)}"
+        return [f"{note}; cv_glmnet chooses one."] if len(lambdas) > 1 else []
 
     def _blocks(self) -> Sequence[Block]:
-        columns = {
-            "Df": self.df.to_numpy(),
-            "%Dev": round_decimals(100 * self.dev_ratio, 2),
-            "Lambda": signif(self.lambda_, 4),
-        }
+        explained = round_decimals(100 * self.dev_ratio, 2)
+        columns = {"Df": self.df.to_numpy(), "%Dev": explained, "Lambda": signif(self.lambda_, 4)}
         table = anova_table(pd.DataFrame(columns, self.lambda_.index + 1), [])
         note = self._choice_lines()
         return [*self._call_lines(), table, *(["", *note] if note else [])]
@@ -186,8 +163,5 @@ def glmnet(
     [3, 6, 10]
     """
     method = Glmnet(alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor)
-    return GlmnetFit(
-        *fit_model(
-            method, formula, data, weights=weights, subset=subset, na_action=na_action, ref=ref
-        )
-    )
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    return GlmnetFit(*fit_model(method, formula, data, **options))

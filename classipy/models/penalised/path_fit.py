@@ -1,7 +1,7 @@
 """What `glmnet` and `cv_glmnet` fits share: a path, and results at any lambda."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,16 +9,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Data, PredictionType, documented
+from classipy.arguments import Axes, Data, Label, PredictionType, documented
 from classipy.display import Block, Report, Table, format_number, matrix_table
 from classipy.errors import ClassipyError
 from classipy.fit.classifier import Classifier, training_blocks
-from classipy.models.penalised.penalty import PathRule, Penalised, check_lambdas
-from classipy.numerics.arrays import Floats
+from classipy.fit.figures.groups import styles_of
+from classipy.models.penalised.penalty import PathRule, Penalised, RuleT, check_lambdas
+from classipy.models.penalised.solvers.path import Path
+from classipy.numerics.arrays import Floats, Ints
+from classipy.plots.curves import count_along_top, draw_paths, mark_settings
+from classipy.plots.kinds import Figure
+from classipy.plots.palette import Style
+from classipy.plots.panel import Panel
 
 MethodT = TypeVar("MethodT", bound=Penalised[Any])
-RuleT = TypeVar("RuleT", bound=PathRule)
 
+_MOST_NAMED = 15
 _MOST_SUMMARISED = 50
 _S_HELP = """A lambda, which need not lie on the path; or, after `cv_glmnet`, "lambda_min" or
 "lambda_1se". None takes `glmnet`'s smallest lambda, and `cv_glmnet`'s `lambda_1se`."""
@@ -26,6 +32,17 @@ _S_HELP = """A lambda, which need not lie on the path; or, after `cv_glmnet`, "l
 
 def _with_dots(frame: pd.DataFrame) -> Table:
     return matrix_table(frame, zero=".")
+
+
+def log_lambdas(lambdas: Floats) -> Floats:
+    """The positive lambdas' logs. They come first, since lambdas fall."""
+    if not lambdas.any():
+        raise ClassipyError("A lambda of 0 has no place on a log scale. Fit again without lambda_.")
+    return np.log(lambdas[lambdas > 0])
+
+
+def mark_lambdas(panel: Panel, chosen: Mapping[str, float]) -> None:
+    mark_settings(panel, {name: np.log(value) for name, value in chosen.items() if value})
 
 
 class SparseCoefficients(pd.Series):  # type: ignore[misc]
@@ -90,29 +107,23 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
                 f"s must be one lambda here, but it has {len(lambdas):,} values. Call this once "
                 "for each; only coef_at takes several."
             )
-        on_path = np.flatnonzero(path.lambdas == lambdas[0])
-        if on_path.size:
-            return PathRule(path, int(on_path[0]))
+        if lambdas[0] in path.lambdas:
+            return PathRule(path, path.lambdas.tolist().index(lambdas[0]))
         return PathRule(self._method.path(self._data.sample, lambdas), 0)
 
-    def _by_lambda(self, rules: Sequence[PathRule]) -> Table:
+    def _by_lambda(self, path: Path, steps: Ints) -> Table:
         terms = self._terms
         if len(self._labels) > 2:
-            codes = np.divmod(np.arange(len(self._labels) * len(terms)), len(terms))
-            terms = pd.MultiIndex.from_arrays(
-                [self._labels.take(codes[0]), terms.take(codes[1])], names=["class", "term"]
-            )
-        values = np.empty((len(rules), len(terms)))
-        for row, rule in zip(values, rules, strict=True):
-            row[:] = self._coefficients(rule).ravel()
-        lambdas = pd.Index([rule.path.lambdas[rule.step] for rule in rules], name="lambda")
+            terms = pd.MultiIndex.from_product([self._labels, terms], names=["class", "term"])
+        each = (self._coefficients(PathRule(path, step)).ravel() for step in steps)
+        values = np.fromiter(each, (float, (len(terms),)), len(steps))
+        lambdas = pd.Index(path.lambdas[steps], name="lambda")
         return _with_dots(pd.DataFrame(values.T, terms, lambdas, copy=False))
 
     @property
     def coef_path(self) -> Table:
         """Terms by lambdas. With more than two classes, `.loc[label]` picks a class's terms."""
-        path = self._rule.path
-        return self._by_lambda([PathRule(path, step) for step in range(len(path.lambdas))])
+        return self._by_lambda(self._rule.path, np.arange(len(self.lambda_)))
 
     @documented(s=_S_HELP)
     def coef_at(self, s: ArrayLike | None) -> pd.Series | Table:
@@ -133,10 +144,8 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
             if isinstance(s, list | tuple):
                 on_path = self._rule.path.lambdas
                 s = [on_path[self._named_step(one)] if isinstance(one, str) else one for one in s]
-            lambdas = check_lambdas("s", s)
-            falling, places = np.unique(-lambdas, return_inverse=True)
-            path = self._method.path(self._data.sample, -falling)
-            return self._by_lambda([PathRule(path, step) for step in places])
+            falling, steps = np.unique(-check_lambdas("s", s), return_inverse=True)
+            return self._by_lambda(self._method.path(self._data.sample, -falling), steps)
         rule = self._rule_at(s)
         values = self._coefficients(rule)
         if len(values) > 1:
@@ -162,6 +171,46 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         at_s = self.__class__(replace(self._model, rule=self._rule_at(s)), self._rows)
         predict: Callable[..., Any] = Classifier.predict
         return predict(at_s, newdata, type, threshold)
+
+    def _chosen(self) -> dict[str, float]:
+        """The lambdas that were chosen, by name."""
+        return {}
+
+    def _figures(self) -> dict[str, Figure]:
+        return {"path": self._draw_path, **super()._figures()}
+
+    def _draw_path(
+        self,
+        ax: Axes | None,
+        class_: Label | None = None,
+        standardize: bool = False,
+        legend: bool = True,
+    ) -> Axes:
+        path = self._rule.path
+        x, names, data = log_lambdas(path.lambdas), self._names, self._rows.in_memory()
+        paths = np.stack([path.coefficients(step)[:, 1:] for step in range(len(x))], axis=2)
+        equations, spreads = len(paths), data.sample.x.std(axis=0)
+        code = 1 if class_ is None else data.classes.code(class_)
+        name = "Coefficient per SD" if standardize else "Coefficient"
+        styles: list[Style | None]
+        if equations > 1 and class_ is None:
+            owners, terms = np.nonzero(paths.any(axis=2))
+            by_class, legend_title = styles_of(data.design, data), data.design.response_name
+            paths, styles = paths[owners, terms], [by_class[k] for k in owners]
+            note = "A line for each class and term. Give class_= to name one class's terms."
+        else:
+            paths = paths[code] if equations > 1 else paths[0] * (1 if code else -1)
+            terms = np.flatnonzero(paths.any(axis=1))
+            paths, styles, legend_title, note = paths[terms], [None] * len(terms), None, ""
+            largest = np.argsort(-np.abs(paths).max(axis=1) * spreads[terms], kind="stable")
+            for slot, j in enumerate(largest[: _MOST_NAMED if len(terms) <= _MOST_NAMED else 10]):
+                styles[j] = Style(names[terms[j]], slot)
+            name += f" for {data.design.response_name} = {data.classes.names[code]}"
+        panel = Panel.on(ax)
+        draw_paths(panel, x, paths * (spreads[terms, None] if standardize else 1), styles, name)
+        count_along_top(panel, x, path.nonzero()[0], "Predictors used")
+        mark_lambdas(panel, self._chosen())
+        return panel.finish([note], legend_title, legend)
 
     def _call_lines(self) -> list[Block]:
         return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]
@@ -194,18 +243,17 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         columns = ["Estimate"] if len(values) == 1 else self._labels
         penalty = {0.0: "ridge", 1.0: "lasso"}.get(self.alpha, "elastic net")
         explained = max(1 - path.deviance[rule.step] / path.null_deviance, 0)
-        return Report(
-            [
-                *self._header(),
-                *(self._choice_lines() if s is None else []),
-                f"Penalty: {penalty} (alpha = {format_number(self.alpha)}) at lambda = "
-                f"{format_number(path.lambdas[rule.step], 4)}",
-                f"Predictors used: {len(kept):,} of {len(self._names):,}",
-                f"Deviance explained: {100 * explained:.2f}%",
-                "",
-                heading,
-                _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
-                "",
-                *training_blocks(self.predict(s=s), "the"),
-            ]
-        )
+        blocks: list[Block] = [
+            *self._header(),
+            *(self._choice_lines() if s is None else []),
+            f"Penalty: {penalty} (alpha = {format_number(self.alpha)}) at lambda = "
+            f"{format_number(path.lambdas[rule.step], 4)}",
+            f"Predictors used: {len(kept):,} of {len(self._names):,}",
+            f"Deviance explained: {100 * explained:.2f}%",
+            "",
+            heading,
+            _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
+            "",
+            *training_blocks(self.predict(s=s), "the"),
+        ]
+        return Report(blocks)

@@ -20,7 +20,7 @@ from classipy.errors import (
 from classipy.fit.method import ClassMethod
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.penalised.solvers.path import LambdaGrid, Path, Penalty, fit_path
+from classipy.models.penalised.solvers.path import Path, Penalty, fit_path
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample
 from classipy.numerics.scoring import Affine
@@ -150,10 +150,9 @@ class Penalised(ClassMethod[RuleT]):
         check_flag("standardize", self.standardize)
 
     def penalty(self, layout: Layout) -> Penalty:
-        factors = self.penalty_factor
-        if factors is not None:
-            factors = factors.for_columns(layout.names)
-        return Penalty(float(self.alpha), bool(self.standardize), factors)
+        factors = self.penalty_factor and self.penalty_factor.for_columns(layout.names)
+        grid = int(self.nlambda), self.lambda_min_ratio
+        return Penalty(float(self.alpha), bool(self.standardize), factors, *grid)
 
     def path(
         self, sample: Sample, lambdas: Floats | None = None, only_to_score: bool = False
@@ -168,10 +167,7 @@ class Penalised(ClassMethod[RuleT]):
                 f"A path of {count:,} lambdas with {each:,} coefficients at each passes the limit "
                 f"of {MAX_COEFFICIENTS:,} in all. Ask for fewer lambdas."
             )
-        grid = LambdaGrid(int(self.nlambda), self.lambda_min_ratio)
-        return fit_path(
-            sample, self.penalty(sample.layout), grid if lambdas is None else lambdas, only_to_score
-        )
+        return fit_path(sample, self.penalty(sample.layout), lambdas, only_to_score)
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         names = design.layout.names

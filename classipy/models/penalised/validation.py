@@ -1,6 +1,5 @@
 """The cross-validated error along a path, as `cv.glmnet` measures it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,14 +10,12 @@ from classipy.assessment.fold_loop import FoldLog, over_folds
 from classipy.assessment.folds import Fold, TrainingSet, resamples_of
 from classipy.assessment.metrics import Metric, row_mean, true_class_probability
 from classipy.errors import ClassipyError, warn
+from classipy.models.penalised.penalty import PathRule, Penalised
 from classipy.models.penalised.solvers.path import Path
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import row_blocks, single_threaded_blas
-from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import softmax
 
-# As in R, one confident mistake cannot swamp the deviance.
-_PROBABILITY_LIMITS = 1e-5, 1 - 1e-5
 # Under this many rows a fold, the standard error comes from the rows, not from the folds' means.
 _FEWEST_GROUPED = 3
 # Below this the steps are mostly Python, and threads would only queue for the interpreter.
@@ -26,11 +23,14 @@ _THREADED_CELLS = 1_000_000
 # Each running fold holds a few copies of its rows, so folds of a larger design take turns.
 _LARGEST_THREADED = 2**22
 
+
+def _deviance(posterior: Floats, truth: Ints) -> Floats:
+    # As in R, one confident mistake cannot swamp the deviance.
+    return -2 * np.log(true_class_probability(posterior, truth).clip(1e-5, 1 - 1e-5))
+
+
 MEASURES = {
-    "deviance": row_mean(
-        "Deviance",
-        lambda p, y: -2 * np.log(true_class_probability(p, y).clip(*_PROBABILITY_LIMITS)),
-    ),
+    "deviance": row_mean("Deviance", _deviance),
     "class": metrics.ERROR,
     "auc": metrics.AUC,
     "mse": row_mean("Mean-Squared Error", metrics.squared_error),
@@ -39,47 +39,38 @@ MEASURES = {
 
 
 @dataclass(frozen=True, eq=False)
-class CvCurve:
-    """A measure's mean and its standard error at each lambda."""
+class CvRule(PathRule):
+    """A path with a measure's mean and standard error at each lambda.
 
+    Its step is the first that is within one standard error of the best.
+    """
+
+    best: int
     measure: str
     fold_ids: Ints
     mean: Floats
     error: Floats
 
-    @property
-    def best(self) -> int:
-        """The first step with the best measure."""
-        return MEASURES[self.measure].first_best(self.mean)
 
-    @property
-    def simplest(self) -> int:
-        """The first step within one standard error of the best."""
-        return MEASURES[self.measure].first_best(self.mean, self.error[self.best])
-
-
-def cv_curve(
-    rows: TrainingSet,
-    fold_ids: Ints,
-    measure: str,
-    whole: Path,
-    fit: Callable[[Sample, Floats], Path],
-) -> CvCurve:
+def cross_validate(
+    method: Penalised[CvRule], rows: TrainingSet, fold_ids: Ints, measure: str
+) -> CvRule:
     """Solve each fold at the whole path's lambdas, and measure it on its held-out rows."""
+    whole, metric = method.path(rows.sample), MEASURES[measure]
     by_row = len(fold_ids) < _FEWEST_GROUPED * fold_ids.max()
 
     def work(fold: Fold, _: FoldLog) -> list[tuple[Floats, float]]:
-        return _measured(fit(fold.train.sample, whole.lambdas), fold, MEASURES[measure], by_row)
+        path = method.path(fold.train.sample, whole.lambdas, only_to_score=True)
+        return _measured(path, fold, metric, by_row)
 
     # Unless terms learn from the rows, every column is kept. One that is constant in training
     # gets no coefficient, so a level that only the held-out rows have is scored, as in R.
     cut = partial(rows.fold, same_columns=not rows.whole.relearns)
     threaded = len(fold_ids) * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
     threaded &= len(fold_ids) * rows.sample.width <= _LARGEST_THREADED
+    resamples = resamples_of(fold_ids)
     with single_threaded_blas():
-        folds, logs = over_folds(
-            cut, resamples_of(fold_ids), work, "choosing lambda", threaded=threaded
-        )
+        folds, logs = over_folds(cut, resamples, work, "choosing lambda", threaded=threaded)
     if failures := [failure for log in logs for failure in log.failures]:
         raise ClassipyError(failures[0])
     groups = [group for fold in folds for group in fold or ()]
@@ -95,8 +86,9 @@ def cv_curve(
         )
     values, weights = map(np.array, zip(*groups, strict=True))
     mean = np.average(values, 0, weights)
-    variance = np.average((values - mean) ** 2, 0, weights)
-    return CvCurve(measure, fold_ids, mean, np.sqrt(variance / (len(groups) - 1)))
+    error = np.sqrt(np.average((values - mean) ** 2, 0, weights) / (len(groups) - 1))
+    best = metric.first_best(mean)
+    return CvRule(whole, metric.first_best(mean, error[best]), best, measure, fold_ids, mean, error)
 
 
 def _measured(path: Path, fold: Fold, metric: Metric, by_row: bool) -> list[tuple[Floats, float]]:

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import classipy as cp
-from classipy.models.penalised.solvers import forecast, hessian, inverse, loss, newton, path, walk
+from classipy.models.penalised.solvers import hessian, inverse, loss, newton, path, walk
 from tests.models.penalised.test_glmnet import drawn, framed
 from tests.support import assert_close
 
@@ -47,7 +47,7 @@ def spy(monkeypatch, owner, name, shows_use):
 SHORTCUTS = {
     "float32": (loss.Loss, "at", lambda result, *_: result.rounding > 0),
     "forecast": (
-        forecast.History,
+        walk.History,
         "forecast",
         lambda result, history, *_: (result != history.coefs[0]).any(),
     ),
@@ -112,7 +112,7 @@ def test_a_shortcut_gives_the_plain_solution(
 
 def test_a_lasso_too_large_for_one_hessian_is_solved_by_class(monkeypatch):
     x, y = drawn(1, 400, 60, 15)
-    monkeypatch.setattr(inverse, "_LARGEST_JOINT_CELLS", 0)
+    monkeypatch.setattr(hessian, "_LARGEST_JOINT_CELLS", 0)
     calls = spy(monkeypatch, *SHORTCUTS["by class"])
     fit = cp.glmnet("y ~ .", framed(x, y), lambda_=0.002)
     assert calls

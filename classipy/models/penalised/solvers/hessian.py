@@ -6,12 +6,12 @@ members, one a row, by their inverse Hessian. Its `extend` adds members or raise
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import blas, lapack
 
+from classipy.models.penalised.solvers.problem import Problem
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 
@@ -20,10 +20,9 @@ from classipy.numerics.blocks import in_threads, row_blocks
 _DAMPING = 1e-9
 # float32 is accurate enough while every pivot keeps this share of its diagonal.
 _FLOAT32_PIVOT = 1e-3
-_ROUTINES: dict[str, tuple[Any, Any, Any]] = {
-    "d": (lapack.dpotrf, blas.dtrsv, blas.dtrsm),
-    "f": (lapack.spotrf, blas.strsv, blas.strsm),
-}
+# Costs are rough counts of multiply-adds, with this allowance for the overhead of numpy's calls.
+_OVERHEAD = 1e6
+_LARGEST_JOINT_CELLS = 5000**2
 
 
 @dataclass(eq=False)
@@ -94,14 +93,15 @@ class Hessian:
 
 def cholesky(matrix: Floats) -> Floats:
     """Factor in place. Only the result's lower triangle has a meaning."""
-    lower, failed = _ROUTINES[matrix.dtype.char][0](matrix.T, lower=1, clean=0, overwrite_a=1)
+    potrf = lapack.get_lapack_funcs("potrf", dtype=matrix.dtype)
+    lower, failed = potrf(matrix.T, lower=1, clean=0, overwrite_a=1)
     if failed:
         raise LinAlgError
     return lower
 
 
 def _solve(lower: Floats, vectors: Floats) -> Floats:
-    _, trsv, trsm = _ROUTINES[lower.dtype.char]
+    trsv, trsm = blas.get_blas_funcs(("trsv", "trsm"), dtype=lower.dtype)
     if len(vectors) == 1:  # trsm is slow for one vector
         half = trsv(lower, vectors[0], lower=1)
         return trsv(lower, half, lower=1, trans=1, overwrite_x=1)[None]
@@ -139,7 +139,7 @@ class Cholesky:
             complete = np.bincount(members // width)[ids // width] == width
             flat = np.flatnonzero(complete & (self._hessian.ridge[ids] == 0))
             border[size + flat, flat] *= 1 + 2 * _FLOAT32_PIVOT
-        side = _ROUTINES[dtype.char][2](1.0, self._lower, border[:size], lower=1)
+        side = blas.get_blas_funcs("trsm", dtype=dtype)(1.0, self._lower, border[:size], lower=1)
         corner = border[size:] - side.T @ side
         corner = self._penalise_and_factor(corner, ids, border[size:].diagonal())
         lower = np.empty((len(members), len(members)), dtype, order="F")
@@ -230,3 +230,32 @@ class ByClass:
 
 
 Decomposition = Cholesky | Woodbury | ByClass
+
+
+def cheapest(
+    problem: Problem, n_active: int, steps_by_class: int
+) -> tuple[type[Decomposition], float]:
+    """How to decompose the Hessian, and what that costs as a number of Newton steps.
+
+    `steps_by_class` is the most steps that any lambda has so far taken with `ByClass`.
+    """
+    (n_columns, n_rows), width = problem.xt.shape, problem.likelihood.width
+    has_ridge = problem.ridge.any()
+
+    def cholesky_cost(size: int) -> float:
+        return _OVERHEAD + n_rows * size * (100 + size / 2) + size**3 / 4
+
+    step = 2 * _OVERHEAD + n_rows * (n_columns * (8 + 2 * width) + 150 * width)
+    step += 4 * n_active * min(n_active / width, 4 * n_rows)
+    woodbury = n_rows * n_active * (100 + n_rows / 2)
+    woodbury += width * (_OVERHEAD + n_rows**2 * (100 + n_rows * (0.25 if width == 1 else 1)))
+    by_class = width * cholesky_cost(n_active // width)
+    way: type[Decomposition] = Cholesky
+    cost, cells = cholesky_cost(n_active), n_active**2
+    if has_ridge and woodbury < cost:
+        way, cost, cells = Woodbury, woodbury, 2 * width * n_rows**2
+    # A ridge weakens the links between classes, so leaving them out costs fewer extra steps.
+    affordable = max(10 if has_ridge else 200, 5 * (steps_by_class - 8)) * step
+    if (cells > _LARGEST_JOINT_CELLS or cost > affordable) and cost > 3 * by_class:
+        way, cost = ByClass, by_class
+    return way, cost / step

@@ -4,49 +4,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import lapack
 
-from classipy.models.penalised.solvers.hessian import (
-    ByClass,
-    Cholesky,
-    Decomposition,
-    Hessian,
-    Woodbury,
-    cholesky,
-)
-from classipy.models.penalised.solvers.problem import Problem
+from classipy.models.penalised.solvers.hessian import ByClass, Decomposition, Hessian, cholesky
 from classipy.numerics.arrays import Bools, Floats, Ints
-
-# Costs are rough counts of multiply-adds, with this allowance for the overhead of numpy's calls.
-_OVERHEAD = 1e6
-_LARGEST_JOINT_CELLS = 5000**2
-
-
-def cheapest(
-    problem: Problem, n_active: int, steps_by_class: int
-) -> tuple[type[Decomposition], float]:
-    """How to decompose the Hessian, and what that costs as a number of Newton steps.
-
-    `steps_by_class` is the most steps that any lambda has so far taken with `ByClass`.
-    """
-    (n_columns, n_rows), width = problem.xt.shape, problem.likelihood.width
-    has_ridge = problem.ridge.any()
-
-    def cholesky_cost(size: int) -> float:
-        return _OVERHEAD + n_rows * size * (100 + size / 2) + size**3 / 4
-
-    step = 2 * _OVERHEAD + n_rows * (n_columns * (8 + 2 * width) + 150 * width)
-    step += 4 * n_active * min(n_active / width, 4 * n_rows)
-    woodbury = n_rows * n_active * (100 + n_rows / 2)
-    woodbury += width * (_OVERHEAD + n_rows**2 * (100 + n_rows * (0.25 if width == 1 else 1)))
-    by_class = width * cholesky_cost(n_active // width)
-    way: type[Decomposition] = Cholesky
-    cost, cells = cholesky_cost(n_active), n_active**2
-    if has_ridge and woodbury < cost:
-        way, cost, cells = Woodbury, woodbury, 2 * width * n_rows**2
-    # A ridge weakens the links between classes, so leaving them out costs fewer extra steps.
-    affordable = max(10 if has_ridge else 200, 5 * (steps_by_class - 8)) * step
-    if (cells > _LARGEST_JOINT_CELLS or cost > affordable) and cost > 3 * by_class:
-        way, cost = ByClass, by_class
-    return way, cost / step
 
 
 class InverseHessian:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from classipy.models.penalised.solvers.hessian import Hessian, Woodbury
-from classipy.models.penalised.solvers.inverse import InverseHessian, cheapest
+from classipy.models.penalised.solvers.hessian import Hessian, Woodbury, cheapest
+from classipy.models.penalised.solvers.inverse import InverseHessian
 from classipy.models.penalised.solvers.loss import Evaluation, Loss
 from classipy.models.penalised.solvers.problem import Problem
 from classipy.numerics.arrays import Floats
@@ -64,7 +64,7 @@ class Solver:
         self._pinned = self._always_active & (self._unit_ridge == 0)
         self._pinned.reshape(-1, self._width)[:, 1:] = False
         self._is_multinomial_lasso = self._width > 1 and not problem.ridge.any()
-        self._loss = Loss(problem)
+        self._loss = Loss(problem.xt, problem.likelihood)
         self._inverse: InverseHessian | None = None
 
     def solve(
@@ -84,9 +84,8 @@ class Solver:
         self._lasso, self._ridge = lambda_ * self._unit_lasso, lambda_ * self._unit_ridge
         self._tolerance = tolerance
         here = self._evaluate(start)
-        if fallback and self._objective(here.coef, here.loss) > 1.000001 * self._objective(
-            *fallback
-        ):
+        objective = self._objective(here.coef, here.loss)
+        if fallback and objective > 1.000001 * self._objective(*fallback):
             here = self._evaluate(fallback[0])
         self._move_to(here)
         self._activate_nonzero()

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, SeparationWarning, listing, warn
-from classipy.models.penalised.solvers.likelihood import ManyClassLoss, TwoClassLoss
-from classipy.models.penalised.solvers.problem import Problem, Scaling, standardise
-from classipy.models.penalised.solvers.ridge import reduce_ridge
+from classipy.models.penalised.solvers.loss import ManyClassLoss, TwoClassLoss
+from classipy.models.penalised.solvers.problem import Problem, Scaling, reduce_ridge, standardise
 from classipy.models.penalised.solvers.walk import TIGHT, Point, at_infinity, null_gradient, walk
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
@@ -30,18 +29,13 @@ _LARGEST_DEV_RATIO = 0.999
 
 @dataclass(frozen=True)
 class Penalty:
-    alpha: float = 1.0
-    standardize: bool = True
-    factors: tuple[float, ...] | None = None
+    alpha: float
+    standardize: bool
+    factors: tuple[float, ...] | None
     """One for each column. Infinity leaves a column out."""
-
-
-@dataclass(frozen=True)
-class LambdaGrid:
-    """Lambdas that fall evenly in logs from the first at which every coefficient is zero."""
-
-    count: int = 100
-    min_ratio: float | None = None
+    n_lambdas: int
+    """Of the grid, which falls evenly in logs from the first lambda that zeroes every slope."""
+    min_ratio: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +75,8 @@ class Path:
         if self.basis is None:
             used = self.loadings != 0
             return used.any(axis=1).sum(axis=1), used.sum(axis=2)
-        return np.full(len(self.lambdas), len(self.used)), np.full(
-            self.at_centre.shape, len(self.used)
-        )
+        counts = np.full(self.at_centre.shape, len(self.used))
+        return counts[:, 0], counts
 
     def log_posteriors(self, x: Floats) -> Floats:
         """Rows by lambdas by classes, up to a constant in each row at each lambda."""
@@ -92,70 +85,56 @@ class Path:
             z = self.basis @ z
         n_lambdas, width = self.at_centre.shape
         eta = self.loadings.reshape(n_lambdas * width, len(z)) @ z
-        eta = eta.reshape(n_lambdas, width, len(x)) + self.at_centre[:, :, None]
-        by_class = (
-            eta.swapaxes(0, 1) if width > 1 else np.stack([np.zeros_like(eta[:, 0]), eta[:, 0]])
-        )
-        return by_class.T
+        eta = (eta.reshape(n_lambdas, width, len(x)) + self.at_centre[:, :, None]).swapaxes(0, 1)
+        return (eta if width > 1 else np.concatenate([np.zeros_like(eta), eta])).T
 
 
-def fit_path(
-    sample: Sample, penalty: Penalty, lambdas: Floats | LambdaGrid, only_to_score: bool = False
-) -> Path:
-    """Solve at given falling lambdas, or along a grid until the fit stops improving."""
-    total = len(sample) if sample.weights is None else sample.weights.sum()
-    weights = (np.ones(len(sample)) if sample.weights is None else sample.weights) / total
+def fit_path(sample: Sample, penalty: Penalty, given: Floats | None, only_to_score: bool) -> Path:
+    """Solve at given falling lambdas, or along the grid until the fit stops improving."""
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    total, reaches_zero = weights.sum(), given is not None and given[-1] == 0
     with single_threaded_blas():
-        problem, scaling, sizes = _set_up(sample, weights, penalty, lambdas)
+        problem, scaling, sizes = _set_up(sample, weights / total, penalty, reaches_zero)
         start, gradient = at_infinity(problem)
         if not (start.converged or only_to_score):
-            raise _separated(sample, start)
+            names = [sample.layout.names[j - 1] for j in start.columns[1:]]
+            raise ClassipyError(
+                f"The predictors with a penalty_factor of 0 ({listing(names)}) separate the "
+                "classes, so their estimates are infinite at every lambda. Give them a small "
+                "positive factor."
+            )
         # A fold may separate where all the rows do not. It can still score rows, as in R.
         start = start._replace(converged=True)
-        grid = isinstance(lambdas, LambdaGrid)
-        if isinstance(lambdas, LambdaGrid):
-            # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
-            steepest = gradient if penalty.alpha else null_gradient(problem)
-            lambdas = _grid_lambdas(lambdas, sample, steepest, sizes, penalty)
+        null_loss = _null_loss(sample, weights / total)
+        # No lambda zeroes a ridge fit. glmnet then starts from the intercept alone.
+        steepest = gradient if penalty.alpha else null_gradient(problem)
+        lambdas = _grid(sample, steepest, sizes, penalty) if given is None else given
         tolerances = _tolerances(scaling, len(lambdas), only_to_score)
         basis = None
         if penalty.alpha == 0 and np.count_nonzero(sizes) > len(sample):
-            reduction = reduce_ridge(problem)
-            problem, basis = reduction.problem, reduction.basis
+            problem, basis = reduce_ridge(problem)
             start, gradient = at_infinity(problem)
-        null_loss = _null_loss(sample, weights)
         points: list[Point] = []
         for point in walk(problem, start, gradient, lambdas, tolerances):
             points.append(point)
-            if grid and _has_ended(points, null_loss):
+            if given is None and _has_ended(points, null_loss):
                 break
         lambdas = lambdas[: len(points)]
         _warn_if_unfinished(lambdas, points)
         used, at_centre, loadings, basis = _unscale(problem, scaling, lambdas, points, basis)
-    deviance = 2 * total * np.array([point.loss for point in points])
-    return Path(
-        lambdas,
-        sample.width,
-        used,
-        scaling.centre[used],
-        scaling.sd[used],
-        at_centre,
-        loadings,
-        basis,
-        deviance,
-        2 * total * null_loss,
-    )
+    centre, sd = scaling.centre[used], scaling.sd[used]
+    deviances = 2 * total * np.array([point.loss for point in points]), 2 * total * null_loss
+    return Path(lambdas, sample.width, used, centre, sd, at_centre, loadings, basis, *deviances)
 
 
 def _set_up(
-    sample: Sample, weights: Floats, penalty: Penalty, lambdas: Floats | LambdaGrid
+    sample: Sample, weights: Floats, penalty: Penalty, reaches_zero: bool
 ) -> tuple[Problem, Scaling, Floats]:
     """Set the problem on scaled columns. Also returns each one's lasso weight at alpha = 1."""
     factors = np.ones(sample.width) if penalty.factors is None else np.array(penalty.factors)
     excluded = np.isinf(factors)
     factors[excluded] = 1.0
     factors /= factors.mean()
-    reaches_zero = not isinstance(lambdas, LambdaGrid) and lambdas[-1] == 0
     loose = np.flatnonzero((factors == 0) | reaches_zero | (not penalty.standardize))
     xt, scaling = standardise(sample, weights, excluded, loose)
     units = scaling.scale * scaling.sd if penalty.standardize else scaling.scale
@@ -177,25 +156,19 @@ def _tolerances(scaling: Scaling, count: int, only_to_score: bool) -> Floats:
     return np.append(np.full(count - 1, _TOLERANCE / np.clip(growth, 1, _MOST_TIGHTENING)), TIGHT)
 
 
-def _grid_lambdas(
-    grid: LambdaGrid, sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty
-) -> Floats:
+def _grid(sample: Sample, gradient: Floats, sizes: Floats, penalty: Penalty) -> Floats:
     penalised = sizes > 0
     gradients = np.abs(gradient[:, penalised])
     if gradients.max(initial=0.0) < 1e-14:
         return np.zeros(1) if not penalised.any() else np.ones(1)
     largest = (gradients / sizes[penalised]).max() / max(penalty.alpha, _SMALLEST_ALPHA)
-    ratio = grid.min_ratio
-    if ratio is None:
-        ratio = 1e-2 if len(sample) < sample.width else 1e-4
-    return largest * max(ratio, _SMALLEST_RATIO) ** np.linspace(0, 1, grid.count)
+    ratio = penalty.min_ratio or (1e-2 if len(sample) < sample.width else 1e-4)
+    return largest * max(ratio, _SMALLEST_RATIO) ** np.linspace(0, 1, penalty.n_lambdas)
 
 
 def _null_loss(sample: Sample, weights: Floats) -> float:
-    if not sample.layout.intercept:
-        return float(np.log(sample.n_classes))
     shares = np.bincount(sample.y, weights)
-    return -float(shares @ np.log(shares))
+    return float(-shares @ np.log(shares) if sample.layout.intercept else np.log(sample.n_classes))
 
 
 def _has_ended(points: list[Point], null_loss: float) -> bool:
@@ -209,15 +182,9 @@ def _unscale(
     problem: Problem, scaling: Scaling, lambdas: Floats, points: list[Point], basis: Floats | None
 ) -> tuple[Ints, Floats, Floats, Floats | None]:
     """Gather the solutions on the predictors' own scale, and choose among equivalent ones."""
-    ever = np.zeros(len(problem.usable), bool)
-    ever[0] = True
-    for point in points:
-        ever[point.columns[point.coef.any(axis=1)]] = True
-    columns, places = np.flatnonzero(ever), np.cumsum(ever) - 1
-    coef = np.zeros((len(points), problem.likelihood.width, len(columns)))
-    for step, point in enumerate(points):
-        kept = ever[point.columns]
-        coef[step][:, places[point.columns[kept]]] = point.coef[kept].T
+    nonzero = [point.columns[point.coef.any(axis=1)] for point in points]
+    columns = np.flatnonzero(np.bincount(np.concatenate([[0], *nonzero])))
+    coef = np.array([point.on_all(len(problem.xt))[columns].T for point in points])
     if coef.shape[1] > 1:
         _centre_classes(coef, problem.lasso[columns], problem.ridge[columns], lambdas)
     if basis is None:
@@ -239,14 +206,6 @@ def _centre_classes(coef: Floats, lasso: Floats, ridge: Floats, lambdas: Floats)
     unpenalised -= unpenalised.mean(axis=1, keepdims=True)
     if not ridge.any():
         penalised -= np.median(penalised, axis=1, keepdims=True) * ~free
-
-
-def _separated(sample: Sample, start: Point) -> ClassipyError:
-    names = [sample.layout.names[j - 1] for j in start.columns[1:]]
-    return ClassipyError(
-        f"The predictors with a penalty_factor of 0 ({listing(names)}) separate the classes, so "
-        "their estimates are infinite at every lambda. Give them a small positive factor."
-    )
 
 
 def _warn_if_unfinished(lambdas: Floats, points: list[Point]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.models.penalised.solvers.likelihood import Likelihood
+from classipy.models.penalised.solvers.loss import Likelihood
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import row_blocks
 from classipy.numerics.sample import Sample
@@ -105,3 +105,35 @@ def _moments(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:
             f"The values of {listing(names)} are too large or too small to square. Rescale them."
         )
     return mean, np.sqrt(variance)
+
+
+def reduce_ridge(problem: Problem) -> tuple[Problem, Floats]:
+    """Ridge with more columns than rows, as a problem with no more columns than rows.
+
+    The solution lies in the span of the rows, so their principal components can stand in for the
+    columns, except those with next to no penalty. Also returns the coefficients on the whole
+    problem's columns for a unit of each new column.
+    """
+    xt, (n_columns, n_rows) = problem.xt, problem.xt.shape
+    penalised = problem.usable & (problem.ridge > 0)
+    # Columns are weighted by 1 / penalty, so one with a tiny penalty would swamp the rest.
+    typical = np.median(problem.ridge[penalised])
+    rotates = penalised & (problem.ridge > 1e-4 * typical)
+    kept = np.flatnonzero((problem.usable & ~rotates) | (np.arange(n_columns) == 0))
+    stretch = np.divide(typical, problem.ridge, out=np.zeros(n_columns), where=rotates)
+    kernel = np.zeros((n_rows, n_rows))
+    for block in row_blocks(n_columns, n_rows):
+        z = xt[block] * np.sqrt(stretch[block, None])
+        kernel += z.T @ z
+    values, vectors = np.linalg.eigh(kernel)
+    real = values > values[-1] * 1e-13
+    values, components = values[real], vectors.T[real] * np.sqrt(n_rows)
+    basis = np.zeros((len(kept) + len(values), n_columns))
+    basis[np.arange(len(kept)), kept] = 1.0
+    np.matmul(components / values[:, None], xt.T, out=basis[len(kept) :])
+    basis[len(kept) :] *= stretch
+    lasso = np.append(problem.lasso[kept], np.zeros(len(values)))
+    ridge = np.append(problem.ridge[kept], typical * n_rows / values)
+    usable = np.append(problem.usable[kept], np.ones(len(values), bool))
+    columns = np.concatenate([xt[kept], components])
+    return Problem(problem.likelihood, columns, lasso, ridge, usable), basis

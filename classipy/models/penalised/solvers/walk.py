@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classipy.models.penalised.solvers.forecast import History
 from classipy.models.penalised.solvers.newton import Solution, Solver
 from classipy.models.penalised.solvers.problem import Problem
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 
 TIGHT = 1e-11
 # Where lambda falls below this share of the last, rough solutions are found in between.
@@ -21,6 +20,11 @@ _BATCH = 12
 _SCREEN_MARGIN = 0.93
 # A row is far out if one of its standardised values is larger than this.
 _FAR = 1e3
+_KEPT = 5  # solutions, enough for a polynomial of degree four
+# Row i gives the backward difference of order i, from solutions that are latest first.
+_DIFFERENCES = np.array(
+    [[(-1.0) ** j * math.comb(i, j) for j in range(_KEPT)] for i in range(_KEPT)]
+)
 
 
 class Point(NamedTuple):
@@ -40,6 +44,38 @@ class Point(NamedTuple):
         coef = np.zeros((n_columns, self.coef.shape[1]))
         coef[self.columns] = self.coef
         return coef
+
+
+class History(NamedTuple):
+    """Recent solutions, latest first, at lambdas that are about evenly spaced in logs."""
+
+    coefs: Floats
+    lambda_: float
+    loss: float
+    spacing: float = math.nan
+    """The last fall in log lambda. `lambda_` and `loss` are those of the latest solution."""
+
+    def after(self, lambda_: float, coef: Floats, loss: float) -> "History":
+        kept = self.coefs if self._is_next(lambda_) else self.coefs[:1]
+        coefs = np.concatenate([coef[None], kept])[:_KEPT]
+        return History(coefs, lambda_, loss, math.log(self.lambda_ / lambda_))
+
+    def forecast(self, lambda_: float, has_lasso: Bools) -> Floats:
+        """Extrapolate by a polynomial, whose degree rises while the differences keep shrinking."""
+        latest, known = self.coefs[0], len(self.coefs)
+        if not self._is_next(lambda_):
+            return latest
+        differences = _DIFFERENCES[:known, :known] @ self.coefs
+        sizes = np.vecdot(differences, differences).tolist()
+        terms = 2
+        while terms < known and sizes[terms] < 0.5 * sizes[terms - 1]:
+            terms += 1
+        forecast = differences[:terms].sum(axis=0)
+        forecast[(forecast * latest <= 0) & has_lasso] = 0.0
+        return forecast
+
+    def _is_next(self, lambda_: float) -> bool:
+        return 0.7 * self.spacing < math.log(self.lambda_ / lambda_) < 1.3 * self.spacing
 
 
 class _Stop(NamedTuple):
@@ -91,6 +127,7 @@ def walk(
 ) -> Iterator[Point]:
     """Yield the solution at each of some falling lambdas, given what `at_infinity` returns."""
     n_columns, n_rows = problem.xt.shape
+    columns, last = np.arange(n_columns), start
     has_lasso = problem.usable & (problem.lasso > 0)
     entries = np.abs(gradient[:, has_lasso]) / problem.lasso[has_lasso]
     first_entry = entries.max() if has_lasso.any() else math.inf
@@ -98,17 +135,17 @@ def walk(
     yield from [start] * np.count_nonzero(~below)
     positive = below & (lambdas > 0)
     stops = _stops(first_entry, lambdas[positive], tolerances[positive])
-    screens = n_columns - 1 > n_rows and has_lasso.any()
-    last = start
-    for last in (
-        _on_screened_columns(problem, start, first_entry, stops, gradient)
-        if screens
-        else _on_all_columns(problem, start, first_entry, stops)
-    ):
+    if n_columns - 1 > n_rows and has_lasso.any():
+        points = _on_screened_columns(problem, start, first_entry, stops, gradient)
+    else:
+        history = History(start.on_all(n_columns).reshape(1, -1), first_entry, start.loss)
+        solved = _solve_each(Solver(problem), history, stops)
+        points = (Point.of(columns, solution) for stop, solution, _ in solved if stop.wanted)
+    for last in points:
         yield last
     if n_zeros := np.count_nonzero(below & (lambdas == 0)):
         solution = _unpenalised(problem, last.on_all(n_columns))
-        yield from [Point.of(np.arange(n_columns), solution)] * n_zeros
+        yield from [Point.of(columns, solution)] * n_zeros
 
 
 def _stops(above: float, lambdas: Floats, tolerances: Floats) -> list[_Stop]:
@@ -133,16 +170,6 @@ def _solve_each(
         solution = solver.solve(stop.lambda_, start, stop.tolerance, fallback=latest)
         history = history.after(stop.lambda_, solution.coef, solution.loss)
         yield stop, solution, history
-
-
-def _on_all_columns(
-    problem: Problem, start: Point, first_entry: float, stops: list[_Stop]
-) -> Iterator[Point]:
-    columns = np.arange(len(problem.xt))
-    history = History(start.on_all(len(columns)).reshape(1, -1), first_entry, start.loss)
-    for stop, solution, _ in _solve_each(Solver(problem), history, stops):
-        if stop.wanted:
-            yield Point.of(columns, solution)
 
 
 def _on_screened_columns(
