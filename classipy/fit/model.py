@@ -13,8 +13,7 @@ from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
 from classipy.formula import Design, Encoded, update_formula
 from classipy.formula.design.trimming import used_columns
-from classipy.formula.frames.stored import GIVE_DATA
-from classipy.formula.frames.table import as_table
+from classipy.formula.frames.table import GIVE_DATA, as_table
 from classipy.integrations.dask import is_dask_frame, without_rows
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import posteriors

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from classipy.formula.design.partitioned import PartDesign, design_over_parts
-from classipy.integrations.dask_text import with_logicals, with_pandas_types
+from classipy.formula.frames.table import as_table
+from classipy.formula.functions.environment import TRUTHS
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Layout, Sample, Statistic
 
@@ -53,28 +55,14 @@ def total_over_partitions(frame: Any, work: Callable[[pd.DataFrame], Statistic])
     return sums[0].compute()
 
 
-@dataclass(frozen=True, eq=False)
-class _Parts:
-    frame: Any
-
-    @property
-    def blank(self) -> pd.DataFrame:
-        return without_rows(self.frame)
-
-    def total(self, work: Callable[[pd.DataFrame], Statistic], columns: Sequence[str]) -> Statistic:
-        return total_over_partitions(_project(self.frame, columns), work)
+def _total(frame: Any, work: Callable[[pd.DataFrame], Statistic], columns: list[str]) -> Statistic:
+    return total_over_partitions(_project(frame, columns), work)
 
 
 def _project(frame: Any, columns: Sequence[str]) -> Any:
     """Only some columns, so that Parquet reads no others."""
     wanted = set(columns)
     return frame[[column for column in frame.columns if str(column) in wanted]]
-
-
-def _part_total(
-    plan: PartDesign, statistic: Callable[[Sample], Statistic], part: pd.DataFrame
-) -> Statistic:
-    return plan.sample(part).total(statistic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +76,15 @@ class Partitions:
     def of(cls, formula: str, frame: Any, **options: Any) -> "Partitions":
         # This copies the frame, so a column assigned later does not change the fit's data.
         frame = with_logicals(with_pandas_types(frame))
-        return cls(frame, design_over_parts(formula, _Parts(frame), **options))
+        blank = as_table(without_rows(frame))
+        return cls(frame, design_over_parts(formula, blank, partial(_total, frame), **options))
 
     @property
     def layout(self) -> Layout:
         return self.plan.design.layout
 
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
-        work = partial(_part_total, self.plan, statistic)
-        return total_over_partitions(_project(self.frame, self.plan.columns), work)
+        return _total(self.frame, partial(self.plan.total, statistic), self.plan.columns)
 
     def used_rows(self) -> Any:
         frame = _project(self.frame, self.plan.columns)
@@ -106,6 +94,66 @@ class Partitions:
 def map_rows(work: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     """A lazy Series or frame of `work(partition)`. Bad columns are refused at once."""
     frame = with_pandas_types(frame)
-    return frame.map_partitions(
-        partial(_task, work), meta=work(without_rows(frame)), enforce_metadata=False
-    )
+    meta = work(without_rows(frame))
+    return frame.map_partitions(partial(_task, work), meta=meta, enforce_metadata=False)
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "boolean": TRUTHS.get,
+    "integer": int,
+    **dict.fromkeys(("floating", "mixed-integer-float", "decimal"), float),
+    **dict.fromkeys(("date", "datetime"), pd.Timestamp),
+    "timedelta": pd.Timedelta,
+}
+"""By pandas' name for what an object column holds."""
+
+
+def with_pandas_types(frame: Any) -> Any:
+    """A Dask frame whose columns hold what they did in the pandas frames that it was made from.
+
+    Dask turns every object column into text, whatever it holds.
+    """
+    from dask.dataframe.dask_expr.io import FromPandas
+
+    text = _text_columns(frame)
+    held = {
+        name: pd.api.types.infer_dtype(source.frame.loc[:, name])
+        for source in frame.expr.find_operations(FromPandas)
+        if source.frame.ndim == 2
+        for name in text
+        if name in source.frame.columns and pd.api.types.is_object_dtype(source.frame.dtypes[name])
+    }
+    return _read_as(frame, {name: kind for name, kind in held.items() if kind in _READERS})
+
+
+def with_logicals(frame: Any) -> Any:
+    """A Dask frame in which text that is all True or False is logical, as pandas reads a file."""
+    from dask.dataframe.dask_expr.io import FromPandas, ReadParquet
+
+    if any(True for _ in frame.expr.find_operations((FromPandas, ReadParquet))):
+        return frame  # their columns have types
+    names = _text_columns(frame)
+    # The first partition rules out nearly all text, and so saves a pass over the data.
+    for rows in (frame.partitions[0], frame):
+        if names:
+            logical = (rows[names].isin(list(TRUTHS)) | rows[names].isna()).all().compute()
+            names = [name for name in names if logical[name]]
+    return _read_as(frame, dict.fromkeys(names, "boolean"))
+
+
+def _text_columns(frame: Any) -> list[Any]:
+    return [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+
+
+def _read_as(frame: Any, kinds: dict[Any, str]) -> Any:
+    """A copy of the frame, with some text columns parsed. A missing cell stays missing."""
+    frame = frame.copy()
+    for name, kind in kinds.items():
+        frame[name] = frame[name].map_partitions(_parsed, _READERS[kind], meta=(name, object))
+    return frame
+
+
+def _parsed(text: pd.Series, parse: Callable[[str], Any]) -> pd.Series:
+    codes, found = pd.factorize(text)
+    values = np.array([*map(parse, found), None], dtype=object)
+    return pd.Series(values[codes], text.index, object, text.name)

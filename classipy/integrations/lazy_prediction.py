@@ -13,8 +13,12 @@ from classipy.assessment.confusion import ConfusionMatrix, confusion_of_counts
 from classipy.assessment.prediction import Prediction, UnknownTruth
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
-from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
-from classipy.integrations.dask_text import with_pandas_types
+from classipy.integrations.dask import (
+    map_rows,
+    total_over_partitions,
+    with_pandas_types,
+    without_rows,
+)
 from classipy.numerics.arrays import Ints
 
 
@@ -84,9 +88,8 @@ class LazyPrediction(Printable):
 
     @cached_property
     def _counts(self) -> Ints:
-        return total_over_partitions(
-            with_pandas_types(self._frame), partial(_pair_counts, self._predict)
-        )
+        frame = with_pandas_types(self._frame)
+        return total_over_partitions(frame, partial(_pair_counts, self._predict))
 
     @documented()
     def confusion(self, positive: Label | None = None) -> ConfusionMatrix:

@@ -14,20 +14,15 @@ from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
 from classipy.formula.design.matrix import as_view
 from classipy.formula.design.model_frame import ModelFrame, without
-from classipy.formula.design.response import (
-    Response,
-    Shares,
-    check_finite,
-    read_numbers,
-    read_shares,
-)
+from classipy.formula.design.response import Response, Shares, read_numbers, read_shares
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Replay, TrainingState
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.parser import GeneratedFormula
-from classipy.formula.language.syntax import Expression, deparse, names_in
+from classipy.formula.language.syntax import Expression, deparse
+from classipy.formula.limits import MAX_MAGNITUDE
 from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import DesignMatrix
@@ -83,9 +78,8 @@ class Design:
 
     @cached_property
     def layout(self) -> Layout:
-        coding = self.coding
         intercept = self.parsed.terms.intercept
-        return Layout(coding.names, self.classes.names, intercept, coding.coded_columns)
+        return Layout(self.coding.names, self.classes.names, intercept, self.coding.coded_columns)
 
     @cached_property
     def term_labels(self) -> tuple[str, ...]:
@@ -100,8 +94,7 @@ class Design:
     def predictors(self) -> tuple[str, ...]:
         """The data's columns that the right side reads."""
         terms = self.parsed.terms
-        names = [name for v in terms.variables + terms.offsets for name in names_in(v)]
-        return tuple(name for name in dict.fromkeys(names) if not self.state.constants.get(name))
+        return tuple(self.state.columns_in(terms.variables + terms.offsets))
 
     @property
     def has_offset(self) -> bool:
@@ -115,11 +108,11 @@ class Design:
     def encode(self, newdata: Any) -> Encoded:
         """Code new rows as the training rows were. The matrix may be a view of `newdata`."""
         table = as_table(newdata, self.predictors)
-        env = Replay(table, self.state, in_days=table is newdata)
+        env = Replay(table, self.state)
+        env.in_days = table is newdata
         rows, x, offset = self._replay(env, None)
-        complete = np.full(len(table), rows is None)
-        if rows is not None:
-            complete[rows] = True
+        complete = np.zeros(len(table), dtype=bool)
+        complete[ALL if rows is None else rows] = True
         return Encoded(x, offset, table.index, complete, self._truth(table))
 
     def sample(self, data: Any, weights: Any = None) -> tuple[Sample, Ints | None]:
@@ -153,19 +146,17 @@ class Design:
         return rows, *frame.matrix(self.coding, rows)
 
     def _truth(self, table: InputTable) -> NDArray[Any] | None:
-        constants = self.response_state.constants
-        needed = [name for name in names_in(self.response) if not constants.get(name)]
+        needed = self.response_state.columns_in([self.response])
         if self.grouped or not all(name in table.arrays for name in needed):
             return None
         env = Replay(table, self.response_state, strict=False)
         try:
-            if not self.classes:
-                (values,) = evaluate_variables((self.response,), env)
-                return read_numbers(values, self.response).copy()
-            if isinstance(self.response, str):
+            if self.classes and isinstance(self.response, str):
                 variable = table.exact(self.response)
             else:
                 (variable,) = evaluate_variables((self.response,), env)  # type: ignore[assignment]
+            if not self.classes:
+                return read_numbers(variable, self.response).copy()
         except ClassipyError:
             return np.full(len(table), -1 if self.classes else np.nan)
         factor = factorise(variable)
@@ -191,10 +182,8 @@ class Outcome:
 
     def known(self, rows: Ints | None) -> Ints | None:
         """Those of `rows` whose response and weight are not missing."""
-        response = self.response
-        rows = without(
-            rows, is_missing(response.share if isinstance(response, Shares) else response)
-        )
+        response = self.response.share if isinstance(self.response, Shares) else self.response
+        rows = without(rows, is_missing(response))
         return rows if self.weights is None else without(rows, np.isnan(self.weights))
 
     def sample(
@@ -215,7 +204,11 @@ class Outcome:
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
         else:
             y = self.response[kept].copy()
-            check_finite(y, design.response)
+            if not (np.abs(y) < MAX_MAGNITUDE).all():
+                raise ClassipyError(
+                    f"The response {deparse(design.response)} has values that are infinite or "
+                    f"beyond {MAX_MAGNITUDE:g}. Drop those rows, or rescale it."
+                )
         for array in (x, y, weights, offset, share, trials):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False

@@ -50,70 +50,62 @@ class Coding:
     """The levels of each column that holds a factor's codes."""
 
 
-def code_terms(
-    terms: Terms,
-    variables: Sequence[Variable],
-    levels: Mapping[int, Levels],
-    n_rows: int,
-    *,
-    as_codes: bool = False,
-) -> Coding:
-    """Decide the design's columns, refusing a design that is too large."""
-    labels = list(map(deparse, terms.variables))
-    if as_codes and terms.terms and len(terms.terms[-1]) > 1:
-        raise ClassipyError(
-            f"This model takes each variable on its own, so it has no interactions such as "
-            f"{terms.labels()[-1]}. Join the terms with +, or use interaction(a, b)."
-        )
-    special = {i for i, variable in enumerate(variables) if type(variable) is MatrixVariable}
-    if not as_codes:
-        special.update(levels)
-    coder = _Coder(terms, variables, levels, n_rows)
-    names: list[str] = []
-    widths: list[int] = []
-    copies, products = [], []
-    is_plain = [len(term) == 1 and term[0] not in special for term in terms.terms]
-    remaining = iter(terms.terms)
-    for plain, flags in groupby(is_plain):
-        group = islice(remaining, len(list(flags)))
-        if plain:
-            run = [term[0] for term in group]
-            copies.append((len(names), run))
-            names += [labels[i] for i in run]
-            widths += [1] * len(run)
-            coder.seen_variables.update(run)
-            continue
-        for term in group:
-            pieces = coder.pieces(term)
-            products.append((len(names), pieces))
-            columns = [labels[term[0]] + suffix for suffix in pieces[0].suffixes]
-            for piece in pieces[1:]:
-                label = labels[piece.variable]
-                columns = [f"{c}:{label}{suffix}" for suffix in piece.suffixes for c in columns]
-            names += columns
-            widths.append(len(columns))
-    coded = {
-        start + j: tuple(map(format_label, levels[i]))
-        for start, run in (copies if as_codes else ())
-        for j, i in enumerate(run)
-        if i in levels
-    }
-    assign = np.arange(len(widths)).repeat(widths)
-    assign.flags.writeable = False
-    return Coding(tuple(names), assign, tuple(copies), tuple(products), levels, coded)
-
-
-class _Coder:
+class Coder:
     """Codes terms in order, since a factor's coding depends on the terms before it."""
 
     def __init__(
         self, terms: Terms, variables: Sequence[Variable], levels: Mapping[int, Levels], n_rows: int
     ) -> None:
         self.terms, self.variables, self.levels, self.n_rows = terms, variables, levels, n_rows
+        self.labels = list(map(deparse, terms.variables))
         self.needs_constant = not terms.intercept
         self.seen_variables: set[int] = set()
         self.interactions: defaultdict[int, set[Term]] = defaultdict(set)
         self.n_columns = 0
+
+    def code(self, as_codes: bool) -> Coding:
+        """Decide the design's columns, refusing a design that is too large."""
+        terms, variables, levels, labels = self.terms, self.variables, self.levels, self.labels
+        if as_codes and terms.terms and len(terms.terms[-1]) > 1:
+            raise ClassipyError(
+                f"This model takes each variable on its own, so it has no interactions such as "
+                f"{terms.labels()[-1]}. Join the terms with +, or use interaction(a, b)."
+            )
+        special = {i for i, each in enumerate(variables) if type(each) is MatrixVariable}
+        if not as_codes:
+            special.update(levels)
+        names: list[str] = []
+        widths: list[int] = []
+        copies, products = [], []
+        is_plain = [len(term) == 1 and term[0] not in special for term in terms.terms]
+        remaining = iter(terms.terms)
+        for plain, flags in groupby(is_plain):
+            group = islice(remaining, len(list(flags)))
+            if plain:
+                run = [term[0] for term in group]
+                copies.append((len(names), run))
+                names += [labels[i] for i in run]
+                widths += [1] * len(run)
+                self.seen_variables.update(run)
+                continue
+            for term in group:
+                pieces = self.pieces(term)
+                products.append((len(names), pieces))
+                columns = [labels[term[0]] + suffix for suffix in pieces[0].suffixes]
+                for piece in pieces[1:]:
+                    label = labels[piece.variable]
+                    columns = [f"{c}:{label}{suffix}" for suffix in piece.suffixes for c in columns]
+                names += columns
+                widths.append(len(columns))
+        coded = {
+            start + j: tuple(map(format_label, levels[i]))
+            for start, run in (copies if as_codes else ())
+            for j, i in enumerate(run)
+            if i in levels
+        }
+        assign = np.arange(len(widths)).repeat(widths)
+        assign.flags.writeable = False
+        return Coding(tuple(names), assign, tuple(copies), tuple(products), levels, coded)
 
     def pieces(self, term: Term) -> tuple[Piece, ...]:
         # Before the levels are named, which takes a while if there are very many.
@@ -131,7 +123,7 @@ class _Coder:
     def check_size(self, term: Term, width: int) -> None:
         total = self.n_columns + width
         if total > MAX_COLUMNS or total * self.n_rows > MAX_CELLS:
-            label = ":".join(deparse(self.terms.variables[i]) for i in term)
+            label = ":".join(self.labels[i] for i in term)
             raise TooLarge(
                 f"At the term {label}, the design has grown to {total:,} "
                 f"columns of {self.n_rows:,} rows. The limits are {MAX_COLUMNS:,} columns and "
@@ -155,10 +147,9 @@ class _Coder:
         if variable.kind != "polynomial" or len(names) < 2:
             return Piece(i, names[1:], first_level=1)
         if len(names) > MOST_ORDERED_LEVELS:
-            name = deparse(self.terms.variables[i])
             raise ClassipyError(
-                f"The ordered factor {name} has {len(names):,} levels, and polynomial contrasts "
-                f"allow {MOST_ORDERED_LEVELS}. Use as.numeric() or factor() in its place."
+                f"The ordered factor {self.labels[i]} has {len(names):,} levels, and polynomial "
+                f"contrasts allow {MOST_ORDERED_LEVELS}. Use as.numeric() or factor() in its place."
             )
         scores = np.arange(float(len(names)))
         suffixes = [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(names)))][: len(names) - 1]

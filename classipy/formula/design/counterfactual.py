@@ -1,8 +1,6 @@
 """The training rows' design as it would be with one predictor changed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,13 +38,12 @@ class Contrast(NamedTuple):
     """NaN where there is no finite slope."""
 
 
-@dataclass(frozen=True, eq=False)
 class Counterfactuals:
-    data: ModelData
-
-    @cached_property
-    def shifts(self) -> list[Shift]:
-        design, columns = self.data.design, self.data.predictors.arrays
+    def __init__(self, data: ModelData) -> None:
+        design, columns = data.design, data.predictors.arrays
+        self.design, self.columns = design, columns
+        numeric = {name: c for name, c in columns.items() if not isinstance(c, Factor)}
+        self.spreads = {name: float(np.std(numbers(c))) or 1.0 for name, c in numeric.items()}
         shifts: list[Shift] = []
         for i, variable in enumerate(design.parsed.terms.variables):
             names = [name for name in names_in(variable) if name in columns]
@@ -57,18 +54,11 @@ class Counterfactuals:
                 shifts += [Shift(deparse(name), name) for name in names if name not in factors]
             elif len(factors) < len(names):
                 shifts += _level_shifts(variable, i, design.coding.levels[i])
-        return list(dict.fromkeys(shifts))
-
-    @cached_property
-    def _spreads(self) -> dict[str, float]:
-        columns = self.data.predictors.arrays.items()
-        return {
-            n: float(np.std(numbers(c))) or 1.0 for n, c in columns if not isinstance(c, Factor)
-        }
+        self.shifts = list(dict.fromkeys(shifts))
 
     def contrasts(self, rows: slice) -> Iterator[Contrast]:
         """Each of `shifts` on a block of rows."""
-        columns = {name: c[rows] for name, c in self.data.predictors.arrays.items()}
+        columns = {name: c[rows] for name, c in self.columns.items()}
         factors = self._frame(columns).factors
         first: Floats = np.empty(0)
         for shift in self.shifts:
@@ -81,13 +71,11 @@ class Counterfactuals:
 
     def _frame(self, columns: dict[str, Column]) -> ModelFrame:
         index = pd.RangeIndex(len(next(iter(columns.values()))))
-        design = self.data.design
-        return ModelFrame(
-            design.parsed.terms, Replay(InputTable(columns, index), design.state, strict=False)
-        )
+        env = Replay(InputTable(columns, index), self.design.state, strict=False)
+        return ModelFrame(self.design.parsed.terms, env)
 
     def _matrix(self, frame: ModelFrame) -> Floats:
-        x, offset = frame.matrix(self.data.design.coding, None, finite=False)
+        x, offset = frame.matrix(self.design.coding, None, finite=False)
         return np.vstack([x[:].T, np.zeros(len(x)) if offset is None else offset]).T
 
     def _at_level(self, columns: dict[str, Column], shift: Shift, level: int) -> Floats:
@@ -96,9 +84,9 @@ class Counterfactuals:
         if isinstance(shift.target, int):
             frame.factors[shift.target] = Factor(codes, shift.levels)
             return self._matrix(frame)
-        kind = self.data.predictors.arrays[shift.target].kind
+        kind = self.columns[shift.target].kind
         frame = self._frame(columns | {shift.target: Factor(codes, shift.levels, kind)})
-        frame.conform(self.data.design.coding.levels)
+        frame.conform(self.design.coding.levels)
         if frame.incomplete().any():
             raise ClassipyError(
                 f"Moving every row to {shift.label} gives combinations that the model cannot "
@@ -110,7 +98,7 @@ class Counterfactuals:
         self, columns: dict[str, Column], factors: dict[int, Factor], name: str
     ) -> Contrast:
         """A central difference, small beside the value so that log(x) is followed near zero."""
-        x, spread = np.asarray(columns[name], dtype=float), self._spreads[name]
+        x, spread = np.asarray(columns[name], dtype=float), self.spreads[name]
         nudge = NUDGE * np.where(x == 0, spread, np.clip(np.abs(x), 1e-4 * spread, spread))
         nudge = (x + np.maximum(nudge, 4 * np.spacing(np.abs(x)))) - x
 
@@ -120,7 +108,7 @@ class Counterfactuals:
             return self._matrix(frame)
 
         before, after = at(x - nudge), at(x + nudge)
-        calls = (v for v in self.data.design.parsed.terms.variables if not isinstance(v, str))
+        calls = (v for v in self.design.parsed.terms.variables if not isinstance(v, str))
         if any(name in names_in(call) for call in calls):
             # At a jump, or the edge of a function's domain, only the other side has a slope.
             middle = at(x)
@@ -136,9 +124,8 @@ class Counterfactuals:
 def _smooth_side(side: Floats, middle: Floats, other: Floats) -> Floats:
     """One side of a difference or, where it is undefined or jumps, the other side's mirror."""
     change = np.abs(side - middle)
-    jumps = (change > 1e3 * np.abs(other - middle)) & (
-        change > 100 * NUDGE * np.ptp(middle, axis=0)
-    )
+    large = change > 100 * NUDGE * np.ptp(middle, axis=0)
+    jumps = large & (change > 1e3 * np.abs(other - middle))
     return np.where(jumps | np.isnan(change), 2 * middle - other, side)
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from classipy.errors import ClassipyError
-from classipy.formula.design.row_numbers import DistinctColumns
-from classipy.formula.design.screening import dot_columns
+from classipy.formula.design.screening import DistinctColumns, dot_columns
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.evaluate import check_names
 from classipy.formula.language.parser import GeneratedFormula, parse_formula
@@ -27,6 +26,13 @@ class Formula:
     def __str__(self) -> str:
         left = "" if self.response is None else f"{deparse(self.response)} "
         return f"{left}~{' ' * bool(left)}{deparse(self.right)}"
+
+    @property
+    def left(self) -> Expression:
+        """The response, which a model must have."""
+        if self.response is None:
+            raise ClassipyError('The formula needs a response before the ~, as in "y ~ x + z".')
+        return self.response
 
     def swept(self) -> list[str]:
         """The columns that are in the model through `.` alone."""
@@ -55,13 +61,12 @@ class Formula:
 
 def read_formula(text: str, table: InputTable) -> Formula:
     response, right = parse_formula(text)
-    columns = tuple(table.names)
     left = () if response is None else (response,)
     has_dot = check_names((right,), table)
     if check_names(left, table):
         raise ClassipyError("The response cannot be '.'. Name its column.")
     dot = dot_columns(table, names_in(response) if response is not None else ()) if has_dot else []
-    formula = Formula(response, right, expand(response, right, dot), tuple(dot), columns)
+    formula = Formula(response, right, expand(response, right, dot), tuple(dot), tuple(table.names))
     DistinctColumns.of(table, formula.swept()).refuse_row_numbers()
     return formula
 

@@ -19,11 +19,7 @@ FEWEST_CODED = 32
 
 
 def build(
-    coding: Coding,
-    variables: Sequence[Variable],
-    n_rows: int,
-    rows: Ints | None,
-    largest: float | None = None,
+    coding: Coding, variables: list[Variable], n_rows: int, rows: Ints | None, largest: float | None
 ) -> DesignMatrix | None:
     """The design on some rows, or on all; None unless every size is below `largest`, if given."""
     is_coded = np.zeros(len(coding.names), dtype=bool)
@@ -32,7 +28,8 @@ def build(
         is_coded[start : start + _width(pieces)] = _width(indicators) >= FEWEST_CODED
     place = np.append(0, np.cumsum(~is_coded))
     products = [(start, pieces) for start, pieces in coding.products if _width(pieces)]
-    runs = [(place[start], _cells([variables[i] for i in run])) for start, run in coding.copies]
+    cells = [each.codes if type(each) is Factor else each for each in variables]
+    runs = [(place[start], [cells[i] for i in run]) for start, run in coding.copies]
     count = n_rows if rows is None else len(rows)
     out = np.empty((place[-1], count))
 
@@ -65,14 +62,12 @@ def _width(pieces: Sequence[Piece]) -> int:
     return prod(len(piece.suffixes) for piece in pieces)
 
 
-def _as_codes(
-    pieces: Sequence[Piece], variables: Sequence[Variable], rows: RowIndex, count: int
-) -> Any:
+def _as_codes(term: Sequence[Piece], variables: list[Variable], rows: RowIndex, count: int) -> Any:
     """A term as a CSR array. A row has an entry for each product of its numeric columns."""
     from scipy import sparse
 
     columns, values, stride = np.zeros((1, count), dtype=np.int32), np.ones((1, count)), 1
-    for piece in pieces:
+    for piece in term:
         variable = variables[piece.variable]
         if isinstance(variable, Factor) and piece.contrasts is None:
             level = variable.codes[rows].astype(np.int32)[None] - piece.first_level
@@ -87,10 +82,6 @@ def _as_codes(
         stride *= len(piece.suffixes)
     starts = np.arange(count + 1, dtype=np.int32) * len(values)
     return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), (count, stride))
-
-
-def _cells(variables: list[Variable]) -> list[Any]:
-    return [each.codes if type(each) is Factor else each for each in variables]
 
 
 def copy_rows(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:

@@ -12,9 +12,8 @@ from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Environment, Replay
-from classipy.formula.functions.evaluate import evaluate_variables, function_name
+from classipy.formula.functions.evaluate import arguments_of, evaluate_variables
 from classipy.formula.functions.factors import LEVEL_PER_VALUE
-from classipy.formula.language.syntax import Call, walk
 from classipy.formula.values import ALL, Factor, RowIndex
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.coded_matrix import finite_rows
@@ -86,13 +85,7 @@ class ModelData:
         Whatever the model treats as a factor is a Categorical of its training levels, and all
         else is float64.
         """
-        as_levels = {
-            argument
-            for variable in self.design.parsed.terms.variables
-            for call in walk(variable)
-            if isinstance(call, Call) and function_name(call) in LEVEL_PER_VALUE
-            for argument in call.arguments
-        }
+        as_levels = set(arguments_of(LEVEL_PER_VALUE, self.design.parsed.terms.variables))
         columns = {}
         for name, column in self.predictors.arrays.items():
             if isinstance(column, np.ndarray) and name not in as_levels:
@@ -100,9 +93,8 @@ class ModelData:
                 continue
             factor = factorise(column)
             factor = factor.onto(factor.levels_in())
-            columns[name] = pd.Categorical.from_codes(
-                factor.codes.copy(), Classes(factor.levels).labels, factor.is_ordered
-            )
+            dtype = pd.CategoricalDtype(Classes(factor.levels).labels, factor.is_ordered)
+            columns[name] = pd.Categorical.from_codes(factor.codes.copy(), dtype=dtype)
         return pd.DataFrame(columns, index=self.index.copy(), copy=False)
 
     def lone_rows(self) -> Bools:
@@ -169,10 +161,9 @@ class ModelData:
         env = Replay(self.table, design.state, strict=False)
         expressions = tuple(design.parsed.terms.variables[i] for i in design.coding.levels)
         rows = ALL if self.rows is None else self.rows
+        factors = evaluate_variables(expressions, env)
         return [
             Factor(factor.onto(levels).codes[rows], levels)
-            for factor, levels in zip(
-                evaluate_variables(expressions, env), design.coding.levels.values(), strict=True
-            )
+            for factor, levels in zip(factors, design.coding.levels.values(), strict=True)
             if isinstance(factor, Factor) and factor.kind != "logical"
         ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.formula.design.coding import Coding, TooLarge, code_terms
+from classipy.formula.design.coding import Coder, Coding, TooLarge
 from classipy.formula.design.matrix import build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
 from classipy.formula.frames.table import InputTable
@@ -74,7 +74,7 @@ class ModelFrame:
                 )
 
     def code(self, levels: Mapping[int, Levels], rows: Ints | None, as_codes: bool) -> Coding:
-        return code_terms(self.terms, self.variables, levels, self.count(rows), as_codes=as_codes)
+        return Coder(self.terms, self.variables, levels, self.count(rows)).code(as_codes)
 
     def matrix(
         self, coding: Coding, rows: Ints | None, *, finite: bool = True
@@ -94,9 +94,8 @@ class ModelFrame:
         """Put every factor on its training levels."""
         for i, variable in enumerate(self.variables):
             if (i in levels) != (type(variable) is Factor):
-                raise ClassipyError(
-                    f"{deparse(self.terms.variables[i])} has another type than in the fit."
-                )
+                name = deparse(self.terms.variables[i])
+                raise ClassipyError(f"{name} has another type than in the fit.")
         for i, factor in self.factors.items():
             moved = self.env.onto(factor, levels[i], self.terms.variables[i])
             self.factors[i] = self.variables[i] = moved
@@ -121,20 +120,18 @@ class ModelFrame:
                 )
             infinite = positions[np.logical_or.reduce(np.isinf(cells))[positions]]
             if len(infinite):
-                labels = self.env.table.index[infinite[:1000]].tolist()
+                (label,) = self.env.table.index[infinite[:1]].tolist()
                 hint = "Drop those rows, or make the values missing."
                 if "log" in name and "(" in name:
                     hint = "The log of 0 is -Inf: write log(x + 1), or drop those rows."
                 return ClassipyError(
                     f"{name} is infinite in {len(infinite):,} of the rows (first at row "
-                    f"{labels[0]}). {hint}"
+                    f"{label}). {hint}"
                 )
         return ClassipyError("An interaction is too large to compute. Rescale its variables.")
 
 
-def check_size_early(
-    terms: Terms, table: InputTable, rows: Ints | None, as_codes: bool = False
-) -> None:
+def check_size_early(terms: Terms, table: InputTable, rows: Ints | None, as_codes: bool) -> None:
     """Refuse too large a design from a few of the rows, before any basis is computed on all."""
     n_rows = len(table) if rows is None else len(rows)
     if n_rows < 50 * _TRIAL_ROWS or all(type(variable) is str for variable in terms.variables):
@@ -147,7 +144,7 @@ def check_size_early(
         frame = ModelFrame(terms, Environment(InputTable(arrays, table.index[some]), quiet=True))
         complete = np.flatnonzero(~frame.incomplete())
         expected = n_rows * len(complete) // len(some)
-        code_terms(terms, frame.variables, frame.levels_in(complete), expected, as_codes=as_codes)
+        Coder(terms, frame.variables, frame.levels_in(complete), expected).code(as_codes)
     except TooLarge:
         raise
     except ClassipyError:

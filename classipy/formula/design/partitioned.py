@@ -1,9 +1,9 @@
 """A design for data that comes in parts, learnt from a few rows that show every level."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -15,30 +15,18 @@ from classipy.formula.design.blueprint import Design
 from classipy.formula.design.example_rows import ExampleRows, stack
 from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_frame import ModelFrame, without
-from classipy.formula.design.preparation import prepare_parsed
-from classipy.formula.design.response import Response, ResponseKind, Shares, fractional_successes
+from classipy.formula.design.preparation import Selection, check_wanted, gap_error, prepare_parsed
+from classipy.formula.design.response import Response, ResponseKind, Shares
 from classipy.formula.design.row_arguments import read_subset, read_weights
-from classipy.formula.design.row_numbers import DistinctColumns
-from classipy.formula.design.screening import unnamed_columns
-from classipy.formula.design.selection import (
-    Selection,
-    check_some_wanted,
-    missing_values,
-    response_of,
-)
+from classipy.formula.design.screening import DistinctColumns, unnamed_columns
 from classipy.formula.design.trimming import trimmed
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table
-from classipy.formula.functions.environment import (
-    Environment,
-    Replay,
-    TrainingState,
-    warn_undefined,
-)
-from classipy.formula.functions.evaluate import check_names, evaluate_variables, function_name
+from classipy.formula.functions.environment import Environment, Replay, TrainingState
+from classipy.formula.functions.evaluate import arguments_of, check_names, evaluate_variables
 from classipy.formula.functions.factors import READS_LEVELS
 from classipy.formula.language.parser import parse_condition, parse_formula
-from classipy.formula.language.syntax import Call, Expression, deparse, names_in, walk
+from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample, Statistic
@@ -46,12 +34,8 @@ from classipy.numerics.sample import Sample, Statistic
 T = TypeVar("T")
 
 
-class Parts(Protocol):
-    @property
-    def blank(self) -> pd.DataFrame:
-        """All the columns, and no rows."""
-
-    def total(self, work: Callable[[pd.DataFrame], Statistic], columns: Sequence[str]) -> Statistic:
+class Total(Protocol):
+    def __call__(self, work: Callable[[pd.DataFrame], Statistic], columns: list[str]) -> Statistic:
         """Add up `work(part)` over the parts, cut down to some columns."""
 
 
@@ -72,14 +56,14 @@ class _PartEnvironment(Environment):
             )
         return super().learn(compute, from_rows=False)
 
-    def undefined(self, count: int) -> None:
-        self.n_undefined[self.call] = count
+    def undefined(self, call: Expression, count: int) -> None:
+        self.n_undefined[call] = count
 
 
 class _ExampleEnvironment(Environment):
     """Evaluation on the example rows. The tally has counted undefined values on all the rows."""
 
-    def undefined(self, count: int) -> None:
+    def undefined(self, call: Expression, count: int) -> None:
         pass
 
 
@@ -95,13 +79,7 @@ class _Tally:
     distinct: DistinctColumns
 
     def __add__(self, other: "_Tally") -> "_Tally":
-        return _Tally(
-            self.examples + other.examples,
-            self.n_rows + other.n_rows,
-            self.gaps + other.gaps,
-            self.undefined + other.undefined,
-            self.distinct + other.distinct,
-        )
+        return _Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +92,7 @@ class _Request:
     response: ResponseKind
 
     def expressions(self) -> Iterator[Expression]:
-        yield response_of(self.parsed)
+        yield self.parsed.left
         yield from (*self.parsed.terms.variables, *self.parsed.terms.offsets)
         if self.subset is not None:
             yield parse_condition(self.subset)
@@ -128,7 +106,7 @@ class _Request:
             for name in env.table.arrays
             if name in names and isinstance(column := env.column(name), Factor)
         }
-        for argument in _inputs_of_factors(self.expressions()):
+        for argument in arguments_of(READS_LEVELS, self.expressions()):
             # Constants fail here and are skipped. A true error is raised in the next pass.
             with suppress(ClassipyError):
                 (values,) = evaluate_variables((argument,), env)
@@ -140,10 +118,10 @@ class _Request:
         """Count a part's rows, and find its examples. The `level_rows` are not counted."""
         n_own, distinct = len(part), DistinctColumns.of(as_table(part), self.parsed.swept())
         part = part if level_rows is None else stack([part, level_rows])
-        table, left = as_table(part), response_of(self.parsed)
+        table, left = as_table(part), self.parsed.left
         weights, own = read_weights(self.weights, table), np.arange(len(part)) < n_own
         outer = _PartEnvironment(table, own)
-        selection = Selection.of(left, outer, self.subset, outer, weights, self.response)
+        selection = Selection(left, outer, self.subset, outer, weights, self.response)
         env = _PartEnvironment(table, without(selection.decided, ~own))
         frame = ModelFrame(self.parsed.terms, env)
         complete = without(selection.outcome.known(selection.decided), frame.incomplete())
@@ -164,13 +142,6 @@ class _Request:
         )
 
 
-def _inputs_of_factors(expressions: Iterator[Expression]) -> Iterator[Expression]:
-    for expression in expressions:
-        for call in walk(expression):
-            if isinstance(call, Call) and function_name(call) in READS_LEVELS:
-                yield from call.arguments
-
-
 def _outcomes(response: Response, weights: Floats | None) -> Factor:
     """The response as the levels that need an example row. Numbers count as one level.
 
@@ -180,9 +151,8 @@ def _outcomes(response: Response, weights: Floats | None) -> Factor:
         return response
     if not isinstance(response, Shares):
         return Factor(np.where(np.isnan(response), -1, 0), ("number",))
-    share, trials = response.share, weights if response.trials is None else response.trials
-    assert trials is not None
-    kinds = np.where(fractional_successes(share, trials), 3, (share > 0) * 1 + (share == 1))
+    share = response.share
+    kinds = np.where(response.fractional(weights), 3, (share > 0) * 1 + (share == 1))
     return Factor(np.where(np.isnan(share), -1, kinds), (0, 0.5, 1, "fractional"))
 
 
@@ -194,12 +164,11 @@ def _dot_examples(part: pd.DataFrame) -> ExampleRows:
     return ExampleRows(part, shown_by).trimmed()
 
 
-def _read_formula(formula: str, parts: Parts) -> Formula:
+def _read_formula(formula: str, table: InputTable, total: Total) -> Formula:
     """Whether `.` skips a blank column depends on all the parts."""
-    table = as_table(parts.blank)
     suspects = unnamed_columns(table.arrays)
     if suspects and check_names((parse_formula(formula)[1],), table):
-        shown = as_table(parts.total(_dot_examples, suspects).rows)
+        shown = as_table(total(_dot_examples, suspects).rows)
         table = InputTable(table.arrays | shown.arrays, shown.index)
     return read_formula(formula, table)
 
@@ -230,8 +199,8 @@ class PartDesign:
         sample, rows = self.design.sample(part.take(decided), self.weights)
         return sample, decided if rows is None else decided[rows]
 
-    def sample(self, part: pd.DataFrame) -> Sample:
-        return self._sample(part)[0]
+    def total(self, statistic: Callable[[Sample], Statistic], part: pd.DataFrame) -> Statistic:
+        return self._sample(part)[0].total(statistic)
 
     def used(self, part: pd.DataFrame) -> pd.DataFrame:
         """The rows of a part that the fit uses."""
@@ -239,17 +208,13 @@ class PartDesign:
         return part if rows is None else part.take(rows)
 
 
-def design_over_parts(
-    formula: str,
-    parts: Parts,
-    *,
-    subset: Any = None,
-    na_action: str = "omit",
-    weights: Any = None,
-    response: ResponseKind = "classes",
-    **options: Any,
-) -> PartDesign:
-    """The design that `prepare` would learn from all the parts together, with these options."""
+def design_over_parts(formula: str, blank: InputTable, total: Total, **options: Any) -> PartDesign:
+    """The design that `prepare` would learn from all the parts together, with these options.
+
+    `blank` has all the columns, and no rows.
+    """
+    subset, weights = options.get("subset"), options.get("weights")
+    na_action, response = options.pop("na_action", "omit"), options.get("response", "classes")
     check_choice("na_action", na_action, ("omit", "fail"))
     for name, value, form in (("subset", subset, "a condition"), ("weights", weights, "a name")):
         if not isinstance(value, str | None):
@@ -257,8 +222,7 @@ def design_over_parts(
                 f"On a Dask frame {name} must be {form} in quotes, such as "
                 'subset="Year < 2005" or weights="w".'
             )
-    request = _Request(_read_formula(formula, parts), subset, weights, response)
-    blank = as_table(parts.blank)
+    request = _Request(_read_formula(formula, blank, total), subset, weights, response)
     check_names(request.expressions(), blank)
     if weights is not None and weights not in blank.arrays:
         raise blank.no_column(weights)
@@ -267,20 +231,19 @@ def design_over_parts(
 
     level_rows = None
     if not all(isinstance(each, str) for each in request.expressions()):
-        level_rows = parts.total(request.level_rows, columns).rows
-    tally = parts.total(partial(request.tally, level_rows), columns)
+        level_rows = total(request.level_rows, columns).rows
+    tally = total(partial(request.tally, level_rows), columns)
     tally.distinct.refuse_row_numbers()
     n_rows, n_chosen, n_wanted, n_used = tally.n_rows.tolist()
-    check_some_wanted(n_rows, n_chosen, n_wanted)
+    check_wanted(n_rows, n_chosen, n_wanted)
     for call, count in tally.undefined.items():
-        warn_undefined(call, count)
+        Environment(blank).undefined(call, count)
     n_dropped = n_wanted - n_used
     if n_used == 0 or (n_dropped and na_action == "fail"):
-        raise missing_values(tally.gaps, n_wanted, n_used)
+        raise gap_error(tally.gaps, n_wanted, n_used)
 
     rows = tally.examples.rows
     table = as_table(rows if level_rows is None else stack([level_rows, rows]))
-    options |= {"subset": subset, "weights": weights, "response": response}
     prepared = prepare_parsed(request.parsed, table, _ExampleEnvironment, n_used, **options)
     env = _PartEnvironment(table)
     read_subset(subset, env)

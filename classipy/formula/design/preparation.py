@@ -1,13 +1,14 @@
 """From a formula and data to arrays: the entry points."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from classipy.arguments import Data, documented
-from classipy.errors import ClassipyError, check_choice
-from classipy.formula.design.blueprint import Design
+from classipy.errors import ClassipyError, check_choice, warn
+from classipy.formula.design.blueprint import Design, Outcome
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_data import ModelData
@@ -15,25 +16,17 @@ from classipy.formula.design.model_frame import ModelFrame, check_size_early, wi
 from classipy.formula.design.response import (
     ResponseKind,
     Shares,
-    check_whole_successes,
     learn_classes,
+    read_response,
 )
-from classipy.formula.design.row_arguments import read_weights
-from classipy.formula.design.selection import (
-    Selection,
-    check_some_rows,
-    check_some_wanted,
-    count_gaps,
-    missing_values,
-    response_of,
-)
+from classipy.formula.design.row_arguments import read_subset, read_weights
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
-from classipy.formula.language.syntax import deparse
+from classipy.formula.language.syntax import Expression, deparse
 from classipy.formula.limits import MAX_MAGNITUDE
-from classipy.formula.values import ALL, is_missing
-from classipy.numerics.arrays import Floats, Ints
+from classipy.formula.values import ALL, Variable, is_missing
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import DesignMatrix, some_columns
 from classipy.numerics.sample import Sample
 
@@ -72,14 +65,14 @@ def prepare_parsed(
 
     If the table holds only example rows of a larger data set, `n_represented` counts its rows used.
     """
-    left, row_weights = response_of(parsed), read_weights(weights, table)
+    left, row_weights = parsed.left, read_weights(weights, table)
     left_env = env(table, None if row_weights is None else row_weights != 0)
     if table.stored:
         left_env.inherited = table.stored.response
-    selection = Selection.of(left, left_env, subset, env(table), row_weights, response)
+    selection = Selection(left, left_env, subset, env(table), row_weights, response)
     outcome, stages = selection.outcome, (None, selection.chosen, selection.wanted)
     n_rows, n_chosen, n_wanted = (len(table if rows is None else rows) for rows in stages)
-    check_some_wanted(n_rows, n_chosen, n_wanted)
+    check_wanted(n_rows, n_chosen, n_wanted)
     # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
     decided = selection.decided
     check_size_early(parsed.terms, table, decided, factors_as_codes)
@@ -90,18 +83,21 @@ def prepare_parsed(
     rows = without(outcome.known(decided), frame.incomplete())
     n_dropped, n_used = n_wanted - frame.count(rows), n_represented or frame.count(rows)
     if n_used == 0 or (n_dropped and na_action == "fail"):
-        raise missing_values(selection.gaps(frame), n_wanted, n_used)
+        raise gap_error(selection.gaps(frame), n_wanted, n_used)
 
     kept, numeric = ALL if rows is None else rows, isinstance(selection.variable, np.ndarray)
-    classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric=numeric)
+    classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric)
     coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
     grouped = isinstance(outcome.response, Shares)
     design = Design(parsed, coding, frame.env.state, left, left_env.state, classes, grouped)
     sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
     _check_not_tiny(sample)
-    if sample.proportion is not None and sample.weights is not None:
-        trials = sample.weights if sample.trials is None else sample.trials
-        check_whole_successes(sample.proportion, trials, left)
+    shares = None if sample.proportion is None else Shares(sample.proportion, sample.trials)
+    if shares and shares.fractional(sample.weights).any():
+        warn(
+            f"The successes that {deparse(left)} stands for are not all whole numbers. "
+            "Check that the counts, or the weights, are the numbers of trials."
+        )
 
     if not private:
         table = table.snapshot(_copied_columns(frame, coding, sample.matrix), rows)
@@ -126,7 +122,7 @@ def _table_with_rows(formula: Any, data: Any) -> InputTable:
     if isinstance(data, str) and "~" in data and not isinstance(formula, str):
         raise ClassipyError("The formula comes first, and then the data. Swap them.")
     table = as_table(data)
-    check_some_rows(len(table))
+    _check_some_rows(len(table))
     return table
 
 
@@ -156,7 +152,7 @@ def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[
 def model_matrix(formula: str, data: Data) -> pd.DataFrame:
     """The design matrix of a formula, with the columns, names and order of R's `model.matrix`.
 
-    The response may be of any kind, or absent. RowIndex with a missing value are dropped.
+    The response may be of any kind, or absent. Rows with a missing value are dropped.
 
     >>> import classipy as cp
     >>> cp.model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
@@ -169,13 +165,13 @@ def model_matrix(formula: str, data: Data) -> pd.DataFrame:
     parsed = read_formula(formula, table)
     left = () if parsed.response is None else (parsed.response,)
     named = list(zip(map(deparse, left), evaluate_variables(left, Environment(table)), strict=True))
-    check_size_early(parsed.terms, table, None)
+    check_size_early(parsed.terms, table, None, as_codes=False)
     frame = ModelFrame(parsed.terms, Environment(table))
     rows = without(None, frame.incomplete())
     for _, variable in named:
         rows = without(rows, is_missing(variable))
     if frame.count(rows) == 0:
-        raise missing_values(count_gaps(named + frame.named_variables(), None), len(table), 0)
+        raise gap_error(_count_gaps(named + frame.named_variables(), None), len(table), 0)
     coding = _learn_coding(frame, parsed, rows, frame.count(rows), as_codes=False)
     x, _ = frame.matrix(coding, rows, finite=False)
     index = table.index if rows is None else table.index.take(rows)
@@ -183,3 +179,69 @@ def model_matrix(formula: str, data: Data) -> pd.DataFrame:
     if parsed.terms.intercept:
         matrix.insert(0, "(Intercept)", 1.0, allow_duplicates=True)
     return matrix
+
+
+class Selection:
+    """The outcome of each row, and the rows that `subset` and the weights ask for."""
+
+    def __init__(
+        self,
+        left: Expression,
+        env: Environment,
+        subset: Any,
+        subset_env: Environment,
+        weights: Floats | None,
+        kind: ResponseKind,
+    ) -> None:
+        (variable,) = evaluate_variables((left,), env)
+        self.name, self.variable = deparse(left), variable
+        column = env.table.arrays.get(left) if isinstance(left, str) else None
+        response = read_response(variable, left, kind, weights is not None, column)
+        self.outcome = Outcome(response, weights)
+        self.chosen, self.undecided = read_subset(subset, subset_env)
+        """The rows that `subset` takes or leaves undecided, and a mask of the latter."""
+        self.wanted = without(self.chosen, self.outcome.weightless())
+        """The chosen rows that have some weight. None stands for every row."""
+        self.decided = without(self.wanted, self.undecided)
+
+    def gaps(self, frame: ModelFrame, uncounted: Bools | None = None) -> dict[str, int]:
+        """How many of the wanted rows lack each variable."""
+        named = [(self.name, self.variable), *frame.named_variables()]
+        if self.outcome.weights is not None:
+            named.append(("weights", self.outcome.weights))
+        if self.undecided is not None:
+            named.append(("subset", np.where(self.undecided, np.nan, 0.0)))
+        return _count_gaps(named, without(self.wanted, uncounted))
+
+
+def _count_gaps(named: list[tuple[str, Variable]], rows: Ints | None) -> dict[str, int]:
+    chosen = ALL if rows is None else rows
+    return {name: int(is_missing(variable)[chosen].sum()) for name, variable in named}
+
+
+def _check_some_rows(n_rows: int) -> None:
+    if n_rows == 0:
+        raise ClassipyError("The data has no rows.")
+
+
+def check_wanted(n_rows: int, n_chosen: int, n_wanted: int) -> None:
+    _check_some_rows(n_rows)
+    if n_wanted == 0:
+        cause = "every weight or count is 0" if n_chosen else "subset chooses none"
+        raise ClassipyError(f"No rows are left to fit: {cause}.")
+
+
+def gap_error(gaps: Mapping[str, int], n_wanted: int, n_complete: int) -> ClassipyError:
+    """Name the variables with missing values, the worst first."""
+    worst = sorted(filter(gaps.get, gaps), key=lambda name: -gaps[name])
+    where = ", ".join(f"{name} ({gaps[name]:,})" for name in worst[:6])
+    where += f" and {len(worst) - 6:,} more" if len(worst) > 6 else ""
+    if n_complete:
+        return ClassipyError(
+            f'Values are missing in {where}. Fill them in, or use na_action="omit" to drop '
+            "those rows."
+        )
+    return ClassipyError(
+        f"No rows are left: each of the {n_wanted:,} lacks a value, in {where}. Fill "
+        "them in, or leave those variables out."
+    )

@@ -4,23 +4,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
+from pandas.api.types import infer_dtype
 
-from classipy.errors import ClassipyError, listing, warn
+from classipy.errors import ClassipyError, listing
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.screening import check_text
 from classipy.formula.frames.columns import factorise
 from classipy.formula.language.syntax import Call, Expression, Sum, deparse, names_in
-from classipy.formula.limits import MAX_CLASSES, MAX_MAGNITUDE
-from classipy.formula.values import (
-    Factor,
-    MatrixVariable,
-    RowIndex,
-    Variable,
-    is_categorical,
-    numbers,
-)
-from classipy.numerics.arrays import Bools, Floats
+from classipy.formula.limits import MAX_CLASSES
+from classipy.formula.values import Factor, MatrixVariable, Variable, is_categorical, numbers
+from classipy.numerics.arrays import Bools, Floats, Ints
 
 ResponseKind: TypeAlias = Literal["classes", "classes or shares", "numbers"]
 """What a model takes as its response."""
@@ -33,14 +26,20 @@ class Shares:
     share: Floats
     trials: Floats | None = None
 
+    def fractional(self, weights: Floats | None) -> Bools:
+        """The rows whose successes are not whole. Without cbind, the weights are the trials."""
+        trials = weights if self.trials is None else self.trials
+        assert trials is not None
+        return np.abs(self.share * trials - np.round(self.share * trials)) > 1e-3
+
 
 Response: TypeAlias = Factor | Shares | Floats
 
 
 def read_response(
-    variable: Variable, expression: Expression, kind: ResponseKind, *, weighted: bool
+    variable: Variable, expression: Expression, kind: ResponseKind, weighted: bool, column: Any
 ) -> Response:
-    """The response as the kind that the model takes."""
+    """The response as the kind that the model takes. `column` is its array, if the data has one."""
     if kind == "numbers":
         return read_numbers(variable, expression)
     _check_not_added_counts(expression)
@@ -53,11 +52,14 @@ def read_response(
                 "one column of classes. For cbind(successes, failures), use glm_binomial()."
             )
         return read_shares(variable, expression)
-    if weighted and kind != "classes" and variable.dtype.kind == "f":
-        fractional = (variable > 0) & (variable < 1)
-        if fractional.any():
-            return read_shares(variable, expression)
-    return factorise(variable)
+    is_float = variable.dtype.kind == "f"
+    if weighted and kind != "classes" and is_float and ((variable > 0) & (variable < 1)).any():
+        return read_shares(variable, expression)
+    factor = factorise(variable)
+    # Integer classes stay integers, though a missing value has had the column read as floats.
+    if is_float and column is not None and infer_dtype(column) in ("integer", "integer-na"):
+        return Factor(factor.codes, tuple(map(int, factor.levels)))
+    return factor
 
 
 def read_numbers(variable: Variable, expression: Expression) -> Floats:
@@ -88,16 +90,6 @@ def _check_not_added_counts(expression: Expression) -> None:
         )
 
 
-def with_whole_labels(response: Response, column: Any) -> Response:
-    """Integer classes stay integers, though a missing value has had the column read as floats."""
-    if column is None or not isinstance(response, Factor) or isinstance(column, Factor):
-        return response
-    floats = bool(response.levels) and isinstance(response.levels[0], float)
-    if floats and pd.api.types.infer_dtype(column) in ("integer", "integer-na"):
-        return Factor(response.codes, tuple(map(int, response.levels)))
-    return response
-
-
 def read_shares(variable: Variable, expression: Expression) -> Shares:
     name = deparse(expression)
     if not isinstance(variable, MatrixVariable):
@@ -120,13 +112,7 @@ def read_shares(variable: Variable, expression: Expression) -> Shares:
 
 
 def learn_classes(
-    response: Response,
-    expression: Expression,
-    rows: RowIndex,
-    n_rows: int,
-    ref: Any,
-    *,
-    numeric: bool,
+    response: Response, left: Expression, rows: Ints | slice, n_rows: int, ref: Any, numeric: bool
 ) -> Classes:
     """The classes among the kept rows, refusing a response that cannot be classified."""
     if isinstance(response, np.ndarray):
@@ -138,10 +124,10 @@ def learn_classes(
         levels: tuple[Any, ...] = (0,) * bool((share < 1).any()) + (1,) * bool((share > 0).any())
     else:
         levels = response.levels_in(rows)
-        _check_classes(response, expression, levels, n_rows, numeric)
+        _check_classes(response, left, levels, n_rows, numeric)
     if len(levels) < 2:
         raise ClassipyError(
-            f"The response {deparse(expression)} has only one class, {listing(levels)}, in the "
+            f"The response {deparse(left)} has only one class, {listing(levels)}, in the "
             "rows used. Two or more are needed: check subset= and the missing values."
         )
     if ref is None:
@@ -177,24 +163,3 @@ def _check_classes(
         )
     if response.kind == "text":
         check_text(expression, levels, response.levels, response=True)
-
-
-def check_finite(values: Floats, expression: Expression) -> None:
-    if not (np.abs(values) < MAX_MAGNITUDE).all():
-        raise ClassipyError(
-            f"The response {deparse(expression)} has values that are infinite or beyond "
-            f"{MAX_MAGNITUDE:g}. Drop those rows, or rescale it."
-        )
-
-
-def fractional_successes(share: Floats, trials: Floats) -> Bools:
-    successes = share * trials
-    return np.abs(successes - np.round(successes)) > 1e-3
-
-
-def check_whole_successes(share: Floats, trials: Floats, expression: Expression) -> None:
-    if fractional_successes(share, trials).any():
-        warn(
-            f"The successes that {deparse(expression)} stands for are not all whole numbers. "
-            "Check that the counts, or the weights, are the numbers of trials."
-        )

@@ -54,9 +54,8 @@ def read_weights(weights: Any, table: InputTable) -> Floats | None:
     """A private copy of the weights, with NaN for missing ones."""
     if weights is None:
         return None
-    column = (
-        table.read(weights) if isinstance(weights, str) else _aligned(weights, table, "weights")
-    )
+    named = isinstance(weights, str)
+    column = table.read(weights) if named else _aligned(weights, table, "weights")
     if isinstance(column, Factor) and is_categorical(column):
         raise ClassipyError(f"weights must be numbers, not labels ({listing(column.levels, 3)}).")
     values = numbers(column).copy()

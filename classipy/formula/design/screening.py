@@ -4,11 +4,17 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing
 from classipy.formula.frames.table import InputTable
-from classipy.formula.language.syntax import Expression, deparse
+from classipy.formula.language.syntax import Expression, deparse, quoted
 from classipy.formula.values import Levels, is_missing
 
 MOST_CODES = 12
@@ -27,6 +33,7 @@ _is_date = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}(?:[ T][\d:.]+.{0,7})?").fu
 _is_gap = re.compile(
     r"[-?.*_/\u2013\u2014]+|#.*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|\\n|-?inf", re.I
 ).fullmatch
+_is_plain_number = re.compile(r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?").fullmatch
 _is_unnamed = re.compile(r"Unnamed: \d+|\s*").fullmatch
 
 
@@ -55,15 +62,12 @@ def check_text(
             + ". Read the file again with na_values=, decimal= or thousands=, or convert the "
             f"column with pd.to_numeric(). {as_given}"
         )
+    has_many = len(bare) > MOST_CODES and not response
     for matches, what, way_out in (
         (_is_date, "dates", "Convert it with pd.to_datetime()."),
         (_is_measure, "numbers with units", "Strip the units and convert it to numbers."),
     ):
-        if (
-            len(bare) > MOST_CODES
-            and not response
-            and sum(map(bool, map(matches, bare))) > 0.9 * len(bare)
-        ):
+        if has_many and sum(map(bool, map(matches, bare))) > 0.9 * len(bare):
             raise ClassipyError(
                 f"{name} holds {what} as text, such as {listing(bare[:2])}. {way_out} {as_given}"
             )
@@ -82,10 +86,6 @@ def check_text(
 def _essence(text: str) -> str:
     """A label without the differences that a reader would overlook."""
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().removesuffix(".")
-
-
-def _is_plain_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?", text))
 
 
 def check_not_identifier(variable: Expression, levels: Levels, n_rows: int, *, swept: bool) -> None:
@@ -109,3 +109,78 @@ def dot_columns(table: InputTable, taken: Iterable[str]) -> list[str]:
 
 def unnamed_columns(names: Collection[str]) -> list[str]:
     return list(filter(_is_unnamed, names))
+
+
+MOST_ROWS_READ = 10**6
+LEAST_CHANCE = 1e-9
+"""So small, since wide data gives tens of thousands of columns the chance."""
+LEAST_CHANCE_IF_SORTED = 1e-3
+YEARS = (1800, 2100)
+
+_is_id_name = re.compile(
+    r"(?:.*[ _.])?(?:id|ID|Id)|.*[a-z](?:ID|Id)|index|row[._]?names|Unnamed: \d+|\s*"
+).fullmatch
+
+
+def _whole_and_distinct(values: NDArray[Any]) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] > ordered[:-1]).all() and (ordered == np.round(ordered)).all())
+
+
+def _distinct_values(table: InputTable, name: str) -> NDArray[Any] | None:
+    array = table.array(name)
+    # The first few values rule out nearly every column, and wide data has many.
+    plain = isinstance(array, np.ndarray) and array.dtype.kind in "fiu" and len(array)
+    if plain and (float(array[0]) % 1 > 0 or len(set(head := array[:50].tolist())) < len(head)):
+        return None
+    column = table.read(name)
+    if not isinstance(column, np.ndarray) or infer_dtype(array).startswith(("date", "time")):
+        return None
+    for count in (2000, MOST_ROWS_READ):
+        values = column[:count][np.isfinite(column[:count])]
+        if not _whole_and_distinct(values):
+            return None
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctColumns:
+    """The columns that hold only whole numbers and never repeat one. It adds over partitions.
+
+    Measurements that are whole numbers soon repeat a value. A column that never does, though its
+    range is so narrow that chance would have made it, numbers the rows.
+    """
+
+    values: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, table: InputTable, names: Iterable[str]) -> "DistinctColumns":
+        return cls({n: found for n in names if (found := _distinct_values(table, n)) is not None})
+
+    def __add__(self, other: "DistinctColumns") -> "DistinctColumns":
+        joined = {
+            name: np.concatenate([values, other.values[name]])[:MOST_ROWS_READ]
+            for name, values in self.values.items()
+            if name in other.values
+        }
+        return DistinctColumns({n: v for n, v in joined.items() if _whole_and_distinct(v)})
+
+    def refuse_row_numbers(self) -> None:
+        for name, values in self.values.items():
+            if len(values) > 4 and (_is_id_name(name) or _beyond_chance(values)):
+                raise ClassipyError(
+                    f"The . takes in the column {name!r}, which looks like row numbers or an "
+                    f"identifier. Leave it out, as in y ~ . - {quoted(name)}, or make it the "
+                    f"index. If it is a predictor, name it: y ~ . + {quoted(name)}."
+                )
+
+
+def _beyond_chance(values: NDArray[Any]) -> bool:
+    """Whether as many draws from the values' range would all but surely have repeated one."""
+    least, greatest = values.min().item(), values.max().item()
+    if YEARS[0] <= least and greatest <= YEARS[1]:
+        return False
+    log_chance = np.log1p(-np.arange(len(values)) / float(greatest - least + 1)).sum()
+    rising = values[1:] > values[:-1]
+    is_sorted = rising.all() or not rising.any()
+    return bool(log_chance < np.log(LEAST_CHANCE_IF_SORTED if is_sorted else LEAST_CHANCE))

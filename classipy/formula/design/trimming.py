@@ -9,8 +9,7 @@ from classipy.display.row_labels import without_spare_labels
 from classipy.formula.design.blueprint import Design
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.row_arguments import read_weights
-from classipy.formula.frames.stored import Learnt, Stored
-from classipy.formula.frames.table import InputTable
+from classipy.formula.frames.table import InputTable, Learnt, Stored
 from classipy.formula.functions.environment import Environment, TrainingState
 from classipy.formula.functions.evaluate import NAMED_CONSTANTS, evaluate_variables
 from classipy.formula.language.syntax import Expression, names_in
@@ -20,8 +19,7 @@ from classipy.numerics.arrays import Floats, Ints
 
 def used_columns(design: Design) -> list[str]:
     """The columns that the response and the terms read."""
-    constants = design.response_state.constants
-    return [*(n for n in names_in(design.response) if not constants.get(n)), *design.predictors]
+    return [*design.response_state.columns_in([design.response]), *design.predictors]
 
 
 def trimmed(data: ModelData, weights: Any) -> tuple[ModelData, str | Floats | None]:

@@ -20,10 +20,9 @@ class Unread:
 
     series: nw.Series[Any]
 
-    @property
-    def may_change(self) -> bool:
-        """Whether it can be a view of a numpy array. Other columns are immutable."""
-        return type(self.series.dtype) in _FIXED_WIDTH
+    def copy(self) -> Any:
+        """Only a column of fixed width can be a view of a numpy array. Others are immutable."""
+        return self().copy() if type(self.series.dtype) in _FIXED_WIDTH else self
 
     def __call__(self) -> Any:
         """The column as a numpy or pandas array, which may share its memory."""

@@ -8,19 +8,8 @@ import pandas as pd
 from classipy.errors import ClassipyError
 from classipy.formula.frames.times import days, days_of_dates
 from classipy.formula.limits import MAX_COLUMNS
-from classipy.formula.values import (
-    LARGEST_EXACT,
-    Column,
-    Factor,
-    Levels,
-    code_type,
-    logical,
-    sort_key,
-)
+from classipy.formula.values import LARGEST_EXACT, Column, Factor, code_type, logical, sort_key
 from classipy.numerics.arrays import Ints
-
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATES = {"date", "datetime", "datetime64"}
 
 
 def read_column(array: Any, name: str) -> Column:
@@ -28,29 +17,24 @@ def read_column(array: Any, name: str) -> Column:
 
     Whole numbers that fit no numpy type exactly are Python's integers, with NaN for missing.
     """
-    if isinstance(array, np.ndarray):
-        kind = array.dtype.kind
-        if kind in "fiu":
-            return array
-        if kind == "b":
-            return logical(array)
-        if kind in "mM":
-            return days(array)
-        return _read_objects(array.astype(object, copy=False), name)
     if isinstance(array, Factor):
         return array
+    dtype = array.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return read_column(np.asarray(array), name)
+    if isinstance(array, np.ndarray) and dtype.kind in "fiub":
+        return logical(array) if dtype.kind == "b" else array
     if isinstance(array, pd.Categorical):
         levels = _as_levels(array.categories)
         return Factor(array.codes, levels, "ordered" if array.ordered else "factor")
-    dtype = array.dtype
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         arrow = array.__arrow_array__()
         if hasattr(arrow.type, "index_type"):
             return _read_arrow_dictionary(arrow, name)
         if is_text_array(array):
-            return _read_arrow_text(arrow)
-    if isinstance(dtype, pd.SparseDtype):
-        return read_column(np.asarray(array), name)
+            encoded = arrow.cast("large_string").dictionary_encode().combine_chunks()
+            codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+            return text_factor(codes.to_numpy(), encoded.dictionary.to_pylist())
     if dtype.kind == "f":
         return array.to_numpy(dtype=dtype.numpy_dtype, na_value=np.nan)
     if dtype.kind in "iu":
@@ -78,7 +62,7 @@ def _with_gaps(whole: Any, missing: Any) -> Column:
     return values
 
 
-def _as_levels(values: Any) -> Levels:
+def _as_levels(values: Any) -> tuple[Any, ...]:
     if values.dtype.kind == "f" and values.dtype.itemsize < 8:
         values = np.asarray(values).astype(str).astype(np.float64)  # 0.1, not 0.10000000149
     return tuple(values.tolist())
@@ -91,12 +75,6 @@ def _read_arrow_dictionary(arrow: Any, name: str) -> Column:
     values = pyarrow.large_string() if text else arrow.type.value_type
     plain = pyarrow.dictionary(pyarrow.int32(), values, arrow.type.ordered)
     return read_column(arrow.cast(plain).to_pandas().array, name)
-
-
-def _read_arrow_text(arrow: Any) -> Factor:
-    encoded = arrow.cast("large_string").dictionary_encode().combine_chunks()
-    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-    return text_factor(codes.to_numpy(), encoded.dictionary.to_pylist())
 
 
 def _read_objects(array: Any, name: str) -> Column:
@@ -115,11 +93,11 @@ def _read_objects(array: Any, name: str) -> Column:
         if np.abs(whole).max() < 2**63:
             whole = whole.astype(np.int64)
         return _with_gaps(whole.take(text.codes), text.codes < 0)
-    if held in _NUMBERS:
+    if held in ("floating", "mixed-integer-float", "decimal", "empty"):
         narrow = set(map(type, text.levels)) in ({np.float32}, {np.float16})
         dtype = type(text.levels[0]) if narrow else np.float64
         return text.spread(np.array(text.levels, dtype=dtype), dtype(np.nan))
-    if held in _DATES:
+    if held in ("date", "datetime", "datetime64"):
         return text.spread(days_of_dates(text.levels, name), np.nan)
     if held == "timedelta":
         return text.spread(days(pd.to_timedelta(text.levels)), np.nan)

@@ -1,24 +1,51 @@
 """The caller's data, in any of its accepted forms, as named columns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
-from classipy.formula.frames.columnar import LONG_COLUMN, Unread, columnar_frame, columnar_series
+from classipy.formula.frames.columnar import LONG_COLUMN, columnar_frame, columnar_series
 from classipy.formula.frames.columns import is_text_array, read_column
-from classipy.formula.frames.stored import GIVE_DATA, Stored
-from classipy.formula.language.syntax import quoted
+from classipy.formula.language.syntax import Expression, quoted
 from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 FEW_ROWS = 200
 """Up to here, a Python object for each cell costs less than a Series for each column."""
+
+
+Learnt: TypeAlias = Mapping[Expression, Any]
+"""What each call learnt from the training rows, such as the centre and scale of `scale(x)`."""
+
+GIVE_DATA = (
+    "A pickled fit holds only the rows and columns that its model used. Give it the data again, "
+    "with update(data=...)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """What a table that was cut down for a pickle knows of the rows and columns left out."""
+
+    all_rows: bool
+    """Whether they are all the rows of the original data."""
+    n_dropped: int
+    incomplete: frozenset[str]
+    """The columns that had a missing value in a row that was left out."""
+    absent: set[str]
+    """The columns left out that a formula may name, as `id` in `y ~ . - id`."""
+    response: Learnt
+    """What the response's calls learnt from the original data."""
+    terms: Learnt
+    """What the terms' calls learnt from it."""
+    fixed: Learnt
+    """The part of `terms` that is the same in every fold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +74,8 @@ class InputTable:
             typed = quoted(inside[0])
             hint = f" Did you mean {inside[0]!r}? Rename that column, or type it as {typed}."
         if len(known) == 1 and any(mark in known[0] for mark in ";\t,|"):
-            hint = (
-                f" Its only column is {known[0][:80]!r}: read the file again with the right sep=."
-            )
+            only = known[0][:80]
+            hint = f" Its only column is {only!r}: read the file again with the right sep=."
         elif not hint and known:
             hint = f" Its columns are {listing(known, 12)}."
         if sum(other.startswith("Unnamed: ") for other in known) >= max(len(known) / 2, 1):
@@ -114,11 +140,9 @@ def _joined(n_rows: int, rows: Ints, used: Floats, rest: Ints, unused: Floats) -
 
 
 def _copy(array: Any) -> Any:
-    if isinstance(array, Unread):
-        return array().copy() if array.may_change else array
-    if isinstance(array, pd.arrays.ArrowExtensionArray):
+    if isinstance(array, pd.arrays.ArrowExtensionArray) and array.dtype.kind in "fiumM":
         # Its copy() shares the buffers, and those of numbers may be a numpy array's.
-        return array.take(np.arange(len(array))) if array.dtype.kind in "fiumM" else array.copy()
+        return array.take(np.arange(len(array)))
     return array.copy()
 
 
@@ -142,9 +166,14 @@ def as_table(data: Any, wanted: Collection[str] = ()) -> InputTable:
     """Any accepted form of data. A Series is a column if it is named after one that is `wanted`."""
     if isinstance(data, InputTable):
         return data
-    if not isinstance(data, pd.DataFrame):
-        data = _series_as_column(data, wanted)
-        if (columnar := columnar_frame(data)) is not None:
+    if isinstance(data, pd.Series):
+        # A row, such as frame.iloc[0], has the columns' names as its labels.
+        if str(data.name) in wanted and not set(map(str, data.index)).issuperset(wanted):
+            data = data.to_frame()
+    elif not isinstance(data, pd.DataFrame):
+        if hasattr(data, "name") and columnar_series(data) is not None:
+            data = {data.name: data}
+        elif (columnar := columnar_frame(data)) is not None:
             return _table(*columnar)
     frame = as_frame(data)
     if isinstance(frame.columns, pd.MultiIndex):
@@ -163,16 +192,6 @@ def _table(names: list[str], columns: list[Any], index: pd.Index) -> InputTable:
             "repeats."
         )
     return InputTable(arrays, index)
-
-
-def _series_as_column(data: Any, wanted: Collection[str]) -> Any:
-    if isinstance(data, pd.Series):
-        # A row, such as frame.iloc[0], has the columns' names as its labels.
-        if str(data.name) in wanted and not set(map(str, data.index)).issuperset(wanted):
-            return data.to_frame()
-    elif hasattr(data, "name") and columnar_series(data) is not None:
-        return {data.name: data}
-    return data
 
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
@@ -225,9 +244,8 @@ def as_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(data)
     if (columnar := columnar_frame(data)) is not None:
         table = _table(*columnar)
-        return pd.DataFrame(
-            {name: _for_pandas(table.array(name)) for name in table.arrays}, table.index
-        )
+        columns = {name: _for_pandas(table.array(name)) for name in table.arrays}
+        return pd.DataFrame(columns, table.index)
     refuse_lazy(data, "The data")
     hint = ""
     if isinstance(data, np.ndarray | list):
@@ -262,11 +280,8 @@ def as_array(values: Any, name: str) -> Any:
 
 def _frame_of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:
     columns = {name: as_array(values, f"Column {name!r}") for name, values in data.items()}
-    lengths = {
-        name: len(c)
-        for name, c in columns.items()
-        if pd.api.types.is_list_like(c) and hasattr(c, "__len__")
-    }
+    sized = {name: c for name, c in columns.items() if isinstance(c, Sized)}
+    lengths = {name: len(c) for name, c in sized.items() if pd.api.types.is_list_like(c)}
     if len(set(lengths.values())) > 1:
         shown = listing([f"{name}: {length}" for name, length in lengths.items()])
         raise ClassipyError(f"The columns differ in length ({shown}). Give each one value a row.")

@@ -11,8 +11,6 @@ from classipy.errors import ClassipyError
 from classipy.formula.values import Factor
 from classipy.numerics.arrays import Floats
 
-_is_iso_date = re.compile(r"\d{4}-\d\d").match
-
 
 class TimeType(NamedTuple):
     """What a column's days stand for. Zoned times count from 1970-01-01 in UTC."""
@@ -66,7 +64,7 @@ def days_of_dates(dates: tuple[Any, ...], name: str) -> Floats:
 
 def days_of_text(text: str, column: TimeType | None) -> float:
     """A date such as "2005-01-31", read in the zone of the column that it is compared with."""
-    if not _is_iso_date(text) or (column is not None and column.kind == "durations"):
+    if not re.match(r"\d{4}-\d\d", text) or (column and column.kind == "durations"):
         raise ValueError(text)
     stamp, zone = pd.Timestamp(text), None if column is None else column.zone
     if stamp.tz is None:

@@ -30,21 +30,16 @@ def _known(env: Environment, x: Floats, if_missing: str | None = None) -> Floats
 
 
 def _summarise(
-    env: Environment, statistic: Callable[[Floats], Any], x: Value, na_rm: Value
+    statistic: Callable[[Floats], Any], env: Environment, x: Value, *, na_rm: Value = (False,)
 ) -> Value:
     advice = None if flag(na_rm, "na.rm") else "Add na.rm = TRUE to skip them."
 
     def compute() -> tuple[float, ...]:
-        values = (
-            numbers(x) if isinstance(x, tuple) and x else _known(env, numbers(rowwise(x)), advice)
-        )
+        is_written = isinstance(x, tuple) and x
+        values = numbers(x) if is_written else _known(env, numbers(rowwise(x)), advice)
         return tuple(np.atleast_1d(statistic(values)).tolist())
 
     return env.learn(compute)
-
-
-def _summary(statistic: Callable[[Floats], Any]) -> Callable[..., Value]:
-    return lambda env, x, *, na_rm=(False,): _summarise(env, statistic, x, na_rm)
 
 
 def _variance(x: Floats) -> Any:
@@ -57,35 +52,26 @@ def _quantile(
     shares = numbers(constants(probs, "probs"))
     if not ((shares >= 0) & (shares <= 1)).all():
         raise ArgumentError("probs must lie between 0 and 1.")
-    return _summarise(env, partial(np.quantile, q=shares), x, na_rm)
+    return _summarise(partial(np.quantile, q=shares), env, x, na_rm=na_rm)
 
 
 def _scale(env: Environment, x: Value, center: Value = (True,), scale: Value = (True,)) -> Value:
     values = numbers(rowwise(x))
-
-    def setting(option: Value, name: str, off: float, estimate: Callable[[], Any]) -> float:
-        given = number(option, name)
-        if isinstance(constants(option, name)[0], bool):
-            return float(estimate()) if given else off
-        return given
-
-    def given() -> tuple[float, float]:
-        middle, spread = setting(center, "center", 0.0, float), setting(scale, "scale", 1.0, float)
-        if spread == 0:
-            raise ArgumentError("scale cannot be 0.")
-        return middle, spread
+    centres, scales = (isinstance(v, tuple) and v[0] is True for v in (center, scale))
 
     def compute() -> tuple[float, float]:
-        known = _known(env, values)
-        middle = setting(center, "center", 0.0, known.mean)
-        squares = np.square(known - middle).sum()
-        spread = setting(scale, "scale", 1.0, lambda: np.sqrt(squares / max(len(known) - 1, 1)))
-        if spread == 0 or (scale == center == (True,) and known.min() == known.max()):
-            raise ArgumentError("the column is constant, so it cannot be scaled. Leave it out.")
-        return middle, spread
+        known = _known(env, values) if centres or scales else np.empty(0)
+        middle, spread = number(center, "center"), number(scale, "scale")
+        middle = float(known.mean()) if centres else middle
+        if scales:
+            spread = float(np.sqrt(np.square(known - middle).sum() / max(len(known) - 1, 1)))
+            if spread == 0 or (centres and known.min() == known.max()):
+                raise ArgumentError("the column is constant, so it cannot be scaled. Leave it out.")
+        elif spread == 0 and constants(scale, "scale")[0] is not False:
+            raise ArgumentError("scale cannot be 0.")
+        return middle, spread or 1.0
 
-    estimates = any(isinstance(option, tuple) and option[0] is True for option in (center, scale))
-    middle, spread = env.learn(compute if estimates else given, from_rows=estimates)
+    middle, spread = env.learn(compute, from_rows=centres or scales)
     return (values - middle) / spread
 
 
@@ -152,12 +138,8 @@ def _poly(
 
     def compute(rows: slice) -> Floats:
         parts = [basis(column[rows]) for basis, column in zip(bases, columns, strict=True)]
-        return np.array(
-            [
-                np.prod([p[d - 1] for p, d in zip(parts, cell, strict=True) if d], axis=0)
-                for cell in degrees
-            ]
-        )
+        used = ([p[d - 1] for p, d in zip(parts, cell, strict=True) if d] for cell in degrees)
+        return np.array([np.prod(factors, axis=0) for factors in used])
 
     return _basis(env, compute, [".".join(map(str, cell)) for cell in degrees])
 
@@ -200,9 +182,8 @@ def _knots(
             inside = known[(known >= low) & (known <= high)]
             if len(inside) == 0:
                 raise ArgumentError("no value lies between the boundary knots.")
-            inner = _off_the_ends(
-                np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1]), low, high
-            )
+            inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+            inner = _off_the_ends(inner, low, high)
         return np.concatenate([[low] * order, inner, [high] * order])
 
     sequence = env.learn(compute, from_rows=from_rows)
@@ -217,8 +198,7 @@ def _off_the_ends(inner: Floats, low: float, high: float) -> Floats:
         if on_end.any():
             if on_end.all():
                 raise ArgumentError("ties put every knot on the boundary. Give the knots yourself.")
-            nearest = inner[~on_end][0 if end == low else -1]
-            inner[on_end] += (nearest - end) / 8
+            inner[on_end] += (inner[~on_end][0 if end == low else -1] - end) / 8
     return inner
 
 
@@ -281,21 +261,17 @@ def _ns(
     return _basis(env, compute, natural.shape[1])
 
 
+_SAME_IN_NUMPY = ("mean", "median", "min", "max", "sum")
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "mean": _summary(np.mean),
-    "median": _summary(np.median),
-    "min": _summary(np.min),
-    "max": _summary(np.max),
-    "sum": _summary(np.sum),
-    "range": _summary(lambda x: (x.min(), x.max())),
-    "var": _summary(_variance),
-    "sd": _summary(lambda x: np.sqrt(_variance(x))),
-    "IQR": _summary(lambda x: np.ptp(np.quantile(x, [0.25, 0.75]))),
-    "mad": _summary(lambda x: 1.4826 * np.median(np.abs(x - np.median(x)))),
+    **{name: partial(_summarise, getattr(np, name)) for name in _SAME_IN_NUMPY},
+    "range": partial(_summarise, lambda x: (x.min(), x.max())),
+    "var": partial(_summarise, _variance),
+    "sd": partial(_summarise, lambda x: np.sqrt(_variance(x))),
+    "IQR": partial(_summarise, lambda x: np.ptp(np.quantile(x, [0.25, 0.75]))),
+    "mad": partial(_summarise, lambda x: 1.4826 * np.median(np.abs(x - np.median(x)))),
     "quantile": _quantile,
     "scale": _scale,
-    "poly": _poly,
-    "polym": _poly,
+    **dict.fromkeys(("poly", "polym"), _poly),
     "bs": _bs,
     "ns": _ns,
 }

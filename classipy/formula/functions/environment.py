@@ -1,6 +1,6 @@
 """The columns that expressions read, and what they learn from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,8 +8,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
 from classipy.formula.frames.columns import factorise, read_column
-from classipy.formula.frames.stored import Learnt
-from classipy.formula.frames.table import InputTable
+from classipy.formula.frames.table import InputTable, Learnt
 from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
@@ -37,6 +36,11 @@ class TrainingState:
         self.constants: dict[str, bool] = {}
         self.from_rows = False
         """Whether other training rows would give a row other numbers."""
+
+    def columns_in(self, expressions: Iterable[Expression]) -> list[str]:
+        """The names in some expressions, less those of constants such as `pi`."""
+        names = [name for each in expressions for name in names_in(each)]
+        return [name for name in dict.fromkeys(names) if not self.constants.get(name)]
 
 
 class Environment:
@@ -130,36 +134,33 @@ class Environment:
         if not self.quiet:
             warn(message)
 
-    def undefined(self, count: int) -> None:
-        """Report that the current call gave no number in some of the training rows."""
-        if not self.quiet:
-            warn_undefined(self.call, count)
+    def undefined(self, call: Expression, count: int) -> None:
+        """Report that a call gave no number in some of the training rows."""
+        rows = f"{count:,} of the rows"
+        self.warn(f"{deparse(call)} is not a number in {rows}, which are treated as missing.")
 
-
-def warn_undefined(call: Expression, count: int) -> None:
-    warn(f"{deparse(call)} is not a number in {count:,} of the rows, which are treated as missing.")
+    def check_spelling(self, column: object, wanted: object) -> None:
+        """Warn of a label that no row has, which is nearly always a slip."""
+        if isinstance(column, Factor) and isinstance(wanted, tuple) and not self.replaying:
+            known = set(map(level_key, column.levels))
+            strays = [k for k in wanted if k is not None and level_key(k) not in known]
+            if strays and (hint := suggestion(strays[0], known)):
+                self.warn(f"In {deparse(self.call)}, no row has {listing(strays)}.{hint}")
 
 
 class Replay(Environment):
     """Evaluation on new data, whose columns are first brought to their training types."""
 
     replaying = True
+    in_days = False
+    """Whether a column of times may come as its numbers of days."""
 
     def __init__(
-        self,
-        table: InputTable,
-        state: TrainingState,
-        *,
-        strict: bool = True,
-        training: bool = False,
-        in_days: bool = False,
+        self, table: InputTable, state: TrainingState, strict: bool = True, training: bool = False
     ) -> None:
-        """`training` marks a part of the training data, whose warnings have been given.
-
-        With `in_days`, a column of times may come as its numbers of days.
-        """
+        """`training` marks a part of the training data, whose warnings have been given."""
         super().__init__(table, quiet=training or not strict)
-        self.state, self.strict, self.in_days = state, strict, in_days
+        self.state, self.strict = state, strict
         if not training:
             self.largest = np.inf
 
@@ -178,8 +179,8 @@ class Replay(Environment):
                 f"Column {name!r} held numbers when the model was fitted, but now holds text "
                 f"({listing(strays, 3)}). Convert it with pd.to_numeric()."
             )
-        values = [level if isinstance(level, int | float) else np.nan for level in column.levels]
-        numbers = [value + 0 for value in values]  # which makes 1 of True
+        # Adding 0 makes 1 of True.
+        numbers = [k + 0 if isinstance(k, int | float) else np.nan for k in column.levels]
         return read_column(column.spread(np.array(numbers, dtype=object), np.nan), name)
 
     def _as_factor(self, column: Column, name: str) -> Factor:
@@ -194,8 +195,7 @@ class Replay(Environment):
         if kind == "logical":
             # Dask turns a True and False column with a gap into text.
             spelt = tuple(TRUTHS.get(level, level) for level in factor.levels)
-            factor = Factor(factor.codes, spelt, factor.kind)
-            codes = self.onto(factor, levels, name).codes
+            codes = self.onto(Factor(factor.codes, spelt, factor.kind), levels, name).codes
             return logical(codes > 0, codes < 0)
         # Unseen levels go last, and are refused only by a term that needs to know them.
         known = set(map(level_key, levels))

@@ -2,8 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Container, Iterable
+from functools import cache
 from itertools import zip_longest
 
 import numpy as np
@@ -12,7 +12,7 @@ from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions import bases, factors, operators
 from classipy.formula.functions.environment import Environment
-from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse
+from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse, walk
 from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
 from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
 
@@ -62,6 +62,12 @@ def function_name(call: Call) -> str:
         hint = f" {_INSTEAD[name]}" if name in _INSTEAD else f"{hint} the column in the data first."
         raise ClassipyError(f"A formula cannot call {call.function}().{hint}")
     return name
+
+
+def arguments_of(functions: Container[str], within: Iterable[Expression]) -> list[Expression]:
+    """What some functions are called on."""
+    calls = [part for each in within for part in walk(each) if isinstance(part, Call)]
+    return [each for call in calls if function_name(call) in functions for each in call.arguments]
 
 
 def check_names(expressions: Iterable[Expression], table: InputTable) -> bool:
@@ -135,9 +141,7 @@ def evaluate(expression: Expression, env: Environment) -> Value:
     if isinstance(expression, Constant):
         return () if expression.text == "NULL" else (expression.value,)
     try:
-        if isinstance(expression, Sum):
-            return _sum(expression, env)
-        return _call(expression, env)
+        return _sum(expression, env) if isinstance(expression, Sum) else _call(expression, env)
     except ArgumentError as error:
         text = deparse(expression)
         raise ClassipyError(f"In {text[:200]}{'...' * (len(text) > 200)}: {error}") from None
@@ -205,17 +209,6 @@ def _arguments(call: Call, name: str, env: Environment) -> tuple[list[Value], di
     return values, named
 
 
-@lru_cache(maxsize=1000)
-def _check_signature(name: str, n_unnamed: int, keywords: tuple[str, ...]) -> None:
-    try:
-        _signature(name).bind(*range(1 + n_unnamed), **dict.fromkeys(keywords))
-    except TypeError as error:
-        hint = f" To compare row by row, use p{name}()." * (
-            name in ("min", "max") and n_unnamed > 1
-        )
-        raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
-
-
 def _call(call: Call, env: Environment) -> Value:
     name = function_name(call)
     values, named = _arguments(call, name, env)
@@ -225,6 +218,11 @@ def _call(call: Call, env: Environment) -> Value:
             by_position = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
             if by_position and parameter.name in named and position < len(values):
                 values.insert(position, named.pop(parameter.name))
-    _check_signature(name, len(values), tuple(named))
+    try:
+        _signature(name).bind(env, *values, **named)
+    except TypeError as error:
+        by_row = name in ("min", "max") and len(values) > 1
+        hint = f" To compare row by row, use p{name}()." if by_row else ""
+        raise ArgumentError(f"{str(error).replace('positional ', '')}.{hint}") from None
     env.call = call
     return FUNCTIONS[name](env, *values, **named)

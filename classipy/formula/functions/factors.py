@@ -1,6 +1,7 @@
 """The functions that make, reorder and unmake factors."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise, product
 from math import prod
 
@@ -11,25 +12,10 @@ from classipy.display import format_label
 from classipy.errors import listing, suggestion
 from classipy.formula.frames.columns import factorise, text_factor
 from classipy.formula.functions.environment import Environment
-from classipy.formula.functions.operators import (
-    check_spelling,
-    constants,
-    flag,
-    rowwise,
-    seq,
-    whole_number,
-)
+from classipy.formula.functions.operators import constants, flag, rowwise, seq, whole_number
 from classipy.formula.language.syntax import deparse
 from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
-from classipy.formula.values import (
-    ArgumentError,
-    Factor,
-    Kind,
-    Value,
-    is_categorical,
-    level_key,
-    numbers,
-)
+from classipy.formula.values import ArgumentError, Factor, Value, is_categorical, level_key, numbers
 from classipy.numerics.arrays import Floats
 
 
@@ -77,9 +63,9 @@ def _factor(
     ordered: Value | None = None,
 ) -> Value:
     factor = _categories(x)
-    kind: Kind = factor.kind if factor.is_ordered else "factor"
-    if ordered is not None:
-        kind = "polynomial" if flag(ordered, "ordered") else "factor"
+    kind = factor.kind
+    if ordered is not None or not factor.is_ordered:
+        kind = "polynomial" if ordered is not None and flag(ordered, "ordered") else "factor"
     excluded = constants(exclude, "exclude")
     if not excluded:
         factor = _with_missing_level(factor)
@@ -91,7 +77,7 @@ def _factor(
         given = tuple(level for level in constants(levels, "levels") if level is not None)
         if len(set(map(level_key, given))) < len(given):
             raise ArgumentError("a level is given twice.")
-        check_spelling(env, factor, given)
+        env.check_spelling(factor, given)
         own = {level_key(level): level for level in factor.levels}
         factor = factor.onto(tuple(own.get(level_key(level), level) for level in given))
     if labels is not None:
@@ -136,12 +122,8 @@ def _as_numeric(env: Environment, x: Value) -> Value:
     spelt = pd.to_numeric([format_label(level).strip() for level in x.levels], errors="coerce")
     parsed = np.asarray(spelt, dtype=np.float64)
     is_spelt = x.kind == "text" and not np.isnan(parsed).all()
-    levels = env.learn(
-        lambda: (
-            None if is_spelt else x.levels_in(env.training_rows) if x.kind == "text" else x.levels
-        ),
-        from_rows=not is_spelt,
-    )
+    own = x.levels_in(env.training_rows) if x.kind == "text" else x.levels
+    levels = env.learn(lambda: None if is_spelt else own, from_rows=not is_spelt)
     if x.kind != "text":
         env.state.fixed.add(env.call)
     if levels is not None:
@@ -152,17 +134,10 @@ def _as_numeric(env: Environment, x: Value) -> Value:
     return x.spread(parsed, np.nan)
 
 
-def _as_integer(env: Environment, x: Value) -> Value:
-    return np.trunc(numbers(_as_numeric(env, rowwise(x))))
-
-
-def _respell(spell: Callable[[str], str]) -> Callable[..., Value]:
-    def apply(env: Environment, x: Value) -> Value:
-        factor = _categories(x)
-        codes, names = pd.factorize(np.array([spell(format_label(k)) for k in factor.levels], "O"))
-        return text_factor(factor.spread(codes, -1), names.tolist())
-
-    return apply
+def _respell(spell: Callable[[str], str], env: Environment, x: Value) -> Value:
+    factor = _categories(x)
+    codes, names = pd.factorize(np.array([spell(format_label(k)) for k in factor.levels], "O"))
+    return text_factor(factor.spread(codes, -1), names.tolist())
 
 
 def _interaction(
@@ -180,9 +155,8 @@ def _interaction(
     slowest_first = slice(None, None, 1 if flag(lex_order, "lex.order") else -1)
     codes = np.zeros(len(env.table), dtype=np.int64)
     for factor in factors[slowest_first]:
-        codes = np.where(
-            (codes < 0) | (factor.codes < 0), -1, codes * len(factor.levels) + factor.codes
-        )
+        missing = (codes < 0) | (factor.codes < 0)
+        codes = np.where(missing, -1, codes * len(factor.levels) + factor.codes)
     joiner = "".join(map(format_label, constants(sep, "sep")))
     if len(joiner) > 20:
         raise ArgumentError("sep may have 20 characters.")
@@ -220,9 +194,8 @@ def _equal_breaks(x: Floats, count: int) -> Floats:
 def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
     top = " Inf" if breaks[0] == -np.inf else "Inf"  # R pads the two infinities to one width
     for shown in range(digits, max(digits, 12) + 1):
-        ends = [
-            f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", top) for end in breaks
-        ]
+        ends = [f"{end + 0.0:.{shown}g}" for end in breaks]
+        ends = [end.replace("-inf", "-Inf").replace("inf", top) for end in ends]
         if len(set(ends)) == len(ends):
             break
     else:
@@ -259,42 +232,33 @@ def _cut(
     if closed:
         codes[values == compared[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
     names = _interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
-    kind: Kind = "polynomial" if flag(ordered_result, "ordered_result") else "factor"
-    factor = Factor(codes, names, kind)
+    ordered = flag(ordered_result, "ordered_result")
+    factor = Factor(codes, names, "polynomial" if ordered else "factor")
     if labels == (False,):
         return factor.spread(np.arange(1.0, len(ends)), np.nan)
     return factor if labels is None else _labelled(factor, labels)
 
 
-FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "factor": _factor,
-    "C": _factor,
+_SPELLINGS: dict[str, Callable[[str], str]]
+_SPELLINGS = {"as.character": str, "tolower": str.lower, "toupper": str.upper, "trimws": str.strip}
+LEVEL_PER_VALUE: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("factor", "C"), _factor),
+    **dict.fromkeys(("ordered", "as.ordered"), _ordered),
     "as.factor": _as_factor,
-    "ordered": _ordered,
-    "as.ordered": _ordered,
-    "relevel": _relevel,
     "interaction": _interaction,
-    "cut": _cut,
-    "as.numeric": _as_numeric,
-    "as.double": _as_numeric,
-    "as.integer": _as_integer,
-    "as.vector": lambda env, x: _respell(str)(env, x) if is_categorical(x) else rowwise(x),
-    "as.character": _respell(str),
-    "tolower": _respell(str.lower),
-    "toupper": _respell(str.upper),
-    "trimws": _respell(str.strip),
-    "droplevels": lambda env, x: _factor(env, x),
     "addNA": lambda env, x: _with_missing_level(_categories(x)),
-    ":": _colon,
 }
-LEVEL_PER_VALUE = {"factor", "C", "as.factor", "ordered", "as.ordered", "interaction", "addNA"}
 """The functions that make a level of each distinct number."""
-READS_LEVELS = LEVEL_PER_VALUE | {
-    "relevel",
-    "droplevels",
-    "as.character",
-    "tolower",
-    "toupper",
-    "trimws",
+READS_LEVELS: dict[str, Callable[..., Value]] = LEVEL_PER_VALUE | {
+    **{name: partial(_respell, spell) for name, spell in _SPELLINGS.items()},
+    "relevel": _relevel,
+    "droplevels": lambda env, x: _factor(env, x),
 }
 """The functions whose result depends on which levels their arguments hold."""
+FUNCTIONS: dict[str, Callable[..., Value]] = READS_LEVELS | {
+    **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
+    "as.integer": lambda env, x: np.trunc(numbers(_as_numeric(env, rowwise(x)))),
+    "as.vector": lambda env, x: _respell(str, env, x) if is_categorical(x) else rowwise(x),
+    "cut": _cut,
+    ":": _colon,
+}

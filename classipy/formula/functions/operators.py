@@ -11,11 +11,11 @@ import pandas as pd
 import scipy.special
 
 from classipy.display import format_label, round_decimals, signif
-from classipy.errors import listing, suggestion
+from classipy.errors import listing
 from classipy.formula.frames.columns import factorise, text_factor
 from classipy.formula.frames.times import days_of_text
 from classipy.formula.functions.environment import Environment
-from classipy.formula.language.syntax import Call, deparse
+from classipy.formula.language.syntax import Call
 from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
 from classipy.formula.values import (
     LARGEST_EXACT,
@@ -89,7 +89,7 @@ def _arithmetic(function: Callable[..., Floats], env: Environment, *values: Valu
         for operand in operands:
             undefined &= ~np.isnan(operand)
         if count := np.count_nonzero(undefined[env.training_rows]):
-            env.undefined(int(count))
+            env.undefined(env.call, int(count))
     return result
 
 
@@ -101,13 +101,10 @@ def _binary(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value
     return lambda env, x, y: _arithmetic(function, env, x, y)
 
 
-def _signed(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value]:
-    def apply(env: Environment, x: Value, y: Value | None = None) -> Value:
-        if y is None and isinstance(x, tuple) and all(type(item) is int for item in x):
-            return tuple(function(0, np.array(x, dtype=object)))  # type: ignore[arg-type]
-        return _arithmetic(function, env, *(((0.0,), x) if y is None else (x, y)))
-
-    return apply
+def _signed(function: np.ufunc, env: Environment, x: Value, y: Value | None = None) -> Value:
+    if y is None and isinstance(x, tuple) and all(type(item) is int for item in x):
+        return tuple(function(0, np.array(x, dtype=object)))
+    return _arithmetic(function, env, *(((0.0,), x) if y is None else (x, y)))
 
 
 def _log(env: Environment, x: Value, base: Value | None = None) -> Value:
@@ -163,14 +160,6 @@ def _or(env: Environment, x: Value, y: Value) -> Value:
     return _not(env, _and(env, _not(env, x), _not(env, y)))
 
 
-def _as_logical(env: Environment, x: Value) -> Value:
-    return _not(env, _not(env, x))
-
-
-def _xor(env: Environment, x: Value, y: Value) -> Value:
-    return FUNCTIONS["!="](env, _not(env, x), _not(env, y))
-
-
 def _as_labels(value: Value) -> Factor:
     if isinstance(value, tuple):
         codes, found = pd.factorize(np.array(value, dtype=object))
@@ -211,15 +200,6 @@ def _exactly(value: Value) -> Any:
     return np.array(value, dtype=object)
 
 
-def check_spelling(env: Environment, column: Value, wanted: Value) -> None:
-    """Warn of a label that no row has, which is nearly always a slip."""
-    if isinstance(column, Factor) and isinstance(wanted, tuple) and not env.replaying:
-        known = set(map(level_key, column.levels))
-        strays = [label for label in wanted if label is not None and level_key(label) not in known]
-        if strays and (hint := suggestion(strays[0], known)):
-            env.warn(f"In {deparse(env.call)}, no row has {listing(strays)}.{hint}")
-
-
 def _ranks(env: Environment, x: Value, y: Value, *, ordering: bool) -> tuple[Floats, Floats]:
     """Two sets of labels as numbers that compare as they do."""
     a, b = _as_labels(x), _as_labels(y)
@@ -240,19 +220,16 @@ def _ranks(env: Environment, x: Value, y: Value, *, ordering: bool) -> tuple[Flo
     return a.onto(scale).spread(ranks, np.nan), b.onto(scale).spread(ranks, np.nan)
 
 
-def _comparison(function: np.ufunc) -> Callable[..., Value]:
-    def compare(env: Environment, x: Value, y: Value) -> Value:
-        constant = _all_constant(x, y)
-        if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
-            x, y = _text_as_number(env, x), _text_as_number(env, y)
-        if is_categorical(x) or is_categorical(y):
-            check_spelling(env, x, y)
-            a, b = _ranks(env, x, y, ordering=function not in (np.equal, np.not_equal))
-        else:
-            a, b = _comparable(env, x, y)
-        return _truth(constant, function(a, b), is_missing(a) | is_missing(b))
-
-    return compare
+def _compare(function: np.ufunc, env: Environment, x: Value, y: Value) -> Value:
+    constant = _all_constant(x, y)
+    if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
+        x, y = _text_as_number(env, x), _text_as_number(env, y)
+    if is_categorical(x) or is_categorical(y):
+        env.check_spelling(x, y)
+        a, b = _ranks(env, x, y, ordering=function in _ORDERINGS.values())
+    else:
+        a, b = _comparable(env, x, y)
+    return _truth(constant, function(a, b), is_missing(a) | is_missing(b))
 
 
 def _is_in(env: Environment, x: Value, table: Value) -> Value:
@@ -260,7 +237,7 @@ def _is_in(env: Environment, x: Value, table: Value) -> Value:
     if isinstance(column, np.ndarray) or not (is_categorical(column) or is_categorical(wanted)):
         found = np.isin(*_comparable(env, column, _text_as_number(env, wanted)))
     else:
-        check_spelling(env, column, wanted)
+        env.check_spelling(column, wanted)
         keys = {level_key(label) for label in wanted if label is not None}
         found = column.spread([level_key(level) in keys for level in column.levels], False) > 0
     return logical(np.where(is_missing(column), None in wanted, found))
@@ -276,12 +253,11 @@ def _ifelse(env: Environment, test: Value, yes: Value, no: Value) -> Value:
         return text_factor(np.where(np.isnan(condition), -1, codes), list(names))
     chosen = np.where(condition != 0, numbers(yes), numbers(no))
     chosen[np.isnan(condition)] = np.nan
-    if all(
-        isinstance(v, Factor) or (isinstance(v, tuple) and isinstance(v[0], bool | None))
-        for v in (yes, no)
-    ):
-        return logical(chosen > 0, np.isnan(chosen))
-    return chosen
+    return logical(chosen > 0, np.isnan(chosen)) if _is_logical(yes) and _is_logical(no) else chosen
+
+
+def _is_logical(value: Value) -> bool:
+    return isinstance(value[0], bool | None) if isinstance(value, tuple) else type(value) is Factor
 
 
 def _combine(env: Environment, *values: Value) -> Value:
@@ -343,22 +319,17 @@ _UNARY: dict[str, Callable[[Floats], Floats]] = {
     "qnorm": scipy.special.ndtri,
     "offset": np.asarray,
 }
+_BINARY: dict[str, Callable[[Floats, Floats], Floats]]
+_BINARY = {"*": np.multiply, "/": np.divide, "^": np.power, "%%": np.mod, "%/%": _integer_division}
+_ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_COMPARISONS = {"==": np.equal, "!=": np.not_equal, **_ORDERINGS}
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: _unary(function) for name, function in _UNARY.items()},
     **dict.fromkeys(("(", "I"), lambda env, x: x),
-    "+": _signed(np.add),
-    "-": _signed(np.subtract),
-    "*": _binary(np.multiply),
-    "/": _binary(np.divide),
-    "^": _binary(np.power),
-    "%%": _binary(np.mod),
-    "%/%": _binary(_integer_division),
-    "==": _comparison(np.equal),
-    "!=": _comparison(np.not_equal),
-    "<": _comparison(np.less),
-    "<=": _comparison(np.less_equal),
-    ">": _comparison(np.greater),
-    ">=": _comparison(np.greater_equal),
+    **{name: _binary(function) for name, function in _BINARY.items()},
+    **{name: partial(_compare, function) for name, function in _COMPARISONS.items()},
+    "+": partial(_signed, np.add),
+    "-": partial(_signed, np.subtract),
     "&": _and,
     "|": _or,
     "!": _not,
@@ -368,10 +339,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "cbind": _cbind,
     "paste": _paste,
     "paste0": lambda env, *values: _paste(env, *values, sep=("",)),
-    "xor": _xor,
-    "as.logical": _as_logical,
-    "log": _log,
-    "logb": _log,
+    "xor": lambda env, x, y: _compare(np.not_equal, env, _not(env, x), _not(env, y)),
+    "as.logical": lambda env, x: _not(env, _not(env, x)),
+    **dict.fromkeys(("log", "logb"), _log),
     "signif": _signif,
     "atan2": lambda env, y, x: _arithmetic(np.arctan2, env, y, x),
     "diff": lambda env, x: tuple(np.diff(numbers(constants(x, "its argument"))).tolist()),

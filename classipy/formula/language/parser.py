@@ -7,17 +7,8 @@ from typing import NoReturn
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError
-from classipy.formula.language.syntax import (
-    COMPARISONS,
-    NAME,
-    PRECEDENCE,
-    SIGN_PRECEDENCE,
-    WORDS,
-    Call,
-    Constant,
-    Expression,
-    Sum,
-)
+from classipy.formula.language import syntax
+from classipy.formula.language.syntax import NAME, PRECEDENCE, Call, Constant, Expression, Sum
 from classipy.formula.limits import MAX_LENGTH, MAX_NESTING
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?"
@@ -111,12 +102,9 @@ class _Parser:
                 'Write "y ~ ." for all the other columns.'
             )
         self.text, self.what = text, what
-        self.tokens: list[str] = [*_TOKEN.findall(text), ""]
-        if not text.isascii():
-            self.tokens = [_TYPESET.get(token, token) for token in self.tokens]
-        self.position = 0
+        self.tokens: list[str] = [_TYPESET.get(t, t) for t in (*_TOKEN.findall(text), "")]
         self.token = self.tokens[0]
-        self.depth = self.deepest = 0
+        self.position = self.depth = self.deepest = 0
 
     def advance(self) -> str:
         token = self.token
@@ -171,7 +159,7 @@ class _Parser:
             if negated:
                 self.reach(self.deepest + 3)
                 left = Call("(", (Call("!", (left,)),))
-            if operator in COMPARISONS and self.token in COMPARISONS:
+            if operator in syntax.COMPARISONS and self.token in syntax.COMPARISONS:
                 self.fail("Join two comparisons with &, as in 0 < x & x < 1.")
         self.depth -= 1
         self.deepest = max(self.deepest, outer)
@@ -194,9 +182,9 @@ class _Parser:
             if following == "(":
                 self.advance()
                 return self.call(token, ")")
-            return WORDS.get(self.advance(), token)
+            return syntax.WORDS.get(self.advance(), token)
         if token in ("+", "-"):
-            return Call(self.advance(), (self.expression(SIGN_PRECEDENCE),))
+            return Call(self.advance(), (self.expression(syntax.SIGN_PRECEDENCE),))
         if token == "(":
             self.advance()
             inner = self.expression()
@@ -218,13 +206,11 @@ class _Parser:
         while self.token != closing:
             if arguments:
                 self.expect("," if self.token else closing)
-            keyword = ""
-            if self.tokens[self.position + 1] == "=" and (
-                _starts_name(self.token) or _is_quoted(self.token)
-            ):
-                keyword = self.advance()
-                keyword = _unquote(keyword) if keyword[0] in _QUOTES else keyword
+            keyword, is_named = "", self.tokens[self.position + 1] == "="
+            if is_named and (_starts_name(self.token) or _is_quoted(self.token)):
+                keyword = _unquote(self.token) if _is_quoted(self.token) else self.token
                 self.advance()
+                self.expect("=")
             keywords.append(keyword)
             arguments.append(self.expression())
         self.advance()

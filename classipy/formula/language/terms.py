@@ -56,12 +56,8 @@ def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -
         used = sorted(set(chain.from_iterable(terms)))
         renumber = dict(zip(used, range(len(used)), strict=True))
         terms = [tuple([renumber[i] for i in term]) for term in terms]
-    return Terms(
-        tuple([variables[i] for i in used]),
-        tuple(terms),
-        tuple(variables[i] for i in offsets),
-        algebra.intercept,
-    )
+    kept = tuple([variables[i] for i in used])
+    return Terms(kept, tuple(terms), tuple(variables[i] for i in offsets), algebra.intercept)
 
 
 def _unique(*groups: Iterable[Term]) -> list[Term]:
