@@ -128,10 +128,10 @@ def _whole_and_distinct(values: NDArray[Any]) -> bool:
 
 
 def _distinct_values(table: InputTable, name: str) -> NDArray[Any] | None:
-    array = table.array(name)
     # The first few values rule out nearly every column, and wide data has many.
-    plain = isinstance(array, np.ndarray) and array.dtype.kind in "fiu" and len(array)
-    if plain and (float(array[0]) % 1 > 0 or len(set(head := array[:50].tolist())) < len(head)):
+    array = table.array(name)
+    plain = type(array) is np.ndarray and array.size and array.dtype.kind in "fiu"
+    if plain and (array.item(0) % 1 > 0 or len(set(head := array[:50].tolist())) < len(head)):
         return None
     column = table.read(name)
     if not isinstance(column, np.ndarray) or infer_dtype(array).startswith(("date", "time")):
