@@ -16,8 +16,8 @@ from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.formula import as_factor
 from classipy.formula.design.named_columns import columns_by_name, refuse_infinite
+from classipy.formula.frames.columns import TimeType, check_time_type, time_type
 from classipy.formula.frames.table import as_table
-from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import for_each, row_blocks

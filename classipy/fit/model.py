@@ -11,7 +11,7 @@ from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.call import ROW_CHOICES, ByRow, MethodT, ModelCall
 from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
-from classipy.formula import Design, Encoded, update_formula
+from classipy.formula import Design, Encoded
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.table import GIVE_DATA, as_table
 from classipy.integrations.dask import is_dask_frame, without_rows
@@ -114,7 +114,7 @@ def refit(
     else:
         choice = {**rows.choice, **choice}
     if formula is not None:
-        formula = update_formula(model.design, formula, as_table(without_rows(data)))
+        formula = model.design.parsed.updated(formula, as_table(without_rows(data)))
     refitted = fit_call(call, choice, formula or model.design.formula, data)
     incomplete = stored.incomplete if stored and "data" not in changes else frozenset()
     if regained := incomplete.difference(used_columns(refitted[0].design) if incomplete else ()):

@@ -1,6 +1,6 @@
 """From a formula and data to arrays, as R would make them, and the same again for new rows."""
 
-from classipy.formula.design.blueprint import Design, Encoded, update_formula
+from classipy.formula.design.blueprint import Design, Encoded
 from classipy.formula.design.classes import Classes, as_factor
 from classipy.formula.design.model_data import ModelData, Split
 from classipy.formula.design.preparation import model_matrix, prepare
@@ -19,5 +19,4 @@ __all__ = [
     "model_matrix",
     "prepare",
     "refuse_lazy",
-    "update_formula",
 ]

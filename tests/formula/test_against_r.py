@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import classipy as cp
-from classipy.formula import prepare, update_formula
+from classipy.formula import prepare
 from tests.formula.r_frame import FRAME, answer, columns_for
 from tests.support import REFERENCE, assert_close, load_reference
 
@@ -61,12 +61,12 @@ def test_new_rows_are_coded_as_the_training_rows_were():
 @pytest.mark.parametrize(("old", "new", "expected"), R["updates"])
 def test_update(old, new, expected):
     data = columns_for(old).assign(y=FRAME["l"])
-    assert update_formula(prepare(old, data).design, new) == expected
+    assert prepare(old, data).design.parsed.updated(new) == expected
 
 
 def test_update_keeps_the_brackets_of_a_comparison():
     design = prepare("l ~ (x > 0) + z + a", FRAME).design
-    assert update_formula(design, ". ~ . - z") == "l ~ (x > 0) + a"
+    assert design.parsed.updated(". ~ . - z") == "l ~ (x > 0) + a"
 
 
 def test_levels_sort_as_in_r():

@@ -213,8 +213,3 @@ class Outcome:
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
         return Sample(design.layout, x, y, weights, offset, share, trials)
-
-
-def update_formula(design: Design, new: str, table: InputTable | None = None) -> str:
-    """R's `update.formula`: in `new`, a `.` stands for that side of the design's formula."""
-    return design.parsed.updated(new, table)

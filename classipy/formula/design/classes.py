@@ -68,9 +68,8 @@ class Classes:
         values = labels.to_numpy()
         if len(codes) and codes.min() < 0:
             # NaN compares as unequal with every dtype, which pd.NA does not.
-            values = np.append(
-                values if values.dtype.kind == "f" else values.astype(object), np.nan
-            )
+            values = values if values.dtype.kind == "f" else values.astype(object)
+            values = np.append(values, np.nan)
         return pd.Series(values.take(codes), index=index, dtype=values.dtype, copy=False)
 
 

@@ -78,9 +78,7 @@ def _shared_dtype(name: Hashable, columns: list[pd.Series]) -> object:
     if not coded:
         numeric = all(isinstance(c.dtype, np.dtype) and c.dtype.kind in "fiu" for c in columns)
         return np.result_type(*(c.to_numpy() for c in columns)) if numeric else object
-    if all(dtype == coded[0] for dtype in coded) and not any(
-        c.notna().any() and c.dtype != coded[0] for c in columns
-    ):
+    if all(dtype == coded[0] for dtype in coded + [c.dtype for c in columns if c.notna().any()]):
         return coded[0]
     if any(dtype.ordered for dtype in coded):
         raise ClassipyError(

@@ -40,7 +40,7 @@ class Formula:
         return [name for name in self.dot if name not in named]
 
     def updated(self, new: str, table: InputTable | None = None) -> str:
-        """The formula `new`, in which `.` stands for the same side of this one, simplified.
+        """R's `update.formula`: `new`, in which `.` stands for that side of this one, simplified.
 
         Its names are those of `table`, or else of this formula's data.
         """

@@ -13,12 +13,7 @@ from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame, check_size_early, without
-from classipy.formula.design.response import (
-    ResponseKind,
-    Shares,
-    learn_classes,
-    read_response,
-)
+from classipy.formula.design.response import ResponseKind, Shares, learn_classes, read_response
 from classipy.formula.design.row_arguments import read_subset, read_weights
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Environment

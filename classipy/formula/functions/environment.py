@@ -7,9 +7,14 @@ import numpy as np
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion, warn
-from classipy.formula.frames.columns import factorise, read_column
+from classipy.formula.frames.columns import (
+    TimeType,
+    check_time_type,
+    factorise,
+    read_column,
+    time_type,
+)
 from classipy.formula.frames.table import InputTable, Learnt
-from classipy.formula.frames.times import TimeType, check_time_type, time_type
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
 from classipy.formula.values import Column, Factor, Kind, Levels, is_missing, level_key, logical

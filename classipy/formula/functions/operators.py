@@ -12,8 +12,7 @@ import scipy.special
 
 from classipy.display import format_label, round_decimals, signif
 from classipy.errors import listing
-from classipy.formula.frames.columns import factorise, text_factor
-from classipy.formula.frames.times import days_of_text
+from classipy.formula.frames.columns import days_of_text, factorise, text_factor
 from classipy.formula.functions.environment import Environment
 from classipy.formula.language.syntax import Call
 from classipy.formula.limits import MAX_LENGTH, MAX_SEQUENCE
