@@ -30,6 +30,8 @@ Subset: TypeAlias = str | slice | Values | None
 Weights: TypeAlias = str | Values | None
 Prior: TypeAlias = Mapping[Any, float] | Values | None
 Folds: TypeAlias = int | Values | pd.DataFrame
+WeightType: TypeAlias = Literal["counts", "sampling"] | None
+Cost: TypeAlias = Mapping[tuple[Any, Any], float] | None
 NaAction: TypeAlias = Literal["omit", "fail"]
 PredictionType: TypeAlias = Literal["class", "probs", "link", "response"]
 
@@ -47,11 +49,15 @@ SHARED_HELP = {
     "prior": "The classes' probabilities, in level order or as a mapping by label. None takes "
     "their shares of the rows.",
     "weights": "A column's name, or a number for each row. A weight of 0 leaves a row out.",
+    "weight_type": '"counts" if a weight is a number of identical cases, or "sampling" if it is '
+    "a row's share of a population. None takes whole numbers as counts.",
     "seed": "The number that R's `set.seed` would be given. None draws afresh at each call.",
     "folds": "A number of folds, or a fold id for each row.",
     "repeats": "How many times to draw the division of the rows.",
     "threshold": "With two classes, the probability above which a row is given to the event. None "
     "takes the most probable class.",
+    "cost": 'The costs of mistakes by (true, predicted) class, such as {("Yes", "No"): 5}; other '
+    "mistakes cost 1. A row is given the class of least expected cost.",
     "type": 'None gives a whole prediction. Otherwise one pandas object: "class"; "probs", every '
     "class's probability; \"response\", the event's probability with two classes and else all of "
     'them; or "link", the linear predictor, or the log odds against the first level.',

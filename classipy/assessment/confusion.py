@@ -28,6 +28,7 @@ from classipy.display import (
 )
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
 from classipy.plots.accuracy import confusion_size, draw_confusion
 from classipy.plots.panel import Panel
 from classipy.rcompat.collation import collation_key
@@ -71,7 +72,8 @@ def confusion_matrix(
                 "predicted holds fractions, which look like probabilities and not classes. "
                 'Use predict(type="class"), or pass the probabilities to roc().'
             )
-    return confusion_of_codes(*pairing.shared_classes(predicted, actual, levels), positive)
+    said, true, labels = pairing.shared_classes(predicted, actual, levels)
+    return confusion_of_codes(said, Cases(true), labels, positive)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,19 +81,22 @@ class ConfusionMatrix(Printable):
     """Counts of predicted against true classes, and what follows from them.
 
     `sensitivity`, `specificity`, `precision`, `recall` and `f1` are numbers when there is a
-    positive class, and otherwise Series with a value for each class.
+    positive class, and otherwise Series with a value for each class. With sampling weights the
+    rates are weighted, and the interval and the tests, which need counts, are NaN.
     """
 
-    counts: Ints
-    """Rows are predicted classes, and columns true ones."""
+    counts: Ints | Floats
+    """Rows are predicted classes, and columns true ones. Floats are sums of sampling weights."""
     levels: pd.Index
     positive: Any
     n_missing: int
+    nobs: int
+    """The number of rows compared, or of the cases that their counts stand for."""
 
     @property
-    def nobs(self) -> int:
-        """The number of rows compared."""
-        return int(self.counts.sum())
+    def are_counts(self) -> bool:
+        """Whether the table holds numbers of cases, and not sums of sampling weights."""
+        return self.counts.dtype.kind == "i"
 
     @property
     def table(self) -> Table:
@@ -102,22 +107,26 @@ class ConfusionMatrix(Printable):
     @property
     def accuracy(self) -> float:
         """The share of rows whose class is right."""
-        return int(self.counts.trace()) / self.nobs
+        return float(self.counts.trace() / self.counts.sum())
 
     @property
     def error_rate(self) -> float:
         """The share of rows whose class is wrong."""
-        return (self.nobs - int(self.counts.trace())) / self.nobs
+        return float((self.counts - np.diag(self.counts.diagonal())).sum() / self.counts.sum())
 
     @property
     def kappa(self) -> float:
         """Cohen's kappa: how far accuracy has gone from chance towards one."""
-        by_chance = self.counts.sum(axis=0, dtype=float) @ self.counts.sum(axis=1)
-        return float(cohens_kappa(float(self.nobs), float(self.counts.trace()), by_chance))
+        cells = self.counts.astype(float)
+        return float(
+            cohens_kappa(cells.sum(), cells.trace(), cells.sum(axis=0) @ cells.sum(axis=1))
+        )
 
     @property
     def accuracy_ci(self) -> tuple[float, float]:
         """The exact (Clopper-Pearson) 95% interval."""
+        if not self.are_counts:
+            return math.nan, math.nan
         hits = int(self.counts.trace())
         misses = self.nobs - hits
         low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0
@@ -127,11 +136,13 @@ class ConfusionMatrix(Printable):
     @property
     def no_information_rate(self) -> float:
         """The accuracy of always predicting the most common true class."""
-        return int(self.counts.sum(axis=0).max()) / self.nobs
+        return float(self.counts.sum(axis=0).max() / self.counts.sum())
 
     @property
     def accuracy_p_value(self) -> float:
         """The one-sided binomial test that accuracy exceeds the no-information rate."""
+        if not self.are_counts:
+            return math.nan
         hits, chance = int(self.counts.trace()), self.no_information_rate
         return float(special.betainc(hits, self.nobs - hits + 1, chance)) if hits else 1.0
 
@@ -141,7 +152,7 @@ class ConfusionMatrix(Printable):
         pairs = np.triu_indices(len(self.levels), 1)
         one_way, other_way = self.counts[pairs], self.counts.T[pairs]
         confused = one_way + other_way
-        if not confused.all():
+        if not (self.are_counts and confused.all()):
             return math.nan
         excess = np.abs(one_way - other_way).astype(float)
         if len(self.levels) == 2:  # the continuity correction
@@ -201,8 +212,8 @@ class ConfusionMatrix(Printable):
         body = np.column_stack([counts, errors.sum(axis=1)])
         margin = np.append(errors.sum(axis=0), errors.sum())
         if relative:
-            body = body / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-            margin = np.append(margin[:-1] / max(margin[-1], 1), self.error_rate)
+            body = body / np.where(counts.any(axis=1), counts.sum(axis=1), 1)[:, None]
+            margin = np.append(margin[:-1] / (margin[-1] or 1), self.error_rate)
         labels = pd.Index([*self.levels[order], "-SUM-"], dtype=object)
         rows, columns = labels.rename("true"), labels.rename("predicted")
         return matrix_table(pd.DataFrame(np.vstack([body, margin]), rows, columns))
@@ -228,9 +239,9 @@ class ConfusionMatrix(Printable):
         return float(values[pairing.position_of(self.positive, self.levels)])
 
     def _rates(self) -> dict[str, Floats]:
-        total, hits = self.nobs, self.counts.diagonal()
         said, actual = self.counts.sum(axis=1), self.counts.sum(axis=0)
-        rejections = total - said - actual + hits
+        total, hits = actual.sum(), self.counts.diagonal()
+        rejections = np.maximum((total - actual) - (said - hits), 0)
         sensitivity, specificity = _ratio(hits, actual), _ratio(rejections, total - actual)
         # caret derives predictive values from these two, so it has none unless both exist.
         defined = (actual > 0) & (actual < total)
@@ -238,7 +249,7 @@ class ConfusionMatrix(Printable):
             "Sensitivity": sensitivity,
             "Specificity": specificity,
             "Pos Pred Value": _ratio(hits, said * defined),
-            "Neg Pred Value": _ratio(rejections, (total - said) * defined),
+            "Neg Pred Value": _ratio(rejections, (said.sum() - said) * defined),
             "Prevalence": actual / total,
             "Detection Rate": hits / total,
             "Detection Prevalence": said / total,
@@ -248,6 +259,7 @@ class ConfusionMatrix(Printable):
     def _blocks(self) -> Sequence[Block]:
         opening: list[Block] = ["Confusion Matrix and Statistics", "", self.table]
         opening += pairing.left_out_note(self.n_missing)
+        opening += [] if self.are_counts else [pairing.WEIGHTED_NOTE]
         rates = self.by_class.to_frame()
         if len(self.levels) == 2:
             event = rates.iloc[:, pairing.position_of(self.positive, self.levels)]
@@ -263,6 +275,10 @@ class ConfusionMatrix(Printable):
         """The overall statistics by name, with None for an empty line."""
         low, high = self.accuracy_ci
         better, symmetric = format_pvalues([self.accuracy_p_value, self.mcnemar_p_value], _DIGITS)
+        if not self.are_counts:
+            rates = {"Accuracy": self.accuracy, "No Information Rate": self.no_information_rate}
+            lines = [(name, _rounded(rate)) for name, rate in rates.items()]
+            return [*lines, None, ("Kappa", _rounded(self.kappa))]
         return [
             ("Accuracy", _rounded(self.accuracy)),
             ("95% CI", f"({_rounded(low)}, {_rounded(high)})"),
@@ -275,46 +291,67 @@ class ConfusionMatrix(Printable):
         ]
 
 
+@dataclass(frozen=True, eq=False)
+class PairTally:
+    """The weight of each pair of a predicted and a true class, which adds up over parts."""
+
+    cells: Floats
+    are_counts: bool
+    sizes: Ints
+    """Those compared and those left out: first as rows, and then as cases."""
+
+    @classmethod
+    def of(cls, predicted: Ints, truth: Cases, size: int) -> "PairTally":
+        """From each row's predicted class. A cell with -1 on either side is left out."""
+        predicted = truth.by_cell(predicted)
+        known = (predicted >= 0) & (truth.y >= 0)
+        compared, left_out = truth.where(known), truth.where(~known)
+        pairs = predicted[known].astype(np.intp) * size + compared.y
+        cells = np.bincount(pairs, compared.given_weights, size * size).reshape(size, size)
+        sizes = [[part.n_rows, part.size] for part in (compared, left_out)]
+        return cls(cells.astype(float), truth.are_counts, np.transpose(sizes))
+
+    def __add__(self, other: "PairTally") -> "PairTally":
+        are_counts = self.are_counts and other.are_counts
+        return PairTally(self.cells + other.cells, are_counts, self.sizes + other.sizes)
+
+    def report(self, labels: pd.Index, positive: object) -> ConfusionMatrix:
+        if not self.cells.any():
+            raise ClassipyError("No row has both a predicted and a true class to compare.")
+        if positive is not None:
+            positive = labels.tolist()[pairing.position_of(positive, labels)]
+        elif len(labels) == 2:
+            positive = labels.tolist()[1]
+        counts = self.cells.astype(np.int64 if self.are_counts else float)
+        counts.flags.writeable = False
+        nobs, n_missing = self.sizes[int(self.are_counts)].tolist()
+        return ConfusionMatrix(counts, labels.rename(None), positive, n_missing, nobs)
+
+
 def confusion_of_codes(
-    predicted: Ints, truth: Ints, labels: pd.Index, positive: object = None
+    predicted: Ints, truth: Cases, labels: pd.Index, positive: object = None
 ) -> ConfusionMatrix:
-    """Count pairs of positions in `labels`, leaving out rows with -1 on either side."""
+    """Count pairs of positions in `labels`, leaving out cells with -1 on either side."""
     size = len(labels)
-    known = (predicted >= 0) & (truth >= 0)
-    if not known.any():
-        raise ClassipyError("No row has both a predicted and a true class to compare.")
-    if not 2 <= size <= MAX_CLASSES:
+    if not 2 <= size <= MAX_CLASSES and ((truth.by_cell(predicted) >= 0) & (truth.y >= 0)).any():
         raise ClassipyError(
             f"A confusion matrix needs from 2 to {MAX_CLASSES:,} classes, not {size:,} "
             f"({listing(labels)}). Pass class labels; to name classes that no row has, "
             "make both columns Categoricals with the same categories."
         )
-    pairs = predicted[known].astype(np.intp) * size + truth[known]
-    counts = np.bincount(pairs, minlength=size * size).reshape(size, size)
-    return confusion_of_counts(counts, labels, positive, len(known) - len(pairs))
-
-
-def confusion_of_counts(
-    counts: Ints, labels: pd.Index, positive: object, n_missing: int
-) -> ConfusionMatrix:
-    """From a table of predicted by true classes, which is kept and made read-only."""
-    if positive is not None:
-        positive = labels.tolist()[pairing.position_of(positive, labels)]
-    elif len(labels) == 2:
-        positive = labels.tolist()[1]
-    counts.flags.writeable = False
-    return ConfusionMatrix(counts, labels.rename(None), positive, n_missing)
+    return PairTally.of(predicted, truth, min(size, MAX_CLASSES)).report(labels, positive)
 
 
 def confusion_panel(matrix: ConfusionMatrix, ax: Axes | None, relative: bool) -> Panel:
     names = list(map(format_label, matrix.levels))
     panel = Panel.on(ax, confusion_size(names))
-    title = f"Accuracy {matrix.accuracy:.1%} on {matrix.nobs:,} rows"
+    measure = "Accuracy" if matrix.are_counts else "Weighted accuracy"
+    title = f"{measure} {matrix.accuracy:.1%} on {matrix.nobs:,} rows"
     draw_confusion(panel, matrix.counts, names, relative, title)
     return panel
 
 
-def _ratio(part: Ints, whole: Ints) -> Floats:
+def _ratio(part: Ints | Floats, whole: Ints | Floats) -> Floats:
     return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
 
 

@@ -1,10 +1,13 @@
 """Measures of how well posteriors predict the true classes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
+from classipy.assessment.decision import Decision
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.scoring import TIE, most_probable
@@ -18,18 +21,54 @@ class Metric(NamedTuple):
 
     Posteriors are rows by classes. Rows by settings by classes give a value for each setting.
     """
+    of_classes: bool = False
+    """Whether it depends only on the class that each row is given."""
+
+    def under(self, decision: Decision) -> "Metric":
+        """The same metric, with classes chosen by `decision`."""
+        if decision.is_default or not self.of_classes:
+            return self
+        return self._replace(of=partial(_of_decided, self, decision))
 
     def first_best(self, values: Floats, margin: float = 0.0) -> int:
-        """The position of the first value that is within `margin` of the best."""
-        losses = -values if self.larger_is_better else values
+        """The position of the first value that is within `margin` of the best. NaN is the worst."""
+        losses = np.where(np.isnan(values), np.inf, -values if self.larger_is_better else values)
         return int(np.argmax(losses <= losses.min() + margin + TIE))
+
+
+def _of_decided(
+    metric: Metric, decision: Decision, posterior: Floats, truth: Ints, weights: Floats
+) -> Floats:
+    certain = decision.codes(posterior).T[..., None] == np.arange(posterior.shape[-1])
+    return metric.of(certain.astype(float), truth, weights)
+
+
+def each_setting(
+    of_one: Callable[[Floats, Ints, Floats], float],
+) -> Callable[[Floats, Ints, Floats], Floats]:
+    """A metric's function, from one that takes only rows by classes."""
+    return partial(_by_setting, of_one)
+
+
+def _by_setting(
+    of_one: Callable[[Floats, Ints, Floats], float], posterior: Floats, truth: Ints, weights: Floats
+) -> Floats:
+    settings = posterior.shape[1:-1]
+    values = [of_one(posterior[(slice(None), *at)], truth, weights) for at in np.ndindex(settings)]
+    return np.reshape(values, settings)[()]
 
 
 def row_mean(
     name: str, of_rows: Callable[[Floats, Ints], Floats], larger_is_better: bool = False
 ) -> Metric:
     """A metric that is the weighted mean of a value for each row, or settings by rows."""
-    return Metric(name, larger_is_better, lambda p, y, w: of_rows(p, y) @ w / (w.sum() or 1))
+    return Metric(name, larger_is_better, partial(_mean, of_rows))
+
+
+def _mean(
+    of_rows: Callable[[Floats, Ints], Floats], posterior: Floats, truth: Ints, weights: Floats
+) -> Floats:
+    return of_rows(posterior, truth) @ weights / (weights.sum() or 1)
 
 
 def totals_by_blocks(
@@ -83,18 +122,75 @@ def area_under_roc(cases: Ints | Floats, controls: Ints | Floats) -> float:
     return float(cases @ share_below(controls) / cases.sum())
 
 
-def _auc(posterior: Floats, truth: Ints, weights: Floats) -> Floats:
-    def area(log_odds: Floats) -> float:
+def _auc(posterior: Floats, truth: Ints, weights: Floats) -> float:
+    """Hand and Till's mean over the pairs of classes that the rows have. NaN if there is none."""
+    totals = np.bincount(truth, weights, posterior.shape[1])
+    present, areas = np.flatnonzero(totals), []
+    if len(present) < 2:
+        return np.nan
+    for k in [1] if len(totals) == 2 else present.tolist():
         # Equal rows must tie, though a matrix product may round them differently.
-        ranks = np.unique(log_odds.round(10), return_inverse=True)[1]
-        return area_under_roc(*(np.bincount(ranks, weights * (truth == k)) for k in (1, 0)))
+        ranks = np.unique(special.logit(posterior[:, k]).round(10), return_inverse=True)[1]
+        above = 1 - share_below(np.bincount(ranks, weights * (truth == k)))
+        rivals = present[present != k]
+        areas.append(np.bincount(truth, weights * above[ranks])[rivals] / totals[rivals])
+    return float(np.mean(areas))
 
-    with np.errstate(divide="ignore"):
-        return np.apply_along_axis(area, 0, np.log(posterior[..., 1]) - np.log(posterior[..., 0]))
+
+def _margins(posterior: Floats, truth: Ints, weights: Floats) -> Floats:
+    """Each class's share of all the weight: rightly predicted, predicted and true."""
+    predicted, size = most_probable(posterior), posterior.shape[1]
+    cells = (truth, weights * (predicted == truth)), (predicted, weights), (truth, weights)
+    margins = np.array([np.bincount(codes, amounts, size) for codes, amounts in cells])
+    return margins / margins.sum(axis=1)[[2, 1, 2], None]
 
 
-ACCURACY = row_mean("Accuracy", lambda p, y: 1.0 * (most_probable(p) == y), larger_is_better=True)
-ERROR = row_mean("Misclassification Error", lambda p, y: 1.0 * (most_probable(p) != y))
-BRIER = row_mean("Brier Score", lambda p, y: squared_error(p, y) / 2)
-KAPPA = Metric("Kappa", True, _kappa)
-AUC = Metric("AUC", True, _auc)
+def _balanced_accuracy(posterior: Floats, truth: Ints, weights: Floats) -> float:
+    """Half way between the classes' mean sensitivity and their mean specificity."""
+    hits, said, actual = _margins(posterior, truth, weights)
+    present = actual > 0
+    if present.sum() < 2:
+        return np.nan
+    specificity = 1 - (said - hits) / (1 - actual)
+    return float((hits[present] / actual[present]).mean() + specificity.mean()) / 2
+
+
+def _mcc(posterior: Floats, truth: Ints, weights: Floats) -> float:
+    """Matthews' correlation. NaN if all the predictions, or all the true classes, are the same."""
+    hits, said, actual = _margins(posterior, truth, weights)
+    spread = np.sqrt((said @ (1 - said)) * (actual @ (1 - actual)))
+    return float((hits.sum() - said @ actual) / spread) if spread else np.nan
+
+
+def _is_right(posterior: Floats, truth: Ints) -> Floats:
+    return 1.0 * (most_probable(posterior) == truth)
+
+
+def _is_wrong(posterior: Floats, truth: Ints) -> Floats:
+    return 1 - _is_right(posterior, truth)
+
+
+def _half_squared_error(posterior: Floats, truth: Ints) -> Floats:
+    return squared_error(posterior, truth) / 2
+
+
+def _log_loss(posterior: Floats, truth: Ints) -> Floats:
+    """As in yardstick, a probability below machine epsilon is raised to it."""
+    return -np.log(np.maximum(true_class_probability(posterior, truth), np.finfo(float).eps))
+
+
+ACCURACY = row_mean("Accuracy", _is_right, larger_is_better=True)._replace(of_classes=True)
+ERROR = row_mean("Misclassification Error", _is_wrong)._replace(of_classes=True)
+BRIER = row_mean("Brier Score", _half_squared_error)
+KAPPA = Metric("Kappa", True, _kappa, of_classes=True)
+AUC = Metric("AUC", True, each_setting(_auc))
+METRICS = {
+    "accuracy": ACCURACY,
+    "kappa": KAPPA,
+    "balanced_accuracy": Metric("Balanced Accuracy", True, each_setting(_balanced_accuracy), True),
+    "mcc": Metric("MCC", True, each_setting(_mcc), of_classes=True),
+    "auc": AUC,
+    "log_loss": row_mean("Log Loss", _log_loss),
+    "brier": BRIER,
+}
+"""By the names that users give and see."""

@@ -11,6 +11,8 @@ from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import as_factor, refuse_lazy
 from classipy.numerics.arrays import Ints
 
+WEIGHTED_NOTE = "(Weighted by sampling weights, so with no interval or test)"
+
 
 def is_prediction(value: object) -> bool:
     """Whether this is what a fit's `predict()` returns."""

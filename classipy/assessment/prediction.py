@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import Label, documented
-from classipy.assessment.confusion import ConfusionMatrix, confusion_of_codes
+from classipy.assessment.confusion import ConfusionMatrix, PairTally
+from classipy.assessment.decision import MOST_PROBABLE, Decision
+from classipy.assessment.metrics import METRICS
 from classipy.display import Block, Printable, format_label, matrix_table
 from classipy.display.vectors import vector_lines
-from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.errors import ClassipyError, check_choice
 from classipy.formula import Classes
-from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.scoring import most_probable
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
 
 ROWS_PRINTED_IN_FULL = 60
 ROWS_PRINTED_WHEN_CUT = 10
@@ -41,8 +43,8 @@ class Prediction(Printable):
     _posterior: Floats
     _classes: Classes
     _index: pd.Index
-    _truth: Ints | None = None
-    _threshold: float | None = None
+    _truth: Cases | None = None
+    _decision: Decision = MOST_PROBABLE
     _scores: pd.DataFrame | None = None
 
     # Series and arrays hand their comparisons over to `__eq__`.
@@ -64,10 +66,7 @@ class Prediction(Printable):
 
     @cached_property
     def _codes(self) -> Ints:
-        if self._threshold is None:
-            return most_probable(self._posterior)
-        event = self._posterior[:, 1]
-        return np.where(np.isnan(event), -1, event > self._threshold)
+        return self._decision.codes(self._posterior)
 
     @property
     def levels(self) -> list[Any]:
@@ -97,9 +96,22 @@ class Prediction(Printable):
 
     @property
     def error_rate(self) -> float:
-        """The share of wrong classes, among the rows with a prediction and a true class."""
-        truth = known_truth(self._truth, self._codes >= 0)
-        return float((truth != self._codes)[(truth >= 0) & (self._codes >= 0)].mean())
+        """The share of wrong classes, among the cases with a prediction and a true class."""
+        return self.confusion().error_rate
+
+    @property
+    def metrics(self) -> pd.Series:
+        """yardstick's measures of the classes and of the posteriors. An undefined one is NaN.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().metrics.round(3).to_dict()
+        {'accuracy': 0.98, 'kappa': 0.97, 'balanced_accuracy': 0.985, 'mcc': 0.97, 'auc': 0.998,
+         'log_loss': 0.055, 'brier': 0.017}
+        """
+        cells = scored_cells(self)
+        scored = cells.posterior, cells.y, cells.weights / cells.weights.max()
+        values = [metric.under(self._decision).of(*scored) for metric in METRICS.values()]
+        return pd.Series(values, list(METRICS), float, name="metrics")
 
     @documented()
     def confusion(self, positive: Label | None = None) -> ConfusionMatrix:
@@ -109,8 +121,10 @@ class Prediction(Printable):
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().confusion().accuracy
         0.98
         """
-        truth = known_truth(self._truth, self._codes >= 0)
-        return confusion_of_codes(self._codes, truth, self._classes.labels, positive)
+        tally = pair_tally(self)
+        if not tally.cells.any():
+            _refuse_unknown_truth()
+        return tally.report(self._classes.labels, positive)
 
     def to_frame(self) -> pd.DataFrame:
         """The predicted class beside the posteriors and any discriminant scores."""
@@ -136,19 +150,51 @@ class Prediction(Printable):
         return blocks
 
 
-class UnknownTruth(ClassipyError):
-    """No row has both a prediction and a true class."""
+@dataclass(frozen=True, eq=False)
+class ScoredCells:
+    """The cells of a prediction that have both a posterior and a true class."""
+
+    posterior: Floats
+    """Cells by classes."""
+    y: Ints
+    weights: Floats
+    are_counts: bool
+    rows: Ints
+    """Each cell's position in `index`."""
+    index: pd.Index
+    classes: Classes
+    n_missing: int
+    """The number of cases left out; or of rows, if the weights are not counts."""
 
 
-def known_truth(truth: Ints | None, scored: Bools) -> Ints:
-    """The true classes, provided that some scored row has one."""
-    if truth is None or not ((truth >= 0) & scored).any():
-        raise UnknownTruth(
-            "The true classes of these rows are not known. Predict on data whose response "
-            "column holds one of the model's classes in each row, or call "
-            "confusion_matrix(predicted, truth)."
-        )
-    return truth
+def _parts(prediction: Prediction) -> tuple[Floats, Cases, Classes, pd.Index, Ints]:
+    truth, index = prediction._truth, prediction._index  # noqa: SLF001
+    truth = Cases(np.full(len(index), -1)) if truth is None else truth
+    return prediction._posterior, truth, prediction._classes, index, prediction._codes  # noqa: SLF001
+
+
+def scored_cells(prediction: Prediction) -> ScoredCells:
+    """What curves and figures are made from. It refuses a prediction with no true class."""
+    posterior, truth, classes, index, codes = _parts(prediction)
+    known = (truth.y >= 0) & (truth.by_cell(codes) >= 0)
+    if not known.any():
+        _refuse_unknown_truth()
+    kept, n_missing = truth.where(known), truth.where(~known).size
+    cells = kept.by_cell(posterior), kept.y, kept.weights, kept.are_counts, kept.rows
+    return ScoredCells(*cells, index, classes, n_missing)
+
+
+def pair_tally(prediction: Prediction) -> PairTally:
+    _, truth, classes, _, codes = _parts(prediction)
+    return PairTally.of(codes, truth, len(classes))
+
+
+def _refuse_unknown_truth() -> NoReturn:
+    raise ClassipyError(
+        "The true classes of these rows are not known. Predict on data whose response column holds "
+        "one of the model's classes in each row, with valid weights if it has their column (a "
+        "proportion needs it), or call confusion_matrix(predicted, truth)."
+    )
 
 
 def _refuse_as_column() -> NoReturn:
@@ -164,16 +210,10 @@ def tagged(result: pd.Series | pd.DataFrame, levels: list[Any]) -> pd.Series | p
     return result
 
 
-def check_request(kind: str | None, threshold: float | None, n_classes: int) -> float | None:
-    """Refuse a bad `type` or `threshold` of `predict`, and return the threshold."""
+def check_type(kind: str | None) -> None:
+    """Refuse a bad `type` of `predict`."""
     if kind is not None:
         check_choice("type", kind, ("class", "probs", "link", "response"))
-    if threshold is not None and n_classes > 2:
-        raise ClassipyError(
-            f"threshold applies to two classes, and there are {n_classes}. "
-            'Compare a column of predict(type="probs") with it instead.'
-        )
-    return None if threshold is None else check_number("threshold", threshold, 0, 1)
 
 
 def log_odds(log_posteriors: Floats) -> Floats:
@@ -200,8 +240,8 @@ def as_requested(
     posterior: Floats,
     classes: Classes,
     index: pd.Index,
-    truth: Ints | None,
-    threshold: float | None,
+    truth: Cases | None,
+    decision: Decision,
     scores: pd.DataFrame | None = None,
 ) -> Any:
     """A prediction, or the part of it that `type` names; "link" is not among them."""
@@ -210,5 +250,5 @@ def as_requested(
         return against_first_level(posterior[:, 1:], index, labels)
     if kind in ("probs", "response"):
         return by_class(posterior, index, labels)
-    prediction = Prediction(posterior, classes, index, truth, threshold, scores)
+    prediction = Prediction(posterior, classes, index, truth, decision, scores)
     return prediction.class_ if kind == "class" else prediction

@@ -18,6 +18,7 @@ from classipy.display import Block, Printable, Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel
@@ -115,7 +116,7 @@ class Resampling(Printable):
         """The held-out predictions, in row order; repeats follow one another."""
         repeats, rows = np.nonzero(self._scheme.ids)
         posterior = self._posterior[repeats, rows]
-        return Prediction(posterior, self._classes, self._index[rows], self._truth[rows])
+        return Prediction(posterior, self._classes, self._index[rows], Cases(self._truth[rows]))
 
     def confusion(self) -> ConfusionMatrix:
         """The confusion report of all the held-out predictions.

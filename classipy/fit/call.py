@@ -12,7 +12,7 @@ from classipy.fit.method import Method
 MethodT = TypeVar("MethodT", bound=Method[Any])
 
 ROW_CHOICES = ("subset", "weights")
-_DEFAULTS = {"subset": None, "na_action": "omit", "ref": None, "weights": None}
+_DEFAULTS = {"subset": None, "na_action": "omit", "ref": None, "weights": None, "weight_type": None}
 _LONGEST_VALUE = 40
 
 
@@ -27,7 +27,7 @@ class ModelCall(Generic[MethodT]):
     method: MethodT
     """With its settings as the user gave them."""
     options: Mapping[str, Any]
-    """`subset`, `na_action`, `ref` and, if the model takes them, `weights`."""
+    """`subset`, `na_action`, `ref` and, if the model takes them, `weights` and `weight_type`."""
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -6,14 +6,15 @@ from typing import Any, Self, TypeVar, overload
 
 import pandas as pd
 
-from classipy.arguments import Axes, Data, Folds, PredictionType, documented
+from classipy.arguments import Axes, Cost, Data, Folds, PredictionType, documented
+from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.held_out import leave_one_out_posteriors
 from classipy.assessment.prediction import (
     Prediction,
     against_first_level,
     as_requested,
-    check_request,
+    check_type,
     log_odds,
 )
 from classipy.assessment.resampling import Resampling, heading, resample
@@ -53,7 +54,12 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
 
     @overload
     def predict(
-        self, newdata: Data | None = None, type: None = None, threshold: float | None = None
+        self,
+        newdata: Data | None = None,
+        type: None = None,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
     ) -> Prediction: ...
     @overload
     def predict(
@@ -61,6 +67,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         newdata: Data | None = None,
         type: PredictionType = ...,
         threshold: float | None = None,
+        *,
+        cost: Cost = None,
     ) -> pd.Series | pd.DataFrame: ...
     @documented()
     def predict(
@@ -68,6 +76,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         newdata: Data | None = None,
         type: PredictionType | None = None,
         threshold: float | None = None,
+        *,
+        cost: Cost = None,
     ) -> Any:
         """Classify rows. One with a missing value gets a missing result.
 
@@ -76,12 +86,15 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> fit.predict({"balance": [1000, 1800]}, type="class", threshold=0.2).tolist()
         ['No', 'Yes']
         """
-        threshold = check_request(type, threshold, len(self._design.classes))
-        work = partial(self._classify, kind=type, threshold=threshold)
+        check_type(type)
+        decision = Decision.of(self._design.classes, threshold, cost)
+        work = partial(self._classify, kind=type, decision=decision)
         lazily = LazyPrediction if type is None else map_rows
-        return self._on_rows(newdata, work, lazily, type=type, threshold=threshold)
+        return self._on_rows(
+            newdata, work, lazily, type=type, threshold=threshold, cost=cost and dict(cost)
+        )
 
-    def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
+    def _classify(self, rows: Encoded, kind: PredictionType | None, decision: Decision) -> Any:
         if kind == "link":
             shape = len(rows.matrix), len(self._design.classes) - 1
             link = by_rows(lambda part: self._link(*rows.block(part)), shape, rows.matrix.shape[1])
@@ -89,7 +102,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         posterior = self._model.posteriors(rows)
         scores = self._discriminant_scores(rows) if kind is None else None
         classes = self._design.classes
-        return as_requested(kind, posterior, classes, rows.index, rows.truth, threshold, scores)
+        return as_requested(kind, posterior, classes, rows.index, rows.truth, decision, scores)
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         """Each later class against the first, on the model's own scale, for a block of rows."""
@@ -108,10 +121,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         0.02
         """
         data, method = self._rows.in_memory("loocv"), self._method
-        threshold = check_request(None, threshold, len(data.classes))
+        decision = Decision.of(data.classes, threshold)
         quick = None if data.relearns else method.leave_one_out(data.sample, self._rule)
         posterior = leave_one_out_posteriors(method.for_leave_one_out(data.sample), data, quick)
-        return Prediction(posterior, data.classes, data.index, data.encoded().truth, threshold)
+        return Prediction(posterior, data.classes, data.index, data.sample.cases(), decision)
 
     @documented()
     def cv(self, folds: Folds = 10, repeats: int = 1, seed: int | None = None) -> Resampling:
@@ -200,6 +213,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         *,
         at: Mapping[str, Any] | None = None,
         threshold: float | None = None,
+        cost: Cost = None,
         points: bool = True,
         fill: bool = True,
         label: str | None = None,
@@ -229,7 +243,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> fit.plot_boundary().get_ylabel()
         'Proline'
         """
-        options = {"x": x, "y": y, "at": at, "threshold": threshold, "points": points}
+        options = {"x": x, "y": y, "at": at, "threshold": threshold, "cost": cost, "points": points}
         return self.plot("boundary", ax=ax, fill=fill, label=label, legend=legend, **options)
 
     def _event_lines(self) -> list[Block]:

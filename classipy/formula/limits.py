@@ -12,6 +12,8 @@ MAX_COLUMNS = 200_000
 """Columns that factors, bases and interactions may add to a design, and levels of `factor()`."""
 MAX_CELLS = 500_000_000
 """Cells that factors and interactions may add to a design, and that calls may compute: 4 GB."""
+MAX_COUNT = 1e12
+"""Cases that one row may stand for."""
 MAX_CLASSES = 500
 MAX_SEQUENCE = 10_000
 """Numbers in `c()`, `a:b` or `seq()`, and intervals in `cut()`."""

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
-import numpy as np
 import pandas as pd
 
 from classipy.arguments import Label, documented
-from classipy.assessment.confusion import ConfusionMatrix, confusion_of_counts
-from classipy.assessment.prediction import Prediction, UnknownTruth
+from classipy.assessment.confusion import ConfusionMatrix, PairTally
+from classipy.assessment.prediction import Prediction, pair_tally
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
 from classipy.integrations.dask import (
@@ -19,7 +18,6 @@ from classipy.integrations.dask import (
     with_pandas_types,
     without_rows,
 )
-from classipy.numerics.arrays import Ints
 
 
 def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.DataFrame) -> Any:
@@ -27,14 +25,8 @@ def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.D
     return member() if callable(member) else member
 
 
-def _pair_counts(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -> Ints:
-    """The cells of a partition's confusion matrix, and then its number of rows."""
-    prediction = predict(part)
-    try:
-        counts = prediction.confusion().counts
-    except UnknownTruth:
-        counts = np.zeros((len(prediction.levels),) * 2, int)
-    return np.append(counts, len(part))
+def _tally(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -> PairTally:
+    return pair_tally(predict(part))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,18 +79,16 @@ class LazyPrediction(Printable):
         return self._lazy("to_frame")
 
     @cached_property
-    def _counts(self) -> Ints:
+    def _pairs(self) -> PairTally:
         frame = with_pandas_types(self._frame)
-        return total_over_partitions(frame, partial(_pair_counts, self._predict))
+        return total_over_partitions(frame, partial(_tally, self._predict))
 
     @documented()
     def confusion(self, positive: Label | None = None) -> ConfusionMatrix:
         """caret's confusion report, counted over the partitions."""
-        cells, n_rows, labels = self._counts[:-1], self._counts[-1], self._empty.posterior.columns
-        if not cells.any():
+        if not self._pairs.cells.any():
             return self._empty.confusion()  # refuses, and says why
-        counts = cells.reshape(len(labels), -1).copy()
-        return confusion_of_counts(counts, labels, positive, int(n_rows - cells.sum()))
+        return self._pairs.report(self._empty.posterior.columns, positive)
 
     @property
     def error_rate(self) -> float:

@@ -18,6 +18,7 @@ from classipy.numerics.blocks import (
     row_blocks,
     single_threaded_blas,
 )
+from classipy.numerics.cases import Cases
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
 
 
@@ -38,6 +39,14 @@ class Layout:
     intercept: bool = True
     factor_levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The levels of each column that holds a factor's codes in place of its contrasts."""
+    weight_type: str | None = None
+    """Either "counts", "sampling", or "prior" for those that only weigh the likelihood, as in R.
+    None if there are no weights."""
+
+    @property
+    def are_counts(self) -> bool:
+        """Whether each row stands for a whole number of cases, as an unweighted row does."""
+        return self.weight_type in (None, "counts")
 
 
 class Source(Protocol):
@@ -88,6 +97,11 @@ class Sample:
     def counts(self) -> Ints:
         """The number of rows in each class."""
         return np.bincount(self.y, minlength=self.n_classes)
+
+    def cases(self) -> Cases:
+        if self.proportion is None or self.weights is None:
+            return Cases.of(self.y, self.weights, self.layout.are_counts)
+        return Cases.of_shares(self.proportion, self.weights, self.layout.are_counts)
 
     def take(self, rows: Ints | slice) -> "Sample":
         """Some rows: a view for a slice, a copy for positions."""

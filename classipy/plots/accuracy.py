@@ -40,26 +40,27 @@ def confusion_size(names: Sequence[str]) -> tuple[float, float]:
 
 
 def draw_confusion(
-    panel: Panel, counts: Ints, names: Sequence[str], relative: bool, title: str
+    panel: Panel, counts: Ints | Floats, names: Sequence[str], relative: bool, title: str
 ) -> None:
     """Predicted classes down and true ones across, shaded by each true class's shares."""
     from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.ticker import PercentFormatter
 
     ax = panel.ax
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    shares = counts / np.where(counts.any(axis=0), counts.sum(axis=0), 1)
     blues = LinearSegmentedColormap.from_list("blues", ["#F4F8FB", COLOURS[5], "#00497A"])
     image = ax.imshow(shares, cmap=blues, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     bar = ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), aspect=25)
     bar.set_label("Share of the true class", fontsize="small")
     bar.ax.tick_params(labelsize="small", length=0)
     bar.ax.spines[:].set_visible(False)
-    widest = 4 if relative else len(f"{counts.max():,}")
+    form = "," if counts.dtype.kind == "i" else ",.0f" if counts.max() >= 1000 else ".3g"
+    widest = 4 if relative else max(len(format(counts.max(), form)), 4 * (form == ".3g"))
     size = min(12, 72 * min(panel.inches) / len(names) / max(0.72 * widest, 1.5))
     if size >= 5:
         for (i, j), share in np.ndenumerate(shares):
             if counts[i, j] or len(names) <= 6:
-                text = f"{share:.0%}" if relative else f"{counts[i, j]:,}"
+                text = f"{share:.0%}" if relative else f"{counts[i, j]:{form}}"
                 colour = "white" if share > 0.68 else "#111111"
                 ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=size)
         gaps = np.arange(len(names) - 1) + 0.5

@@ -34,8 +34,8 @@ class View:
     note: str
     steps: int = GRID_STEPS
     """Along each side of a grid."""
-    threshold: float | None = None
-    """The probability above which the second of two classes is predicted."""
+    rule: str = ""
+    """How classes are chosen, if the surface is not their posteriors."""
 
 
 def on_grid(surface: Surface, across: Floats, up: Floats) -> Floats:
@@ -78,9 +78,6 @@ def _evaluate(view: View) -> tuple[Floats, Floats, Floats]:
     across = x.steps(view.steps if others else min(view.steps**2, 1000))
     up = others[0].steps(view.steps) if others else np.zeros(1)
     values = on_grid(view.surface, across, up)
-    if view.threshold is not None:
-        # The event wins where p (1 - t) > (1 - p) t, which is where p > t.
-        values = values * np.reshape([view.threshold, 1 - view.threshold], (2, 1, 1))
     across, columns = _fill_cells(x, across)
     if not others:
         return across, np.array(view.groups.as_variable().span()), values[:, [0, 0]][:, :, columns]
@@ -184,8 +181,7 @@ def plot_regions(
         legend_title = panel.keep_legend()
     elif points:
         notes.append(groups.note)
-    if view.threshold is not None and fill:
-        event = groups.styles[1].name
-        notes.append(f"{event} is predicted above a probability of {view.threshold:g}.")
+    if fill:
+        notes.append(view.rule)
     draw_regions(panel, view, points=points, fill=fill, label=label and str(label))
     return panel.finish(notes, legend_title, legend)

@@ -104,7 +104,7 @@ def test_folds(right):
     refitted = least_squares(f"y ~ {right}", KEPT[:40])
     assert_close(LeastSquares().train(fold.train), refitted.tidy()["estimate"])
     assert_close(fold.test.y, KEPT["y"][40:])
-    assert_close(data.design.encode(KEPT).truth, KEPT["y"])
+    assert_close(data.design.encode(KEPT).truth.y, KEPT["y"])
 
 
 def test_the_response_is_copied():

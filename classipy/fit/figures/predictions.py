@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from classipy.arguments import Axes, Data
+from classipy.arguments import Axes, Cost, Data
 from classipy.assessment.confusion import confusion_panel
-from classipy.assessment.prediction import Prediction, check_request, known_truth
+from classipy.assessment.decision import Decision
+from classipy.assessment.prediction import Prediction, scored_cells
 from classipy.assessment.roc import draw_roc_curve
 from classipy.assessment.roc import roc as roc_of
 from classipy.errors import ClassipyError
@@ -33,15 +34,22 @@ def boundary(
     y: str | None = None,
     at: Held = None,
     threshold: float | None = None,
+    cost: Cost = None,
     points: bool = True,
     fill: bool = True,
     label: str | None = None,
     legend: bool = True,
 ) -> Axes:
-    threshold = check_request(None, threshold, len(model.labels))
+    decision = Decision.of(model.design.classes, threshold, cost)
     section = Section(model, rows.in_memory(), [x, y], at)
     view = over_axes(section.view(), ax, fill)
-    view = replace(view, axes=list(map(section.within_domain, view.axes)), threshold=threshold)
+    surface = view.surface
+    view = replace(
+        view,
+        axes=list(map(section.within_domain, view.axes)),
+        surface=lambda across, up: decision.merits(surface(across, up)),
+        rule=decision.note(model.design.classes),
+    )
     label = model.method.name if label is None and not fill else label
     return plot_regions(ax, view, points=points, fill=fill, label=label, legend=legend)
 
@@ -89,9 +97,11 @@ def roc(
     legend: bool = True,
 ) -> Axes:
     new, note = _judged(model, rows, newdata)
-    values = model.posteriors(new)
-    truth = known_truth(new.truth, ~np.isnan(values[:, 0]))
-    known, styles = truth >= 0, styles_of(model.design, if_in_memory(rows))
+    cells = scored_cells(
+        Prediction(model.posteriors(new), model.design.classes, new.index, new.truth)
+    )
+    values, truth, known = cells.posterior, cells.y, cells.y >= 0
+    styles = styles_of(model.design, if_in_memory(rows))
     panel = Panel.on(ax, ROC_SIZE)
     if len(model.labels) == 2:
         draw_roc_curve(panel, roc_of(values[known, 1], truth[known] == 1), model.method.name)
@@ -110,11 +120,13 @@ def confusion(
     ax: Axes | None,
     newdata: Data | None = None,
     threshold: float | None = None,
+    cost: Cost = None,
     relative: bool = False,
 ) -> Axes:
     new, note = _judged(model, rows, newdata)
-    threshold, classes = check_request(None, threshold, len(model.labels)), model.design.classes
-    prediction = Prediction(model.posteriors(new), classes, new.index, new.truth, threshold)
+    classes = model.design.classes
+    decision = Decision.of(classes, threshold, cost)
+    prediction = Prediction(model.posteriors(new), classes, new.index, new.truth, decision)
     return confusion_panel(prediction.confusion(), ax, relative).finish([note])
 
 

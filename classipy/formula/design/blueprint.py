@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, check_choice
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
@@ -22,9 +22,10 @@ from classipy.formula.functions.environment import Replay, TrainingState
 from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.formula.language.syntax import Expression, deparse
-from classipy.formula.limits import MAX_MAGNITUDE
+from classipy.formula.limits import MAX_COUNT, MAX_MAGNITUDE
 from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.cases import Cases
 from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.sample import Layout, Sample
 
@@ -37,9 +38,8 @@ class Encoded:
     offset: Floats | None
     index: pd.Index
     complete: Bools
-    truth: NDArray[Any] | None
-    """Class codes, with -1 for a missing or unknown label; or a numeric response, with NaN for
-    missing. None if the rows have no response."""
+    truth: Cases | None
+    """None if the rows have no response. A numeric one has NaN where it is missing."""
 
     def block(self, rows: slice) -> tuple[Floats, Floats | None]:
         """The columns and the offset of some complete rows."""
@@ -67,6 +67,9 @@ class Design:
     """Empty for a numeric response."""
     grouped: bool
     """Whether the response is counts or proportions."""
+    weight_type: str | None
+    weights_column: str | None
+    """The name of the weights, which weigh new rows too if those have the column."""
 
     @cached_property
     def formula(self) -> str:
@@ -78,8 +81,9 @@ class Design:
 
     @cached_property
     def layout(self) -> Layout:
-        intercept = self.parsed.terms.intercept
-        return Layout(self.coding.names, self.classes.names, intercept, self.coding.coded_columns)
+        coding, intercept = self.coding, self.parsed.terms.intercept
+        classes = self.classes.names
+        return Layout(coding.names, classes, intercept, coding.coded_columns, self.weight_type)
 
     @cached_property
     def term_labels(self) -> tuple[str, ...]:
@@ -145,23 +149,32 @@ class Design:
         rows = without(rows, frame.incomplete())
         return rows, *frame.matrix(self.coding, rows)
 
-    def _truth(self, table: InputTable) -> NDArray[Any] | None:
+    def _truth(self, table: InputTable) -> Cases | None:
+        """A response or weights that cannot be read are unknown, and do not stop a prediction."""
         needed = self.response_state.columns_in([self.response])
-        if self.grouped or not all(name in table.arrays for name in needed):
+        if not all(name in table.arrays for name in needed):
             return None
-        env = Replay(table, self.response_state, strict=False)
+        column = self.weights_column if self.weights_column in table.arrays else None
         try:
-            if self.classes and isinstance(self.response, str):
-                variable = table.exact(self.response)
-            else:
-                (variable,) = evaluate_variables((self.response,), env)  # type: ignore[assignment]
-            if not self.classes:
-                return read_numbers(variable, self.response).copy()
+            outcome = Outcome(self._new_response(table), read_weights(column, table))
         except ClassipyError:
-            return np.full(len(table), -1 if self.classes else np.nan)
+            return Cases(np.full(len(table), -1 if self.classes else np.nan))
+        return outcome.cases(self)
+
+    def _new_response(self, table: InputTable) -> Response:
+        variable: Any
+        if self.classes and not self.grouped and isinstance(self.response, str):
+            variable = table.exact(self.response)
+        else:
+            env = Replay(table, self.response_state, strict=False)
+            (variable,) = evaluate_variables((self.response,), env)
+        if not self.classes:
+            return read_numbers(variable, self.response).copy()
+        if self.grouped:
+            return read_shares(variable, self.response)
         factor = factorise(variable)
         codes = [self.classes.find(level) for level in factor.levels]
-        return factor.recoded(codes, self.classes.levels).codes.astype(np.intp)
+        return factor.recoded(codes, self.classes.levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +198,57 @@ class Outcome:
         response = self.response.share if isinstance(self.response, Shares) else self.response
         rows = without(rows, is_missing(response))
         return rows if self.weights is None else without(rows, np.isnan(self.weights))
+
+    def uncountable(self) -> Bools | None:
+        """The rows that do not stand for a whole number of cases, if there can be any."""
+        amounts = [amount for amount in (self.weights, self.trials) if amount is not None]
+        masks = [(np.abs(a - a.round()) > 1e-14 * a) | (a > MAX_COUNT) for a in amounts]
+        if masks and isinstance(self.response, Shares):
+            masks.append(self.response.fractional(self.weights))
+        return np.logical_or.reduce(masks) if masks else None
+
+    def weight_type(self, asked: str | None, rows: Ints | None) -> str | None:
+        """The kind of weights that some rows have."""
+        if asked is not None:
+            check_choice("weight_type", asked, ("counts", "sampling"))
+            if self.weights is None and (self.trials is None or asked == "sampling"):
+                raise ClassipyError(
+                    "weight_type describes weights. Give weights=, or leave it out."
+                )
+        if (uncountable := self.uncountable()) is None:
+            return None
+        are_whole = not uncountable[ALL if rows is None else rows].any()
+        if asked == "counts" and not are_whole:
+            raise ClassipyError(
+                f"Counts must be whole numbers of cases, up to {MAX_COUNT:g}, and these are not. "
+                'Round them, or use weight_type="sampling".'
+            )
+        if asked is not None or isinstance(self.response, np.ndarray):
+            return asked or "prior"
+        if are_whole:
+            return "counts"
+        return "prior" if isinstance(self.response, Shares) else "sampling"
+
+    def cases(self, design: Design) -> Cases | None:
+        """Of new rows. One whose weight is missing is a single case of unknown class."""
+        response, weights = self.response, self.weights
+        uncountable = self.uncountable()
+        are_counts = uncountable is None or (design.layout.are_counts and not uncountable.any())
+        if self.trials is not None:
+            weights = self.trials * (1.0 if weights is None else weights)
+        unknown: Bools | slice = slice(0)
+        if weights is not None:
+            unknown = np.isnan(weights)
+            weights = np.where(unknown, 1, weights)
+        if not isinstance(response, Shares):
+            y = response.codes.astype(np.intp) if isinstance(response, Factor) else response
+            y[unknown] = -1 if design.classes else np.nan
+            return Cases.of(y, weights, are_counts)
+        if weights is None:  # proportions without their trials
+            return None
+        share = response.share.copy() if design.classes.levels[1] else 1 - response.share
+        share[unknown] = np.nan
+        return Cases.of_shares(share, weights, are_counts)
 
     def sample(
         self, design: Design, rows: Ints | None, x: DesignMatrix, offset: Floats | None

@@ -75,9 +75,8 @@ class ModelData:
     def encoded(self, rows: RowIndex = ALL) -> Encoded:
         """Some of the kept rows, as rows to predict."""
         sample = self.sample.take(rows)
-        truth = sample.y if sample.proportion is None else None
         complete = np.ones(len(sample), dtype=bool)
-        return Encoded(sample.matrix, sample.offset, self.index[rows], complete, truth)
+        return Encoded(sample.matrix, sample.offset, self.index[rows], complete, sample.cases())
 
     def variables(self) -> pd.DataFrame:
         """The columns that the right side reads, on the kept rows.

@@ -26,7 +26,7 @@ from classipy.formula.functions.environment import Environment, Replay, Training
 from classipy.formula.functions.evaluate import arguments_of, check_names, evaluate_variables
 from classipy.formula.functions.factors import READS_LEVELS
 from classipy.formula.language.parser import parse_condition, parse_formula
-from classipy.formula.language.syntax import Expression, deparse, names_in
+from classipy.formula.language.syntax import Call, Expression, deparse, names_in
 from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Sample, Statistic
@@ -132,6 +132,9 @@ class _Request:
         factors = {variables[i]: factor for i, factor in frame.factors.items()}
         factors |= {name: env.column(name) for name in env.state.factors}  # type: ignore[misc]
         factors[left] = _outcomes(response, weights)
+        if (uncountable := selection.outcome.uncountable()) is not None:
+            # One such row decides the kind of the weights. No column can have this key.
+            factors[Call("(", (left,))] = Factor(uncountable * 1, ("counts", "other"))
         stages = (None, selection.chosen, selection.wanted, complete)
         return _Tally(
             ExampleRows.of_levels(part, factors, used),

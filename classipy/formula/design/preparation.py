@@ -53,6 +53,7 @@ def prepare_parsed(
     na_action: str = "omit",
     ref: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
     factors_as_codes: bool = False,
     response: ResponseKind = "classes",
 ) -> ModelData:
@@ -84,7 +85,10 @@ def prepare_parsed(
     classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric)
     coding = _learn_coding(frame, parsed, rows, n_used, factors_as_codes)
     grouped = isinstance(outcome.response, Shares)
-    design = Design(parsed, coding, frame.env.state, left, left_env.state, classes, grouped)
+    weighing = outcome.weight_type(weight_type, rows), weights if isinstance(weights, str) else None
+    design = Design(
+        parsed, coding, frame.env.state, left, left_env.state, classes, grouped, *weighing
+    )
     sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
     _check_not_tiny(sample)
     shares = None if sample.proportion is None else Shares(sample.proportion, sample.trials)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Axes, Data, PredictionType, Prior, documented
+from classipy.arguments import Axes, Cost, Data, PredictionType, Prior, documented
+from classipy.assessment.decision import Decision
 from classipy.assessment.prediction import (
     against_first_level,
     as_requested,
-    check_request,
+    check_type,
     log_odds,
 )
 from classipy.display import Block, Printable, Table, format_number, text_table
@@ -23,6 +24,7 @@ from classipy.models.bayes.figures import figures_of
 from classipy.models.bayes.known_model import KnownModel
 from classipy.models.bayes.solvers.bayes_error import bayes_error
 from classipy.models.bayes.solvers.known_densities import Density, KnownRule, shared_turn
+from classipy.numerics.cases import Cases
 from classipy.plots.kinds import draw_kind
 
 MAX_CLASSES = 50
@@ -96,6 +98,8 @@ class BayesClassifier(Printable):
         newdata: Data | ArrayLike,
         type: PredictionType | None = None,
         threshold: float | None = None,
+        *,
+        cost: Cost = None,
     ) -> Any:
         """Classify rows. One that no class can produce has no prediction.
 
@@ -106,14 +110,16 @@ class BayesClassifier(Printable):
         [1, 2]
         """
         model = self._model
-        threshold = check_request(type, threshold, len(model.classes))
+        check_type(type)
+        decision = Decision.of(model.classes, threshold, cost)
         frame = model.frame(newdata)
         x, index = model.values(frame), frame.index.copy()
         if type == "link":
             odds = log_odds(model.rule.log_posteriors(x))
             return against_first_level(odds, index, model.classes.labels)
-        posterior, truth = model.posterior(x), model.truth(frame)
-        return as_requested(type, posterior, model.classes, index, truth, threshold)
+        posterior, codes = model.posterior(x), model.truth(frame)
+        truth = None if codes is None else Cases(codes)
+        return as_requested(type, posterior, model.classes, index, truth, decision)
 
     @documented(newx=NEW_ROWS)
     def explain(self, newx: Data | ArrayLike) -> Table:

@@ -24,5 +24,6 @@ class StoredRowsFit(Classifier[ClassMethodT, ClassRuleT]):
         if count >= self.nobs:
             return self.predict(), self.nobs
         data, rows = self._data, np.random.default_rng(0).choice(self.nobs, count, replace=False)
-        posterior = self._model.posteriors(data.encoded(rows))
-        return Prediction(posterior, data.classes, data.index[rows], data.sample.y[rows]), count
+        scored = data.encoded(rows)
+        posterior = self._model.posteriors(scored)
+        return Prediction(posterior, data.classes, scored.index, scored.truth), count

@@ -8,7 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Axes, Data, Folds, Label, NaAction, Subset, Weights, documented
+from classipy.arguments import (
+    Axes,
+    Data,
+    Folds,
+    Label,
+    NaAction,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.schemes import given_folds
 from classipy.display import Block, Table, anova_table
@@ -230,6 +240,7 @@ def cv_glmnet(
     standardize: bool = True,
     penalty_factor: Mapping[str, float] | ArrayLike | None = None,
     weights: Weights = None,
+    weight_type: WeightType = None,
     folds: Folds = 10,
     seed: int | None = None,
     type_measure: Literal["deviance", "class", "auc", "mse", "mae"] = "deviance",
@@ -259,4 +270,5 @@ def cv_glmnet(
     path_settings = alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor
     method = CvGlmnet(*path_settings, folds, seed, type_measure)
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options["weight_type"] = weight_type
     return CvGlmnetFit(*fit_model(method, formula, data, **options))

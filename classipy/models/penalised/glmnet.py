@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Data, Label, NaAction, Subset, Weights, documented
+from classipy.arguments import Data, Label, NaAction, Subset, Weights, WeightType, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, anova_table, format_number, round_decimals, signif
 from classipy.errors import ClassipyError
@@ -148,6 +148,7 @@ def glmnet(
     standardize: bool = True,
     penalty_factor: Mapping[str, float] | ArrayLike | None = None,
     weights: Weights = None,
+    weight_type: WeightType = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
     ref: Label | None = None,
@@ -164,4 +165,5 @@ def glmnet(
     """
     method = Glmnet(alpha, lambda_, nlambda, lambda_min_ratio, standardize, penalty_factor)
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options["weight_type"] = weight_type
     return GlmnetFit(*fit_model(method, formula, data, **options))

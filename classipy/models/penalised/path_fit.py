@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Axes, Data, Label, PredictionType, documented
+from classipy.arguments import Axes, Cost, Data, Label, PredictionType, documented
 from classipy.display import Block, Report, Table, format_number, matrix_table
 from classipy.errors import ClassipyError
 from classipy.fit.classifier import Classifier, training_blocks
@@ -160,6 +160,8 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         type: PredictionType | None = None,
         threshold: float | None = None,
         s: float | str | None = None,
+        *,
+        cost: Cost = None,
     ) -> Any:
         """Classify rows as every fit does, with the coefficients solved at the lambda `s`.
 
@@ -170,7 +172,7 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         """
         at_s = self.__class__(replace(self._model, rule=self._rule_at(s)), self._rows)
         predict: Callable[..., Any] = Classifier.predict
-        return predict(at_s, newdata, type, threshold)
+        return predict(at_s, newdata, type, threshold, cost=cost)
 
     def _chosen(self) -> dict[str, float]:
         """The lambdas that were chosen, by name."""

@@ -8,7 +8,17 @@ from typing import Any, Literal, cast, overload
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, Label, NaAction, PredictionType, Subset, Weights, documented
+from classipy.arguments import (
+    Cost,
+    Data,
+    Label,
+    NaAction,
+    PredictionType,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, coefficient_table, format_number, format_numbers, signif
 from classipy.errors import ClassipyError, check_choice, check_number
@@ -124,6 +134,7 @@ class BinomialFit(
         type: None = None,
         threshold: float | None = None,
         *,
+        cost: Cost = None,
         se_fit: Literal[False] = False,
         interval: None = None,
     ) -> Prediction: ...
@@ -134,6 +145,7 @@ class BinomialFit(
         type: PredictionType | None = None,
         threshold: float | None = None,
         *,
+        cost: Cost = None,
         se_fit: bool = False,
         interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
@@ -145,6 +157,7 @@ class BinomialFit(
         type: PredictionType | None = None,
         threshold: float | None = None,
         *,
+        cost: Cost = None,
         se_fit: bool = False,
         interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
@@ -171,11 +184,11 @@ class BinomialFit(
             check_choice("interval", interval, ("none", "confidence"))
         wanted = interval == "confidence"
         if not (se_fit or wanted):
-            return super().predict(newdata, cast(Any, type), threshold)
-        if threshold is not None:
+            return super().predict(newdata, cast(Any, type), threshold, cost=cost)
+        if threshold is not None or cost is not None:
             raise ClassipyError(
-                "threshold chooses classes, and se_fit and interval give estimates. Ask for them "
-                "in separate calls."
+                "threshold or cost chooses classes, and se_fit and interval give estimates. Ask "
+                "for them in separate calls."
             )
         interval_tails(level)  # refuses a bad level even where no interval is wanted
         options = {"kind": type or "link", "se_fit": se_fit, "level": level if wanted else None}
@@ -246,6 +259,7 @@ def glm_binomial(
     *,
     link: Literal["logit", "probit", "cloglog", "cauchit"] = "logit",
     weights: Weights = None,
+    weight_type: WeightType = None,
     method: Estimator = "ml",
     maxit: int = 25,
     epsilon: float = 1e-8,
@@ -278,4 +292,5 @@ def glm_binomial(
     {'(Intercept)': -0.11437, 'kids': -0.50349, 'educ': 0.16902, 'age': -0.03108}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options["weight_type"] = weight_type
     return BinomialFit(*fit_model(Binomial(method, maxit, link, epsilon), formula, data, **options))

@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Data, Label, NaAction, PredictionType, Subset, Weights, documented
+from classipy.arguments import (
+    Data,
+    Label,
+    NaAction,
+    PredictionType,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
+from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
 from classipy.errors import check_choice
@@ -137,8 +147,8 @@ class LpmFit(CoefficientMixin, Classifier[Lpm, LpmRule]):
         y, weights = self._data.sample.y, self._data.sample.weights
         return (y - fitted) * (np.sqrt(weights) if weighted and weights is not None else 1)
 
-    def _classify(self, rows: Encoded, kind: PredictionType | None, threshold: float | None) -> Any:
-        return super()._classify(rows, "link" if kind == "response" else kind, threshold)
+    def _classify(self, rows: Encoded, kind: PredictionType | None, decision: Decision) -> Any:
+        return super()._classify(rows, "link" if kind == "response" else kind, decision)
 
     def _f_statistic(self) -> float:
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
@@ -226,6 +236,7 @@ def lpm(
     *,
     se: Literal["classical", "robust", "HC0", "HC1", "HC2", "HC3"] = "classical",
     weights: Weights = None,
+    weight_type: WeightType = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
     ref: Label = None,
@@ -250,4 +261,5 @@ def lpm(
     [[1.0, 0.0]]
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options["weight_type"] = weight_type
     return LpmFit(*fit_model(Lpm(se), formula, data, **options))

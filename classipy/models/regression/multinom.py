@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Data, Label, NaAction, Subset, Weights, documented
+from classipy.arguments import Data, Label, NaAction, Subset, Weights, WeightType, documented
 from classipy.display import (
     Block,
     Table,
@@ -186,6 +186,7 @@ def multinom(
     data: Data,
     *,
     weights: Weights = None,
+    weight_type: WeightType = None,
     method: Estimator = "ml",
     maxit: int = 100,
     trace: bool = False,
@@ -214,6 +215,7 @@ def multinom(
     {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options["weight_type"] = weight_type
     model, rows = fit_model(Multinom(method, maxit), formula, data, **options)
     fit = MultinomFit(model, rows)
     if trace:
