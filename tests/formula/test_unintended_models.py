@@ -32,6 +32,13 @@ def test_the_dot_refuses_row_numbers_whatever_their_name(iris, numbered):
         cp.lda("Species ~ .", numbered(iris))
 
 
+@pytest.mark.parametrize("n", [5, 6, 8])
+def test_the_dot_refuses_the_row_numbers_of_a_small_frame(iris, n):
+    data = iris.iloc[47 : 47 + n, [0, 4]].assign(Obs=np.arange(1, n + 1))
+    with pytest.raises(cp.ClassipyError, match="'Obs', which looks like row numbers"):
+        cp.lda("Species ~ .", data)
+
+
 def test_row_numbers_can_be_left_out_or_named(iris):
     data = iris.assign(Obs=np.arange(1, 151))
     assert cp.lda("Species ~ . - Obs", data).loocv().error_rate == 0.02

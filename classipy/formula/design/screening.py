@@ -180,6 +180,8 @@ def _beyond_chance(values: NDArray[Any]) -> bool:
     least, greatest = values.min().item(), values.max().item()
     if YEARS[0] <= least and greatest <= YEARS[1]:
         return False
+    if np.array_equal(values, np.arange(1, len(values) + 1)):  # however few the rows
+        return True
     log_chance = np.log1p(-np.arange(len(values)) / float(greatest - least + 1)).sum()
     rising = values[1:] > values[:-1]
     is_sorted = rising.all() or not rising.any()
