@@ -16,6 +16,7 @@ from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import GaussianFit, MomentMethod
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.diagonal import DiagonalNormal, LinearDiagonalRule, centre_means
+from classipy.numerics.far_rows import KernelRule
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, is_constant
 from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.sample import Sample
@@ -93,15 +94,19 @@ class Dlda(MomentMethod[DldaRule]):
 
 
 @dataclass(frozen=True, eq=False)
-class DqdaRule(GaussianRule):
+class DqdaRule(GaussianRule, KernelRule):
     variances: Floats
     """Classes by columns. An infinite variance leaves that column out."""
 
     def log_densities(self, x: Floats) -> Floats:
         return DiagonalNormal(self.means, self.variances).log_densities(x)
 
+    def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
+        log_heights = DiagonalNormal(self.means, self.variances).log_normalisers
+        return self.means[..., None], 1 / self.variances[..., None, None], log_heights
+
     def discriminants(self, x: Floats) -> Floats:
-        return self.log_posteriors(x) + np.isfinite(self.variances[0]).sum() * LOG_2PI / 2
+        return super().discriminants(x) + np.isfinite(self.variances[0]).sum() * LOG_2PI / 2
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, t
 from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
 from classipy.numerics.arrays import Floats
+from classipy.numerics.far_rows import KernelRule
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
 from classipy.numerics.moments import class_counts, class_moments
 from classipy.numerics.roots import independent_columns, invert_root, scatter_roots
@@ -29,7 +30,7 @@ PANEL = 36
 
 
 @dataclass(frozen=True, eq=False)
-class QdaRule(GaussianRule):
+class QdaRule(GaussianRule, KernelRule):
     roots: Floats
     """For each class, the triangle R whose R'R is the covariance."""
 
@@ -57,8 +58,12 @@ class QdaRule(GaussianRule):
     def log_densities(self, x: Floats) -> Floats:
         return -(self.distances(x).T + (self.log_determinants + x.shape[1] * LOG_2PI)) / 2
 
+    def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
+        precisions = self.whitenings @ self.whitenings.mT
+        return self.means[:, None], precisions[:, None], -self.log_determinants / 2
+
     def discriminants(self, x: Floats) -> Floats:
-        return self.log_posteriors(x) + x.shape[1] * LOG_2PI / 2
+        return super().discriminants(x) + x.shape[1] * LOG_2PI / 2
 
 
 def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) -> None:

@@ -56,7 +56,9 @@ class RdaRule(GaussianRule):
 
     def log_posteriors(self, x: Floats) -> Floats:
         if self.lambda_ < 1:
-            return super().log_posteriors(x)
+            inside, outside = self.span.split(x)
+            beyond = self.span.log_density_outside(outside[:, None], self.spheres)
+            return self.inside.log_posteriors(inside) + beyond
         # The classes share the quadratic term. It is left out, since for a far row its rounding
         # error would exceed the linear terms.
         means, root, whitening = self.inside.means, self.inside.roots[0], self.inside.whitenings[0]

@@ -18,11 +18,11 @@ from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
 from classipy.models.nonparametric.solvers.bandwidths import MOST_PLUG_IN_COLUMNS, RULES
-from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.models.nonparametric.solvers.kernel_density import KernelDensity
 from classipy.models.nonparametric.solvers.line_kernel import without_own_kernel
 from classipy.models.nonparametric.stored_rows import StoredRowsFit
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.numerics.generative import check_class_sizes, constant_columns
 from classipy.numerics.moments import columns_by_class
 from classipy.numerics.roots import cholesky_root, independent_columns, invert_root, qr_root

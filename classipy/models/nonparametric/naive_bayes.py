@@ -15,12 +15,12 @@ from classipy.fit.generative import GenerativeFit, GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.nonparametric.solvers.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.models.nonparametric.solvers.line_kernel import Kernels
 from classipy.models.nonparametric.solvers.marginals import Histogram, MassFunction, level_counts
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads
 from classipy.numerics.diagonal import DiagonalNormal
+from classipy.numerics.far_rows import KernelRule, in_doubt, nearest_kernel
 from classipy.numerics.generative import LOG_2PI, check_class_sizes, is_constant
 from classipy.numerics.moments import Moments, class_counts, class_moments
 from classipy.numerics.sample import Layout, Sample

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import classipy as cp
 from tests.support import assert_close
@@ -12,6 +13,9 @@ FITS = {
     "kda, normal scale": lambda data: cp.kda("y ~ .", data, H="normal"),
     "normal naive Bayes": lambda data: cp.naive_bayes("y ~ .", data),
     "kernel naive Bayes": lambda data: cp.naive_bayes("y ~ .", data, usekernel=True),
+    "qda": lambda data: cp.qda("y ~ .", data),
+    "dqda": lambda data: cp.dqda("y ~ .", data),
+    "rda": lambda data: cp.rda("y ~ .", data, gamma=0.2, lambda_=0.5),
     "one neighbour": lambda data: cp.knn("y ~ .", data),
     "five neighbours": lambda data: cp.knn("y ~ .", data, k=5),
     "scaled neighbours": lambda data: cp.knn("y ~ .", data, k=5, scale=True),
@@ -40,6 +44,18 @@ def test_a_far_value_that_favours_no_class_leaves_naive_bayes_to_the_others(kind
     fit = cp.naive_bayes("y ~ .", data, usekernel=kind, prior=[0.5, 0.3, 0.2])
     rows = pd.DataFrame({"x": 3.4, "z": [1e5, 1e9, -1e17, 1e60], "g": "a"})
     assert_close(fit.predict(rows, "probs"), fit.update("y ~ x + g").predict(rows, "probs"))
+
+
+@pytest.mark.parametrize("normal", [stats.norm, lambda mean: stats.Normal(mu=mean, sigma=1)])
+def test_known_normals_give_a_far_row_to_the_nearer_class(normal):
+    rule = cp.bayes_classifier([normal(0), normal(1)])
+    assert_close(rule.predict([-1e17, 1e17, 1e300]).posterior, [[1, 0], [0, 1], [0, 1]])
+
+
+def test_known_normals_ignore_a_far_value_that_favours_no_class():
+    rule = cp.bayes_classifier([stats.multivariate_normal([mean, 0]) for mean in (0, 1)])
+    posterior = rule.predict([[1, 0], [1, 1e9], [1, 1e17]]).posterior.to_numpy()
+    assert_close(posterior[1:], posterior[[0, 0]])
 
 
 def test_kernels_that_differ_only_across_the_far_direction_keep_their_odds():

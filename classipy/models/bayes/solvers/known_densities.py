@@ -14,7 +14,7 @@ from scipy import special
 
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import GenerativeRule
+from classipy.numerics.far_rows import KernelRule
 
 # Stands in for the log of a density's pole, so that the posterior there is its limit.
 POLE = 1e300
@@ -151,6 +151,15 @@ class Density:
         """Whether it is a normal distribution in several dimensions."""
         return self.family == "multivariate_normal"
 
+    @cached_property
+    def moments_if_normal(self) -> tuple[Floats, ...]:
+        """The mean and the covariance matrix; empty for any other family."""
+        if self.is_normal:
+            return self.source.mean, self.source.cov
+        if self.family not in ("norm", "Normal", "StandardNormal"):
+            return ()
+        return np.atleast_1d(self.source.mean()), np.atleast_2d(self.function("var", "variance")())
+
     def _circular_parameters(self) -> tuple[float, float, float]:
         def bind(kappa: Any = None, loc: Any = 0, scale: Any = 1, c: Any = None) -> Any:
             return c if kappa is None else kappa, loc, scale
@@ -246,7 +255,7 @@ def shared_turn(densities: tuple[Density, ...]) -> Turn | None:
 
 
 @dataclass(frozen=True, eq=False)
-class KnownRule(GenerativeRule):
+class KnownRule(KernelRule):
     """Bayes' rule for densities that are given, not estimated."""
 
     densities: tuple[Density, ...]
@@ -255,3 +264,14 @@ class KnownRule(GenerativeRule):
     def log_densities(self, x: Floats) -> Floats:
         x = self.turn.wrap(x) if self.turn else x
         return np.array([density.log_density(x) for density in self.densities]).T
+
+    def log_posteriors(self, x: Floats) -> Floats:
+        if all(each.moments_if_normal for each in self.densities):
+            return super().log_posteriors(x)
+        return self.log_densities(x) + self.log_prior
+
+    def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
+        moments = [each.moments_if_normal for each in self.densities]
+        means, covariances = map(np.array, zip(*moments, strict=True))
+        log_heights = -np.linalg.slogdet(covariances)[1] / 2
+        return means[:, None], np.linalg.inv(covariances)[:, None], log_heights
