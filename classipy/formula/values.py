@@ -90,6 +90,8 @@ Constants: TypeAlias = tuple[Scalar, ...]
 Column: TypeAlias = np.ndarray[Any, Any] | Factor
 Variable: TypeAlias = Column | MatrixVariable
 Value: TypeAlias = Variable | Constants
+Option: TypeAlias = Value | None
+"""An argument that may be left out."""
 ValueT = TypeVar("ValueT", bound=Value)
 
 LARGEST_EXACT = 2**53

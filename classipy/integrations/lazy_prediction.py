@@ -13,12 +13,8 @@ from classipy.assessment.confusion import ConfusionMatrix, confusion_of_counts
 from classipy.assessment.prediction import Prediction, UnknownTruth
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
-from classipy.integrations.dask import (
-    map_rows,
-    total_over_partitions,
-    with_pandas_types,
-    without_rows,
-)
+from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
+from classipy.integrations.dask_text import with_pandas_types
 from classipy.numerics.arrays import Ints
 
 

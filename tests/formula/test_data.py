@@ -237,3 +237,10 @@ def test_a_column_too_small_to_square_is_refused():
         cp.glm_binomial("y ~ x", DATA.assign(x=DATA["x"] * 1e-170))
     one_tiny = DATA.assign(x=[1e-200, *DATA["x"][1:]])
     assert cp.glm_binomial("y ~ x", one_tiny).nobs == len(DATA)
+
+
+def test_scale_blames_a_given_zero_and_not_the_column():
+    with pytest.raises(cp.ClassipyError, match="scale cannot be 0"):
+        cp.model_matrix("~ scale(x, TRUE, 0)", DATA)
+    centred = cp.model_matrix("~ scale(x, TRUE, 1) - 1", {"x": [2.0, 2.0]})
+    assert centred.to_numpy().tolist() == [[0.0], [0.0]]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
@@ -77,10 +77,7 @@ class Coder:
         names: list[str] = []
         widths: list[int] = []
         copies, products = [], []
-        is_plain = [len(term) == 1 and term[0] not in special for term in terms.terms]
-        remaining = iter(terms.terms)
-        for plain, flags in groupby(is_plain):
-            group = islice(remaining, len(list(flags)))
+        for plain, group in groupby(terms.terms, lambda t: len(t) == 1 and t[0] not in special):
             if plain:
                 run = [term[0] for term in group]
                 copies.append((len(names), run))

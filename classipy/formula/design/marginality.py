@@ -1,7 +1,6 @@
 """The formulas one term away from a model's, under R's rule of marginality."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from classipy.errors import ClassipyError
@@ -42,8 +41,7 @@ def with_terms(design: Design, sign: str, terms: Iterable[NamedTerm]) -> str:
     return design.parsed.updated(GeneratedFormula(f"~ .{changes}"))
 
 
-@dataclass(frozen=True)
-class Moves:
+class Moves(NamedTuple):
     """What may be done to a model's terms."""
 
     terms: Sequence[NamedTerm]

@@ -138,10 +138,12 @@ def _multiply(
 def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
     """The rows in which some numeric variable is missing."""
     columns = [v for v in variables if isinstance(v, np.ndarray) and v.dtype.kind == "f"]
-    columns += [column for v in variables if isinstance(v, MatrixVariable) for column in v.columns]
+    columns += [column for v in variables if type(v) is MatrixVariable for column in v.columns]
     if n_rows < LONG_COLUMN:  # a call for each of 20,000 columns would take longer than the fit
-        cells = np.concatenate([np.zeros(n_rows), *columns]).reshape(1 + len(columns), n_rows)
-        return np.logical_or.reduce(np.isnan(cells))
+        missing = np.zeros(n_rows, dtype=bool)
+        for some in row_blocks(len(columns), n_rows) if columns and n_rows else ():
+            missing |= np.isnan(np.concatenate(columns[some])).reshape(-1, n_rows).any(axis=0)
+        return missing
 
     def scan(block: slice) -> Bools:
         missing = np.empty((len(columns), block.stop - block.start), dtype=bool)

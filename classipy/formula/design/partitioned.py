@@ -190,12 +190,12 @@ class PartDesign:
 
     def _sample(self, part: pd.DataFrame) -> tuple[Sample, Ints | None]:
         table = as_table(part)
-        chosen = read_subset(self.subset, Replay(table, self.subset_state, training=True))
-        if chosen[0] is None:
+        env = Replay(table, self.subset_state, training=True)
+        chosen, undecided = read_subset(self.subset, env)
+        if chosen is None:
             return self.design.sample(table, self.weights)
         # The rows left out may hold levels that the design does not know.
-        decided = without(*chosen)
-        assert decided is not None
+        decided = chosen if undecided is None else chosen[~undecided[chosen]]
         sample, rows = self.design.sample(part.take(decided), self.weights)
         return sample, decided if rows is None else decided[rows]
 

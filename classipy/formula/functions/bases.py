@@ -11,7 +11,7 @@ import numpy as np
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.operators import constants, flag, number, rowwise, whole_number
 from classipy.formula.limits import MAX_BASIS
-from classipy.formula.values import ArgumentError, MatrixVariable, Value, numbers
+from classipy.formula.values import ArgumentError, MatrixVariable, Option, Value, numbers
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import row_blocks
 
@@ -107,10 +107,6 @@ def _polynomials(middle: float, spread: float, degree: int, state: Any, x: Float
     return np.where(np.abs(columns) < 1e-15, 0, columns)
 
 
-def _powers(degree: int, x: Floats) -> Floats:
-    return x ** np.arange(1.0, degree + 1)[:, None]
-
-
 def _poly(
     env: Environment, x: Value, *others: Value, degree: Value = (1.0,), raw: Value = (False,)
 ) -> Value:
@@ -130,7 +126,8 @@ def _poly(
             raise ArgumentError(f"the degree must be below the {distinct} distinct values.")
         return learn_polynomials(known, order)
 
-    bases: list[Callable[[Floats], Floats]] = [partial(_powers, order)] * len(columns)
+    powers = np.arange(1.0, order + 1)[:, None]
+    bases: list[Callable[[Floats], Floats]] = [lambda v: v**powers] * len(columns)
     if not flag(raw, "raw"):
         bases = env.learn(lambda: [learn(column) for column in columns])
     grid = product(range(order + 1), repeat=len(columns))
@@ -145,13 +142,7 @@ def _poly(
 
 
 def _knots(
-    env: Environment,
-    x: Floats,
-    df: Value | None,
-    least: int,
-    knots: Value | None,
-    ends: Value | None,
-    order: int,
+    env: Environment, x: Floats, df: Option, least: int, knots: Option, ends: Option, order: int
 ) -> Floats:
     """All of a spline's knots, with each end repeated `order` times. With none inside, a
     basis has `least` columns."""
@@ -205,11 +196,11 @@ def _off_the_ends(inner: Floats, low: float, high: float) -> Floats:
 def _bs(
     env: Environment,
     x: Value,
-    df: Value | None = None,
-    knots: Value | None = None,
+    df: Option = None,
+    knots: Option = None,
     degree: Value = (3.0,),
     intercept: Value = (False,),
-    Boundary_knots: Value | None = None,
+    Boundary_knots: Option = None,
 ) -> Value:
     from formulaic.transforms import basis_spline
 
@@ -236,10 +227,10 @@ def _bs(
 def _ns(
     env: Environment,
     x: Value,
-    df: Value | None = None,
-    knots: Value | None = None,
+    df: Option = None,
+    knots: Option = None,
     intercept: Value = (False,),
-    Boundary_knots: Value | None = None,
+    Boundary_knots: Option = None,
 ) -> Value:
     """Cubic B-splines, projected onto those with no curvature at the ends; straight beyond."""
     from scipy.interpolate import BSpline

@@ -22,6 +22,7 @@ from classipy.formula.values import (
     Constants,
     Factor,
     MatrixVariable,
+    Option,
     Value,
     is_categorical,
     is_missing,
@@ -100,13 +101,13 @@ def _binary(function: Callable[[Floats, Floats], Floats]) -> Callable[..., Value
     return lambda env, x, y: _arithmetic(function, env, x, y)
 
 
-def _signed(function: np.ufunc, env: Environment, x: Value, y: Value | None = None) -> Value:
+def _signed(function: np.ufunc, env: Environment, x: Value, y: Option = None) -> Value:
     if y is None and isinstance(x, tuple) and all(type(item) is int for item in x):
         return tuple(function(0, np.array(x, dtype=object)))
     return _arithmetic(function, env, *(((0.0,), x) if y is None else (x, y)))
 
 
-def _log(env: Environment, x: Value, base: Value | None = None) -> Value:
+def _log(env: Environment, x: Value, base: Option = None) -> Value:
     if base is None:
         return _arithmetic(np.log, env, x)
     return _arithmetic(lambda a, b: np.log(a) / np.log(b), env, x, base)
@@ -277,11 +278,7 @@ def _paste(env: Environment, *values: Value, sep: Value = (" ",)) -> Value:
 
 
 def seq(
-    env: Environment,
-    from_: Value,
-    to: Value,
-    by: Value | None = None,
-    length_out: Value | None = None,
+    env: Environment, from_: Value, to: Value, by: Option = None, length_out: Option = None
 ) -> Value:
     start, stop = number(from_, "from"), number(to, "to")
     if length_out is not None:

@@ -32,7 +32,6 @@ _TYPESET |= dict.fromkeys("\u02dc\u223c\uff5e", "~") | dict.fromkeys("\u2212\u20
 _SPELLINGS = {"**": "^", "//": "%/%", "%": "%%", "&&": "&", "||": "|"}
 _SPELLINGS |= {"and": "&", "or": "|", "in": "%in%"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
-_OWN_VALUES = 'To use a Python value, write it into the text, as in f"x > {limit}".'
 _HINTS = {
     "$": "Write the column's name alone, x for df$x, and pass the frame as data.",
     "[": "There is no indexing. Write the column's name alone, and choose rows with subset=.",
@@ -41,7 +40,7 @@ _HINTS = {
     "~": 'A formula has one ~, and a condition has none. For "not", write !.',
     ";": "Take this away, or join terms with +.",
     "": "Something is missing at the end.",
-    **dict.fromkeys("@{", _OWN_VALUES),
+    **dict.fromkeys("@{", 'To use a Python value, write it into the text, as in f"x > {limit}".'),
     **dict.fromkeys(")]", "This bracket has no partner, or something is missing before it."),
 }
 _NAME_HINT = "Join terms with +, and put a name with spaces or symbols in back-ticks: `my var`."
