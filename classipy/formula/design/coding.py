@@ -12,7 +12,7 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.functions.bases import learn_polynomials
-from classipy.formula.language.syntax import deparse
+from classipy.formula.language.syntax import deparse_each
 from classipy.formula.language.terms import Term, Terms
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
 from classipy.formula.values import Factor, Levels, MatrixVariable, Variable
@@ -57,7 +57,7 @@ class Coder:
         self, terms: Terms, variables: Sequence[Variable], levels: Mapping[int, Levels], n_rows: int
     ) -> None:
         self.terms, self.variables, self.levels, self.n_rows = terms, variables, levels, n_rows
-        self.labels = list(map(deparse, terms.variables))
+        self.labels = deparse_each(terms.variables)
         self.needs_constant = not terms.intercept
         self.seen_variables: set[int] = set()
         self.interactions: defaultdict[int, set[Term]] = defaultdict(set)

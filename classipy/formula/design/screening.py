@@ -128,11 +128,11 @@ def _whole_and_distinct(values: NDArray[Any]) -> bool:
 
 
 def _distinct_values(table: InputTable, name: str) -> NDArray[Any] | None:
-    # The first few values rule out nearly every column, and wide data has many.
     array = table.array(name)
-    plain = type(array) is np.ndarray and array.size and array.dtype.kind in "fiu"
-    if plain and (array.item(0) % 1 > 0 or len(set(head := array[:50].tolist())) < len(head)):
-        return None
+    if type(array) is np.ndarray and array.dtype.kind in "fiu":
+        head = array[:50].tolist()  # which rules out nearly every column of counts
+        if len(set(head)) < len(head):
+            return None
     column = table.read(name)
     if not isinstance(column, np.ndarray) or infer_dtype(array).startswith(("date", "time")):
         return None
@@ -155,7 +155,16 @@ class DistinctColumns:
 
     @classmethod
     def of(cls, table: InputTable, names: Iterable[str]) -> "DistinctColumns":
-        return cls({n: found for n in names if (found := _distinct_values(table, n)) is not None})
+        # Wide data has many columns, and the first value rules out nearly all that hold fractions.
+        arrays, floats, found = table.arrays, np.dtype(float), {}
+        for name in names:
+            array = arrays[name]
+            plain = type(array) is np.ndarray and array.dtype is floats and array.size
+            if plain and array.item(0) % 1 > 0:
+                continue
+            if (values := _distinct_values(table, name)) is not None:
+                found[name] = values
+        return cls(found)
 
     def __add__(self, other: "DistinctColumns") -> "DistinctColumns":
         joined = {

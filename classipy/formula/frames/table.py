@@ -204,7 +204,9 @@ def _column_arrays(frame: pd.DataFrame) -> list[Any]:
         positions.pop(None, None)
     for dtype, alike in positions.items():
         if _stored_together(frame, alike):
-            bulk.update(zip(alike, frame.take(alike, axis=1).to_numpy().T, strict=True))
+            adjacent = alike[-1] - alike[0] < len(alike)  # a slice needs no copy
+            part = frame.iloc[:, slice(alike[0], alike[-1] + 1) if adjacent else alike]
+            bulk.update(zip(alike, part.to_numpy().T, strict=True))
         elif dtype == np.float64 and len(frame) <= FEW_ROWS:
             # These columns are stored apart, as by read_csv, and pandas is slow to take them.
             bulk.update(zip(alike, frame.to_numpy().T[alike].real.astype(dtype), strict=True))

@@ -1,7 +1,7 @@
 """R's expressions as trees, and their text as R prints it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 Scalar: TypeAlias = float | str | bool | None
@@ -55,6 +55,7 @@ NAME = r"(?:[^\W\d\u02c6]|\.(?!\d))(?:[^\W\u02c6]++|\.)*+"
 _RESERVED = {*WORDS, "if", "else", "for", "while", "repeat", "function", "in", "next", "break"}
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _is_name = re.compile(f"(?!_){NAME}").fullmatch
+_are_names = re.compile(r"(?:[A-Za-z][A-Za-z0-9_.]*+\n)*+").fullmatch
 
 
 def quoted(name: str) -> str:
@@ -83,6 +84,14 @@ def deparse(expression: Expression) -> str:
     if len(parts) == 1:
         return function + parts[0]
     return (function if function in _UNSPACED else f" {function} ").join(parts)
+
+
+def deparse_each(expressions: Sequence[Expression]) -> list[str]:
+    """`deparse` of many. On wide data, one match shows that all are names without back-ticks."""
+    names = [each for each in expressions if type(each) is str]
+    lines = "\n".join([*names, ""])
+    plain = lines.count("\n") == len(names) == len(expressions) and _are_names(lines)
+    return names if plain and _RESERVED.isdisjoint(names) else list(map(deparse, expressions))
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
