@@ -86,11 +86,9 @@ def text_grid(
 ) -> Grid:
     """Use ready-made cells, unless the table was edited and no longer holds their values."""
     corner = np.s_[: frame.shape[0], : frame.shape[1]]
-    grid = (
-        labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
-        if frame.equals(values.iloc[corner])
-        else frame_grid(frame)
-    )
+    if not frame.equals(values.iloc[corner]):
+        return replace(frame_grid(frame), heading=heading)
+    grid = labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
     return replace(grid, heading=heading)
 
 

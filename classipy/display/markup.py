@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from classipy.display.grid import Grid, TextColumn, visible, wrapped
+from classipy.display.grid import Grid, visible, wrapped
 
 Part = str | Grid
 
@@ -71,15 +71,15 @@ def _render(
 
 def _escaped(grid: Grid, escape: Callable[[str], str]) -> list[list[str]]:
     """The header and then each row, without the console's padding and empty rows."""
-    columns = [(column.header, *column.cells) for column in _all_columns(grid)]
+    columns = [(column.header, *column.cells) for column in (*grid.stubs, *grid.columns)]
     header, *rows = [
         [escape(visible(cell).strip()) for cell in row] for row in zip(*columns, strict=True)
     ]
     return [header, *filter(any, rows)]
 
 
-def _all_columns(grid: Grid) -> list[TextColumn]:
-    return [*grid.stubs, *grid.columns]
+def _sides(grid: Grid) -> list[str]:
+    return ["right" if column.right else "left" for column in (*grid.stubs, *grid.columns)]
 
 
 def _is_aligned_by_spaces(lines: list[str]) -> bool:
@@ -108,13 +108,11 @@ def _html_tables(grid: Grid) -> str:
 
 
 def _html_table(grid: Grid) -> str:
-    sides = ["right" if column.right else "left" for column in _all_columns(grid)]
-
     def row(cells: list[str], n_labels: int) -> str:
         tags = ["th"] * n_labels + ["td"] * (len(cells) - n_labels)
         inner = "".join(
             f'<{tag} style="{_CELL}{side}">{cell}</{tag}>'
-            for tag, side, cell in zip(tags, sides, cells, strict=True)
+            for tag, side, cell in zip(tags, _sides(grid), cells, strict=True)
         )
         return f"<tr>{inner}</tr>"
 
@@ -154,10 +152,8 @@ def _markdown_table(grid: Grid) -> str:
     if grid.title:  # Markdown has no spanning cell, so the corner names both ways
         corner = len(grid.stubs) - 1
         header[corner] = f"{header[corner]} \\\\ {_markdown_text(visible(grid.title))}".lstrip()
-    sides = ["right" if column.right else "left" for column in _all_columns(grid)]
-    return tabulate(
-        rows or [[""] * len(header)], header, "pipe", disable_numparse=True, colalign=sides
-    )
+    rows = rows or [[""] * len(header)]
+    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=_sides(grid))
 
 
 def to_latex(parts: Sequence[Part]) -> str:
@@ -178,7 +174,7 @@ def _latex_paragraph(lines: list[str]) -> str:
 def _latex_table(grid: Grid) -> str:
     escaped = _escaped(grid, _latex_text)
     header, *rows = [" & ".join(cells) + r" \\" for cells in escaped]
-    sides = "".join("r" if column.right else "l" for column in _all_columns(grid))
+    sides = "".join(side[0] for side in _sides(grid))
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline"]
     if grid.title:
         title = _latex_text(visible(grid.title))

@@ -36,9 +36,8 @@ def anova_grid(frame: pd.DataFrame, heading: Sequence[str], digits: int) -> Grid
     values = frame.to_numpy(dtype=float, na_value=np.nan, copy=True)
     cells = np.full(values.shape, "", dtype=object)
     statistics = []
-    for j, name in enumerate(
-        map(str, frame.columns[: values.shape[1] - _ends_with_pvalues(frame)])
-    ):
+    names = frame.columns[:-1] if _ends_with_pvalues(frame) else frame.columns
+    for j, name in enumerate(map(str, names)):
         if name[1:] == " value" or name in ("F", "Cp", "Chisq"):
             statistics.append(j)
             continue

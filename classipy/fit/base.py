@@ -44,10 +44,8 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         call = self._model.call
         if isinstance(rows, InMemory):
             call = replace(call, method=call.method.on_rows(rows.model_data.index))
-        return vars(self) | {
-            "_model": replace(self._model, call=call, design=design),
-            "_rows": rows,
-        }
+        model = replace(self._model, call=call, design=design)
+        return vars(self) | {"_model": model, "_rows": rows}
 
     # A copy made from the pickled state would lose the unused columns.
     def __copy__(self) -> Self:

@@ -42,12 +42,9 @@ class Quadric:
             f"{names[i]}^2" if i == j else f"{names[i]}:{names[j]}"
             for i, j in np.transpose(pairs).tolist()
         ]
-        values = np.r_[
-            constant,
-            self.slopes - 2 * self.curvature @ self.centre,
-            (self.curvature * (2 - np.eye(len(names))))[pairs],
-        ]
-        return pd.Series(values, ["(Intercept)", *names, *products])
+        slopes = self.slopes - 2 * self.curvature @ self.centre
+        bends = (self.curvature * (2 - np.eye(len(names))))[pairs]
+        return pd.Series(np.r_[constant, slopes, bends], ["(Intercept)", *names, *products])
 
     def roots(self) -> Floats:
         """In one column, by the form of the quadratic formula that subtracts no near equals."""
@@ -90,10 +87,7 @@ class Boundary(Printable):
 
     def _equation_lines(self) -> list[str]:
         constant, *slopes = self._coefficients.items()
-        pieces = [
-            f"{'-' if value < 0 else '+'} {format_number(abs(value))} {name}"
-            for name, value in slopes
-        ]
+        pieces = [f"{'-' if b < 0 else '+'} {format_number(abs(b))} {name}" for name, b in slopes]
         lines = [f"  {format_number(constant[1])}"]
         for piece in [*pieces, "= 0"]:
             if len(lines[-1]) + len(piece) > 78:

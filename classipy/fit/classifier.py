@@ -22,8 +22,7 @@ from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
-from classipy.fit.method import ClassMethod, ClassRuleT
-from classipy.fit.search import Search
+from classipy.fit.method import ClassMethod, ClassRuleT, Search
 from classipy.formula import Encoded
 from classipy.integrations.dask import map_rows
 from classipy.integrations.lazy_prediction import LazyPrediction
@@ -245,10 +244,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
     def _training_blocks(self) -> list[Block]:
         """How the fit classifies its own rows, which closes most summaries."""
         prediction, count = self._training_prediction()
-        scored = (
-            "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
-        )
-        return training_blocks(prediction, scored)
+        some = "" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
+        return training_blocks(prediction, some or "the")
 
 
 def training_blocks(prediction: Prediction, scored: str) -> list[Block]:

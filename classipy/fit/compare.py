@@ -17,9 +17,8 @@ from classipy.formula import ModelData
 
 def _named(fits: Any) -> dict[Any, Classifier[Any, Any]]:
     given = list(fits.values()) if isinstance(fits, Mapping) else fits
-    if not (
-        isinstance(given, Sequence) and given and all(isinstance(f, Classifier) for f in given)
-    ):
+    listed = given if isinstance(given, Sequence) else []
+    if not listed or not all(isinstance(fit, Classifier) for fit in listed):
         raise ClassipyError('compare takes fits by name, such as {"lda": fit1, "qda": fit2}.')
     if isinstance(fits, Mapping):
         return dict(fits)
@@ -70,8 +69,6 @@ def compare(
                 "share folds. Drop rows with missing values first, and use one subset."
             )
     scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed)
-    results = {
-        name: resample(model.method.title, model.method, data[name], scheme)
-        for name, (model, _) in parts.items()
-    }
+    methods = {name: model.method for name, (model, _) in parts.items()}
+    results = {name: resample(m.title, m, data[name], scheme) for name, m in methods.items()}
     return Comparison(results, scheme)

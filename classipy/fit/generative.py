@@ -44,9 +44,8 @@ def in_level_order(name: str, values: Any, classes: Classes) -> list[Any]:
 
 def aligned_prior(prior: Any, classes: Classes) -> tuple[float, ...]:
     """A prior in level order, refused unless it is probabilities that sum to one."""
-    given = [
-        v if pd.api.types.is_scalar(v) else None for v in in_level_order("prior", prior, classes)
-    ]
+    ordered = in_level_order("prior", prior, classes)
+    given = [value if pd.api.types.is_scalar(value) else None for value in ordered]
     values = pd.to_numeric(given, errors="coerce").astype(float)
     if not (values >= 0).all():
         raise ClassipyError(f"prior must hold probabilities between 0 and 1, not {prior!r}.")

@@ -44,9 +44,8 @@ class Model(Generic[MethodT, RuleT]):
 
     def posteriors(self: "Model[Any, Any]", rows: Encoded) -> Floats:
         """A classifier's probabilities, with NaN for an incomplete row."""
-        return rows.spread(
-            posteriors(self.rule, rows.matrix, rows.offset, len(self.design.classes))
-        )
+        n_classes = len(self.design.classes)
+        return rows.spread(posteriors(self.rule, rows.matrix, rows.offset, n_classes))
 
 
 def fit_model(

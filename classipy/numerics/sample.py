@@ -28,6 +28,13 @@ class Addable(Protocol):
 Statistic = TypeVar("Statistic", bound=Addable)
 
 
+class AddsByField:
+    """For a dataclass that holds nothing but totals over rows."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(operator.add, vars(self).values(), vars(other).values()))
+
+
 @dataclass(frozen=True)
 class Layout:
     """What the columns and class codes stand for, so that messages can name them."""
@@ -91,20 +98,13 @@ class Sample:
 
     def take(self, rows: Ints | slice) -> "Sample":
         """Some rows: a view for a slice, a copy for positions."""
-        return Sample(
-            self.layout,
-            some_rows(self.matrix, rows),
-            self.y[rows],
-            None if self.weights is None else self.weights[rows],
-            None if self.offset is None else self.offset[rows],
-            None if self.proportion is None else self.proportion[rows],
-            None if self.trials is None else self.trials[rows],
-        )
+        by_row = self.weights, self.offset, self.proportion, self.trials
+        taken = (None if values is None else values[rows] for values in by_row)
+        return Sample(self.layout, some_rows(self.matrix, rows), self.y[rows], *taken)
 
     def select(self, columns: Ints) -> "Sample":
         """Some columns of a design coded by contrasts."""
-        names = tuple(self.layout.names[j] for j in columns)
-        layout = replace(self.layout, names=names)
+        layout = replace(self.layout, names=tuple(self.layout.names[j] for j in columns))
         return replace(self, layout=layout, matrix=some_columns(self.matrix, columns))
 
     def total(

@@ -76,11 +76,9 @@ def by_rows(compute: Callable[[slice], Floats], shape: tuple[int, ...], width: i
 
 def block_log_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
     """Only rules that take an offset are ever given one."""
-    return (
-        rule.log_posteriors(x)
-        if offset is None
-        else cast(OffsetRule, rule).log_posteriors(x, offset)
-    )
+    if offset is None:
+        return rule.log_posteriors(x)
+    return cast(OffsetRule, rule).log_posteriors(x, offset)
 
 
 def block_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:

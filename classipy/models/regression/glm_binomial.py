@@ -24,8 +24,8 @@ from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import Covariance, GlmRule
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.solvers.basis import Basis, Weigh
-from classipy.models.regression.solvers.binomial import BinomialFamily, fit_binomial, residuals
-from classipy.models.regression.solvers.irls import GlmDeviance
+from classipy.models.regression.solvers.binomial import BinomialFamily, residuals
+from classipy.models.regression.solvers.irls import GlmDeviance, fit_glm
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.newton import Estimate, Totals
@@ -79,7 +79,7 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
         return self.link
 
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
-        return fit_binomial(source, self.link, int(self.maxit), self.epsilon, weigh)
+        return fit_glm(source, BinomialFamily(self.link), int(self.maxit), self.epsilon, weigh)
 
     def refit(self, source: Source) -> Estimate:
         # A looser rule than R's stops short of the optimum, and so must a refit.

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from classipy.models.regression.solvers.basis import Weigh
 from classipy.models.regression.solvers.family import RowTerms
-from classipy.models.regression.solvers.irls import fit_glm
 from classipy.models.regression.solvers.links import LINKS, Link
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Sample
 
 
 def event_shares(block: Sample) -> Floats:
@@ -71,9 +68,3 @@ class BinomialFamily:
         else:
             weights = up * down if block.weights is None else up * down * block.weights
         return RowTerms(-2 * float(events @ log_mu + others @ log_rest), slopes, weights)
-
-
-def fit_binomial(
-    source: Source, link: str, maxit: int, epsilon: float, weigh: Weigh | None
-) -> Estimate:
-    return fit_glm(source, BinomialFamily(link), maxit, epsilon, weigh)

@@ -16,7 +16,7 @@ import numpy as np
 from classipy.models.regression.solvers.extent import Extent
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, qr_root
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import AddsByField, Sample, Source
 
 TIE = 1e-10
 """Classes that overlap by less than this share of the predictors' spread only touch."""
@@ -81,7 +81,7 @@ class Direction:
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class Census(AddsByField):
     """The pairs that no direction has yet given a positive margin."""
 
     counts: Ints
@@ -91,14 +91,6 @@ class Census:
     """Classes by coordinates."""
     triangles: Triangles
     """A root of the rows' cross-product, for each two classes."""
-
-    def __add__(self, other: "Census") -> "Census":
-        return Census(
-            self.counts + other.counts,
-            self.n_rows_decided + other.n_rows_decided,
-            self.sums + other.sums,
-            self.triangles + other.triangles,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,12 +147,9 @@ def _block_census(block: Sample, coordinates: Coordinates, found: tuple[Directio
         z[:, member[j] & is_open[k] | member[k] & is_open[j]].T
         for j, k in combinations(range(block.n_classes), 2)
     )
-    return Census(
-        np.dot(member.astype(float), is_open.T).astype(np.int64),
-        int((n_open == 0).sum()),
-        np.dot(member * n_open - is_open, z.T),
-        Triangles.of(*between),
-    )
+    counts = np.dot(member.astype(float), is_open.T).astype(np.int64)
+    sums = np.dot(member * n_open - is_open, z.T)
+    return Census(counts, int((n_open == 0).sum()), sums, Triangles.of(*between))
 
 
 def _block_cuts(
@@ -204,9 +193,8 @@ class Cone:
         n_classes = len(self.source.layout.classes)
         size = (n_classes - 1) * self.coordinates.width
         stack: Floats = np.zeros((size, size))
-        for (j, k), root in zip(
-            combinations(range(n_classes), 2), self.census.triangles.roots, strict=True
-        ):
+        roots = self.census.triangles.roots
+        for (j, k), root in zip(combinations(range(n_classes), 2), roots, strict=True):
             stack = np.vstack([stack, _pairs(root, j, k, n_classes)])
             stack = qr_root(stack) if len(stack) > 6 * size else stack
         _, spreads, axes = np.linalg.svd(stack, full_matrices=False)

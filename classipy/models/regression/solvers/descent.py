@@ -7,14 +7,15 @@ import numpy as np
 from scipy.linalg import lapack
 
 from classipy.numerics.arrays import Floats
-from classipy.numerics.roots import invert_root
+from classipy.numerics.roots import cholesky_root, invert_root
+from classipy.numerics.sample import AddsByField
 from classipy.numerics.scoring import FAR
 
 MAX_TRIALS = 120
 
 
 @dataclass(frozen=True, eq=False)
-class Derivatives:
+class Derivatives(AddsByField):
     """The deviance, with the log-likelihood's gradient and information, over some rows."""
 
     deviance: float
@@ -22,12 +23,19 @@ class Derivatives:
     information: Floats
     """Empty where it was not asked for."""
 
-    def __add__(self, other: "Derivatives") -> "Derivatives":
-        return Derivatives(
-            self.deviance + other.deviance,
-            self.gradient + other.gradient,
-            self.information + other.information,
-        )
+    def newton_step(self) -> Floats:
+        if len(self.gradient) == 0:
+            return self.gradient
+        _, step, failed = lapack.dposv(self.information, self.gradient)
+        if failed or not np.abs(step).max() < FAR:
+            root = inverse_root(self.information)
+            with np.errstate(over="ignore", invalid="ignore"):
+                return np.clip(np.nan_to_num(root @ (self.gradient @ root)), -FAR, FAR)
+        return step
+
+    def pending_step(self) -> Floats | None:
+        """The Newton step, or None where the information is so uneven that it could be rounding."""
+        return None if cholesky_root(self.information, 1e9) is None else self.newton_step()
 
 
 NO_INFORMATION = np.empty((0, 0))
@@ -46,17 +54,6 @@ def inverse_root(information: Floats) -> Floats:
     bounds = np.outer(norms, norms)  # which rounding can breach where the diagonal has underflowed
     values, vectors = np.linalg.eigh(np.clip(information, -bounds, bounds) / bounds)
     return vectors / np.sqrt(np.maximum(values, 1e-15)) / norms[:, None]
-
-
-def newton_step(at: Derivatives) -> Floats:
-    if len(at.gradient) == 0:
-        return at.gradient
-    _, step, failed = lapack.dposv(at.information, at.gradient)
-    if failed or not np.abs(step).max() < FAR:
-        root = inverse_root(at.information)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.clip(np.nan_to_num(root @ (at.gradient @ root)), -FAR, FAR)
-    return step
 
 
 @dataclass(frozen=True)
@@ -102,13 +99,12 @@ class _Secant:
     relative to the information, which can change by orders of magnitude on the way.
     """
 
-    def __init__(self) -> None:
-        self.previous: tuple[Floats, Floats, Floats] | None = None
+    previous: tuple[Floats, Floats, Floats] | None = None
 
     def step(self, coefficients: Floats, at: Derivatives) -> Floats:
         triangle, failed = lapack.dpotrf(at.information)
         if failed:
-            return newton_step(at)
+            return at.newton_step()
         root = invert_root(triangle)
         inverse: Floats = np.eye(len(triangle))
         if self.previous is not None:
@@ -180,7 +176,7 @@ def descend(
     if not np.isfinite(at.deviance):
         return Descent(coefficients, at, tuple(deviances), False, stalled=True)
     while True:
-        step = newton_step(at)
+        step = at.newton_step()
         promise, scale = float(step @ at.gradient), abs(at.deviance) + precision.floor
         fall = deviances[-2] - at.deviance if len(deviances) > 1 else np.inf
         close, arrived = promise < 1e-8 * scale, promise < max(1e-16 * scale, negligible)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -136,11 +135,5 @@ class Clipped:
 
     def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
         medians, widths = self.extent.medians, self.limit * self.extent.gaps
-        work = partial(_clipped, statistic=statistic, low=medians - widths, high=medians + widths)
-        return self.source.total(work)
-
-
-def _clipped(
-    block: Sample, statistic: Callable[[Sample], Statistic], low: Floats, high: Floats
-) -> Statistic:
-    return statistic(replace(block, matrix=np.clip(block.x, low, high)))
+        low, high = medians - widths, medians + widths
+        return self.source.total(lambda b: statistic(replace(b, matrix=np.clip(b.x, low, high))))

@@ -10,7 +10,6 @@ from scipy.linalg import lapack
 
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import BinomialFamily
-from classipy.models.regression.solvers.bracket import fit_null
 from classipy.models.regression.solvers.descent import Derivatives
 from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.irls import GlmDeviance
@@ -82,9 +81,8 @@ class PenalisedDeviance:
         pull: Callable[..., Floats] = _multinomial_pull
         if isinstance(plain, GlmDeviance):
             pull = partial(_binomial_pull, family=plain.family)
-        work = partial(pull, basis=plain.basis, coefficients=coefficients)
-        gradient = at.gradient + plain.source.total(partial(work, root=root))
-        return Derivatives(deviance, gradient, at.information)
+        work = partial(pull, basis=plain.basis, coefficients=coefficients, root=root)
+        return Derivatives(deviance, at.gradient + plain.source.total(work), at.information)
 
 
 def plain_deviance(
@@ -112,20 +110,11 @@ def fit_firth(source: Source, link: str | None, maxit: int) -> Estimate:
     level = LINKS[link].quantile(shares[1:]) if link else np.log(shares[1:] / shares[0])
     plain = partial(plain_deviance, source, totals, link)
     bare = Basis.centred(source.layout.intercept, totals.extent.centre).bare()
-    null = fit_null(penalised_likelihood(source, totals, link, bare), level)
+    null = penalised_likelihood(source, totals, link, bare).null_peak(level)
     level = null.coefficients if bare.intercept else level
     basis, _ = choose_basis(source, totals, lambda basis: plain(basis)(basis.constant(level)))
     likelihood = replace(penalised_likelihood(source, totals, link, basis), maxit=maxit)
     peak = likelihood.peaks(likelihood.climb(basis.constant(level)))[0]
-    at = plain(basis)(peak.coefficients)
-    return Estimate(
-        basis,
-        peak.coefficients,
-        at.information,
-        at.deviance,
-        plain(bare)(null.coefficients, information=False).deviance,
-        totals,
-        peak.deviances,
-        peak.converged,
-        stalled=peak.stalled,
-    )
+    null_deviance = plain(bare)(null.coefficients, information=False).deviance
+    unpenalised = replace(peak, last=plain(basis)(peak.coefficients))
+    return Estimate.of(unpenalised, basis, totals, null_deviance)

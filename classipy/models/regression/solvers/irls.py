@@ -6,16 +6,10 @@ from functools import partial
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis, Weigh
-from classipy.models.regression.solvers.bracket import fit_null
-from classipy.models.regression.solvers.descent import (
-    Derivatives,
-    Descent,
-    inverse_root,
-    newton_step,
-)
+from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.family import Family
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
+from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import total_products, working_columns
 from classipy.numerics.arrays import Floats
@@ -24,23 +18,6 @@ from classipy.numerics.sample import Sample, Source
 
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
 RESTART_MAXIT = 100
-
-
-def _block_derivatives(
-    block: Sample,
-    basis: Basis,
-    family: Family,
-    coefficients: Floats | None,
-    information: bool,
-    observed: bool,
-) -> Derivatives:
-    """With no coefficients, the derivatives whose Newton step from zero is R's first step."""
-    z, offset = working_columns(basis, block.matrix), 0 if block.offset is None else block.offset
-    eta = family.start(block) if coefficients is None else z.combined(coefficients) + offset
-    terms = family.terms(block, eta, observed)
-    if coefficients is None:
-        terms = terms._replace(slopes=terms.slopes + terms.weights * (eta - offset))
-    return terms.derivatives(z, information)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +31,20 @@ class GlmDeviance:
     observed: bool = False
 
     def __call__(self, coefficients: Floats | None, /, information: bool = True) -> Derivatives:
-        work = partial(_block_derivatives, basis=self.basis, family=self.family)
-        work = partial(work, coefficients=coefficients, information=information)
-        total = total_products(self.source, self.basis, partial(work, observed=self.observed))
-        deviance = max(total.deviance - self.totals.entropy, 0.0)
-        return Derivatives(deviance, total.gradient, total.information)
+        """With no coefficients, the derivatives whose Newton step from zero is R's first step."""
+        basis, family, observed = self.basis, self.family, self.observed  # `self` holds the rows
+
+        def derivatives(block: Sample) -> Derivatives:
+            z = working_columns(basis, block.matrix)
+            offset = 0 if block.offset is None else block.offset
+            eta = family.start(block) if coefficients is None else z.combined(coefficients) + offset
+            terms = family.terms(block, eta, observed)
+            if coefficients is None:
+                terms = terms._replace(slopes=terms.slopes + terms.weights * (eta - offset))
+            return terms.derivatives(z, information)
+
+        total = total_products(self.source, basis, derivatives)
+        return replace(total, deviance=max(total.deviance - self.totals.entropy, 0.0))
 
     def likelihood(self, maxit: int = RESTART_MAXIT) -> Likelihood:
         def objective_on(rows: Source) -> GlmDeviance:
@@ -74,7 +60,7 @@ def _null_model(objective: GlmDeviance) -> tuple[Floats, float]:
     level = objective.family.link.quantile(totals.shares[1:])
     if basis.intercept and not totals.has_offset:
         return basis.constant(level), totals.constant_deviance
-    null = fit_null(replace(objective, basis=basis.bare()).likelihood(), level)
+    null = replace(objective, basis=basis.bare()).likelihood().null_peak(level)
     return basis.constant(null.coefficients if basis.intercept else level), null.last.deviance
 
 
@@ -86,7 +72,7 @@ def _iterate_as_r(
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
     while True:
-        step = newton_step(at)
+        step = at.newton_step()
         first, last = len(deviances) == 1, len(deviances) == maxit
         previous, coefficients = None if first else coefficients, coefficients + step
         # R reports the information from before its last step, so that step needs no new one.
@@ -98,7 +84,7 @@ def _iterate_as_r(
         if not (converged or change < 1e-13 or (first and np.isfinite(change))):
             return None
         if converged or last:
-            at = Derivatives(reached.deviance, at.gradient, at.information)
+            at = replace(at, deviance=reached.deviance)
             return Descent(coefficients, at, tuple(deviances), converged), previous
         at = objective(coefficients) if ending else reached
 
@@ -110,7 +96,7 @@ def _stopped_short(objective: GlmDeviance, end: Descent) -> bool:
     precision = objective.totals.precision
 
     def in_doubt(at: Derivatives) -> bool:
-        return precision.may_hide_a_fall(at, newton_step(at), 1e-6)
+        return precision.may_hide_a_fall(at, at.newton_step(), 1e-6)
 
     # The last derivatives are a step old, so a doubt is worth a pass for fresh ones.
     far = precision.reach > FAR_REACH
@@ -142,23 +128,13 @@ def fit_glm(
     else:
         weighted_at, at = descent.coefficients, objective(descent.coefficients)
     working, information = descent.coefficients, at.information
-    last_step = None if weighted_at is None else pending_step(at)
+    last_step = None if weighted_at is None else at.pending_step()
     if weighted_at is not None and last_step is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
         triangle = qr_root(np.linalg.inv(inverse_root(information)))
         basis, working = basis.followed_by(np.linalg.inv(triangle)), triangle @ working
         weighted_at = triangle @ weighted_at
         information = objective_in(basis)(weighted_at).information
-    return Estimate(
-        basis,
-        working,
-        information,
-        descent.last.deviance,
-        null_deviance,
-        totals,
-        descent.deviances,
-        descent.converged,
-        last_step,
-        weighted_at,
-        descent.stalled,
-    )
+    found = Estimate.of(descent, basis, totals, null_deviance)
+    found = replace(found, solution=working, information=information)
+    return replace(found, last_step=last_step, weighted_at=weighted_at)

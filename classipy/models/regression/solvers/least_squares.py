@@ -1,11 +1,11 @@
 """Least squares on the class codes, and White's covariance for it."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
-from classipy.models.regression.solvers.descent import Derivatives, newton_step
+from classipy.models.regression.solvers.descent import Derivatives, Descent
 from classipy.models.regression.solvers.family import RowTerms
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import predicted, total_products, working_columns
@@ -17,33 +17,28 @@ ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3
 FULL_LEVERAGE = 1 - 1e-10
 
 
-def _block_squares(
-    block: Sample, basis: Basis, coefficients: Floats, information: bool
-) -> Derivatives:
-    z = working_columns(basis, block.matrix)
-    errors = block.y - z.combined(coefficients)
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    slopes = weights * errors
-    return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, information)
-
-
 def fit_least_squares(source: Source) -> Estimate:
     """One Newton step from the null model solves it, and a second mends the rounding."""
     totals = Totals.of(source, iterates=False)
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
         coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)
-        work = partial(_block_squares, basis=basis, coefficients=coefficients)
-        return total_products(source, basis, partial(work, information=step is None))
+
+        def squares(block: Sample) -> Derivatives:
+            z = working_columns(basis, block.matrix)
+            errors = block.y - z.combined(coefficients)
+            weights = np.ones(len(block)) if block.weights is None else block.weights
+            slopes = weights * errors
+            return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, step is None)
+
+        return total_products(source, basis, squares)
 
     basis, first = choose_basis(source, totals, at)
-    step = newton_step(first)
-    last = at(basis, step)
-    step = step + newton_step(Derivatives(last.deviance, last.gradient, first.information))
-    working, squares = basis.constant(totals.shares[1:]) + step, (first.deviance, last.deviance)
-    return Estimate(
-        basis, working, first.information, squares[1], squares[0], totals, squares, True
-    )
+    step = first.newton_step()
+    last = replace(at(basis, step), information=first.information)
+    working = basis.constant(totals.shares[1:]) + (step + last.newton_step())
+    end = Descent(working, last, (first.deviance, last.deviance), True)
+    return Estimate.of(end, basis, totals, first.deviance)
 
 
 def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
@@ -54,13 +49,12 @@ def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Flo
 def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
     """A root of the working coefficients' covariance (MacKinnon and White, 1985)."""
     kind, rank = ROBUST[kind], estimate.basis.rank
+    power = {"HC2": 0.5, "HC3": 1}.get(kind, 0)
 
     def meat(block: Sample) -> Triangles:
         errors, hat = errors_and_leverage(block, estimate)
         # A row that the fit must pass through has no residual, and so tells nothing.
-        errors /= np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf) ** {"HC2": 0.5, "HC3": 1}.get(
-            kind, 0
-        )
+        errors /= np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf) ** power
         errors *= 1 if block.weights is None else block.weights
         return Triangles.of((estimate.basis.columns(block.x) * errors).T)
 

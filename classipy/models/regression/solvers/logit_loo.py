@@ -4,17 +4,14 @@ Each refit starts at the full estimate and takes Newton steps that reuse the ful
 the row's own part. One matrix product then gives the exact gradients of a whole batch of refits.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.newton import Estimate
-from classipy.models.regression.solvers.products import Columns, predicted, working_columns
+from classipy.models.regression.solvers.products import predicted, working_columns
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.sample import Sample
@@ -38,17 +35,25 @@ def _to_probabilities(log_odds: Floats) -> Floats:
     return odds
 
 
-@dataclass(frozen=True, eq=False)
 class _Refits:
-    sample: Sample
-    basis: Basis
-    parts: list[tuple[slice, Columns]]
-    weights: Floats
-    observed: Floats
-    log_odds: Floats
-    """Of the full fit: equations by rows."""
-    root: Floats
-    """Of the full fit's covariance: equations by columns by whitened coefficients."""
+    def __init__(self, sample: Sample, estimate: Estimate) -> None:
+        basis, n_equations = estimate.basis, len(estimate.working)
+        self.sample, self.basis = sample, basis
+        self.parts = [
+            (part, working_columns(basis, sample.take(part).matrix, lasting=True))
+            for part in row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
+        ]
+        self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        indicators = (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float)
+        self.observed = event_shares(sample)[None] if n_equations == 1 else indicators
+        offset = 0 if sample.offset is None else sample.offset
+        self.log_odds = predicted(estimate.predictor, sample.matrix).T + offset
+        """Of the full fit: equations by rows."""
+        # The estimate's own information is one iteration old, and would misjudge a row's share.
+        link = "logit" if n_equations == 1 else None
+        at = plain_deviance(sample, estimate.totals, link, basis)(estimate.solution)
+        self.root = inverse_root(at.information).reshape(n_equations, basis.rank, -1)
+        """Of the full fit's covariance: equations by columns by whitened coefficients."""
 
     def solve(self, rows: Ints) -> Floats:
         """The log odds of each row under the fit without it; NaN where steps do not settle."""
@@ -57,9 +62,8 @@ class _Refits:
         own_products = own @ own.mT
         fitted = _to_probabilities(self.log_odds[:, rows]).T
         identity = np.eye(len(self.log_odds))
-        curvature = (
-            self.weights[rows, None, None] * fitted[:, :, None] * (identity - fitted[:, None])
-        )
+        weighted = self.weights[rows, None] * fitted
+        curvature = weighted[:, :, None] * (identity - fitted[:, None])
         left = identity - curvature @ own_products
         stable = np.linalg.det(left) > LEAST_INFORMATION_LEFT
         woodbury = np.zeros_like(left)
@@ -111,23 +115,7 @@ def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
     # A far value can hold a refit's steps back until they look settled.
     if estimate.totals.reach > FAR_REACH or not estimate.converged or not estimate.basis.rank:
         return None
-    basis, n_equations = estimate.basis, len(estimate.working)
-    offset = 0 if sample.offset is None else sample.offset
-    parts = row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
-    # The estimate's own information is one iteration old, and would misjudge a row's share of it.
-    link = "logit" if n_equations == 1 else None
-    at = plain_deviance(sample, estimate.totals, link, estimate.basis)(estimate.solution)
-    refits = _Refits(
-        sample,
-        basis,
-        [(part, working_columns(basis, sample.take(part).matrix, lasting=True)) for part in parts],
-        np.ones(len(sample)) if sample.weights is None else sample.weights,
-        event_shares(sample)[None]
-        if n_equations == 1
-        else (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float),
-        predicted(estimate.predictor, sample.matrix).T + offset,
-        inverse_root(at.information).reshape(n_equations, basis.rank, -1),
-    )
+    refits = _Refits(sample, estimate)
     batches = np.array_split(np.arange(len(sample)), -(-len(sample) // BATCH))
     solved = with_progress(in_threads(refits.solve, batches), len(batches), "leave one out")
     log_odds = np.vstack(list(solved))

@@ -1,6 +1,6 @@
 """Multinomial logistic regression, with the first class as the reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, descend
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
+from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
@@ -47,11 +47,8 @@ def _block_derivatives(
     if block.weights is not None:
         losses *= block.weights
         residuals *= block.weights
-    return Derivatives(
-        2 * float(losses.sum()),
-        z.summed(residuals)[free],
-        _information(z, free, probabilities, block.weights) if information else NO_INFORMATION,
-    )
+    matrix = _information(z, free, probabilities, block.weights) if information else NO_INFORMATION
+    return Derivatives(2 * float(losses.sum()), z.summed(residuals)[free], matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,24 +67,12 @@ def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate
     """Maximise the likelihood from the null model."""
     totals = Totals.of(source)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
-    basis, first = choose_basis(
-        source,
-        totals,
-        lambda basis: MultinomialDeviance(source, basis)(basis.constant(log_odds)),
-        weigh,
-    )
-    start = basis.constant(log_odds)
+
+    def at_null(basis: Basis) -> Derivatives:
+        return MultinomialDeviance(source, basis)(basis.constant(log_odds))
+
+    basis, first = choose_basis(source, totals, at_null, weigh)
     objective = MultinomialDeviance(source, basis)
-    descent = descend(objective, start, maxit, totals.precision, first)
-    return Estimate(
-        basis,
-        descent.coefficients,
-        descent.last.information,
-        descent.last.deviance,
-        first.deviance,
-        totals,
-        descent.deviances,
-        descent.converged,
-        pending_step(descent.last),
-        stalled=descent.stalled,
-    )
+    end = descend(objective, basis.constant(log_odds), maxit, totals.precision, first)
+    found = Estimate.of(end, basis, totals, first.deviance)
+    return replace(found, last_step=end.last.pending_step())

@@ -10,17 +10,12 @@ from scipy import special
 
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
-from classipy.models.regression.solvers.descent import (
-    Derivatives,
-    Precision,
-    inverse_root,
-    newton_step,
-)
+from classipy.models.regression.solvers.descent import Derivatives, Descent, Precision, inverse_root
 from classipy.models.regression.solvers.extent import Extent, Glimpse
 from classipy.numerics.arrays import Floats
 from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.roots import cholesky_root
-from classipy.numerics.sample import Layout, Sample, Source
+from classipy.numerics.sample import AddsByField, Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
 
 MAX_COEFFICIENTS = 10_000
@@ -56,7 +51,7 @@ def _hidden_reach(layout: Layout, extent: Extent) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sums:
+class _Sums(AddsByField):
     """What `Totals` takes from each block."""
 
     glimpse: Glimpse
@@ -79,10 +74,6 @@ class _Sums:
             log_ways = float(ways @ (weights / trials))
         others = np.array([len(block), block.offset is not None, entropy, log_ways])
         return cls(Glimpse.of(block.matrix), by_class, others)
-
-    def __add__(self, other: "_Sums") -> "_Sums":
-        class_weights = self.class_weights + other.class_weights
-        return _Sums(self.glimpse + other.glimpse, class_weights, self.others + other.others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,11 +114,6 @@ class Totals:
         return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.reach)
 
 
-def pending_step(at: Derivatives) -> Floats | None:
-    """The Newton step, or None where the information is so uneven that it could be rounding."""
-    return None if cholesky_root(at.information, 1e9) is None else newton_step(at)
-
-
 def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
     """Whether columns that are only centred will do."""
     products = at.information[: basis.rank, : basis.rank]
@@ -149,14 +135,12 @@ def choose_basis(
     Given a way to `weigh` the rows, always orthogonalise them, under those weights.
     """
     basis = Basis.centred(source.layout.intercept, totals.extent.centre)
-    if weigh is None and is_well_conditioned(basis, first := first_pass(basis)):
-        plain = basis
-    else:
-        plain = None
-        basis = basis.orthogonalised(source, totals.extent.scale, weigh)
+    first = first_pass(basis) if weigh is None else None
+    if first is None or not is_well_conditioned(basis, first):
+        basis, first = basis.orthogonalised(source, totals.extent.scale, weigh), None
     if totals.extent.has_far_values and len(source.layout.classes) > 2:
-        basis = basis.with_references(source)
-    return basis, first if basis is plain else first_pass(basis)
+        basis, first = basis.with_references(source), None
+    return basis, first or first_pass(basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,12 +158,17 @@ class Estimate:
     deviances: tuple[float, ...]
     """At the start and after each step."""
     converged: bool
+    stalled: bool
+    """Whether it failed to converge because no step lowered the deviance."""
     last_step: Floats | None = None
     """The Newton step from where `information` was taken, if rounding left it trustworthy."""
     weighted_at: Floats | None = None
     """Where `information` was taken, if not at `solution`: R's is one iteration old."""
-    stalled: bool = False
-    """Whether it failed to converge because no step lowered the deviance."""
+
+    @classmethod
+    def of(cls, end: Descent, basis: Basis, totals: Totals, null_deviance: float) -> "Estimate":
+        found = end.coefficients, end.last.information, end.last.deviance
+        return cls(basis, *found, null_deviance, totals, end.deviances, end.converged, end.stalled)
 
     @property
     def iterations(self) -> int:
@@ -200,15 +189,13 @@ class Estimate:
     def predictor(self) -> Affine:
         return self.basis.predictor(self.working)
 
-    def _with_aliased(self, values: Floats) -> Floats:
-        full = np.full(values.shape, np.nan)
-        full[:, self.basis.kept] = values[:, self.basis.kept]
-        return full
-
     @property
     def coefficients(self) -> Floats:
         """Equations by the design's columns, intercept first, NaN where aliased."""
-        return self._with_aliased(self.basis.to_original(self.working.T).T)
+        values = self.basis.to_original(self.working.T).T
+        full = np.full(values.shape, np.nan)
+        full[:, self.basis.kept] = values[:, self.basis.kept]
+        return full
 
     def to_original(self, moves: Floats) -> Floats:
         """Map columns of flattened working coefficients to flattened `coefficients`."""

@@ -38,6 +38,7 @@ HARMLESS_REACH = 30
 HARMLESS_SPREAD = 3
 N_SUBSETS = 400
 MAX_CLIMBS = 12
+MAX_DOUBLINGS = 50
 HOPELESS = 100
 """A start this many times worse than the first peak is not worth a climb."""
 
@@ -68,23 +69,8 @@ class _LooseRows:
         variances = np.r_[self.variances, other.variances]
         kept = np.argsort(-variances, kind="stable")[:MAX_CANDIDATES]
         contrasts = np.vstack([self.contrasts, other.contrasts])
-        return _LooseRows(
-            variances[kept], contrasts[kept], np.r_[self.offsets, other.offsets][kept]
-        )
-
-
-@dataclass(eq=False)
-class _Plane:
-    """The objective on `origin + axes @ u`."""
-
-    objective: Objective
-    origin: Floats
-    axes: Floats
-
-    def __call__(self, u: Floats, /, information: bool = True) -> Derivatives:
-        at = self.objective(self.origin + self.axes @ u)
-        curvature = self.axes.T @ at.information @ self.axes
-        return _OnPlane(at.deviance, at.gradient @ self.axes, curvature, at)
+        offsets = np.r_[self.offsets, other.offsets]
+        return _LooseRows(variances[kept], contrasts[kept], offsets[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +103,15 @@ class Likelihood:
         run = partial(descend, maxit=self.maxit, precision=self.precision, exact=self.convex)
         if axes is None:
             return run(self.objective, start)
+
+        def plane(u: Floats, /, information: bool = True) -> Derivatives:
+            at = self.objective(start + axes @ u)
+            return _OnPlane(at.deviance, at.gradient @ axes, axes.T @ at.information @ axes, at)
+
         negligible = (1e-7 if self.convex else 1e-10) * self.precision.floor
-        plane = _Plane(self.objective, start, axes)
         end = run(plane, np.zeros(axes.shape[1]), negligible=negligible)
         assert isinstance(end.last, _OnPlane)
-        point = start + axes @ end.coefficients
-        return Descent(point, end.last.whole, end.deviances, end.converged, end.stalled)
+        return replace(end, coefficients=start + axes @ end.coefficients, last=end.last.whole)
 
     def peaks(self, first: Descent, axes: Floats | None = None) -> list[Descent]:
         """The peaks that a search from `first` finds, from the highest down."""
@@ -144,6 +133,27 @@ class Likelihood:
                     found.append(peak)
             found.sort(key=lambda peak: peak.last.deviance)
         return found
+
+    def null_peak(self, level: Floats) -> Descent:
+        """The highest peak with an intercept at most. `level` is the best without offsets."""
+        if not self.basis.intercept:
+            return self.climb(level[:0])
+        if not self.totals.has_offset:
+            return self.climb(level)
+        # Offsets can move the best intercept too far for Newton's method to find.
+        objective, offsets = self.objective, self.source.total(Glimpse.of_offsets)
+        starts = [_near_minimum(objective, level)]
+        if not self.convex and offsets.high[0] - offsets.low[0] > 1:
+            # A peak lies where the intercept brings some row near the boundary.
+            cancelling = -np.r_[offsets.x[:, 0], offsets.low, offsets.high].round()
+            grid = np.unique(cancelling[:, None] + np.arange(-2, 2.5, 0.5))[:, None]
+            values = self._deviances(grid)
+            dips = _is_dip(values)
+            starts += list(grid[dips][np.argsort(values[dips])[:MAX_CLIMBS]])
+        return min(map(self.climb, starts), key=lambda peak: peak.last.deviance)
+
+    def _deviances(self, points: Floats) -> Floats:
+        return np.array([self.objective(point, information=False).deviance for point in points])
 
     def _other_starts(self, peak: Descent, axes: Floats | None, is_first: bool) -> Iterator[Floats]:
         here, information = peak.coefficients, peak.last.information
@@ -183,26 +193,42 @@ class Likelihood:
         offsets = self.source.total(Glimpse.of_offsets).x[:, 0]
         if offsets.std() < HARMLESS_SPREAD:
             return np.empty((0, len(here)))
-        z = self.basis.columns(self.source.total(_glimpse).x).T
+        z = self.basis.columns(self.source.total(lambda block: Glimpse.of(block.matrix)).x).T
         eta, white = z @ here + offsets, z @ root
         # A fixed stream, so that a fit is the same on every run.
         subsets = np.random.default_rng(0).integers(len(z), size=(N_SUBSETS, root.shape[1]))
         points = np.array([here - root @ np.linalg.lstsq(white[s], eta[s])[0] for s in subsets])
-        values = [self.objective(point, information=False).deviance for point in points]
-        return points[np.argsort(values)[:MAX_CLIMBS]]
+        return points[np.argsort(self._deviances(points))[:MAX_CLIMBS]]
 
     def _dips(self, peak: Descent, line: Floats, moves: Floats) -> Floats:
         """The points along a line from a peak whose deviance is below both their neighbours'."""
         moves = np.unique(np.r_[0, moves])
         points = peak.coefficients + moves[:, None] * line
-        values = [self.objective(point, information=False).deviance for point in points]
-        return points[is_dip(np.array(values)) & (moves != 0)]
+        return points[_is_dip(self._deviances(points)) & (moves != 0)]
 
 
-def _glimpse(block: Sample) -> Glimpse:
-    return Glimpse.of(block.matrix)
+def _near_minimum(objective: Objective, start: Floats) -> Floats:
+    """A point within a half of where the slope in one coefficient changes sign.
+
+    Far from there a deviance is straight or exponential, and a Newton step is huge or tiny.
+    """
+
+    def falls_towards(value: float) -> float:
+        return float(np.sign(objective(np.array([value]), information=False).gradient[0]))
+
+    near = float(start[0])
+    sign = width = falls_towards(near)
+    for _ in range(MAX_DOUBLINGS):
+        if not sign or falls_towards(near + width) != sign:
+            break
+        near, width = near + width, 2 * width
+    while abs(width) > 1:
+        width /= 2
+        if falls_towards(near + width) == sign:
+            near += width
+    return np.array([near + width / 2])
 
 
-def is_dip(values: Floats) -> Bools:
+def _is_dip(values: Floats) -> Bools:
     padded = np.r_[np.inf, values, np.inf]
     return (values < padded[:-2]) & (values <= padded[2:])

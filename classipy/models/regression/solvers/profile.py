@@ -1,7 +1,7 @@
 """The least deviance with some coefficients held fixed, and the intervals that follow from it."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,89 +46,73 @@ def point_within(likelihood: Likelihood, start: Floats, bound: float) -> Floats:
     return start
 
 
-def _follow(
-    likelihood: Likelihood,
-    inside: Floats,
-    contrast: Floats,
-    alone: Floats,
-    least: float,
-    rise: float,
-    *,
-    separated: bool,
-) -> tuple[float, Descent]:
-    """`interval_end` for the peak that holds `inside`, and the last point on the way.
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The least deviance as a function of `contrast @ coefficients`, up to `least + rise`."""
 
-    Newton's method on the root of the rise, which is nearly linear, within a bracket that starts
-    at `inside`. Each trial starts from the last, unless separation has sent that to infinity.
-    """
-    at = likelihood.objective(inside)
-    moves, axes = _split(at.information, contrast[None])
-    move, anchor = moves[:, 0], inside
-    first = low = float(contrast @ inside)
-    error = 1 / float(np.sqrt(move @ at.information @ move))
-    high, value = np.inf, low + error * np.sqrt(rise)
-    followed = True
-    for _ in range(MAX_TRIALS):
-        start = anchor + move * (value - contrast @ anchor)
-        if likelihood.totals.extent.has_far_values:
-            # That move can put a far row so far on the wrong side that no climb recovers.
-            scaled = anchor * (value / (float(contrast @ anchor) or np.inf))
-            others = [p + alone * (value - contrast @ p) for p in (scaled, anchor, 0 * anchor)]
-            start = min(start, *others, key=lambda p: likelihood.objective(p, False).deviance)
-        held = likelihood.climb(start, axes)
-        risen = np.sqrt(max(held.last.deviance - least, 0))
-        if risen**2 < rise:
-            low, followed = value, held.converged
-        elif held.converged or separated or likelihood.convex:
-            high = value
-        else:  # the start was too far out to tell
-            value = (low + value) / 2
-            continue
-        if not separated and risen**2 < 4 * rise:
-            moves, axes = _split(held.last.information, contrast[None])
-            move, anchor = moves[:, 0], held.coefficients
-        slope = -float(held.last.gradient @ move)
-        # Far above the target the rise can be exponential, and halving is quicker.
-        usable = 0 < risen**2 < 100 * rise and slope > 0
-        step = (np.sqrt(rise) - risen) * risen / slope if usable else np.inf
-        if held.converged and abs(step) < 1e-5 * min(error, value - first):
-            return float(value + step), held
-        if high - low < 1e-10 * error:
-            return value if followed else np.nan, held
-        limit = min(high, first + 4 * (value - first))
-        value = value + step if low < value + step < limit else (low + limit) / 2
-    return np.nan, held
+    likelihood: Likelihood
+    contrast: Floats
+    alone: Floats
+    """The move that raises the contrast by one and leaves the other coefficients as they are."""
+    least: float
+    rise: float
+    separated: bool
 
+    def end(self, insides: Sequence[Floats]) -> float:
+        """The contrast's greatest value. `insides` has a point on each peak known to be within."""
+        ends = map(self._follow, insides)
+        end, held = max(ends, key=lambda found: np.nan_to_num(found[0], nan=np.inf))
+        for _ in range(0 if self.likelihood.convex else MAX_ROUNDS):
+            # With the contrast held at its end, another peak may be higher and lead further.
+            axes = _split(held.last.information, self.contrast[None])[1]
+            higher = self.likelihood.peaks(held, axes)[0]
+            if higher is held or not higher.last.deviance < self.least + self.rise - 1e-3:
+                break
+            end, held = self._follow(higher.coefficients)
+        return end
 
-def interval_end(
-    likelihood: Likelihood,
-    insides: Sequence[Floats],
-    contrast: Floats,
-    alone: Floats,
-    least: float,
-    rise: float,
-    *,
-    separated: bool,
-) -> float:
-    """The greatest value of `contrast @ coefficients` with a deviance of `least + rise`.
+    def _follow(self, inside: Floats) -> tuple[float, Descent]:
+        """`end` for the peak that holds `inside`, and the last point on the way.
 
-    `insides` has a point on each peak that is known to be higher than that. `alone` is the
-    move that raises the contrast by one and leaves the model's other coefficients as they are.
-    """
-    follow = partial(
-        _follow,
-        likelihood,
-        contrast=contrast,
-        alone=alone,
-        least=least,
-        rise=rise,
-        separated=separated,
-    )
-    end, held = max(map(follow, insides), key=lambda found: np.nan_to_num(found[0], nan=np.inf))
-    for _ in range(0 if likelihood.convex else MAX_ROUNDS):
-        # With the contrast held at its end, another peak may be higher and lead further.
-        higher = likelihood.peaks(held, _split(held.last.information, contrast[None])[1])[0]
-        if higher is held or not higher.last.deviance < least + rise - 1e-3:
-            break
-        end, held = follow(higher.coefficients)
-    return end
+        Newton's method on the root of the rise, which is nearly linear, within a bracket that
+        starts at `inside`. A trial starts from the last, unless separation sent that to infinity.
+        """
+        likelihood, contrast, rise = self.likelihood, self.contrast, self.rise
+        at = likelihood.objective(inside)
+        moves, axes = _split(at.information, contrast[None])
+        move, anchor = moves[:, 0], inside
+        first = low = float(contrast @ inside)
+        error = 1 / float(np.sqrt(move @ at.information @ move))
+        high, value = np.inf, low + error * np.sqrt(rise)
+        followed = True
+        for _ in range(MAX_TRIALS):
+            start = anchor + move * (value - contrast @ anchor)
+            if likelihood.totals.extent.has_far_values:
+                # That move can put a far row so far on the wrong side that no climb recovers.
+                scaled = anchor * (value / (float(contrast @ anchor) or np.inf))
+                bases = scaled, anchor, 0 * anchor
+                others = [p + self.alone * (value - contrast @ p) for p in bases]
+                start = min(start, *others, key=lambda p: likelihood.objective(p, False).deviance)
+            held = likelihood.climb(start, axes)
+            risen = np.sqrt(max(held.last.deviance - self.least, 0))
+            if risen**2 < rise:
+                low, followed = value, held.converged
+            elif held.converged or self.separated or likelihood.convex:
+                high = value
+            else:  # the start was too far out to tell
+                value = (low + value) / 2
+                continue
+            if not self.separated and risen**2 < 4 * rise:
+                moves, axes = _split(held.last.information, contrast[None])
+                move, anchor = moves[:, 0], held.coefficients
+            slope = -float(held.last.gradient @ move)
+            # Far above the target the rise can be exponential, and halving is quicker.
+            usable = 0 < risen**2 < 100 * rise and slope > 0
+            step = (np.sqrt(rise) - risen) * risen / slope if usable else np.inf
+            if held.converged and abs(step) < 1e-5 * min(error, value - first):
+                return float(value + step), held
+            if high - low < 1e-10 * error:
+                return value if followed else np.nan, held
+            limit = min(high, first + 4 * (value - first))
+            value = value + step if low < value + step < limit else (low + limit) / 2
+        return np.nan, held

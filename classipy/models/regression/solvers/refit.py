@@ -5,10 +5,11 @@ so have all the rows, and the optimum is unique. No other rows and no other fit 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from classipy.models.regression.solvers.descent import Derivatives, newton_step
+from classipy.models.regression.solvers.descent import Descent
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.links import LINKS
@@ -48,21 +49,13 @@ def quick_refit(
     at = informed = objective(point)
     deviances, weighted_at = [at.deviance], point
     for _ in range(MAX_STEPS):
-        step = newton_step(Derivatives(at.deviance, at.gradient, informed.information))
+        at = replace(at, information=informed.information)
+        step = at.newton_step()
         promise = float(step @ at.gradient)
         if promise < 1e-14 * at.deviance:
-            return Estimate(
-                rough.basis,
-                point + step,
-                informed.information,
-                at.deviance,
-                totals.constant_deviance,
-                totals,
-                tuple(deviances),
-                True,
-                newton_step(informed),
-                weighted_at,
-            )
+            end = Descent(point + step, at, tuple(deviances), True)
+            found = Estimate.of(end, rough.basis, totals, totals.constant_deviance)
+            return replace(found, last_step=informed.newton_step(), weighted_at=weighted_at)
         # After a small step the old information serves, which saves most of a pass.
         point, is_large = point + step, promise > 1e-4 * at.deviance
         at = objective(point, information=is_large)

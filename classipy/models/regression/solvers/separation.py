@@ -83,10 +83,6 @@ def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
     return int((_margins(x, y, predictor) < 0.1).sum()) - len(y)
 
 
-def _fit_separates_all(source: Source, estimate: Estimate) -> bool:
-    return source.total(partial(_n_unclear_pairs, predictor=estimate.predictor)) == 0
-
-
 def _whole_cone(source: Source, estimate: Estimate) -> Cone:
     intercept = estimate.basis.intercept
     columns = estimate.basis.kept[int(intercept) :] - intercept
@@ -97,17 +93,11 @@ def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
     """The bare answer, which is all that a refit needs."""
     if fit_proves_overlap(source, estimate, link):
         return False
-    if _fit_separates_all(source, estimate):
+    if source.total(partial(_n_unclear_pairs, predictor=estimate.predictor)) == 0:
         return True
     if _close_calls_overlap(source, estimate):
         return False
     return _whole_cone(source, estimate).direction() is not None
-
-
-def _over_all_coefficients(values: Bools, estimate: Estimate) -> Bools:
-    full = np.zeros(estimate.coefficients.shape, dtype=bool)
-    full[:, estimate.basis.kept] = values.reshape(estimate.working.shape)
-    return full.ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,17 +124,18 @@ def prove_separation(
     left, coordinates = whole.exhausted(), whole.coordinates
     if not left.found:
         return None
-    infinite = left.undetermined(coordinates.contrasts(len(estimate.working)))
-    infinite = _over_all_coefficients(infinite, estimate)
+    undetermined = left.undetermined(coordinates.contrasts(len(estimate.working)))
+    infinite = np.zeros(estimate.coefficients.shape, dtype=bool)
+    infinite[:, estimate.basis.kept] = undetermined.reshape(estimate.working.shape)
     slopes = np.s_[:, int(coordinates.intercept) :]
-    involved = np.logical_or.reduce(infinite.reshape(estimate.coefficients.shape)[slopes])
+    involved = np.logical_or.reduce(infinite[slopes])
     sizes = np.abs(estimate.coefficients[slopes]).max(axis=0) * coordinates.scale
     ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
     size = estimate.working.size
     trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
     enough = _fewest_groups(left, groups, list(dict.fromkeys(ranked)), trials)
-    counts = left.census.counts
-    return Proof(counts + counts.T > 0, left.census.n_rows_decided, infinite, tuple(sorted(enough)))
+    overlapping = left.census.counts + left.census.counts.T > 0
+    return Proof(overlapping, left.census.n_rows_decided, infinite.ravel(), tuple(sorted(enough)))
 
 
 def _fewest_groups(left: Cone, groups: Ints, ranked: list[int], trials: int) -> Sequence[int]:
