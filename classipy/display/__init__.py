@@ -9,10 +9,9 @@ from classipy.display.numbers import (
     signif,
     zapsmall,
 )
-from classipy.display.report import Block, Printable, Report, Tables, render_text
+from classipy.display.report import Block, Printable, Report, Tables
 from classipy.display.tables import (
     Table,
-    Vector,
     anova_table,
     coefficient_table,
     count_table,
@@ -28,7 +27,6 @@ __all__ = [
     "Report",
     "Table",
     "Tables",
-    "Vector",
     "anova_table",
     "coefficient_table",
     "count_table",
@@ -39,7 +37,6 @@ __all__ = [
     "frame_table",
     "matrix_table",
     "named_vector",
-    "render_text",
     "round_decimals",
     "signif",
     "text_table",

@@ -42,7 +42,7 @@ def _name(name: object) -> str:
 def column_cells(column: pd.Series, digits: int, na: str = "NA") -> list[str]:
     """Write one column of any type."""
     missing = column.isna().to_numpy()
-    present = column[~missing].infer_objects() if missing.any() else column.infer_objects()
+    present = (column[~missing] if missing.any() else column).infer_objects()
     kind = present.dtype.kind
     if kind in "iu":
         written = format_numbers(present.to_numpy())

@@ -12,7 +12,5 @@ def leading_rows(frame: pd.DataFrame, whole: str, digits: int = 7, na: str = "NA
     """A short table in full, or the top of a long one with a pointer to the member `whole`."""
     if len(frame) <= ROWS_PRINTED_IN_FULL:
         return [matrix_table(frame, digits, na=na)]
-    return [
-        matrix_table(frame.iloc[:ROWS_PRINTED_WHEN_CUT], digits, na=na),
-        f"[{len(frame) - ROWS_PRINTED_WHEN_CUT:,} more rows: {whole} has them all]",
-    ]
+    pointer = f"[{len(frame) - ROWS_PRINTED_WHEN_CUT:,} more rows: {whole} has them all]"
+    return [matrix_table(frame.iloc[:ROWS_PRINTED_WHEN_CUT], digits, na=na), pointer]

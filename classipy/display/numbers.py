@@ -1,14 +1,13 @@
 """Numbers as R rounds and writes them."""
 
 import math
-import sys
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from classipy.numerics.arrays import Floats
 
-EPSILON = sys.float_info.epsilon
+EPSILON = math.ulp(1.0)
 _NON_FINITE = {"nan": "NA", "inf": "Inf", "-inf": "-Inf"}
 
 
@@ -106,7 +105,7 @@ def zapsmall(values: ArrayLike, digits: int = 7) -> Floats:
     return round_decimals(x, math.floor(decimals + 0.5))
 
 
-def format_pvalues(values: ArrayLike, digits: int = 5, eps: float = EPSILON) -> list[str]:
+def format_pvalues(values: ArrayLike, digits: int = 5) -> list[str]:
     """R's `format.pval()`.
 
     >>> format_pvalues([0.0312, 1e-7, 1e-30], 3)
@@ -114,7 +113,7 @@ def format_pvalues(values: ArrayLike, digits: int = 5, eps: float = EPSILON) -> 
     """
     p = np.asarray(values, dtype=float).ravel()
     cells = np.full(len(p), "NA", dtype=object)
-    tiny, shown = p < eps, p >= eps
+    tiny, shown = p < EPSILON, p >= EPSILON
     with np.errstate(all="ignore"):
         fixed = np.log10(p) >= (-4 if digits > 1 else -3)
     for group in (shown & fixed, shown & ~fixed):
@@ -126,7 +125,7 @@ def format_pvalues(values: ArrayLike, digits: int = 5, eps: float = EPSILON) -> 
         if width and bound_digits > 1 and bound_digits + 6 > width:
             bound_digits = max(width - 7, 1)
         space = "" if bound_digits == 1 and width <= 6 else " "
-        cells[tiny] = f"<{space}{format_number(eps, bound_digits)}"
+        cells[tiny] = f"<{space}{format_number(EPSILON, bound_digits)}"
     return cells.tolist()
 
 

@@ -14,11 +14,7 @@ from classipy.display.tables import Table, Vector, grid_of
 from classipy.errors import ClassipyError
 
 Block: TypeAlias = str | Table | Vector
-
-
-def render_text(blocks: Sequence[Block]) -> str:
-    """The blocks' text, one under another. A string is verbatim, so "" is a blank line."""
-    return "\n".join(map(str, blocks))
+"""A string is printed verbatim, so "" is a blank line."""
 
 
 class Printable(ABC):
@@ -34,7 +30,7 @@ class Printable(ABC):
         return {name: without_spare_labels(value) for name, value in vars(self).items()}
 
     def __repr__(self) -> str:
-        return render_text(self._blocks())
+        return "\n".join(map(str, self._blocks()))
 
     def _repr_html_(self) -> str:
         return markup.to_html(self._markup_parts(whole=False))

@@ -65,11 +65,10 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     def _repr_html_(self) -> str:
         return markup.to_html([self._grid()])
 
-    def __copy__(self) -> "Table":
+    def __deepcopy__(self, memo: object = None) -> "Table":
         return _table(self, self._writer, self._written_columns)
 
-    def __deepcopy__(self, memo: object = None) -> "Table":
-        return self.__copy__()
+    __copy__ = __deepcopy__
 
     def to_frame(self) -> pd.DataFrame:
         """The values, as a plain DataFrame."""

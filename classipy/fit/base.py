@@ -48,11 +48,10 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         return vars(self) | {"_model": model, "_rows": rows}
 
     # A copy made from the pickled state would lose the unused columns.
-    def __copy__(self) -> Self:
+    def __deepcopy__(self, memo: object = None) -> Self:
         return self
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
+    __copy__ = __deepcopy__
 
     @property
     def _design(self) -> Design:

@@ -179,13 +179,9 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         0          3             4            0.02   150
         """
         prediction, n_scored = self._training_prediction()
-        row = {
-            "n_classes": len(self._labels),
-            "n_predictors": len(self._names),
-            "training_error": prediction.error_rate,
-            **({} if n_scored is None else {"n_scored": n_scored}),
-            "nobs": self.nobs,
-        }
+        sizes = {"n_classes": len(self._labels), "n_predictors": len(self._names)}
+        scored = {} if n_scored is None else {"n_scored": n_scored}
+        row = {**sizes, "training_error": prediction.error_rate, **scored, "nobs": self.nobs}
         return pd.DataFrame([row])
 
     def _figures(self) -> dict[str, Figure]:

@@ -67,15 +67,9 @@ def fit_call(
             f"frame does not give. {_fitters(lambda kind: kind().streams())} take one; or fit to a "
             "part, as data.sample(frac=0.01).compute()."
         )
-    design, rows, n_rows, n_dropped = read_rows(
-        formula,
-        data,
-        choice,
-        na_action=call.options["na_action"],
-        ref=call.options.get("ref"),
-        factors_as_codes=method.factors_as_codes,
-        response=method.response,
-    )
+    options = {name: value for name, value in call.options.items() if name not in ROW_CHOICES}
+    options |= {"factors_as_codes": method.factors_as_codes, "response": method.response}
+    design, rows, n_rows, n_dropped = read_rows(formula, data, choice, **options)
     if design.has_offset and not method.takes_offset:
         raise ClassipyError(
             f"{method.name} has no use for an offset. Remove offset() from the formula, or use "

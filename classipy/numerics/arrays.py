@@ -19,11 +19,9 @@ def take_rows(x: Floats, rows: Ints) -> Floats:
     if len(rows) * x.shape[1] <= 4 * BLOCK_CELLS:
         return x.T.take(rows, axis=1).T
     columns = np.empty((x.shape[1], len(rows)))
+    parts = row_blocks(*columns.shape, min_rows=1)
     # Any mode but "raise" lets take write straight into `out`.
-    for_each(
-        lambda part: x.T[part].take(rows, axis=1, out=columns[part], mode="wrap"),
-        row_blocks(*columns.shape, min_rows=1),
-    )
+    for_each(lambda part: x.T[part].take(rows, axis=1, out=columns[part], mode="wrap"), parts)
     return columns.T
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, row_blocks
-from classipy.numerics.coded_matrix import DesignMatrix
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 
 # Posteriors this close are tied: which is larger would depend on rounding, and so on row order.
 TIE = 1e-12
@@ -46,6 +46,18 @@ class Affine:
         by_output = self.slopes.T @ (x if self.centre is None else x - self.centre).T
         by_output += self.shift[:, None]
         return by_output.T
+
+
+def predicted(predictor: Affine, matrix: DesignMatrix) -> Floats:
+    """`predictor` of any number of rows, with no codes written out."""
+    if not isinstance(matrix, CodedMatrix):
+        return predictor(matrix)
+    coded, centre, slopes = matrix.is_coded, predictor.centre, predictor.slopes
+    centre = np.zeros(len(coded)) if centre is None else centre
+    shift = predictor.shift - centre[coded] @ slopes[coded]
+    eta = Affine(centre[~coded], slopes[~coded], shift)(matrix.plain)
+    eta += matrix.coded @ slopes[coded]
+    return eta
 
 
 def softmax(scores: Floats) -> Floats:

@@ -46,10 +46,9 @@ def stratified_holdouts(
     training = np.zeros((repeats, len(y)), dtype=bool)
     for chosen in training:
         for rows in members:
-            if len(rows) == 1:  # kept for training, without a draw
-                chosen[rows] = True
-            else:
-                chosen[rows[stream.permutation(len(rows), math.ceil(len(rows) * p))]] = True
+            size = math.ceil(len(rows) * p)
+            # A class's only row is kept for training, without a draw.
+            chosen[rows if len(rows) == 1 else rows[stream.permutation(len(rows), size)]] = True
     return training
 
 

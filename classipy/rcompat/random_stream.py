@@ -49,8 +49,7 @@ class RRandom:
     @documented(seed="The number that R's `set.seed` would be given. None draws one.")
     def __init__(self, seed: int | None = None) -> None:
         """Start a stream."""
-        if seed is None:
-            seed = secrets.randbelow(MAX_INTEGER)
+        seed = secrets.randbelow(MAX_INTEGER) if seed is None else seed
         self.seed = check_count("seed", seed, -MAX_INTEGER, MAX_INTEGER)
         state = _MULTIPLIERS * np.uint32(self.seed % 2**32) + _INCREMENTS
         # The standard library's twister is the same one as numpy's, and far quicker to set up.

@@ -11,7 +11,7 @@ from classipy.errors import ConvergenceWarning, check_choice, listing, warn
 from classipy.fit.intervals import interval_tails
 from classipy.models.regression.likelihood import LikelihoodRegression, way_out
 from classipy.models.regression.record import Parm, Regression
-from classipy.models.regression.solvers.profile import interval_end, point_within
+from classipy.models.regression.solvers.profile import Profile, point_within
 from classipy.models.regression.solvers.separation import unbounded_sides
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
@@ -59,7 +59,7 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
         for side, sign in enumerate((-1, 1)):
             end, moves = np.inf, (sign * contrasts[chosen[j]], sign * alone[chosen[j]])
             if not unbounded[j, side]:
-                end = interval_end(likelihood, insides, *moves, least, rise, separated=separated)
+                end = Profile(likelihood, *moves, least, rise, separated).end(insides)
             ends[j, side] = sign * end
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
         advice = 'Try method="firth" in the fit.' if separated else way_out(stalled=True)

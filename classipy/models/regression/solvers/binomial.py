@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from classipy.models.regression.solvers.family import RowTerms
 from classipy.models.regression.solvers.links import LINKS, Link
+from classipy.models.regression.solvers.products import RowTerms
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 

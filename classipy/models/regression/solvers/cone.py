@@ -13,7 +13,6 @@ from itertools import combinations
 
 import numpy as np
 
-from classipy.models.regression.solvers.extent import Extent
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, qr_root
 from classipy.numerics.sample import AddsByField, Sample, Source
@@ -33,12 +32,6 @@ class Coordinates:
     centre: Floats
     scale: Floats
     """Like `centre`, for every column of the design."""
-
-    @classmethod
-    def of(cls, extent: Extent, intercept: bool, columns: Ints) -> "Coordinates":
-        if intercept:
-            return cls(intercept, columns, extent.medians, extent.gaps)
-        return cls(intercept, columns, extent.centre, extent.scale)
 
     @property
     def width(self) -> int:

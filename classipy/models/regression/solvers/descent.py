@@ -75,11 +75,6 @@ class Precision:
         hidden = min(float(step @ at.gradient) * self.reach, abs(at.deviance))
         return hidden > tolerance * (abs(at.deviance) + self.floor)
 
-    @property
-    def patience(self) -> int:
-        """Enough such steps for the farthest row to lose its hold."""
-        return int(2 * np.log(self.reach)) + 2
-
 
 @dataclass(frozen=True, eq=False)
 class Descent:
@@ -173,6 +168,7 @@ def descend(
     at = at or objective(coefficients)
     deviances, secant, last_promise = [at.deviance], _Secant(), np.inf
     idle = 0  # steps taken only in case a far row hides a fall
+    patience = int(2 * np.log(precision.reach)) + 2  # enough for the farthest to lose its hold
     if not np.isfinite(at.deviance):
         return Descent(coefficients, at, tuple(deviances), False, stalled=True)
     while True:
@@ -190,7 +186,7 @@ def descend(
         last_promise = promise
         if arrived or (close and settled):
             idle += 1
-            if idle > precision.patience or not precision.may_hide_a_fall(at, step, 1e-8):
+            if idle > patience or not precision.may_hide_a_fall(at, step, 1e-8):
                 if arrived and np.sqrt(abs(promise)) * precision.reach < 1:
                     coefficients = coefficients + step  # too small to matter to any row
                 return Descent(coefficients, at, tuple(deviances), True)

@@ -11,8 +11,7 @@ from scipy.linalg import lapack
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import BinomialFamily
 from classipy.models.regression.solvers.descent import Derivatives
-from classipy.models.regression.solvers.family import Family
-from classipy.models.regression.solvers.irls import GlmDeviance
+from classipy.models.regression.solvers.irls import Family, GlmDeviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis

@@ -2,22 +2,36 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
-from classipy.models.regression.solvers.family import Family
+from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
-from classipy.models.regression.solvers.products import total_products, working_columns
+from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
 from classipy.numerics.arrays import Floats
 from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source
 
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
 RESTART_MAXIT = 100
+
+
+class Family(Protocol):
+    """A link, a deviance and a variance. It is sent to Dask's workers, and so must pickle."""
+
+    @property
+    def link(self) -> Link: ...
+
+    def start(self, block: Sample) -> Floats:
+        """The linear predictors from which R's iteration starts."""
+
+    def terms(self, block: Sample, eta: Floats, observed: bool) -> RowTerms:
+        """With `observed`, the weights are the true curvature if the likelihood is concave."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +46,7 @@ class GlmDeviance:
 
     def __call__(self, coefficients: Floats | None, /, information: bool = True) -> Derivatives:
         """With no coefficients, the derivatives whose Newton step from zero is R's first step."""
-        basis, family, observed = self.basis, self.family, self.observed  # `self` holds the rows
+        basis, family, observed = self.basis, self.family, self.observed  # not the rows in `self`
 
         def derivatives(block: Sample) -> Derivatives:
             z = working_columns(basis, block.matrix)
@@ -127,14 +141,12 @@ def fit_glm(
         weighted_at, at = followed[1], descent.last
     else:
         weighted_at, at = descent.coefficients, objective(descent.coefficients)
-    working, information = descent.coefficients, at.information
+    found = Estimate.of(descent, basis, totals, null_deviance)
     last_step = None if weighted_at is None else at.pending_step()
     if weighted_at is not None and last_step is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
-        triangle = qr_root(np.linalg.inv(inverse_root(information)))
-        basis, working = basis.followed_by(np.linalg.inv(triangle)), triangle @ working
-        weighted_at = triangle @ weighted_at
-        information = objective_in(basis)(weighted_at).information
-    found = Estimate.of(descent, basis, totals, null_deviance)
-    found = replace(found, solution=working, information=information)
-    return replace(found, last_step=last_step, weighted_at=weighted_at)
+        triangle = qr_root(np.linalg.inv(inverse_root(at.information)))
+        basis, weighted_at = basis.followed_by(np.linalg.inv(triangle)), triangle @ weighted_at
+        found = replace(found, basis=basis, solution=triangle @ found.solution)
+        at = objective_in(basis)(weighted_at)
+    return replace(found, information=at.information, last_step=last_step, weighted_at=weighted_at)

@@ -6,12 +6,12 @@ import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent
-from classipy.models.regression.solvers.family import RowTerms
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
-from classipy.models.regression.solvers.products import predicted, total_products, working_columns
+from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.roots import Triangles
 from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import predicted
 
 ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3"}
 FULL_LEVERAGE = 1 - 1e-10

@@ -29,9 +29,6 @@ class Link:
     canonical: bool = False
     """Whether R's iteration is Newton's method, and so ends at the optimum itself."""
 
-    def probability(self, eta: Floats) -> Floats:
-        return np.exp(self.log_tails(eta)[0])
-
     def information(self, eta: Floats) -> Floats:
         """What one trial is expected to tell of its linear predictor."""
         return np.multiply(*self.hazards(eta, *self.log_tails(eta)))
@@ -44,10 +41,6 @@ def _logistic_log_tails(eta: Floats) -> tuple[Floats, Floats]:
     below -= shared
     above -= shared
     return below, above
-
-
-def _logistic_log_density(eta: Floats) -> Floats:
-    return np.add(*_logistic_log_tails(eta))
 
 
 def _normal_log_tails(eta: Floats) -> tuple[Floats, Floats]:
@@ -100,7 +93,7 @@ LINKS = {
     "logit": Link(
         lambda mu: np.log(mu / (1 - mu)),
         _logistic_log_tails,
-        _logistic_log_density,
+        lambda eta: np.add(*_logistic_log_tails(eta)),
         lambda eta, log_mu, log_rest: (np.exp(log_rest), np.exp(log_mu)),
         lambda eta: -np.tanh(eta / 2),
         canonical=True,

@@ -11,10 +11,11 @@ from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.newton import Estimate
-from classipy.models.regression.solvers.products import predicted, working_columns
+from classipy.models.regression.solvers.products import working_columns
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.sample import Sample
+from classipy.numerics.scoring import predicted
 from classipy.progress import with_progress
 
 BATCH = 128

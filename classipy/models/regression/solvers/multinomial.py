@@ -30,11 +30,9 @@ def _information(z: Columns, free: Bools, probabilities: Floats, weights: Floats
     return blocks.reshape(free.size, free.size)[np.ix_(free.ravel(), free.ravel())]
 
 
-def _block_derivatives(
-    block: Sample, basis: Basis, coefficients: Floats, information: bool
-) -> Derivatives:
+def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) -> Derivatives:
     z, free = working_columns(basis, block.matrix), basis.free(block.n_classes)
-    scores = z.combined(basis.by_class(coefficients, block.n_classes))
+    scores = z.combined(basis.by_class(point, block.n_classes))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
     probabilities = np.exp(scores)
@@ -59,8 +57,8 @@ class MultinomialDeviance:
     basis: Basis
 
     def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
-        work = partial(_block_derivatives, basis=self.basis, coefficients=coefficients)
-        return total_products(self.source, self.basis, partial(work, information=information))
+        work = partial(_derivatives, basis=self.basis, point=coefficients, information=information)
+        return total_products(self.source, self.basis, work)
 
 
 def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate:

@@ -19,7 +19,6 @@ from classipy.models.regression.solvers.descent import (
     Derivatives,
     Descent,
     Objective,
-    Precision,
     descend,
     inverse_root,
 )
@@ -94,13 +93,10 @@ class Likelihood:
     def objective(self) -> Objective:
         return self.objective_on(self.source)
 
-    @property
-    def precision(self) -> Precision:
-        return self.totals.precision
-
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
         """The peak above `start`, by moves along `axes` if they are given."""
-        run = partial(descend, maxit=self.maxit, precision=self.precision, exact=self.convex)
+        precision = self.totals.precision
+        run = partial(descend, maxit=self.maxit, precision=precision, exact=self.convex)
         if axes is None:
             return run(self.objective, start)
 
@@ -108,7 +104,7 @@ class Likelihood:
             at = self.objective(start + axes @ u)
             return _OnPlane(at.deviance, at.gradient @ axes, axes.T @ at.information @ axes, at)
 
-        negligible = (1e-7 if self.convex else 1e-10) * self.precision.floor
+        negligible = (1e-7 if self.convex else 1e-10) * precision.floor
         end = run(plane, np.zeros(axes.shape[1]), negligible=negligible)
         assert isinstance(end.last, _OnPlane)
         return replace(end, coefficients=start + axes @ end.coefficients, last=end.last.whole)
@@ -123,12 +119,12 @@ class Likelihood:
             if not waiting:
                 break
             searched.append(waiting[0])
-            hopeless = HOPELESS * (abs(first.last.deviance) + self.precision.floor + 10)
+            hopeless = HOPELESS * (abs(first.last.deviance) + self.totals.precision.floor + 10)
             for start in self._other_starts(waiting[0], axes, is_first=waiting[0] is first):
                 if not self.objective(start, information=False).deviance < hopeless:
                     continue
                 peak = self.climb(start, axes)
-                margin = 1e-7 * (abs(peak.last.deviance) + self.precision.floor)
+                margin = 1e-7 * (abs(peak.last.deviance) + self.totals.precision.floor)
                 if all(abs(peak.last.deviance - old.last.deviance) > margin for old in found):
                     found.append(peak)
             found.sort(key=lambda peak: peak.last.deviance)
@@ -164,7 +160,7 @@ class Likelihood:
         if is_first and self.totals.has_offset:
             yield from self._offset_starts(here, root)
         loose = self.source.total(partial(_LooseRows.of, basis=self.basis, root=root))
-        reach = self.precision.reach
+        reach = self.totals.reach
         if loose.variances.max(initial=0) < LOOSE_VARIANCE and reach < HARMLESS_REACH:
             return
         for limit in 3 * 10.0 ** np.arange(np.log10(reach / 6) if is_first else 0):

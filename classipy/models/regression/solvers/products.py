@@ -1,16 +1,16 @@
 """The products that a regression takes of a block's columns. Wide factors stay as codes."""
 
 from collections.abc import Callable
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import MAX_BLOCK_ROWS, row_blocks, scratch
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 from classipy.numerics.sample import Sample, Source, Statistic
-from classipy.numerics.scoring import Affine
 
 
 class Columns:
@@ -65,6 +65,22 @@ class _CodedColumns(Columns):
         return products
 
 
+class RowTerms(NamedTuple):
+    """What some rows add to a likelihood. V is the family's variance and w a row's weight."""
+
+    deviance: float
+    slopes: Floats
+    """Of the log-likelihood in each linear predictor: w (y - mu) mu' / V(mu)."""
+    weights: Floats
+    """The working weights: w mu'^2 / V(mu)."""
+
+    def derivatives(self, z: Columns, information: bool) -> Derivatives:
+        """With respect to the coefficients of `z`, which this may spoil."""
+        gradient = z.summed(self.slopes)
+        products = z.crossed(np.sqrt(self.weights), last=True) if information else NO_INFORMATION
+        return Derivatives(self.deviance, gradient, products)
+
+
 def _keeps_codes(matrix: DesignMatrix, basis: Basis) -> TypeGuard[CodedMatrix]:
     is_plain = not isinstance(matrix, CodedMatrix) or basis.centre[matrix.is_coded].any()
     return basis.transform is None and not is_plain
@@ -88,15 +104,3 @@ def total_products(
     if isinstance(source, Sample) and _keeps_codes(source.matrix, basis):
         return source.total(statistic, row_blocks(len(source), source.width, MAX_BLOCK_ROWS))
     return source.total(statistic)
-
-
-def predicted(predictor: Affine, matrix: DesignMatrix) -> Floats:
-    """`predictor` of any number of rows, with no codes written out."""
-    if not isinstance(matrix, CodedMatrix):
-        return predictor(matrix)
-    coded, centre, slopes = matrix.is_coded, predictor.centre, predictor.slopes
-    centre = np.zeros(len(coded)) if centre is None else centre
-    shift = predictor.shift - centre[coded] @ slopes[coded]
-    eta = Affine(centre[~coded], slopes[~coded], shift)(matrix.plain)
-    eta += matrix.coded @ slopes[coded]
-    return eta

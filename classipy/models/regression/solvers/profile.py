@@ -41,7 +41,7 @@ def point_within(likelihood: Likelihood, start: Floats, bound: float) -> Floats:
     for _ in range(MAX_STEPS):
         if at.deviance < bound:
             break
-        descent = descend(likelihood.objective, start, 1, likelihood.precision, at)
+        descent = descend(likelihood.objective, start, 1, likelihood.totals.precision, at)
         start, at = descent.coefficients, descent.last
     return start
 

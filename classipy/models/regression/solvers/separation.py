@@ -9,10 +9,9 @@ import numpy as np
 from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, outcomes
 from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate
-from classipy.models.regression.solvers.products import predicted
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample, Source
-from classipy.numerics.scoring import Affine, by_rows
+from classipy.numerics.scoring import Affine, by_rows, predicted
 
 NAMING_WORK = 2e7
 ROWS_PER_COEFFICIENT = 20
@@ -84,9 +83,10 @@ def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
 
 
 def _whole_cone(source: Source, estimate: Estimate) -> Cone:
-    intercept = estimate.basis.intercept
+    intercept, extent = estimate.basis.intercept, estimate.totals.extent
     columns = estimate.basis.kept[int(intercept) :] - intercept
-    return Cone(source, Coordinates.of(estimate.totals.extent, intercept, columns))
+    centre, scale = (extent.medians, extent.gaps) if intercept else (extent.centre, extent.scale)
+    return Cone(source, Coordinates(intercept, columns, centre, scale))
 
 
 def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
