@@ -170,7 +170,7 @@ def test_cutting_planes_over_many_blocks(monkeypatch):
 
 @BOTH
 def test_an_ordinary_fit_needs_no_linear_programme(model, monkeypatch):
-    monkeypatch.setattr(cone.Coordinates, "of", None)
+    monkeypatch.setattr(cone.Coordinates, "__init__", None)
     default = load_data("default")
     for options in [{"link": link} for link in LINKS] if model is cp.glm_binomial else [{}]:
         assert model("default ~ .", default, **options).separation is None
