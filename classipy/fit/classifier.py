@@ -22,7 +22,8 @@ from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
-from classipy.fit.method import ClassMethod, ClassRuleT, Search
+from classipy.fit.method import ClassMethod, ClassRuleT
+from classipy.fit.search import Search
 from classipy.formula import Encoded
 from classipy.integrations.dask import map_rows
 from classipy.integrations.lazy_prediction import LazyPrediction
@@ -179,9 +180,13 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         0          3             4            0.02   150
         """
         prediction, n_scored = self._training_prediction()
-        sizes = {"n_classes": len(self._labels), "n_predictors": len(self._names)}
-        scored = {} if n_scored is None else {"n_scored": n_scored}
-        row = {**sizes, "training_error": prediction.error_rate, **scored, "nobs": self.nobs}
+        row = {
+            "n_classes": len(self._labels),
+            "n_predictors": len(self._names),
+            "training_error": prediction.error_rate,
+            **({} if n_scored is None else {"n_scored": n_scored}),
+            "nobs": self.nobs,
+        }
         return pd.DataFrame([row])
 
     def _figures(self) -> dict[str, Figure]:
@@ -240,8 +245,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
     def _training_blocks(self) -> list[Block]:
         """How the fit classifies its own rows, which closes most summaries."""
         prediction, count = self._training_prediction()
-        some = "" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
-        return training_blocks(prediction, some or "the")
+        scored = (
+            "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
+        )
+        return training_blocks(prediction, scored)
 
 
 def training_blocks(prediction: Prediction, scored: str) -> list[Block]:

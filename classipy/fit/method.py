@@ -1,15 +1,12 @@
 """What a model is: settings (a method) that train into parameters (a rule)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
 
 from classipy.assessment.folds import Fold, TrainingSet
-from classipy.assessment.schemes import Scheme
-from classipy.assessment.tuning import SearchResult, search
 from classipy.fit.rows import Rows
 from classipy.formula import Design, ResponseKind
 from classipy.numerics.arrays import Floats, Ints
@@ -104,23 +101,3 @@ class ClassMethod(Method[ClassRuleT]):
         adapted = [cls._for_fold(method, fold) for method in methods]
         found = cls.grid_log_posteriors(adapted, fold.train, fold.test)
         return None if found is None else [fold.spread(softmax(each)) for each in found]
-
-
-@dataclass(frozen=True)
-class Search(ClassMethod[ClassRuleT]):
-    """Training resamples every candidate on the training rows alone, and then trains the best."""
-
-    name = "tune"
-    title = "The best of several settings"
-
-    candidates: Sequence[ClassMethod[ClassRuleT]]
-    scheme_for: Callable[[TrainingSet], Scheme]
-
-    def run(self, training: TrainingSet) -> SearchResult:
-        return search(self.candidates, training, self.scheme_for(training))
-
-    def train(self, training: TrainingSet) -> ClassRuleT:
-        return self.candidates[self.run(training).best].train(training)
-
-    def for_classes(self, kept: Ints) -> Self:
-        return replace(self, candidates=[each.for_classes(kept) for each in self.candidates])

@@ -13,7 +13,7 @@ from classipy.assessment.held_out import held_out_results
 from classipy.assessment.resampling import resample
 from classipy.assessment.schemes import cv_scheme
 from classipy.fit.base import parts_of
-from classipy.fit.method import Search
+from classipy.fit.search import Search
 from tests.support import assert_close, load_data
 
 
