@@ -44,17 +44,14 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         call = self._model.call
         if isinstance(rows, InMemory):
             call = replace(call, method=call.method.on_rows(rows.model_data.index))
-        return vars(self) | {
-            "_model": replace(self._model, call=call, design=design),
-            "_rows": rows,
-        }
+        model = replace(self._model, call=call, design=design)
+        return vars(self) | {"_model": model, "_rows": rows}
 
     # A copy made from the pickled state would lose the unused columns.
-    def __copy__(self) -> Self:
+    def __deepcopy__(self, memo: object = None) -> Self:
         return self
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
+    __copy__ = __deepcopy__
 
     @property
     def _design(self) -> Design:

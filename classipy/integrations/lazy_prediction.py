@@ -12,12 +12,8 @@ from classipy.assessment.confusion import ConfusionMatrix, PairTally
 from classipy.assessment.prediction import Prediction, pair_tally
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
-from classipy.integrations.dask import (
-    map_rows,
-    total_over_partitions,
-    with_pandas_types,
-    without_rows,
-)
+from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
+from classipy.integrations.dask_text import with_pandas_types
 
 
 def _member(predict: Callable[[pd.DataFrame], Prediction], name: str, part: pd.DataFrame) -> Any:

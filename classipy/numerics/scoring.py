@@ -8,7 +8,7 @@ import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import for_each, row_blocks
-from classipy.numerics.coded_matrix import DesignMatrix
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 
 # Posteriors this close are tied: which is larger would depend on rounding, and so on row order.
 TIE = 1e-12
@@ -48,6 +48,18 @@ class Affine:
         return by_output.T
 
 
+def predicted(predictor: Affine, matrix: DesignMatrix) -> Floats:
+    """`predictor` of any number of rows, with no codes written out."""
+    if not isinstance(matrix, CodedMatrix):
+        return predictor(matrix)
+    coded, centre, slopes = matrix.is_coded, predictor.centre, predictor.slopes
+    centre = np.zeros(len(coded)) if centre is None else centre
+    shift = predictor.shift - centre[coded] @ slopes[coded]
+    eta = Affine(centre[~coded], slopes[~coded], shift)(matrix.plain)
+    eta += matrix.coded @ slopes[coded]
+    return eta
+
+
 def softmax(scores: Floats) -> Floats:
     """Turn rows of unnormalised log posteriors into probabilities."""
     # Reductions over a few classes are far quicker down columns than along rows.
@@ -76,11 +88,9 @@ def by_rows(compute: Callable[[slice], Floats], shape: tuple[int, ...], width: i
 
 def block_log_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:
     """Only rules that take an offset are ever given one."""
-    return (
-        rule.log_posteriors(x)
-        if offset is None
-        else cast(OffsetRule, rule).log_posteriors(x, offset)
-    )
+    if offset is None:
+        return rule.log_posteriors(x)
+    return cast(OffsetRule, rule).log_posteriors(x, offset)
 
 
 def block_posteriors(rule: Rule, x: Floats, offset: Floats | None) -> Floats:

@@ -1,6 +1,6 @@
 """Multinomial logistic regression, with the first class as the reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, descend
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis, pending_step
+from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
@@ -30,11 +30,9 @@ def _information(z: Columns, free: Bools, probabilities: Floats, weights: Floats
     return blocks.reshape(free.size, free.size)[np.ix_(free.ravel(), free.ravel())]
 
 
-def _block_derivatives(
-    block: Sample, basis: Basis, coefficients: Floats, information: bool
-) -> Derivatives:
+def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) -> Derivatives:
     z, free = working_columns(basis, block.matrix), basis.free(block.n_classes)
-    scores = z.combined(basis.by_class(coefficients, block.n_classes))
+    scores = z.combined(basis.by_class(point, block.n_classes))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
     probabilities = np.exp(scores)
@@ -47,11 +45,8 @@ def _block_derivatives(
     if block.weights is not None:
         losses *= block.weights
         residuals *= block.weights
-    return Derivatives(
-        2 * float(losses.sum()),
-        z.summed(residuals)[free],
-        _information(z, free, probabilities, block.weights) if information else NO_INFORMATION,
-    )
+    matrix = _information(z, free, probabilities, block.weights) if information else NO_INFORMATION
+    return Derivatives(2 * float(losses.sum()), z.summed(residuals)[free], matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,32 +57,20 @@ class MultinomialDeviance:
     basis: Basis
 
     def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives:
-        work = partial(_block_derivatives, basis=self.basis, coefficients=coefficients)
-        return total_products(self.source, self.basis, partial(work, information=information))
+        work = partial(_derivatives, basis=self.basis, point=coefficients, information=information)
+        return total_products(self.source, self.basis, work)
 
 
 def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate:
     """Maximise the likelihood from the null model."""
     totals = Totals.of(source)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
-    basis, first = choose_basis(
-        source,
-        totals,
-        lambda basis: MultinomialDeviance(source, basis)(basis.constant(log_odds)),
-        weigh,
-    )
-    start = basis.constant(log_odds)
+
+    def at_null(basis: Basis) -> Derivatives:
+        return MultinomialDeviance(source, basis)(basis.constant(log_odds))
+
+    basis, first = choose_basis(source, totals, at_null, weigh)
     objective = MultinomialDeviance(source, basis)
-    descent = descend(objective, start, maxit, totals.precision, first)
-    return Estimate(
-        basis,
-        descent.coefficients,
-        descent.last.information,
-        descent.last.deviance,
-        first.deviance,
-        totals,
-        descent.deviances,
-        descent.converged,
-        pending_step(descent.last),
-        stalled=descent.stalled,
-    )
+    end = descend(objective, basis.constant(log_odds), maxit, totals.precision, first)
+    found = Estimate.of(end, basis, totals, first.deviance)
+    return replace(found, last_step=end.last.pending_step())
