@@ -2,7 +2,7 @@
 
 from classipy.assessment.confusion import confusion_matrix
 from classipy.assessment.roc import roc
-from classipy.assessment.schemes import train_test_split
+from classipy.assessment.splitting import train_test_split
 from classipy.datasets import list_datasets, load_dataset
 from classipy.errors import (
     ClassipyError,

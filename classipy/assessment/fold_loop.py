@@ -56,10 +56,10 @@ def over_folds(
 
     def run(resample: Resample, log: FoldLog) -> T:
         fold = cut(resample)
-        log.unseen_level = resample.held_out[~fold.scorable].tolist()
+        log.unseen_level = fold.held_out_rows[~fold.scorable].tolist()
         if len(fold.classes) < fold.n_classes:
             unseen = ~np.isin(fold.test.y, fold.classes)
-            log.unseen_class = resample.held_out[fold.scorable][unseen].tolist()
+            log.unseen_class = fold.held_out_rows[fold.scorable][unseen].tolist()
         return work(fold, log)
 
     each = in_threads if threaded else map

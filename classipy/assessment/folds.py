@@ -1,9 +1,7 @@
 """Cutting a sample into training and held-out rows, to any depth."""
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,16 +10,29 @@ import pandas as pd
 from classipy.errors import ClassipyError
 from classipy.formula import Design, ModelData
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.blocks import BLOCK_CELLS
-from classipy.numerics.sample import Layout, Sample, Source, Statistic
+from classipy.numerics.sample import Sample, Source
 
 
 class Resample(NamedTuple):
-    """Positions of the rows to hold out, and of those to train on, which may repeat."""
+    """Positions of the rows to hold out, and of those to train on, which may repeat.
+
+    With counts, the positions are those of the cells of `Sample.cases()`, and a count is the
+    positive weight with which its cell takes part.
+    """
 
     held_out: Ints
     training: Ints | None = None
-    """None stands for all the other rows."""
+    """None stands for all that is not held out."""
+    held_out_counts: Floats | None = None
+    """None holds out the whole of each."""
+    training_counts: Floats | None = None
+    copies: Ints | None = None
+    """In a bootstrap replicate of counts, how often each case of a training entry was drawn: a
+    count of 6 with 2 copies is 3 cases. Inner folds keep a case's copies together."""
+
+    @property
+    def by_cells(self) -> bool:
+        return self.held_out_counts is not None or self.training_counts is not None
 
 
 def resamples_of(fold_ids: Ints) -> list[Resample]:
@@ -43,6 +54,8 @@ class TrainingSet:
     """Where these rows lie in the whole data set, if they are a part."""
     class_codes: Ints | None = None
     """The whole data set's codes for this sample's classes, if it lacks some."""
+    copies: Ints | None = None
+    """Each row's `Resample.copies`, if these rows come from a bootstrap replicate of counts."""
 
     @classmethod
     def of(cls, data: ModelData) -> "TrainingSet":
@@ -65,28 +78,67 @@ class TrainingSet:
 
     def fold(self, resample: Resample, same_columns: bool = False) -> "Fold":
         """Cut these rows in two. With `same_columns`, the formula is not evaluated again."""
-        test, train = resample
-        if train is None:
-            train = np.delete(np.arange(len(self.sample)), test)
-        positions = train if self.positions is None else self.positions[train]
+        train, test = _parts(self.sample, resample)
+        positions = self._in_whole(train.rows)
+        copies = resample.copies if self.copies is None else self.copies[train.rows]
         codes = np.arange(self.sample.n_classes) if self.class_codes is None else self.class_codes
         if same_columns:
-            sample, held_out = self.sample.take(train), self.sample.take(test)
-            scorable = np.ones(len(test), bool)
+            sample, held_out = self.sample.take(train.rows), self.sample.take(test.rows)
+            complete, scorable = np.ones(len(sample), bool), np.ones(len(held_out), bool)
         else:
-            test = test if self.positions is None else self.positions[test]
-            split = self.whole.split(positions, test)
-            sample, held_out, scorable = split.train, split.test, split.scorable
-            if self.class_codes is not None:
-                sample, held_out = _with_classes(sample, codes), _with_classes(held_out, codes)
+            split = self.whole.split(positions, self._in_whole(test.rows))
+            sample, held_out = split.train, split.test
+            complete, scorable = split.complete, split.scorable
+        if resample.by_cells or self.positions is not None:
+            sample, held_out = train.onto(sample, complete), test.onto(held_out, scorable)
+        if not complete.all():
+            positions, copies = positions[complete], None if copies is None else copies[complete]
         present = _present_classes(sample)
         if len(present) < min(2, sample.n_classes):
             raise ClassipyError("The training rows hold only one class.")
         if len(present) < sample.n_classes:
             sample = _with_classes(sample, present)
         own_codes = codes[present] if len(present) < len(self.design.classes) else None
-        training = TrainingSet(sample, self.design, self.data, positions, own_codes)
-        return Fold(training, held_out, scorable, present, len(codes))
+        training = TrainingSet(sample, self.design, self.data, positions, own_codes, copies)
+        return Fold(training, held_out, scorable, present, len(codes), test.rows)
+
+    def _in_whole(self, rows: Ints) -> Ints:
+        return rows if self.positions is None else self.positions[rows]
+
+
+class _Part(NamedTuple):
+    """One side of a resample: rows of the sample that is cut, or else cells that lie in them."""
+
+    of: Sample
+    rows: Ints
+    y: Ints | None = None
+    weights: Floats | None = None
+
+    def onto(self, predictors: Sample, kept: Bools) -> Sample:
+        """The outcomes of the kept entries, beside their predictors."""
+        own = replace(self.of, matrix=np.empty((len(self.of), 0))).take(self.rows[kept])
+        if self.y is not None and self.weights is not None:
+            own = Sample(own.layout, own.matrix, self.y[kept], self.weights[kept])
+        layout = replace(predictors.layout, classes=own.layout.classes)
+        return replace(own, layout=layout, matrix=predictors.matrix, offset=predictors.offset)
+
+
+def _parts(sample: Sample, resample: Resample) -> tuple[_Part, _Part]:
+    """What trains, and what is held out."""
+    test, train, test_counts, train_counts, _ = resample
+    if not resample.by_cells:
+        train = np.delete(np.arange(len(sample)), test) if train is None else train
+        return _Part(sample, train), _Part(sample, test)
+    cases = sample.cases()
+    test_counts = cases.weights[test] if test_counts is None else test_counts
+    if train is None:
+        left = cases.weights - np.bincount(test, test_counts, len(cases.weights))
+        train, train_counts = np.flatnonzero(left > 0), left[left > 0]
+    train_counts = cases.weights[train] if train_counts is None else train_counts
+    return (
+        _Part(sample, cases.rows[train], cases.y[train], np.asarray(train_counts, float)),
+        _Part(sample, cases.rows[test], cases.y[test], np.asarray(test_counts, float)),
+    )
 
 
 def _with_classes(sample: Sample, kept: Ints) -> Sample:
@@ -115,6 +167,8 @@ class Fold:
     classes: Ints
     """Which classes training has."""
     n_classes: int
+    held_out_rows: Ints
+    """Where each held-out row or cell lies among the rows that were cut."""
 
     def over_all_classes(self, posterior: Floats) -> Floats:
         """Posteriors, with the classes last, and zero for those that training lacks."""
@@ -142,61 +196,3 @@ class Learner(Protocol):
     def held_out_together(cls, methods: Sequence[Any], fold: Fold) -> list[Floats] | None: ...
 
     def totals_once(self) -> bool: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Union:
-    """Training rows as a union of folds, so that cross-validation totals each row once.
-
-    A fold's total is kept for the other unions that include it, unless the statistic depends on
-    estimates, which differ from union to union.
-    """
-
-    layout: Layout
-    parts: Sequence[Sample]
-    known: dict[Any, Any]
-
-    def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
-        if not (
-            isinstance(statistic, partial)
-            and not statistic.args
-            and all(isinstance(value, str) for value in statistic.keywords.values())
-        ):
-            return reduce(operator.add, (part.total(statistic) for part in self.parts))
-        name = statistic.func, *statistic.keywords.items()
-        for part in self.parts:
-            if (part, name) not in self.known:
-                self.known[part, name] = part.total(statistic)
-        return reduce(operator.add, (self.known[part, name] for part in self.parts))
-
-
-def shared_totals(
-    methods: Sequence[Learner], rows: TrainingSet, resamples: Sequence[Resample]
-) -> Callable[[Resample], Fold] | None:
-    """Cuts folds that share their totals; None unless that is quicker and the methods allow it."""
-    sample, n_parts, tests = rows.sample, len(resamples), [each.held_out for each in resamples]
-    if (
-        len(sample) * sample.width < BLOCK_CELLS
-        or n_parts < 3
-        or rows.whole.relearns  # the folds' designs could differ, as they could with factors
-        or rows.design.coding.levels
-        or any(each.training is not None for each in resamples)
-        or n_parts * sample.n_classes * sample.width > len(sample)  # the totals' memory
-        or sum(map(len, tests)) != len(sample)
-        or not all(each.totals_once() for each in methods)
-        or np.bincount(np.concatenate(tests)).max() > 1
-    ):
-        return None
-    parts = {test[0]: sample.take(test) for test in tests}
-    if not all(part.counts.all() for part in parts.values()):
-        return None
-    known: dict[Any, Any] = {}
-    classes = np.arange(sample.n_classes)
-
-    def fold(resample: Resample) -> Fold:
-        held_out = parts[resample.held_out[0]]
-        others = Union(sample.layout, [p for p in parts.values() if p is not held_out], known)
-        scorable = np.ones(len(held_out), dtype=bool)
-        return Fold(TrainingSet(others, rows.design), held_out, scorable, classes, len(classes))
-
-    return fold

@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from classipy.assessment.fold_loop import FoldLog, over_folds
-from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet, shared_totals
+from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
+from classipy.assessment.shared_totals import shared_totals
 from classipy.errors import ClassipyError, listing, warn
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats

@@ -150,7 +150,7 @@ def resample(title: str, method: Learner, data: ModelData, scheme: Scheme) -> Re
     posterior = np.full((*scheme.ids.shape, data.sample.n_classes), np.nan)
     refits = held_out_results([method], TrainingSet.of(data), [*resamples.values()], lambda p, _: p)
     measures = []
-    for ((repeat, _), (rows, _)), (found,) in zip(resamples.items(), refits, strict=True):
+    for ((repeat, _), (rows, *_)), (found,) in zip(resamples.items(), refits, strict=True):
         found = posterior[repeat - 1, rows] if found is None else found
         posterior[repeat - 1, rows] = found
         measures.append(measure(found, truth[rows]))

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics as reference
 
@@ -62,3 +63,15 @@ def test_resampling_a_search_tunes_again_on_each_training_set():
         tuned = cp.knn(formula, iris[~held_out]).tune({"k": ks}, folds=5, seed=1).fit
         expected = tuned.predict(iris[held_out], "probs")
         assert_close(result.prediction.posterior[held_out], expected, 0, 1e-12)
+
+
+@pytest.mark.parametrize("right", ["x", "scale(x)"])
+def test_a_resample_of_counts_trains_on_those_counts(right):
+    data = pd.DataFrame({"x": [0.0, 1, 2], "s": [2, 5, 9], "f": [8, 4, 3]})
+    model, rows = parts_of(cp.glm_binomial(f"cbind(s, f) ~ {right}", data))
+    counts = np.array([7e6, 1e6, 3e6, 6e6, 2e6])
+    resample = Resample(np.array([5]), np.arange(5), np.array([3.0]), counts)
+    fold = rows.training_set().fold(resample)
+    refit = cp.glm_binomial("cbind(s, f) ~ x", data.assign(s=[1, 6, 0], f=[7, 3, 2]))
+    assert (fold.test.y.tolist(), fold.test.weights.tolist()) == ([1], [3])
+    assert_close(model.method.held_out(fold), refit.predict(data[2:], "probs").to_numpy(), 1e-7)

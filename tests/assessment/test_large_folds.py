@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from classipy.assessment.folds import Union
+from classipy.assessment.shared_totals import Union
 from tests.catalogue import MODELS, Model
 from tests.support import assert_close
 

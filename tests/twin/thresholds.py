@@ -21,7 +21,7 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.line_kernel.MOST_EXACT_VALUES": 8,
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
-    "classipy.assessment.folds.BLOCK_CELLS": 0,
+    "classipy.assessment.shared_totals.BLOCK_CELLS": 0,
     "classipy.integrations.dask.FAN_IN": 2,
 }
 

@@ -27,6 +27,8 @@ class Split:
     """The held-out rows that can be scored."""
     scorable: Bools
     """Which of the held-out rows those are."""
+    complete: Bools
+    """Which of the training rows `train` has. A term that is learnt again can leave a gap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,14 +112,16 @@ class ModelData:
         """
         if self.relearns or any(f.levels_in(train) is not f.levels for f in self._factors):
             return self._relearn(np.asarray(train), np.asarray(test))
-        return Split(self.sample.take(train), self.sample.take(test), np.ones(len(test), bool))
+        scorable, complete = np.ones(len(test), bool), np.ones(len(train), bool)
+        return Split(self.sample.take(train), self.sample.take(test), scorable, complete)
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
         """Learn the terms and the levels again, from the training rows alone."""
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
         env = Environment(self._on_all_rows, in_data[train], quiet=True)
         frame = ModelFrame(self.design.parsed.terms, env)
-        train = train[~frame.incomplete()[in_data[train]]]
+        complete = ~frame.incomplete()[in_data[train]]
+        train = train[complete]
         levels = frame.levels_in(in_data[train])
         frame.conform(levels)
         coding = frame.code(levels, train, self.factors_as_codes)
@@ -134,7 +138,8 @@ class ModelData:
         if held_out.offset is not None:
             finite &= np.isfinite(held_out.offset)
         scorable[scorable] = finite
-        return Split(sample(train, finite=True), held_out.take(np.flatnonzero(finite)), scorable)
+        held_out = held_out.take(np.flatnonzero(finite))
+        return Split(sample(train, finite=True), held_out, scorable, complete)
 
     @cached_property
     def _on_all_rows(self) -> InputTable:
