@@ -3,7 +3,7 @@
 import inspect
 import re
 import textwrap
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +22,12 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
+class Splitter(Protocol):
+    """Such as scikit-learn's `TimeSeriesSplit`."""
+
+    def split(self, x: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
+
+
 Data: TypeAlias = Frame | pd.Series | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 """One-dimensional values. A polars Series or an Arrow array will do too."""
@@ -30,6 +36,9 @@ Subset: TypeAlias = str | slice | Values | None
 Weights: TypeAlias = str | Values | None
 Prior: TypeAlias = Mapping[Any, float] | Values | None
 Folds: TypeAlias = int | Values | pd.DataFrame
+Splits: TypeAlias = Folds | Splitter | Iterable[tuple[Any, Any]]
+Groups: TypeAlias = str | Values | None
+MetricChoice: TypeAlias = str | Callable[..., float] | None
 WeightType: TypeAlias = Literal["counts", "sampling"] | None
 Cost: TypeAlias = Mapping[tuple[Any, Any], float] | None
 NaAction: TypeAlias = Literal["omit", "fail"]
@@ -53,6 +62,12 @@ SHARED_HELP = {
     "a row's share of a population. None takes whole numbers as counts.",
     "seed": "The number that R's `set.seed` would be given. None draws afresh at each call.",
     "folds": "A number of folds, or a fold id for each row.",
+    "groups": "A column's name, or a label for each row. The rows of a group are held out "
+    "together. None deals the rows singly.",
+    "metric": 'What chooses the best: "accuracy", "kappa", "balanced_accuracy", "mcc", "auc", '
+    '"log_loss", "brier", or a function of truth and posterior. None takes the mean cost if `cost` '
+    "is given; else accuracy, or the Brier score if no accuracy beats the largest class's share by "
+    "a standard error.",
     "repeats": "How many times to draw the division of the rows.",
     "threshold": "With two classes, the probability above which a row is given to the event. None "
     "takes the most probable class.",
@@ -68,6 +83,11 @@ SHARED_HELP = {
     "legend": "Whether to draw the legend.",
     "ax": "The matplotlib axes to draw in. None makes a new figure.",
 }
+
+SPLITS_HELP = (
+    "A number of folds, a fold id for each row, a scikit-learn splitter, or a list of (train, "
+    "test) positions among the fit's rows."
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

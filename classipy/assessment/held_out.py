@@ -5,12 +5,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from classipy.assessment.dealing import written_order
+from classipy.assessment.decision import Decision
 from classipy.assessment.fold_loop import FoldLog, over_folds
 from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
+from classipy.assessment.prediction import Prediction
 from classipy.assessment.shared_totals import shared_totals
 from classipy.errors import ClassipyError, listing, warn
 from classipy.formula import ModelData
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
+from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import softmax
 
 T = TypeVar("T")
@@ -65,19 +70,38 @@ def _report_unscored(logs: Sequence[FoldLog], rows: TrainingSet, n_folds: int) -
         )
 
 
-def leave_one_out_posteriors(method: Learner, data: ModelData, quick: Floats | None) -> Floats:
-    """Each row's posteriors from a fit without it.
+def leave_one_out(
+    method: Learner,
+    data: ModelData,
+    shortcut: Callable[[Sample], Floats | None],
+    decision: Decision,
+) -> Prediction:
+    """Each row's prediction from a fit without it. Of a row of counts, one case is left out.
 
-    `quick` holds log posteriors from a shortcut. Its rows of NaN are refitted, and so is a row
-    that is alone in its class or in a factor's level.
+    `shortcut` gives log posteriors. Its rows of NaN are refitted, and so is a row that is alone in
+    its class or in a factor's level.
     """
-    sample, rows = data.sample, TrainingSet.of(data)
-    shape = len(sample), sample.n_classes
-    posterior = np.full(shape, np.nan) if quick is None else softmax(quick)
-    lone = data.lone_rows() | (sample.counts == 1)[sample.y]
+    sample, truth = data.sample, data.sample.cases()
+    rows: Ints = np.arange(len(sample))
+    cells, sizes = rows, sample.counts
+    counted = truth.are_counts and sample.weights is not None
+    if counted:
+        cells, sizes = written_order(sample, truth), np.bincount(truth.y, truth.weights)
+        rows, truth = truth.rows[cells], Cases(truth.y[cells], truth.weights[cells])
+        taken = sample.take(rows)
+        sample = Sample(sample.layout, taken.matrix, truth.y, truth.weights, taken.offset)
+    quick = None if data.relearns else shortcut(sample)
+    posterior = (
+        np.full((len(sample), sample.n_classes), np.nan) if quick is None else softmax(quick)
+    )
+    lone = data.lone_rows()[rows] | (sizes == 1)[sample.y]
     pending = np.flatnonzero(np.isnan(posterior[:, 0]) | lone)
-    resamples = [Resample(row) for row in pending[:, None]]
-    refits = held_out_results([method], rows, resamples, lambda p, _: p[0], len(sample))
-    for row, (refitted,) in zip(pending, refits, strict=True):
-        posterior[row] = np.nan if refitted is None else refitted
-    return posterior
+    one = np.ones(1) if counted else None
+    resamples = [Resample(cell, held_out_counts=one) for cell in cells[pending, None]]
+    refits = held_out_results(
+        [method], TrainingSet.of(data), resamples, lambda p, _: p[0], len(sample)
+    )
+    for at, (refitted,) in zip(pending, refits, strict=True):
+        posterior[at] = np.nan if refitted is None else refitted
+    index = data.index if len(rows) == len(data.sample) else data.index[rows]
+    return Prediction(posterior, data.classes, index, truth, decision)

@@ -11,10 +11,16 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import Axes, documented
+from classipy.assessment.criterion import (
+    BY_DEFAULT,
+    Choice,
+    Criterion,
+    measure,
+    standard_error,
+    summarise,
+)
 from classipy.assessment.folds import Fold, Learner, TrainingSet
 from classipy.assessment.held_out import held_out_results
-from classipy.assessment.metrics import ACCURACY
-from classipy.assessment.resampling import METRICS, check_one_class_a_row, measure, summarise
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.errors import ClassipyError, listing, suggestion
@@ -50,24 +56,37 @@ class SearchResult(NamedTuple):
     scheme: Scheme
     measures: list[dict[str, float]]
     """Each candidate's metrics, as `summarise` gives them."""
-    best: int
+    choice: Choice
+
+    @property
+    def best(self) -> int:
+        return self.choice.best
 
 
-def search(candidates: Sequence[Learner], rows: TrainingSet, scheme: Scheme) -> SearchResult:
-    """Measure each candidate on the same resamples, and find the most accurate."""
-    check_one_class_a_row(rows.sample)
+def search(
+    candidates: Sequence[Learner],
+    rows: TrainingSet,
+    scheme: Scheme,
+    criterion: Criterion = BY_DEFAULT,
+) -> SearchResult:
+    """Measure each candidate on the same resamples, and find the best."""
+    codes, n_classes = rows.class_codes, len(rows.design.classes)
+    metrics = criterion.metrics(rows.sample, codes)
 
     def measured(posterior: Floats, fold: Fold) -> list[float]:
-        return measure(posterior if fold.scorable.all() else posterior[fold.scorable], fold.test.y)
+        posterior, y = posterior if fold.scorable.all() else posterior[fold.scorable], fold.test.y
+        if codes is not None:  # costs and a user's metric speak of all the classes
+            posterior, y = posterior @ np.eye(n_classes)[codes], codes[y]
+        return measure(metrics, criterion.decision, posterior, y, fold.test.weights)
 
-    found = held_out_results(candidates, rows, [*scheme.resamples().values()], measured)
-    values = np.array([[each or [np.nan] * len(METRICS) for each in fold] for fold in found])
-    measures = [summarise(each) for each in values.swapaxes(0, 1)]
-    # A setting that fails on some folds must not win by being judged on the easier ones.
-    scored = np.isfinite(values[..., 0]).sum(axis=0)
-    accuracy = np.nan_to_num([each[ACCURACY.name] for each in measures])
-    best = ACCURACY.first_best(np.where(scored == scored.max(), accuracy, -1))
-    return SearchResult(scheme, measures, best)
+    found = held_out_results(candidates, rows, scheme.resamples, measured)
+    values = np.array([[each or [np.nan] * len(metrics) for each in fold] for fold in found])
+    choice = criterion.choose(values.swapaxes(0, 1), scheme)
+    measures = [
+        summarise({"Accuracy": values[:, i, 0], "Kappa": values[:, i, 1], choice.name: judged})
+        for i, judged in enumerate(choice.values)
+    ]
+    return SearchResult(scheme, measures, choice)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,14 +107,19 @@ class Tuning(Printable, Generic[FitT]):
 
     @property
     def results(self) -> Table:
-        """A row for each setting, with its accuracy and kappa over the folds."""
+        """A row for each setting, with its accuracy, its kappa and `metric` over the folds."""
         parts = map(pd.DataFrame, (self._settings, self._found.measures))
         return frame_table(pd.concat(parts, axis=1), row_names=False)
 
     @property
     def best(self) -> dict[str, Any]:
-        """The most accurate setting; the first in the grid, of any that tie."""
+        """The best setting; the first in the grid, of any that tie."""
         return copy.deepcopy(self._settings[self._found.best])
+
+    @property
+    def metric(self) -> str:
+        """The column of `results` that chose the best."""
+        return self._found.choice.name
 
     @property
     def fold_ids(self) -> pd.Series | pd.DataFrame:
@@ -104,7 +128,7 @@ class Tuning(Printable, Generic[FitT]):
 
     @documented()
     def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
-        """Draw the accuracy along the grid, with its standard error, and ring the best setting.
+        """Draw the metric along the grid, with its standard error, and ring the best setting.
 
         >>> import classipy as cp
         >>> fit = cp.knn("Species ~ .", cp.load_dataset("iris"))
@@ -112,16 +136,27 @@ class Tuning(Printable, Generic[FitT]):
         'k'
         """
         results, panel = self.results.to_frame(), Panel.on(ax)
-        scheme, _, best = self._found
-        # Repeats reuse the same rows, so only the folds of one repeat count as independent.
-        errors = results["AccuracySD"].to_numpy() / np.sqrt(scheme.ids.max())
-        settings, accuracy = results[list(self.best)], results["Accuracy"]
-        title = draw_grid(panel, settings, accuracy, errors, best, self._heading[0])
+        scheme, _, choice = self._found
+        errors = np.array([standard_error(each, scheme) for each in choice.values])
+        title = draw_grid(
+            panel,
+            results[list(self.best)],
+            results[choice.name],
+            errors,
+            choice.best,
+            self._heading[0],
+        )
         bars = "Bars are \u00b11 standard error." * (len(panel.entries) <= MOST_WITH_ERRORS + 1)
         return panel.finish([f"{scheme.description}.", bars], title, legend)
 
     def _blocks(self) -> Sequence[Block]:
         chosen = ", ".join(f"{name} = {value!r}" for name, value in self.best.items())
         title = "Resampling results across tuning parameters:"
-        note = f"The most accurate setting is {chosen}; .fit uses it."
-        return [*self._heading, title, "", self.results, "", note]
+        return [
+            *self._heading,
+            title,
+            "",
+            self.results,
+            "",
+            *self._found.choice.verdict(f"{chosen}; .fit uses it"),
+        ]

@@ -6,10 +6,21 @@ from typing import Any, Self, TypeVar, overload
 
 import pandas as pd
 
-from classipy.arguments import Axes, Cost, Data, Folds, PredictionType, documented
+from classipy.arguments import (
+    SPLITS_HELP,
+    Axes,
+    Cost,
+    Data,
+    Groups,
+    MetricChoice,
+    PredictionType,
+    Splits,
+    documented,
+)
+from classipy.assessment.criterion import Criterion
 from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.held_out import leave_one_out_posteriors
+from classipy.assessment.held_out import leave_one_out
 from classipy.assessment.prediction import (
     Prediction,
     against_first_level,
@@ -18,7 +29,7 @@ from classipy.assessment.prediction import (
     log_odds,
 )
 from classipy.assessment.resampling import Resampling, heading, resample
-from classipy.assessment.schemes import cv_scheme, holdout_scheme
+from classipy.assessment.schemes import FoldPlan, cv_scheme, holdout_scheme
 from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
@@ -113,21 +124,32 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         return None
 
     @documented()
-    def loocv(self, threshold: float | None = None) -> Prediction:
+    def loocv(self, threshold: float | None = None, *, cost: Cost = None) -> Prediction:
         """Predict each row from a fit to all the others. Generative models keep their prior.
+
+        Of a row of counts, one case is left out. A `cbind` row is predicted once without one of
+        its successes, and once without one of its failures.
 
         >>> import classipy as cp
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
         0.02
         """
         data, method = self._rows.in_memory("loocv"), self._method
-        decision = Decision.of(data.classes, threshold)
-        quick = None if data.relearns else method.leave_one_out(data.sample, self._rule)
-        posterior = leave_one_out_posteriors(method.for_leave_one_out(data.sample), data, quick)
-        return Prediction(posterior, data.classes, data.index, data.sample.cases(), decision)
+        decision = Decision.of(data.classes, threshold, cost)
+        shortcut = partial(method.leave_one_out, rule=self._rule)
+        return leave_one_out(method.for_leave_one_out(data.sample), data, shortcut, decision)
 
-    @documented()
-    def cv(self, folds: Folds = 10, repeats: int = 1, seed: int | None = None) -> Resampling:
+    @documented(folds=SPLITS_HELP)
+    def cv(
+        self,
+        folds: Splits = 10,
+        repeats: int = 1,
+        seed: int | None = None,
+        *,
+        groups: Groups = None,
+        threshold: float | None = None,
+        cost: Cost = None,
+    ) -> Resampling:
         """Cross-validate, on the stratified folds that caret draws after `set.seed(seed)`.
 
         >>> import classipy as cp
@@ -135,11 +157,20 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> round(fit.cv(folds=10, seed=1001).accuracy, 7)
         0.8291667
         """
-        scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed)
-        return resample(self._method.title, self._method, self._data, scheme)
+        decision = Decision.of(self._design.classes, threshold, cost)
+        scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed, groups)
+        return resample(self._method.title, self._method, self._data, scheme, decision)
 
     @documented()
-    def holdout(self, p: float = 0.75, repeats: int = 1, seed: int | None = None) -> Resampling:
+    def holdout(
+        self,
+        p: float = 0.75,
+        repeats: int = 1,
+        seed: int | None = None,
+        *,
+        threshold: float | None = None,
+        cost: Cost = None,
+    ) -> Resampling:
         """Train on a stratified share of the rows, and score the rest.
 
         Parameters
@@ -152,17 +183,22 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> len(fit.holdout(p=0.8, seed=1).prediction.class_)
         30
         """
+        decision = Decision.of(self._design.classes, threshold, cost)
         scheme = holdout_scheme(self._data, p, repeats, seed)
-        return resample(self._method.title, self._method, self._data, scheme)
+        return resample(self._method.title, self._method, self._data, scheme, decision)
 
-    @documented()
+    @documented(folds=SPLITS_HELP)
     def tune(
         self,
         grid: Mapping[str, Any],
-        folds: Folds = 10,
+        folds: Splits = 10,
         seed: int | None = None,
         *,
         repeats: int = 1,
+        metric: MetricChoice = None,
+        groups: Groups = None,
+        threshold: float | None = None,
+        cost: Cost = None,
     ) -> Tuning[Self]:
         """Cross-validate every combination of some settings on the same folds, and refit the best.
 
@@ -179,9 +215,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         call, data = self._model.call, self._data
         settings = expand_grid(grid, call.method.name, call.settings)
         methods = [call.changed(s)[0].method.resolve(data.design, self._rows) for s in settings]
-        search = Search(methods, partial(cv_scheme, folds=folds, repeats=repeats, seed=seed))
+        criterion = Criterion.of(data.classes, metric, threshold, cost)
+        search = Search(methods, FoldPlan.of(data, folds, repeats, seed, groups), criterion)
         found = search.run(TrainingSet.of(data))
-        opening = heading(self._method.title, data, found.scheme)
+        opening = heading(self._method.title, data, found.scheme, criterion.decision)
         return Tuning(self.update(**settings[found.best]), opening, settings, found, data.index)
 
     def glance(self) -> pd.DataFrame:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from classipy.arguments import Folds, documented
+from classipy.arguments import SPLITS_HELP, Cost, Groups, MetricChoice, Splits, documented
+from classipy.assessment.comparison import Comparison
+from classipy.assessment.criterion import Criterion
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.resampling import Comparison, resample
+from classipy.assessment.resampling import measured, notes, resample
 from classipy.assessment.schemes import cv_scheme
 from classipy.errors import ClassipyError
 from classipy.fit.base import parts_of
@@ -31,21 +33,55 @@ def _named(fits: Any) -> dict[Any, Classifier[Any, Any]]:
 
 def _same_rows(first: ModelData, other: ModelData) -> bool:
     """The same rows in the same groups, whatever the groups' labels and order."""
-    if not first.index.equals(other.index) or first.sample.n_classes != other.sample.n_classes:
+    one, two = first.sample.cases(), other.sample.cases()
+    if not (
+        first.index.equals(other.index)
+        and first.sample.n_classes == other.sample.n_classes
+        and np.array_equal(one.rows, two.rows)
+    ):
         return False
     recoded = np.zeros(first.sample.n_classes, dtype=int)
-    recoded[first.sample.y] = other.sample.y
-    return np.array_equal(recoded[first.sample.y], other.sample.y)
+    recoded[one.y] = two.y
+    return np.array_equal(recoded[one.y], two.y)
 
 
-@documented()
+def _check_comparable(data: Mapping[Any, ModelData], has_threshold: bool) -> None:
+    (first_name, one), *others = data.items()
+    for name, other in others:
+        pair, cases = f"{first_name!r} and {name!r}", (one.sample.cases(), other.sample.cases())
+        if not _same_rows(one, other):
+            raise ClassipyError(
+                f"{pair} were not fitted to the same rows and response "
+                f"({len(one.index):,} and {len(other.index):,} rows), so they cannot "
+                "share folds. Drop rows with missing values first, and use one subset."
+            )
+        if cases[0].are_counts != cases[1].are_counts or not np.allclose(
+            cases[0].weights, cases[1].weights, rtol=1e-12, atol=0
+        ):
+            raise ClassipyError(
+                f"{pair} weigh their rows differently, so their rates are not those of the same "
+                "cases. Give every fit the same weights, weight_type and response."
+            )
+        if has_threshold and not np.array_equal(cases[0].y, cases[1].y):
+            raise ClassipyError(
+                f"{pair} have different events, so one threshold cannot serve both. Give them "
+                "the same ref."
+            )
+
+
+@documented(folds=SPLITS_HELP)
 def compare(
     fits: Mapping[Any, Classifier[Any, Any]] | Sequence[Classifier[Any, Any]],
-    folds: Folds = 10,
+    folds: Splits = 10,
     repeats: int = 1,
     seed: int | None = None,
+    *,
+    metric: MetricChoice = None,
+    groups: Groups = None,
+    threshold: float | None = None,
+    cost: Cost = None,
 ) -> Comparison:
-    """Cross-validate several fits of the same rows on the same folds.
+    """Cross-validate several fits of the same rows on the same folds, and say which is best.
 
     Parameters
     ----------
@@ -60,15 +96,18 @@ def compare(
     """
     parts = {name: parts_of(fit) for name, fit in _named(fits).items()}
     data = {name: rows.in_memory() for name, (_, rows) in parts.items()}
-    (first_name, one), *others = data.items()
-    for name, other in others:
-        if not _same_rows(one, other):
-            raise ClassipyError(
-                f"{first_name!r} and {name!r} were not fitted to the same rows and response "
-                f"({len(one.index):,} and {len(other.index):,} rows), so they cannot "
-                "share folds. Drop rows with missing values first, and use one subset."
-            )
-    scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed)
-    methods = {name: model.method for name, (model, _) in parts.items()}
-    results = {name: resample(m.title, m, data[name], scheme) for name, m in methods.items()}
-    return Comparison(results, scheme)
+    _check_comparable(data, threshold is not None)
+    criteria = {name: Criterion.of(d.classes, metric, threshold, cost) for name, d in data.items()}
+    one, criterion = next(iter(data.values())), next(iter(criteria.values()))
+    scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed, groups)
+    results = {
+        name: resample(
+            model.method.title, model.method, data[name], scheme, criteria[name].decision
+        )
+        for name, (model, _) in parts.items()
+    }
+    values = [
+        measured(cv, criteria[name].metrics(data[name].sample)) for name, cv in results.items()
+    ]
+    choice = criterion.choose(np.array(values), scheme)
+    return Comparison(results, scheme, choice, notes(one, criterion.decision))

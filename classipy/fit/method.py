@@ -72,7 +72,7 @@ class ClassMethod(Method[ClassRuleT]):
     def leave_one_out(self, sample: Sample, rule: ClassRuleT) -> Floats | None:
         """Each row's log posteriors from a refit without it, by a shortcut; None if there is none.
 
-        A row of NaN asks for a true refit of that row.
+        Only its `left_out_shares` is removed. A row of NaN asks for a true refit of that row.
         """
         return None
 

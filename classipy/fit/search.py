@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from classipy.assessment.criterion import BY_DEFAULT, Criterion
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.schemes import Scheme
 from classipy.assessment.tuning import SearchResult, search
@@ -20,9 +21,10 @@ class Search(ClassMethod[ClassRuleT]):
 
     candidates: Sequence[ClassMethod[ClassRuleT]]
     scheme_for: Callable[[TrainingSet], Scheme]
+    criterion: Criterion = BY_DEFAULT
 
     def run(self, training: TrainingSet) -> SearchResult:
-        return search(self.candidates, training, self.scheme_for(training))
+        return search(self.candidates, training, self.scheme_for(training), self.criterion)
 
     def train(self, training: TrainingSet) -> ClassRuleT:
         return self.candidates[self.run(training).best].train(training)

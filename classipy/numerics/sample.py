@@ -110,6 +110,13 @@ class Sample:
             return Cases.of(self.y, self.weights, self.layout.are_counts)
         return Cases.of_shares(self.proportion, self.weights, self.layout.are_counts)
 
+    @property
+    def left_out_shares(self) -> Floats:
+        """The share of each row that leave-one-out removes: one of its cases, or else all of it."""
+        if self.weights is None or not self.layout.are_counts:
+            return np.ones(len(self))
+        return 1 / self.weights
+
     def take(self, rows: Ints | slice) -> "Sample":
         """Some rows: a view for a slice, a copy for positions."""
         by_row = self.weights, self.offset, self.proportion, self.trials

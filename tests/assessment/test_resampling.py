@@ -135,7 +135,7 @@ def test_compare_shares_folds(wines):
     for name, fit in fits.items():
         alone = fit.cv(comparison.fold_ids)
         expected = [alone.error_rate, alone.accuracy_sd / np.sqrt(5), alone.accuracy, alone.kappa]
-        assert_close(comparison.results.loc[name], expected)
+        assert_close(comparison.results.loc[name], [*expected, *alone.metrics[["auc", "brier"]]])
     assert comparison.errors.shape == (5, 2)
     listed = cp.compare([fits["linear"], fits["logistic"], fits["linear"]], seed=1)
     assert list(listed.results.index) == ["lda 1", "multinom", "lda 2"]

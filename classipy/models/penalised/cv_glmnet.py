@@ -20,7 +20,7 @@ from classipy.arguments import (
     documented,
 )
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.schemes import given_folds
+from classipy.assessment.given_folds import given_folds
 from classipy.display import Block, Table, anova_table
 from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
 from classipy.fit.call import ModelCall

@@ -91,6 +91,7 @@ class Lpm(RegressionMethod[LpmRule], ClassMethod[LpmRule]):
 
     def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
         errors, hat = errors_and_leverage(sample, rule.estimate)
+        hat = hat * sample.left_out_shares
         held_out_errors = errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
         return _clipped_log_posteriors(sample.y - held_out_errors)
 

@@ -45,6 +45,7 @@ class _Refits:
             for part in row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
         ]
         self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.left_out = sample.left_out_shares
         indicators = (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float)
         self.observed = event_shares(sample)[None] if n_equations == 1 else indicators
         offset = 0 if sample.offset is None else sample.offset
@@ -63,7 +64,8 @@ class _Refits:
         own_products = own @ own.mT
         fitted = _to_probabilities(self.log_odds[:, rows]).T
         identity = np.eye(len(self.log_odds))
-        weighted = self.weights[rows, None] * fitted
+        removed = self.weights[rows] * self.left_out[rows]
+        weighted = removed[:, None] * fitted
         curvature = weighted[:, :, None] * (identity - fitted[:, None])
         left = identity - curvature @ own_products
         stable = np.linalg.det(left) > LEAST_INFORMATION_LEFT
@@ -74,7 +76,7 @@ class _Refits:
         shifts = np.zeros((len(rows), self.root.shape[2]))
         result = np.full((len(rows), len(identity)), np.nan)
         active, last_size = np.flatnonzero(stable), np.zeros(len(rows))
-        own_residuals = (self.observed[:, rows].T - fitted) * self.weights[rows, None]
+        own_residuals = (self.observed[:, rows].T - fitted) * removed[:, None]
         gradient = -np.einsum("be,beq->bq", own_residuals[active], own[active])
         for step_number in range(MAX_STEPS):
             mine = own[active]
@@ -104,7 +106,7 @@ class _Refits:
             residuals = _to_probabilities(log_odds)
             np.subtract(self.observed[:, None, part], residuals, out=residuals)
             inside = np.flatnonzero((rows >= part.start) & (rows < part.stop))
-            residuals[:, inside, rows[inside] - part.start] = 0
+            residuals[:, inside, rows[inside] - part.start] *= 1 - self.left_out[rows[inside]]
             if self.sample.weights is not None:
                 residuals *= self.weights[part]
             gradients += z.summed(residuals.reshape(len(moves), -1))
