@@ -89,7 +89,7 @@ def group_codes(groups: Any, data: ModelData) -> Ints:
 
 
 def is_splitter(folds: Any) -> bool:
-    return not isinstance(folds, str | bytes) and callable(getattr(type(folds), "split", None))
+    return callable(getattr(type(folds), "split", None))
 
 
 def are_splits(folds: Any) -> bool:

@@ -51,7 +51,7 @@ class Twin:
     def levels(self):
         return self._columns["y"].categories[self._classes].tolist()
 
-    def _posteriors(self, learn_from, train, test, prior):
+    def _posteriors(self, learn_from, train, test, prior, fewer=0):
         present, y = np.unique(self._columns["y"].codes[train], return_inverse=True)
         require(len(present) > 1)
         both = np.append(train, test)
@@ -61,7 +61,7 @@ class Twin:
         x, new = np.split(self.nudge(x), [len(train)])
         scorable = known[len(train) :]
         prior = None if prior is None else prior[present] / prior[present].sum()
-        training = Training(x, y, self._columns["w"][train], prior, n_levels)
+        training = Training(x, y, self._columns["w"][train] - fewer, prior, n_levels)
         posterior = np.zeros((len(test), len(self._classes)))
         try:
             found = self.model(training, np.where(scorable[:, None], new, x[0]), learn_from)
@@ -79,10 +79,12 @@ class Twin:
                 require(np.ptp(column.codes[self.rows]) > 0)
         return self._posteriors(self._weighted, self.rows, new, self.prior)
 
-    def _held_out(self, held, prior):
-        train = self.rows[~held]
+    def _held_out(self, held, prior, one_case=False):
+        """The weights are counts. With `one_case`, a held-out row's other cases still train."""
+        stays = ~held | (one_case & (self._columns["w"][self.rows] > 1))
+        train = self.rows[stays]
         try:
-            return self._posteriors(train, train, self.rows[held], prior)
+            return self._posteriors(train, train, self.rows[held], prior, held[stays])
         except Refused:
             return np.full((held.sum(), len(self._classes)), np.nan)
 
@@ -96,4 +98,4 @@ class Twin:
         """For some positions among the fit's rows. The prior stays that of all the rows."""
         shares = np.bincount(self._columns["y"].codes[self.rows])
         prior = shares if self.prior is None else self.prior
-        return np.vstack([self._held_out(self.rows == self.rows[i], prior) for i in rows])
+        return np.vstack([self._held_out(self.rows == self.rows[i], prior, True) for i in rows])
