@@ -66,6 +66,8 @@ class Pair:
                 logicals = [name for name, kind in case.kinds.items() if kind == "logical"]
                 data = case.frame.iloc[rows].astype(dict.fromkeys(logicals, "boolean"))
                 formula = case.formula
+                if len(rows) == len(train.y):  # a fold may have left one case out of a row
+                    data = data.assign(w=train.weights)
             else:
                 data = _numbered(train.x)
                 formula, data = "y ~ " + " + ".join(data), data.assign(y=train.y)
