@@ -70,7 +70,7 @@ class Choice(NamedTuple):
     def verdict(self, best: str) -> list[str]:
         """The lines that say what was chosen, and why."""
         extreme = "largest" if self.larger_is_better else "smallest"
-        return [*self.reason.splitlines(), f"The {extreme} {self.name} is that of {best}."]
+        return [*self.reason.splitlines(), f"The best is {best}, with the {extreme} {self.name}."]
 
 
 @dataclass(frozen=True, eq=False)

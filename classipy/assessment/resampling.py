@@ -55,6 +55,12 @@ class HeldOut(NamedTuple):
     y: Ints
     weights: Floats | None
 
+    def n_unscored(self, are_counts: bool) -> int:
+        missing = np.isnan(self.posterior[:, 0])
+        return int(
+            missing @ self.weights if are_counts and self.weights is not None else missing.sum()
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Resampling(Printable):
@@ -181,7 +187,7 @@ class Resampling(Printable):
         return plot_errors(errors, self._scheme, legend, ax)
 
     def _blocks(self) -> Sequence[Block]:
-        unscored = sum(int(np.isnan(each.posterior[:, 0]).sum()) for each in self._held_out)
+        unscored = sum(each.n_unscored(self._cases.are_counts) for each in self._held_out)
         lines = [f"Held-out rows that could not be scored: {unscored:,}"] if unscored else []
         return [*self._heading, *lines, "Resampling results:", "", self.results]
 

@@ -158,5 +158,6 @@ class Tuning(Printable, Generic[FitT]):
             "",
             self.results,
             "",
-            *self._found.choice.verdict(f"{chosen}; .fit uses it"),
+            *self._found.choice.verdict(chosen),
+            ".fit uses it.",
         ]
