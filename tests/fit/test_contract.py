@@ -153,6 +153,20 @@ def test_cv_equals_refits_and_learns_nothing_from_held_out_rows(model):
 
 
 @each_model()
+def test_groups_given_splits_and_costs_equal_refits(model):
+    data = model.data(n=90).assign(site=np.arange(90) % 3)
+    fit = model("y ~ x + z", data)
+    cost = {tuple(fit.levels[:2]): 3}
+    splits = [
+        (np.flatnonzero(data["site"] != k), np.flatnonzero(data["site"] == k)) for k in range(3)
+    ]
+    refits = [model("y ~ x + z", data.iloc[a]).predict(data.iloc[b], cost=cost) for a, b in splits]
+    expected = np.mean([each.metrics.fillna(0) for each in refits], axis=0)
+    for result in (fit.cv(splits, cost=cost), fit.cv(3, groups="site", cost=cost)):
+        assert_close(result.metrics, expected, 1e-6, model.tolerance)
+
+
+@each_model()
 def test_no_global_random_state_is_touched(model):
     before = random.getstate(), str(np.random.get_state())  # noqa: NPY002
     fit = model("y ~ x + z", model.data())

@@ -142,7 +142,6 @@ def test_fractional_weights_keep_the_log_likelihood(mroz):
             "low ~ age + factor(ftv) + offset(lwt / 99)",
             {"weights": "race"},
         ),
-        (cp.glm_binomial, "esoph", "cbind(ncases, ncontrols) ~ agegp + alcgp", {}),
         (cp.multinom, "wines", "Class ~ Proline + Alcohol", {}),
         (cp.multinom, "housing", "Sat ~ Infl + Type", {"weights": "Freq"}),
         (cp.multinom, "iris", "Species ~ Petal.Length", {}),
@@ -153,15 +152,22 @@ def test_every_loocv_row_equals_its_refit(model, name, formula, options):
     prediction = model(formula, data, **options).loocv()
     assert len(prediction.unscored) <= 1
     for label in data.index.difference(prediction.unscored):
-        refit = model(formula, data.drop(index=label), **options)
+        weights = data.get(options.get("weights"), 1) - 1 * (data.index == label)
+        refit = model(formula, data, weights=weights)
         expected = refit.predict(data.loc[[label]], type="probs")
         assert_close(prediction.posterior.loc[label], expected, 0, 1e-7)
 
 
-def test_grouped_responses_have_no_single_class():
-    fit = cp.glm_binomial("cbind(Menarche, Total - Menarche) ~ Age", load_data("menarche"))
-    with pytest.raises(cp.ClassipyError, match="counts or proportions"):
-        fit.cv()
+@quiet
+def test_loocv_of_a_grouped_row_leaves_out_a_success_and_then_a_failure():
+    data, formula = load_data("esoph"), "cbind(ncases, ncontrols) ~ agegp + alcgp"
+    expected = []
+    for label, counts in data[["ncases", "ncontrols"]].iterrows():
+        for column in counts.index[counts > 0]:
+            less = data.assign(**{column: data[column] - (data.index == label)})
+            expected.append(cp.glm_binomial(formula, less).predict(data.loc[[label]], "response"))
+    found = cp.glm_binomial(formula, data).loocv().posterior[1]
+    assert_close(found, np.concatenate(expected), 0, 1e-7)
 
 
 @pytest.mark.parametrize(
