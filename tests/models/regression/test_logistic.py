@@ -165,9 +165,13 @@ def test_loocv_of_a_grouped_row_leaves_out_a_success_and_then_a_failure():
     for label, counts in data[["ncases", "ncontrols"]].iterrows():
         for column in counts.index[counts > 0]:
             less = data.assign(**{column: data[column] - (data.index == label)})
-            expected.append(cp.glm_binomial(formula, less).predict(data.loc[[label]], "response"))
+            refit = cp.glm_binomial(formula, less)
+            event = refit.predict(data.loc[[label]], "response").item()
+            expected.append(np.nan if refit.separation else event)
     found = cp.glm_binomial(formula, data).loocv().posterior[1]
-    assert_close(found, np.concatenate(expected), 0, 1e-7)
+    exists = ~np.isnan(expected)  # without the youngest case, the estimates do not
+    assert (~exists).sum() == 1
+    assert_close(found[exists], np.array(expected)[exists], 0, 1e-7)
 
 
 @pytest.mark.parametrize(
