@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from classipy.arguments import Axes, Label, documented
+from classipy.arguments import Axes, Label, Values, WeightType, documented
 from classipy.assessment import pairing
 from classipy.assessment.metrics import cohens_kappa
 from classipy.display import (
@@ -38,9 +38,14 @@ _DIGITS = 4
 _NAME_WIDTH = 25
 
 
-@documented()
+@documented(weights=pairing.WEIGHTS_HELP)
 def confusion_matrix(
-    predicted: Any, truth: ArrayLike, positive: Label | None = None
+    predicted: Any,
+    truth: ArrayLike | None = None,
+    positive: Label | None = None,
+    *,
+    weights: Values | None = None,
+    weight_type: WeightType = None,
 ) -> "ConfusionMatrix":
     """Compare predicted classes with true ones, as caret's `confusionMatrix` does.
 
@@ -51,7 +56,7 @@ def confusion_matrix(
     predicted
         A column of labels, or what a fit's `predict()` returns.
     truth
-        The true label of each row.
+        The true label of each row. None takes a prediction's own.
 
     >>> import classipy as cp
     >>> result = cp.confusion_matrix(["No", "Yes", "Yes", "No"], ["No", "Yes", "No", "No"])
@@ -63,7 +68,10 @@ def confusion_matrix(
     >>> result.accuracy, result.sensitivity
     (0.75, 1.0)
     """
-    levels = pairing.model_levels(predicted)
+    if truth is None:
+        pairing.check_own_truth(predicted, weights, weight_type)
+        return predicted.confusion(positive)
+    levels, output = pairing.model_levels(predicted), predicted
     predicted, actual = pairing.paired_columns(predicted, truth, "predicted")
     if predicted.dtype.kind == "f":
         fractions = predicted[predicted > np.floor(predicted)]
@@ -73,7 +81,8 @@ def confusion_matrix(
                 'Use predict(type="class"), or pass the probabilities to roc().'
             )
     said, true, labels = pairing.shared_classes(predicted, actual, levels)
-    return confusion_of_codes(said, Cases(true), labels, positive)
+    cases = pairing.weighed(true, output, truth, weights, weight_type)
+    return confusion_of_codes(said, cases, labels, positive)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,8 +9,16 @@ import pandas as pd
 
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula import as_factor, refuse_lazy
+from classipy.formula.design.blueprint import Outcome
+from classipy.formula.design.row_arguments import read_weights
+from classipy.formula.frames.table import InputTable
+from classipy.formula.values import Factor
 from classipy.numerics.arrays import Ints
+from classipy.numerics.cases import Cases
 
+WEIGHTS_HELP = (
+    "A number for each row. None takes a prediction's own, and otherwise counts each row once."
+)
 WEIGHTED_NOTE = "(Weighted by sampling weights, so with no interval or test)"
 
 
@@ -29,26 +37,53 @@ def model_levels(output: Any) -> pd.Index | None:
     return None
 
 
-def paired_columns(output: Any, truth: Any, name: str) -> tuple[pd.Series, pd.Series]:
+def paired_columns(
+    output: Any, truth: Any, name: str, other: str = "truth"
+) -> tuple[pd.Series, pd.Series]:
     """Both as Series (a prediction gives its classes), if they describe the same rows."""
-    output = output.class_ if is_prediction(output) else output
-    left, right = _as_column(output, name), _as_column(truth, "truth")
+    output, truth = (given.class_ if is_prediction(given) else given for given in (output, truth))
+    left, right = _as_column(output, name), _as_column(truth, other)
     indexed = all(isinstance(given, pd.Series | pd.DataFrame) for given in (output, truth))
-    remedy = f"Take the matching rows with truth.loc[{name}.index]"
+    remedy = f"Take the matching rows with {other}.loc[{name}.index]"
     if len(left) != len(right):
         raise ClassipyError(
-            f"{name} has {len(left):,} rows but truth has {len(right):,}. "
-            + (f"{remedy}." if indexed else "Give one true class for each row.")
+            f"{name} has {len(left):,} rows but {other} has {len(right):,}. "
+            + (f"{remedy}." if indexed else "Give one of each for each row.")
         )
     if indexed and not left.index.equals(right.index):
         raise ClassipyError(
-            f"{name} and truth have different indexes ({listing(left.index, 3)}, against "
+            f"{name} and {other} have different indexes ({listing(left.index, 3)}, against "
             f"{listing(right.index, 3)}), so their rows may not correspond. "
-            f"{remedy}, or pair them by position with truth.to_numpy()."
+            f"{remedy}, or pair them by position with {other}.to_numpy()."
         )
     if len(left) == 0:
         raise ClassipyError(f"{name} and truth are empty. Give at least one row.")
     return left, right
+
+
+def check_own_truth(output: Any, weights: Any, weight_type: Any) -> None:
+    """Only a prediction can be judged without `truth`, and it then brings its weights too."""
+    if not is_prediction(output):
+        raise ClassipyError(
+            "truth is missing. Give the true class of each row, or else pass a whole prediction, "
+            "such as fit.predict(test), which knows them."
+        )
+    if weights is not None or weight_type is not None:
+        raise ClassipyError("A prediction brings its own weights. To use others, give truth too.")
+
+
+def weighed(codes: Ints, output: Any, truth: Any, weights: Any, weight_type: str | None) -> Cases:
+    """The true classes with their weights. A row with a missing weight is of unknown class."""
+    if weights is None and is_prediction(output) and getattr(output, "weights", None) is not None:
+        weights, weight_type = output.weights, weight_type or output.weight_type
+    if weights is not None:
+        for other, name in ((truth, "truth"), (output, "predicted")):
+            column = paired_columns(weights, other, "weights", name)[0]
+        weights = read_weights(column, InputTable({}, column.index))
+    outcome = Outcome(Factor(codes, ()), weights)
+    cases = outcome.cases(outcome.weight_type(weight_type, None) != "sampling")
+    assert cases is not None
+    return cases
 
 
 def _as_column(values: Any, name: str) -> pd.Series:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -95,6 +95,22 @@ class Prediction(Printable):
         return self._index[self._codes < 0]
 
     @property
+    def weights(self) -> pd.Series | None:
+        """What each row weighs in a rate, or NaN if its class is not known. None if unweighted."""
+        if self._truth is None or self._truth.given_weights is None:
+            return None
+        weights = np.where(self._truth.y < 0, np.nan, self._truth.weights)
+        totals = np.bincount(self._truth.rows, weights, len(self._index))
+        return pd.Series(totals, self._index.view(), name="weights")
+
+    @property
+    def weight_type(self) -> str | None:
+        """Either "counts" or "sampling", if there are weights."""
+        if self._truth is None or self._truth.given_weights is None:
+            return None
+        return "counts" if self._truth.are_counts else "sampling"
+
+    @property
     def error_rate(self) -> float:
         """The share of wrong classes, among the cases with a prediction and a true class."""
         return self.confusion().error_rate
@@ -182,6 +198,20 @@ def scored_cells(prediction: Prediction) -> ScoredCells:
     kept, n_missing = truth.where(known), truth.where(~known).size
     cells = kept.by_cell(posterior), kept.y, kept.weights, kept.are_counts, kept.rows
     return ScoredCells(*cells, index, classes, n_missing)
+
+
+def joined(parts: Sequence[Prediction]) -> Prediction:
+    """One prediction of the rows of several, which one model made."""
+    posteriors, truths, _, indexes, _ = zip(*map(_parts, parts), strict=True)
+    starts = np.cumsum([0, *map(len, indexes)])
+    scores = [part.x for part in parts]
+    return replace(
+        parts[0],
+        _posterior=np.concatenate(posteriors),
+        _index=indexes[0].append(list(indexes[1:])),
+        _truth=Cases.joined(truths, starts[:-1]),
+        _scores=None if scores[0] is None else pd.concat(scores),
+    )
 
 
 def pair_tally(prediction: Prediction) -> PairTally:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Axes, Label, documented
+from classipy.arguments import Axes, Label, Values, WeightType, documented
 from classipy.assessment import pairing
 from classipy.assessment.metrics import area_under_roc, share_below
+from classipy.assessment.prediction import Prediction, ScoredCells, scored_cells
 from classipy.display import (
     Block,
     Printable,
@@ -24,13 +25,21 @@ from classipy.display import (
 from classipy.errors import ClassipyError, listing
 from classipy.formula import as_factor
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
 from classipy.plots.accuracy import ROC_SIZE, draw_roc
 from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
 
 
-@documented()
-def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
+@documented(weights=pairing.WEIGHTS_HELP)
+def roc(
+    score: Any,
+    truth: Any = None,
+    positive: Label | None = None,
+    *,
+    weights: Values | None = None,
+    weight_type: WeightType = None,
+) -> "Roc":
     """The ROC curve of a score that is higher for the positive class, as pROC gives it.
 
     With more than two classes `positive` is required, and is set against all the others. Rows
@@ -41,7 +50,7 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
     score
         A column of numbers, or what a fit's `predict()` returns.
     truth
-        The true label of each row.
+        The true label of each row. None takes a prediction's own.
 
     >>> import classipy as cp
     >>> result = cp.roc([0.1, 0.4, 0.35, 0.8], ["No", "No", "Yes", "Yes"])
@@ -55,9 +64,15 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
     3     0.600         1.0         0.5
     4       Inf         1.0         0.0
     """
+    if truth is None:
+        pairing.check_own_truth(score, weights, weight_type)
+        score = score if isinstance(score, Prediction) else score.compute()
+        levels = pd.Index(score.levels)
+        positive = _default_event(levels, levels) if positive is None else positive
+        return roc_of_cells(scored_cells(score), pairing.position_of(positive, levels))
     levels = pairing.model_levels(score)
-    column, truth = pairing.paired_columns(score, truth, "score")
-    codes, declared = as_factor(truth, "truth")
+    column, actual = pairing.paired_columns(score, truth, "score")
+    codes, declared = as_factor(actual, "truth")
     labels = pairing.in_use(codes, declared)
     if len(labels) < 2:
         raise ClassipyError(
@@ -65,30 +80,54 @@ def roc(score: Any, truth: Any, positive: Label | None = None) -> "Roc":
         )
     if positive is None:
         positive = _default_event(labels, levels)
-    event = pairing.position_of(positive, labels)
+    pairing.position_of(positive, labels)  # refuses a class that no row has
     if pairing.is_prediction(score):
         column = score.posterior.iloc[:, pairing.position_of(positive, levels)].rename("posterior")
-    values = _as_numbers(column)
-    known = ~np.isnan(values) & (codes >= 0)
-    is_case = codes == pairing.position_of(positive, declared)
-    cases, controls = values[known & is_case], values[known & ~is_case]
-    if not (len(cases) and len(controls)):
-        raise ClassipyError(
-            f"An ROC curve needs scores both for class {listing([labels[event]])} and for the "
-            "rest, but on one side every score is missing."
-        )
-    distinct = np.unique(values[known])
+    cases = pairing.weighed(codes, score, truth, weights, weight_type)
+    values = cases.by_cell(_as_numbers(column))
+    known = ~np.isnan(values) & (cases.y >= 0)
     # A model names a probability after its class, which would read oddly in the printout.
     is_named = isinstance(column.name, str) and column.name not in ("", "class", *labels)
+    return _curve(
+        values[known],
+        cases.where(known),
+        declared,
+        pairing.position_of(positive, declared),
+        cases.where(~known).size,
+        column.name if is_named else "score",
+        actual.name if isinstance(actual.name, str) and actual.name else "truth",
+    )
+
+
+def roc_of_cells(cells: ScoredCells, event: int) -> "Roc":
+    """One class's posterior, for that class against the rest."""
+    cases, labels = Cases(cells.y, cells.weights, None, cells.are_counts), cells.classes.labels
+    return _curve(cells.posterior[:, event], cases, labels, event, cells.n_missing, "posterior")
+
+
+def _curve(
+    scores: Floats,
+    truth: Cases,
+    labels: pd.Index,
+    event: int,
+    n_missing: int,
+    score_name: str,
+    truth_name: str = "truth",
+) -> "Roc":
+    is_case, names = truth.y == event, labels.tolist()
+    if is_case.all() or not is_case.any():
+        raise ClassipyError(
+            f"An ROC curve needs scores both for class {listing([names[event]])} and for the "
+            "rest, but on one side every score is missing or has no weight."
+        )
+    distinct = np.unique(scores)
+    sides = [(scores[side], truth.where(side)) for side in (is_case, ~is_case)]
+    cases, controls = (_tally(values, side, distinct) for values, side in sides)
+    others = np.flatnonzero(np.bincount(sides[1][1].y))
+    negative = names[others[0]] if len(others) == 1 else None
+    sizes = sides[0][1].size, sides[1][1].size
     return Roc(
-        distinct,
-        _tally(cases, distinct),
-        _tally(controls, distinct),
-        positive=labels.tolist()[event],
-        negative=labels.tolist()[1 - event] if len(labels) == 2 else None,
-        n_missing=len(values) - len(cases) - len(controls),
-        score_name=column.name if is_named else "score",
-        truth_name=truth.name if isinstance(truth.name, str) and truth.name else "truth",
+        distinct, cases, controls, names[event], negative, n_missing, score_name, truth_name, *sizes
     )
 
 
@@ -122,9 +161,14 @@ def _as_numbers(score: pd.Series) -> Floats:
     return values
 
 
-def _tally(scores: Floats, distinct: Floats) -> Ints:
-    """How many of the scores equal each distinct value."""
-    return np.bincount(np.searchsorted(distinct, np.sort(scores)), minlength=len(distinct))
+def _tally(scores: Floats, cases: Cases, distinct: Floats) -> Ints | Floats:
+    """The weight of the scores that equal each distinct value, as integers if they are counts."""
+    if cases.given_weights is None:
+        return np.bincount(np.searchsorted(distinct, np.sort(scores)), minlength=len(distinct))
+    order = np.argsort(scores)
+    places = np.searchsorted(distinct, scores[order])
+    totals = np.bincount(places, cases.given_weights[order], len(distinct))
+    return totals.astype(np.int64) if cases.are_counts else totals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,35 +177,34 @@ class Roc(Printable):
 
     _values: Floats
     """The distinct scores, in rising order."""
-    _cases: Ints
-    _controls: Ints
+    _cases: Ints | Floats
+    """The weight at each value. Floats are sums of sampling weights."""
+    _controls: Ints | Floats
     positive: Any
     negative: Any
     """The controls' class, or None if they are of several."""
     n_missing: int
     score_name: str
     truth_name: str
+    n_cases: int
+    """The number of rows in the positive class, or of the cases that their counts stand for."""
+    n_controls: int
 
     @property
-    def n_cases(self) -> int:
-        """The number of rows in the positive class."""
-        return int(self._cases.sum())
-
-    @property
-    def n_controls(self) -> int:
-        """The number of other rows."""
-        return int(self._controls.sum())
+    def are_counts(self) -> bool:
+        """Whether the curve rests on numbers of cases, and not on sampling weights."""
+        return self._cases.dtype.kind == "i"
 
     @property
     def curve(self) -> Table:
         """Specificity and sensitivity when scores at or above each threshold count as positive."""
         lower, upper = self._values[:-1], self._values[1:]
         between = np.maximum(lower / 2 + upper / 2, np.nextafter(lower, np.inf))
-        missed = np.append(0, np.cumsum(self._cases))
+        missed, cleared = (np.append(0, np.cumsum(side)) for side in (self._cases, self._controls))
         columns = {
             "threshold": np.concatenate([[-np.inf], between, [np.inf]]),
-            "specificity": np.append(0, np.cumsum(self._controls)) / self.n_controls,
-            "sensitivity": (self.n_cases - missed) / self.n_cases,
+            "specificity": cleared / cleared[-1],
+            "sensitivity": (missed[-1] - missed) / missed[-1],
         }
         return frame_table(pd.DataFrame(columns))
 
@@ -172,8 +215,8 @@ class Roc(Printable):
 
     @property
     def auc_se(self) -> float:
-        """DeLong's standard error. NaN if either side has only one row."""
-        if min(self.n_cases, self.n_controls) < 2:
+        """DeLong's standard error. NaN if a side has only one case, or with sampling weights."""
+        if min(self.n_cases, self.n_controls) < 2 or not self.are_counts:
             return math.nan
         variance = 0.0
         for group, others in ((self._cases, self._controls), (self._controls, self._cases)):
@@ -224,7 +267,7 @@ class Roc(Printable):
             f"Data: {self.score_name} in {self.n_controls} controls ({self.truth_name} {control})"
             f" < {self.n_cases} cases ({self.truth_name} {case}).",
             f"Area under the curve: {auc}",
-            f"95% CI: {low}-{high} (DeLong)",
+            f"95% CI: {low}-{high} (DeLong)" if self.are_counts else pairing.WEIGHTED_NOTE,
             *pairing.left_out_note(self.n_missing),
         ]
         if self.auc_ci[1] < 0.5:

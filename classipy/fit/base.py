@@ -18,6 +18,12 @@ from classipy.formula import Design, Encoded, ModelData
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.plots.kinds import Figure, draw_kind
 
+_WEIGHT_TYPES = {
+    "counts": "counts of cases",
+    "sampling": "sampling weights",
+    "prior": "prior weights, as in R",
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Printable, Generic[MethodT, RuleT]):
@@ -167,14 +173,21 @@ class Fit(Printable, Generic[MethodT, RuleT]):
     def _event_lines(self) -> list[Block]:
         return []
 
+    def _outcome_lines(self) -> list[Block]:
+        """The event, and the kind of any weights."""
+        lines, kind = self._event_lines(), self._design.weight_type
+        if kind is None or self._model.call.options.get("weights") is None:
+            return lines
+        return [*lines, f"Weights: {_WEIGHT_TYPES[kind]}"]
+
     def _dropped_lines(self) -> list[Block]:
         count = self._model.n_dropped
         plural = "" if count == 1 else "s"
         return [f"  ({count} observation{plural} deleted due to missingness)"] if count else []
 
     def _header(self) -> list[Block]:
-        """The call, any event and the count of dropped rows, which open most printouts."""
-        return ["Call:", self._call_text, *self._event_lines(), *self._dropped_lines(), ""]
+        """The call, any event and weights, and any dropped rows, which open most printouts."""
+        return ["Call:", self._call_text, *self._outcome_lines(), *self._dropped_lines(), ""]
 
 
 def parts_of(fit: Fit[MethodT, RuleT]) -> tuple[Model[MethodT, RuleT], Rows]:

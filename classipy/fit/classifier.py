@@ -303,10 +303,12 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
 
 
 def training_blocks(prediction: Prediction, scored: str) -> list[Block]:
+    report = prediction.confusion()
+    weighted = "" if prediction.weight_type is None else ", weighted"
     return [
-        f"Classes of {scored} training rows:",
-        prediction.confusion().table,
+        f"Classes of {scored} training rows{weighted}:",
+        report.table,
         "",
-        f"Training error rate: {prediction.error_rate:.4g} "
+        f"Training error rate: {report.error_rate:.4g} "
         "(optimistic: loocv() and cv() estimate the test error)",
     ]

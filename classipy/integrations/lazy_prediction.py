@@ -9,7 +9,7 @@ import pandas as pd
 
 from classipy.arguments import Label, documented
 from classipy.assessment.confusion import ConfusionMatrix, PairTally
-from classipy.assessment.prediction import Prediction, pair_tally
+from classipy.assessment.prediction import Prediction, joined, pair_tally
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
 from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
@@ -25,11 +25,16 @@ def _tally(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) ->
     return pair_tally(predict(part))
 
 
+def _listed(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -> list[Prediction]:
+    return [predict(part)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LazyPrediction(Printable):
     """What `predict` returns for a Dask frame: `Prediction`'s members, as Dask collections.
 
-    Only `confusion()` and `error_rate` compute, in one pass between them.
+    `confusion()` and `error_rate` compute, in one pass between them, and gather no rows.
+    `compute()` and `metrics` bring the posteriors into memory.
     """
 
     _predict: Callable[[pd.DataFrame], Prediction]
@@ -89,6 +94,16 @@ class LazyPrediction(Printable):
     @property
     def error_rate(self) -> float:
         return self.confusion().error_rate
+
+    def compute(self) -> Prediction:
+        """The whole prediction in memory, with its true classes and weights but no predictors."""
+        frame = with_pandas_types(self._frame)
+        return joined(total_over_partitions(frame, partial(_listed, self._predict)))
+
+    @property
+    def metrics(self) -> pd.Series:
+        """Those of `compute()`, since an AUC ranks all the rows together."""
+        return self.compute().metrics
 
     def _blocks(self) -> Sequence[Block]:
         return [

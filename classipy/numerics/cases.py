@@ -1,5 +1,6 @@
 """The outcomes of some rows as cells, so that counts are judged without being written out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,16 @@ class Cases:
         y = np.column_stack([-1 * unknown, np.ones(len(share), np.intp)]).ravel()
         cells = np.column_stack([weights - events, events]).ravel()
         return cls(y, cells, np.arange(len(share)).repeat(2), are_counts).with_weight()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cases"], starts: Ints) -> "Cases":
+        """The cells of several runs of rows, given the number of each run's first row."""
+        y = np.concatenate([part.y for part in parts])
+        if all(part.given_weights is None and part.given_rows is None for part in parts):
+            return cls(y)
+        weights = np.concatenate([part.weights for part in parts])
+        rows = [part.rows + start for part, start in zip(parts, starts, strict=True)]
+        return cls(y, weights, np.concatenate(rows), all(part.are_counts for part in parts))
 
     def __len__(self) -> int:
         return len(self.y)

@@ -9,8 +9,7 @@ from classipy.arguments import Axes, Cost, Data
 from classipy.assessment.confusion import confusion_panel
 from classipy.assessment.decision import Decision
 from classipy.assessment.prediction import Prediction, scored_cells
-from classipy.assessment.roc import draw_roc_curve
-from classipy.assessment.roc import roc as roc_of
+from classipy.assessment.roc import draw_roc_curve, roc_of_cells
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Held, Section
@@ -100,16 +99,13 @@ def roc(
     cells = scored_cells(
         Prediction(model.posteriors(new), model.design.classes, new.index, new.truth)
     )
-    values, truth, known = cells.posterior, cells.y, cells.y >= 0
     styles = styles_of(model.design, if_in_memory(rows))
     panel = Panel.on(ax, ROC_SIZE)
     if len(model.labels) == 2:
-        draw_roc_curve(panel, roc_of(values[known, 1], truth[known] == 1), model.method.name)
+        draw_roc_curve(panel, roc_of_cells(cells, 1), model.method.name)
         return panel.finish([note], legend=legend)
-    for k in np.unique(truth[known]):
-        draw_roc_curve(
-            panel, roc_of(values[known, k], truth[known] == k), styles[k].name, styles[k]
-        )
+    for k in np.unique(cells.y).tolist():
+        draw_roc_curve(panel, roc_of_cells(cells, k), styles[k].name, styles[k])
     notes = ["Each class against the rest.", note]
     return panel.finish(notes, model.design.response_name, legend)
 

@@ -1,6 +1,6 @@
 """A fitted design, which codes new rows as it did the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -159,7 +159,7 @@ class Design:
             outcome = Outcome(self._new_response(table), read_weights(column, table))
         except ClassipyError:
             return Cases(np.full(len(table), -1 if self.classes else np.nan))
-        return outcome.cases(self)
+        return outcome.cases(self.layout.are_counts)
 
     def _new_response(self, table: InputTable) -> Response:
         variable: Any
@@ -171,7 +171,8 @@ class Design:
         if not self.classes:
             return read_numbers(variable, self.response).copy()
         if self.grouped:
-            return read_shares(variable, self.response)
+            shares = read_shares(variable, self.response)
+            return shares if self.classes.levels[1] else replace(shares, share=1 - shares.share)
         factor = factorise(variable)
         codes = [self.classes.find(level) for level in factor.levels]
         return factor.recoded(codes, self.classes.levels)
@@ -229,11 +230,11 @@ class Outcome:
             return "counts"
         return "prior" if isinstance(self.response, Shares) else "sampling"
 
-    def cases(self, design: Design) -> Cases | None:
+    def cases(self, may_be_counts: bool) -> Cases | None:
         """Of new rows. One whose weight is missing is a single case of unknown class."""
         response, weights = self.response, self.weights
         uncountable = self.uncountable()
-        are_counts = uncountable is None or (design.layout.are_counts and not uncountable.any())
+        are_counts = uncountable is None or (may_be_counts and not uncountable.any())
         if self.trials is not None:
             weights = self.trials * (1.0 if weights is None else weights)
         unknown: Bools | slice = slice(0)
@@ -242,11 +243,11 @@ class Outcome:
             weights = np.where(unknown, 1, weights)
         if not isinstance(response, Shares):
             y = response.codes.astype(np.intp) if isinstance(response, Factor) else response
-            y[unknown] = -1 if design.classes else np.nan
+            y[unknown] = -1 if isinstance(response, Factor) else np.nan
             return Cases.of(y, weights, are_counts)
         if weights is None:  # proportions without their trials
             return None
-        share = response.share.copy() if design.classes.levels[1] else 1 - response.share
+        share = response.share.copy()
         share[unknown] = np.nan
         return Cases.of_shares(share, weights, are_counts)
 

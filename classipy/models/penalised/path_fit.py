@@ -215,7 +215,7 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         return panel.finish([note], legend_title, legend)
 
     def _call_lines(self) -> list[Block]:
-        return [f"Call:  {self._call_text} ", *self._event_lines(), *self._dropped_lines(), ""]
+        return [f"Call:  {self._call_text} ", *self._outcome_lines(), *self._dropped_lines(), ""]
 
     @abstractmethod
     def _choice_lines(self) -> list[Block]:

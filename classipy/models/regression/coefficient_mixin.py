@@ -19,7 +19,7 @@ class CoefficientMixin:
 
     _model: Model[Any, Any]
     _rows: Rows
-    _event_lines: Callable[[], list[Block]]
+    _outcome_lines: Callable[[], list[Block]]
 
     @property
     def _regression(self) -> Regression[Any, Any]:
@@ -115,7 +115,7 @@ class CoefficientMixin:
             "",
             "Call:",
             self._model.call.text(self._model.design.formula),
-            *self._event_lines(),
+            *self._outcome_lines(),
             "",
             *residuals,
             "",

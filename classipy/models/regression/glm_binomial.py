@@ -208,7 +208,7 @@ class BinomialFit(
         return [
             "",
             f"Call:  {self._call_text}",
-            *self._event_lines(),
+            *self._outcome_lines(),
             "",
             *self._estimate_blocks(),
             "",
