@@ -146,13 +146,11 @@ def _margins(posterior: Floats, truth: Ints, weights: Floats) -> Floats:
 
 
 def _balanced_accuracy(posterior: Floats, truth: Ints, weights: Floats) -> float:
-    """Half way between the classes' mean sensitivity and their mean specificity."""
+    """The classes' mean of sensitivity and specificity. NaN if no row has some class."""
     hits, said, actual = _margins(posterior, truth, weights)
-    present = actual > 0
-    if present.sum() < 2:
+    if not actual.all():
         return np.nan
-    specificity = 1 - (said - hits) / (1 - actual)
-    return float((hits[present] / actual[present]).mean() + specificity.mean()) / 2
+    return float((hits / actual + 1 - (said - hits) / (1 - actual)).mean() / 2)
 
 
 def _mcc(posterior: Floats, truth: Ints, weights: Floats) -> float:
