@@ -354,8 +354,8 @@ def confusion_of_codes(
 def confusion_panel(matrix: ConfusionMatrix, ax: Axes | None, relative: bool) -> Panel:
     names = list(map(format_label, matrix.levels))
     panel = Panel.on(ax, confusion_size(names))
-    measure = "Accuracy" if matrix.are_counts else "Weighted accuracy"
-    title = f"{measure} {matrix.accuracy:.1%} on {matrix.nobs:,} rows"
+    title = f"Accuracy {matrix.accuracy:.1%} on {matrix.nobs:,} rows"
+    title = title if matrix.are_counts else f"Weighted accuracy {matrix.accuracy:.1%}"
     draw_confusion(panel, matrix.counts, names, relative, title)
     return panel
 

@@ -51,7 +51,7 @@ class Model(Generic[MethodT, RuleT]):
 def fit_model(
     method: MethodT, formula: str, data: Data, **options: Any
 ) -> tuple[Model[MethodT, Any], Rows]:
-    """What a fit is made of. `options` are subset, na_action, ref and perhaps weights."""
+    """What a fit is made of. `options` are subset, na_action, ref and any on weights."""
     blank = ModelCall(method, dict.fromkeys(options))
     return fit_call(*blank.changed(blank.settings | options), formula, data)
 

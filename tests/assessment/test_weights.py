@@ -86,7 +86,7 @@ def test_sampling_weights_give_rates_and_no_tests(scale):
     assert np.isnan(tests).all()
     assert (report.nobs, curve.n_cases) == (4, 2)
     assert "CI" not in f"{report}{curve}"
-    assert fit.plot("confusion").get_title() == "Weighted accuracy 75.0% on 4 rows"
+    assert fit.plot("confusion").get_title() == "Weighted accuracy 75.0%"
 
 
 def test_new_rows_are_weighed_only_by_a_valid_column():

@@ -15,7 +15,9 @@ measures <- function(truth, p, said = NULL, w = NULL) {
     mcc = mcc_vec(truth, said, case_weights = w),
     auc = if (two || is.null(w)) roc_auc_vec(truth, score, case_weights = w, event_level = event),
     log_loss = mn_log_loss_vec(truth, score, case_weights = w, event_level = event),
-    brier = brier_class_vec(truth, if (two) p[, 1] else p, case_weights = w)
+    # With whole weights, yardstick's Brier score is not that of the repeated rows.
+    brier = if (is.null(w)) brier_class_vec(truth, if (two) p[, 1] else p) else
+      weighted.mean(rowSums((p - diag(ncol(p))[truth, ])^2) / 2, w)
   ))
 }
 
