@@ -5,10 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from classipy.assessment.decision import Decision
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.scoring import TIE, most_probable
 
@@ -122,6 +121,14 @@ def area_under_roc(cases: Ints | Floats, controls: Ints | Floats) -> float:
     return float(cases @ share_below(controls) / cases.sum())
 
 
+def beyond_rounding(rising: Floats) -> Bools:
+    """Which of a model's sorted scores are above the one before by more than rounding error.
+
+    Equal rows must tie, though a matrix product may round them differently.
+    """
+    return np.diff(rising, prepend=-np.inf) > 10 * TIE * np.minimum(abs(rising), abs(1 - rising))
+
+
 def _auc(posterior: Floats, truth: Ints, weights: Floats) -> float:
     """Hand and Till's mean over the pairs of classes that the rows have. NaN if there is none."""
     totals = np.bincount(truth, weights, posterior.shape[1])
@@ -129,8 +136,8 @@ def _auc(posterior: Floats, truth: Ints, weights: Floats) -> float:
     if len(present) < 2:
         return np.nan
     for k in [1] if len(totals) == 2 else present.tolist():
-        # Equal rows must tie, though a matrix product may round them differently.
-        ranks = np.unique(special.logit(posterior[:, k]).round(10), return_inverse=True)[1]
+        values, places = np.unique(posterior[:, k], return_inverse=True)
+        ranks = (np.cumsum(beyond_rounding(values)) - 1)[places]
         above = 1 - share_below(np.bincount(ranks, weights * (truth == k)))
         rivals = present[present != k]
         areas.append(np.bincount(truth, weights * above[ranks])[rivals] / totals[rivals])

@@ -11,7 +11,7 @@ from scipy import special
 
 from classipy.arguments import Axes, Label, Values, WeightType, documented
 from classipy.assessment import pairing
-from classipy.assessment.metrics import area_under_roc, share_below
+from classipy.assessment.metrics import area_under_roc, beyond_rounding, share_below
 from classipy.assessment.prediction import Prediction, ScoredCells, scored_cells
 from classipy.display import (
     Block,
@@ -90,6 +90,7 @@ def roc(
     is_named = isinstance(column.name, str) and column.name not in ("", "class", *labels)
     return _curve(
         values[known],
+        levels is not None,
         cases.where(known),
         declared,
         pairing.position_of(positive, declared),
@@ -102,11 +103,14 @@ def roc(
 def roc_of_cells(cells: ScoredCells, event: int) -> "Roc":
     """One class's posterior, for that class against the rest."""
     cases, labels = Cases(cells.y, cells.weights, None, cells.are_counts), cells.classes.labels
-    return _curve(cells.posterior[:, event], cases, labels, event, cells.n_missing, "posterior")
+    return _curve(
+        cells.posterior[:, event], True, cases, labels, event, cells.n_missing, "posterior"
+    )
 
 
 def _curve(
     scores: Floats,
+    from_model: bool,
     truth: Cases,
     labels: pd.Index,
     event: int,
@@ -121,6 +125,8 @@ def _curve(
             "rest, but on one side every score is missing or has no weight."
         )
     distinct = np.unique(scores)
+    if from_model:
+        distinct = distinct[beyond_rounding(distinct)]
     sides = [(scores[side], truth.where(side)) for side in (is_case, ~is_case)]
     cases, controls = (_tally(values, side, distinct) for values, side in sides)
     others = np.flatnonzero(np.bincount(sides[1][1].y))
@@ -162,13 +168,14 @@ def _as_numbers(score: pd.Series) -> Floats:
 
 
 def _tally(scores: Floats, cases: Cases, distinct: Floats) -> Ints | Floats:
-    """The weight of the scores that equal each distinct value, as integers if they are counts."""
-    if cases.given_weights is None:
-        return np.bincount(np.searchsorted(distinct, np.sort(scores)), minlength=len(distinct))
-    order = np.argsort(scores)
-    places = np.searchsorted(distinct, scores[order])
-    totals = np.bincount(places, cases.given_weights[order], len(distinct))
-    return totals.astype(np.int64) if cases.are_counts else totals
+    """The weight from each distinct value up to the next, as integers if it is counts."""
+    weights = cases.given_weights
+    if weights is not None:
+        weights = weights[np.argsort(scores)]
+    totals = np.bincount(
+        np.searchsorted(distinct, np.sort(scores), "right") - 1, weights, len(distinct)
+    )
+    return totals.astype(np.int64 if cases.are_counts else float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -141,3 +141,18 @@ def test_columns_take_weights():
 def test_bad_weights_are_refused(judge, options, message):
     with pytest.raises(cp.ClassipyError, match=message):
         judge(TINY.x, **({"truth": TINY.y} | options))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_equal_rows_tie_however_their_posteriors_are_rounded(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(23, 2 + seed % 7))).add_prefix("x")
+    data = pd.concat(
+        [data.assign(y=y, w=rng.integers(1, 9, 23)) for y in (0, 1)], ignore_index=True
+    )
+    long = expanded(data)
+    for fitter in (cp.glm_binomial, cp.multinom):
+        fit = fitter("y ~ . - w", data, weights="w")
+        curves = cp.roc(fit.predict()), cp.roc(fit.predict(long, "response"), long.y)
+        assert [len(curve.to_frame()) for curve in curves] == [24, 24]
+        assert_close([curve.auc for curve in curves], [fit.predict().metrics["auc"]] * 2)
