@@ -304,9 +304,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
 
 def training_blocks(prediction: Prediction, scored: str) -> list[Block]:
     report = prediction.confusion()
-    weighted = "" if prediction.weight_type is None else ", weighted"
     return [
-        f"Classes of {scored} training rows{weighted}:",
+        f"Classes of {scored} training rows:",
         report.table,
         "",
         f"Training error rate: {report.error_rate:.4g} "

@@ -37,6 +37,10 @@ class View:
     rule: str = ""
     """How classes are chosen, if the surface is not their posteriors."""
 
+    def decided(self, merits: Callable[[Floats], Floats], rule: str) -> "View":
+        """With the posteriors turned into values that are largest for the class chosen."""
+        return replace(self, surface=lambda x, y: merits(self.surface(x, y)), rule=rule)
+
 
 def on_grid(surface: Surface, across: Floats, up: Floats) -> Floats:
     """A surface at every pair of steps: classes by `up` by `across`."""

@@ -122,6 +122,8 @@ def test_the_bayes_classifier_takes_costs():
     rule = cp.bayes_classifier([stats.norm(-1), stats.norm(1)], [0.5, 0.5])
     edge = -np.log(5) / 2
     assert rule.predict([edge - 1e-6, edge + 1e-6], "class", cost={(2, 1): 5}).tolist() == [1, 2]
+    line = next(c for c in rule.plot_boundary(cost={(2, 1): 5}).collections if c.get_gid() == "-")
+    assert_close(line.get_paths()[0].vertices[:, 0], edge)
 
 
 def test_every_threshold_of_a_curve_gives_that_points_rates():

@@ -42,13 +42,8 @@ def boundary(
     decision = Decision.of(model.design.classes, threshold, cost)
     section = Section(model, rows.in_memory(), [x, y], at)
     view = over_axes(section.view(), ax, fill)
-    surface = view.surface
-    view = replace(
-        view,
-        axes=list(map(section.within_domain, view.axes)),
-        surface=lambda across, up: decision.merits(surface(across, up)),
-        rule=decision.note(model.design.classes),
-    )
+    view = replace(view, axes=list(map(section.within_domain, view.axes)))
+    view = view.decided(decision.merits, decision.note(model.design.classes))
     label = model.method.name if label is None and not fill else label
     return plot_regions(ax, view, points=points, fill=fill, label=label, legend=legend)
 

@@ -185,7 +185,8 @@ class BayesClassifier(Printable):
         **options
             `data` has rows to draw with their classes. `at` maps other predictors to the values
             at which to hold them, in place of their medians. `fill=False` adds just the
-            boundaries to the figure in `ax`, under `label` in its `legend`.
+            boundaries to the figure in `ax`, under `label` in its `legend`. `threshold` and `cost`
+            choose the classes as in `predict`.
 
         >>> import classipy as cp
         >>> from scipy import stats

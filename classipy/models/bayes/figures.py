@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from classipy.arguments import Axes, Data
+from classipy.arguments import Axes, Cost, Data
+from classipy.assessment.decision import Decision
 from classipy.errors import ClassipyError, check_number
 from classipy.fit.figures.section import Held, check_section, fill_names
 from classipy.models.bayes.known_model import KnownModel
@@ -84,11 +85,15 @@ def figures_of(model: KnownModel) -> dict[str, Figure]:
         y: str | None = None,
         data: Data | None = None,
         at: Held = None,
+        threshold: float | None = None,
+        cost: Cost = None,
         fill: bool = True,
         label: str | None = None,
         legend: bool = True,
     ) -> Axes:
+        decision = Decision.of(model.classes, threshold, cost)
         view = over_axes(_view(model, model.posterior, [x, y], data, at), ax, fill)
+        view = view.decided(decision.merits, decision.note(model.classes))
         label, points = "Bayes" if label is None and not fill else label, data is not None
         return plot_regions(ax, view, points=points, fill=fill, label=label, legend=legend)
 
