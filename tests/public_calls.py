@@ -46,6 +46,7 @@ def member_calls(owner):
     rows = made_up(1, 12, 2)
     arguments = {
         "add1": lambda: ["~ . + g"],
+        "bootstrap": lambda: [50],
         "coef_at": lambda: [0.05],
         "cv": lambda: [3],
         "explain": lambda: [rows[:1]],
@@ -56,6 +57,7 @@ def member_calls(owner):
         "sample": lambda: [5],
         "sim": lambda: [owner.setx()],
         "tune": lambda: [{"k": [3, 5]}, 3],
+        "validate": lambda: [2],
     }
 
     def use(name):

@@ -56,6 +56,8 @@ class TrainingSet:
     """The whole data set's codes for this sample's classes, if it lacks some."""
     copies: Ints | None = None
     """Each row's `Resample.copies`, if these rows come from a bootstrap replicate of counts."""
+    is_reported: bool = True
+    """Whether a user will see the fit to these rows, and not only its predictions."""
 
     @classmethod
     def of(cls, data: ModelData) -> "TrainingSet":
@@ -99,8 +101,12 @@ class TrainingSet:
         if len(present) < sample.n_classes:
             sample = _with_classes(sample, present)
         own_codes = codes[present] if len(present) < len(self.design.classes) else None
-        training = TrainingSet(sample, self.design, self.data, positions, own_codes, copies)
-        return Fold(training, held_out, scorable, present, len(codes), test.rows)
+        training = TrainingSet(
+            sample, self.design, self.data, positions, own_codes, copies, is_reported=False
+        )
+        return Fold(
+            training, held_out, scorable, present, len(codes), test.rows, self._in_whole(test.rows)
+        )
 
     def _in_whole(self, rows: Ints) -> Ints:
         return rows if self.positions is None else self.positions[rows]
@@ -169,6 +175,8 @@ class Fold:
     n_classes: int
     held_out_rows: Ints
     """Where each held-out row or cell lies among the rows that were cut."""
+    held_out_positions: Ints | None = None
+    """Where they lie in the whole data set, if the fold can be cut again from other columns."""
 
     def over_all_classes(self, posterior: Floats) -> Floats:
         """Posteriors, with the classes last, and zero for those that training lacks."""

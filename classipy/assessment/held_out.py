@@ -37,7 +37,12 @@ def held_out_results(
         together = methods[0].held_out_together
         shared = log.attempt(together, methods, fold) if len(methods) > 1 else None
         each = shared or (log.attempt(method.held_out, fold) for method in methods)
-        return [None if posterior is None else keep(posterior, fold) for posterior in each]
+        return [None if posterior is None else kept(posterior, fold, log) for posterior in each]
+
+    def kept(posterior: Floats, fold: Fold, log: FoldLog) -> T:
+        # A search may end with other factors than those of the fold.
+        log.unseen_level = fold.held_out_rows[np.isnan(posterior[:, 0])].tolist()
+        return keep(posterior, fold)
 
     cut, n_folds = shared_totals(methods, rows, resamples) or rows.fold, n_folds or len(resamples)
     found, logs = over_folds(cut, resamples, work, "refitting", n_folds=n_folds)

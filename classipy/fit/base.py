@@ -10,10 +10,13 @@ import pandas as pd
 
 from classipy.arguments import Data, documented
 from classipy.display import Block, Printable
+from classipy.errors import ClassipyError
+from classipy.fit.bootstrap import bootstrap
+from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.call import MethodT
 from classipy.fit.method import RuleT
 from classipy.fit.model import Model, refit
-from classipy.fit.rows import Absent, InMemory, Rows
+from classipy.fit.rows import Absent, Rows
 from classipy.formula import Design, Encoded, ModelData
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.plots.kinds import Figure, draw_kind
@@ -29,7 +32,7 @@ _WEIGHT_TYPES = {
 class Fit(Printable, Generic[MethodT, RuleT]):
     """What every fitter returns: a model and its rows. It is immutable, and owns its data.
 
-    Its pickle holds only the rows and columns that the model used.
+    Its pickle holds only the rows and columns that the model, or a search for it, could use.
 
     >>> import classipy as cp
     >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
@@ -46,11 +49,7 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         dataclass(frozen=True, eq=False, repr=False)(cls)
 
     def __getstate__(self) -> dict[str, Any]:
-        design, rows = self._rows.for_pickle(self._design)
-        call = self._model.call
-        if isinstance(rows, InMemory):
-            call = replace(call, method=call.method.on_rows(rows.model_data.index))
-        model = replace(self._model, call=call, design=design)
+        model, rows = self._model.for_pickle(self._rows)
         return vars(self) | {"_model": model, "_rows": rows}
 
     # A copy made from the pickled state would lose the unused columns.
@@ -124,6 +123,38 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         'Class ~ Alcohol + Hue'
         """
         return type(self)(*refit(self._model, self._rows, formula, changes))
+
+    @documented()
+    def bootstrap(
+        self,
+        R: int = 1000,
+        statistic: Callable[[Self], Any] | None = None,
+        seed: int | None = None,
+    ) -> Bootstrap:
+        """Refit to rows drawn with replacement: those that `boot` draws after `set.seed(seed)`.
+
+        Parameters
+        ----------
+        R
+            The number of replicates.
+        statistic
+            A function of a fit that gives one or more numbers. None takes the coefficients or,
+            in a model that has class means in their place, those.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
+        >>> fit.bootstrap(200, lambda fit: fit.coef["educ"], seed=1).t.shape
+        (200, 1)
+        """
+        function = type(self)._default_statistic if statistic is None else statistic  # noqa: SLF001
+        return bootstrap(self, parts_of(self), R, function, seed, is_default=statistic is None)
+
+    def _default_statistic(self) -> pd.Series | pd.DataFrame:
+        """The bootstrap's default statistic."""
+        raise ClassipyError(
+            f"This {self._method.name} fit has no estimates that mean the same in every replicate. "
+            'Give statistic=, a function of a fit such as lambda fit: fit.predict(rows, "probs").'
+        )
 
     @abstractmethod
     def summary(self) -> Printable:

@@ -28,20 +28,23 @@ from classipy.assessment.prediction import (
     check_type,
     log_odds,
 )
-from classipy.assessment.resampling import Resampling, heading, resample
-from classipy.assessment.schemes import FoldPlan, cv_scheme, holdout_scheme
+from classipy.assessment.resampling import Resampling, resample
+from classipy.assessment.schemes import FoldPlan, Scheme, cv_scheme, holdout_scheme
 from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
 from classipy.fit.method import ClassMethod, ClassRuleT
-from classipy.fit.search import Search
+from classipy.fit.search import Procedure
+from classipy.fit.tune_stage import Tune
+from classipy.fit.validation import Validation, validate
 from classipy.formula import Encoded
 from classipy.integrations.dask import map_rows
 from classipy.integrations.lazy_prediction import LazyPrediction
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import block_log_posteriors, by_rows
 from classipy.plots.kinds import Figure
+from classipy.rcompat.random_stream import RRandom
 
 ClassMethodT = TypeVar("ClassMethodT", bound=ClassMethod[Any])
 
@@ -134,10 +137,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().error_rate
         0.02
         """
-        data, method = self._rows.in_memory("loocv"), self._method
-        decision = Decision.of(data.classes, threshold, cost)
-        shortcut = partial(method.leave_one_out, rule=self._rule)
-        return leave_one_out(method.for_leave_one_out(data.sample), data, shortcut, decision)
+        self._rows.in_memory("loocv")
+        procedure, decision = self._procedure, Decision.of(self._design.classes, threshold, cost)
+        shortcut = partial(procedure.leave_one_out, rule=self._rule)
+        return leave_one_out(procedure.for_leave_one_out(), procedure.data, shortcut, decision)
 
     @documented(folds=SPLITS_HELP)
     def cv(
@@ -159,7 +162,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         """
         decision = Decision.of(self._design.classes, threshold, cost)
         scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed, groups)
-        return resample(self._method.title, self._method, self._data, scheme, decision)
+        return self._resample(scheme, decision)
 
     @documented()
     def holdout(
@@ -185,7 +188,31 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         """
         decision = Decision.of(self._design.classes, threshold, cost)
         scheme = holdout_scheme(self._data, p, repeats, seed)
-        return resample(self._method.title, self._method, self._data, scheme, decision)
+        return self._resample(scheme, decision)
+
+    @property
+    def _procedure(self) -> Procedure:
+        return self._model.procedure(self._rows)
+
+    def _resample(self, scheme: Scheme, decision: Decision) -> Resampling:
+        procedure = self._procedure
+        return resample(procedure.title, procedure.learner, procedure.data, scheme, decision)
+
+    @documented()
+    def validate(self, R: int = 200, seed: int | None = None) -> Validation:
+        """Correct the training rows' metrics for optimism, on the replicates that rms draws.
+
+        Parameters
+        ----------
+        R
+            The number of bootstrap replicates.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ kids + educ + age", cp.load_dataset("mroz"))
+        >>> fit.validate(40, seed=1).optimism[["auc", "slope"]].round(4).tolist()
+        [0.0085, 0.0571]
+        """
+        return validate(self._model, self._rows, R, seed)
 
     @documented(folds=SPLITS_HELP)
     def tune(
@@ -202,6 +229,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
     ) -> Tuning[Self]:
         """Cross-validate every combination of some settings on the same folds, and refit the best.
 
+        The best fit tunes again in each of its own resamples; its `update()` is a plain fit.
+
         Parameters
         ----------
         grid
@@ -214,12 +243,10 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         """
         call, data = self._model.call, self._data
         settings = expand_grid(grid, call.method.name, call.settings)
-        methods = [call.changed(s)[0].method.resolve(data.design, self._rows) for s in settings]
-        criterion = Criterion.of(data.classes, metric, threshold, cost)
-        search = Search(methods, FoldPlan.of(data, folds, repeats, seed, groups), criterion)
-        found = search.run(TrainingSet.of(data))
-        opening = heading(self._method.title, data, found.scheme, criterion.decision)
-        return Tuning(self.update(**settings[found.best]), opening, settings, found, data.index)
+        # The fit's resamples tune again, and must do so alike each time.
+        seed = RRandom().seed if seed is None else seed
+        plan = FoldPlan.of(data, folds, repeats, seed, groups)
+        return Tune(settings, plan, Criterion.of(data.classes, metric, threshold, cost)).on(self)
 
     def glance(self) -> pd.DataFrame:
         """The whole fit in one row.

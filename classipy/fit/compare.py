@@ -100,14 +100,14 @@ def compare(
     criteria = {name: Criterion.of(d.classes, metric, threshold, cost) for name, d in data.items()}
     one, criterion = next(iter(data.values())), next(iter(criteria.values()))
     scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed, groups)
+    procedures = {name: model.procedure(rows) for name, (model, rows) in parts.items()}
     results = {
-        name: resample(
-            model.method.title, model.method, data[name], scheme, criteria[name].decision
-        )
-        for name, (model, _) in parts.items()
+        name: resample(each.title, each.learner, each.data, scheme, criteria[name].decision)
+        for name, each in procedures.items()
     }
+    searched = [f"{k}: {each.search.note}" for k, each in procedures.items() if each.search.stages]
     values = [
         measured(cv, criteria[name].metrics(data[name].sample)) for name, cv in results.items()
     ]
     choice = criterion.choose(np.array(values), scheme)
-    return Comparison(results, scheme, choice, notes(one, criterion.decision))
+    return Comparison(results, scheme, choice, [*notes(one, criterion.decision), *searched])

@@ -1,8 +1,8 @@
 """What a model is: settings (a method) that train into parameters (a rule)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Generic, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -10,11 +10,20 @@ from classipy.assessment.folds import Fold, TrainingSet
 from classipy.fit.rows import Rows
 from classipy.formula import Design, ResponseKind
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import Rule, posteriors, softmax
 
 RuleT = TypeVar("RuleT")
 ClassRuleT = TypeVar("ClassRuleT", bound=Rule)
+
+
+class Redrawn(NamedTuple):
+    """What the bootstrap needs of a refit."""
+
+    estimates: Floats
+    posteriors: Callable[[], Floats]
+    """Of the whole sample's cells."""
 
 
 class Method(ABC, Generic[RuleT]):
@@ -44,6 +53,15 @@ class Method(ABC, Generic[RuleT]):
     def with_seed(self) -> Self:
         """These settings with a seed drawn if one is needed, so that the call shows it."""
         return self
+
+    def redrawn(
+        self, sample: Sample, rule: RuleT, cases: Cases, weights: Floats
+    ) -> list[Redrawn | None] | None:
+        """A refit for each row of the cells' `weights`, by a shortcut; None if there is none.
+
+        An entry of None asks for a true refit.
+        """
+        return None
 
     def on_rows(self, index: pd.Index) -> Self:
         """These settings less whatever they say of other rows, for a pickle."""

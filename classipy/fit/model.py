@@ -1,8 +1,8 @@
 """A fitted model apart from its rows, and the making of one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from classipy.errors import ClassipyError, listing, warn
 from classipy.fit.call import ROW_CHOICES, ByRow, MethodT, ModelCall
 from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
+from classipy.fit.search import Procedure, Search
 from classipy.formula import Design, Encoded
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.table import GIVE_DATA, as_table
@@ -31,6 +32,19 @@ class Model(Generic[MethodT, RuleT]):
     n_rows: int
     n_dropped: int
     """The number of rows dropped for missing values."""
+    search: Search = field(default_factory=Search, kw_only=True)
+
+    def procedure(self, rows: Rows) -> Procedure:
+        """What a resample of the model's rows must repeat."""
+        return Procedure.of(self.call, self.method, rows, self.search)
+
+    def for_pickle(self, rows: Rows) -> tuple[Self, Rows]:
+        """The model and its rows, with no trace of what neither it nor its search could use."""
+        design, rows = rows.for_pickle(self.design, self.search.columns)
+        call = self.call
+        if isinstance(rows, InMemory):
+            call = replace(call, method=call.method.on_rows(rows.model_data.index))
+        return replace(self, call=call, design=design), rows
 
     @property
     def labels(self) -> pd.Index:

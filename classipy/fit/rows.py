@@ -1,6 +1,6 @@
 """A fit's training rows, which are in memory, in Dask's partitions or absent."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
@@ -31,8 +31,8 @@ class Rows(Protocol):
     def as_newdata(self) -> Any:
         """The rows to predict: already encoded, or else as a Dask frame."""
 
-    def for_pickle(self, design: Design) -> tuple[Design, "Rows"]:
-        """The design and the rows, with no trace of what the model did not use."""
+    def for_pickle(self, design: Design, also: Collection[str]) -> tuple[Design, "Rows"]:
+        """The design and the rows, with no trace of what the model did not use, but for `also`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,8 @@ class InMemory:
     def as_newdata(self) -> Encoded:
         return self.model_data.encoded()
 
-    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
-        data, weights = trimmed(self.model_data, self.choice.get("weights"))
+    def for_pickle(self, design: Design, also: Collection[str]) -> tuple[Design, Rows]:
+        data, weights = trimmed(self.model_data, self.choice.get("weights"), also)
         choice = {name: weights if name == "weights" else None for name in self.choice}
         return data.design, InMemory(data, choice)
 
@@ -75,7 +75,7 @@ class InPartitions:
     def as_newdata(self) -> Any:
         return self.partitions.used_rows()
 
-    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
+    def for_pickle(self, design: Design, also: Collection[str]) -> tuple[Design, Rows]:
         # A Dask frame's recipe can hold all of its data.
         return self.partitions.plan.trimmed_design, Absent()
 
@@ -95,7 +95,7 @@ class Absent:
 
     data = training_set = as_newdata = in_memory
 
-    def for_pickle(self, design: Design) -> tuple[Design, Rows]:
+    def for_pickle(self, design: Design, also: Collection[str]) -> tuple[Design, Rows]:
         return design, self
 
 

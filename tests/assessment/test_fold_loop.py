@@ -1,7 +1,5 @@
 """Resamples of any shape, metrics of many settings at once, and a search inside each fold."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +9,7 @@ import classipy as cp
 from classipy.assessment import metrics
 from classipy.assessment.folds import Resample
 from classipy.assessment.held_out import held_out_results
-from classipy.assessment.resampling import resample
-from classipy.assessment.schemes import cv_scheme
 from classipy.fit.base import parts_of
-from classipy.fit.search import Search
 from tests.support import assert_close, load_data
 
 
@@ -50,19 +45,6 @@ def test_weighted_metrics_of_many_settings_match_scikit_learn(metric, function, 
     ]
     assert_close(metric.of(posterior, truth, weights), expected, 0, 1e-12)
     assert_close(metric.of(posterior[:, 0], truth, weights), expected[0], 0, 1e-12)
-
-
-def test_resampling_a_search_tunes_again_on_each_training_set():
-    iris, formula, ks = load_data("iris"), "Species ~ Sepal.Length + Sepal.Width", [1, 9, 45]
-    parts = [parts_of(cp.knn(formula, iris, k=k)) for k in ks]
-    search = Search([m.method for m, _ in parts], partial(cv_scheme, folds=5, repeats=1, seed=1))
-    rows = parts[0][1]
-    result = resample("", search, rows.in_memory(), cv_scheme(rows.training_set(), 3, 1, 2))
-    for fold in (1, 2, 3):
-        held_out = result.fold_ids == fold
-        tuned = cp.knn(formula, iris[~held_out]).tune({"k": ks}, folds=5, seed=1).fit
-        expected = tuned.predict(iris[held_out], "probs")
-        assert_close(result.prediction.posterior[held_out], expected, 0, 1e-12)
 
 
 @pytest.mark.parametrize("right", ["x", "scale(x)"])

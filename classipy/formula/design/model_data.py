@@ -29,6 +29,8 @@ class Split:
     """Which of the held-out rows those are."""
     complete: Bools
     """Which of the training rows `train` has. A term that is learnt again can leave a gap."""
+    design: Design
+    """As learnt from the training rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +115,17 @@ class ModelData:
         if self.relearns or any(f.levels_in(train) is not f.levels for f in self._factors):
             return self._relearn(np.asarray(train), np.asarray(test))
         scorable, complete = np.ones(len(test), bool), np.ones(len(train), bool)
-        return Split(self.sample.take(train), self.sample.take(test), scorable, complete)
+        return Split(
+            self.sample.take(train), self.sample.take(test), scorable, complete, self.design
+        )
 
     def _relearn(self, train: Ints, test: Ints) -> Split:
         """Learn the terms and the levels again, from the training rows alone."""
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
-        env = Environment(self._on_all_rows, in_data[train], quiet=True)
+        # Terms learn once from a row of counts, however many cells a resample cuts it into.
+        counted = self.sample.weights is not None and self.sample.layout.are_counts
+        learnt_from = np.unique(in_data[train]) if counted else in_data[train]
+        env = Environment(self._on_all_rows, learnt_from, quiet=True)
         frame = ModelFrame(self.design.parsed.terms, env)
         complete = ~frame.incomplete()[in_data[train]]
         train = train[complete]
@@ -139,7 +146,8 @@ class ModelData:
             finite &= np.isfinite(held_out.offset)
         scorable[scorable] = finite
         held_out = held_out.take(np.flatnonzero(finite))
-        return Split(sample(train, finite=True), held_out, scorable, complete)
+        design = replace(self.design, coding=coding, state=env.state)
+        return Split(sample(train, finite=True), held_out, scorable, complete, design)
 
     @cached_property
     def _on_all_rows(self) -> InputTable:

@@ -1,5 +1,6 @@
 """A model's data cut down to the rows and columns that it used, for a pickle."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -22,11 +23,13 @@ def used_columns(design: Design) -> list[str]:
     return [*design.response_state.columns_in([design.response]), *design.predictors]
 
 
-def trimmed(data: ModelData, weights: Any) -> tuple[ModelData, str | Floats | None]:
-    """The data and its `weights` on the rows and columns used. What calls learnt is kept."""
+def trimmed(
+    data: ModelData, weights: Any, also: Collection[str] = ()
+) -> tuple[ModelData, str | Floats | None]:
+    """The data and `weights` on the rows and columns used, and `also`. What was learnt is kept."""
     design, table, parsed = data.design, data.table, data.design.parsed
     rows = np.arange(len(table)) if data.rows is None else data.rows
-    used = set(used_columns(design))
+    used = {*used_columns(design), *also}
     if isinstance(weights, str):
         used.add(weights)
     elif (values := read_weights(weights, table)) is not None:

@@ -50,6 +50,9 @@ class MeansFit(GenerativeFit[MethodT, RuleT]):
         """The mean of each predictor in each class."""
         return self._by_class(self._rule.means)
 
+    def _default_statistic(self) -> Table:
+        return self.means
+
     def _square(self, matrix: Floats) -> Table:
         return matrix_table(pd.DataFrame(matrix, self._names, self._names))
 

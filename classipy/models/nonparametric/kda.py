@@ -217,6 +217,9 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
     def _settings_for(self, terms: list[str]) -> dict[str, Any]:
         return {"H": [matrix.loc[terms, terms].to_numpy() for matrix in self.H.values()]}
 
+    def _default_statistic(self) -> Table:
+        return self.means
+
     def tidy(self) -> pd.DataFrame:
         """Each predictor's mean and bandwidth in each class.
 

@@ -272,6 +272,12 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         """
         return Tables((name, self._table(j)) for j, name in enumerate(self._names))
 
+    def _default_statistic(self) -> pd.Series | pd.DataFrame:
+        table = self.tidy()
+        if (table["density"] == "histogram").any():  # each replicate has its own bins
+            return super()._default_statistic()
+        return table.set_index(["class", "term", "parameter"])["estimate"]
+
     def tidy(self) -> pd.DataFrame:
         """Every number in `tables`; `parameter` is "mean", "sd", "bandwidth", a level or a bin.
 

@@ -26,6 +26,7 @@ from classipy.errors import ClassipyError, check_choice, check_count, listing, w
 from classipy.fit.call import ModelCall
 from classipy.fit.model import Model, fit_model
 from classipy.fit.rows import Rows
+from classipy.fit.search import Search
 from classipy.formula import Design
 from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
 from classipy.models.penalised.path_fit import PenalisedFit, log_lambdas, mark_lambdas
@@ -140,7 +141,9 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
         model: Model[Any, Any] = self._model
         call = ModelCall(as_glmnet(model.call.method), model.call.options)
         rule, method = PathRule(self._rule.path, len(self.lambda_) - 1), as_glmnet(model.method)
-        return GlmnetFit(replace(model, call=call, method=method, rule=rule), self._rows)
+        return GlmnetFit(
+            replace(model, call=call, method=method, rule=rule, search=Search()), self._rows
+        )
 
     @property
     def lambda_min(self) -> float:
@@ -161,6 +164,9 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
     def coef(self) -> pd.Series | Table:
         """The coefficients at `lambda_1se`, as `coef_at` gives them."""
         return self.coef_at("lambda_1se")
+
+    def _default_statistic(self) -> pd.Series | Table:
+        return self.coef
 
     @property
     def cvm(self) -> pd.Series:

@@ -64,6 +64,14 @@ class GlmnetFit(PenalisedFit[Glmnet, PathRule]):
             )
         return self.coef_at(None)
 
+    def _default_statistic(self) -> pd.Series | Table:
+        if len(self._rule.path.lambdas) > 1:
+            raise ClassipyError(
+                "This fit has coefficients for many lambdas. Choose one, as with "
+                "statistic=lambda fit: fit.coef_at(0.05), or let cv_glmnet choose."
+            )
+        return self.coef
+
     @property
     def df(self) -> pd.Series:
         """At each lambda, the number of predictors with a coefficient in any class."""

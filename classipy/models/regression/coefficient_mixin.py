@@ -37,6 +37,9 @@ class CoefficientMixin:
         """
         return self._by_column(self._regression.estimate.coefficients, "Estimate")
 
+    def _default_statistic(self) -> pd.Series | Table:
+        return self.coef
+
     @property
     def std_errors(self) -> pd.Series | Table:
         """The coefficients' standard errors."""

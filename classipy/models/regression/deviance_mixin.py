@@ -13,6 +13,7 @@ from classipy.models.regression.coefficient_mixin import CoefficientMixin
 from classipy.models.regression.inference import deviance, stepwise
 from classipy.models.regression.inference.deviance import Test
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
+from classipy.models.regression.inference.step_stage import Step
 from classipy.models.regression.inference.submodels import Refitter, TermScope
 from classipy.models.regression.record import Parm
 
@@ -162,7 +163,8 @@ class DevianceMixin(CoefficientMixin):
     ) -> Self:
         """Add and drop terms, one at a time, for as long as that lowers the AIC.
 
-        The result's `step_path` lists the steps.
+        The result's `step_path` lists the steps. Its `cv`, `bootstrap` and the like search again
+        in each resample; `update()` gives a plain fit of the chosen formula.
 
         Parameters
         ----------
@@ -185,7 +187,8 @@ class DevianceMixin(CoefficientMixin):
         chosen, path = stepwise.search(Refitter.of(fit), scope, direction, k, trace, steps)
         if chosen is not fit.data:
             model, rows = stepwise.refitted(fit, chosen)
-        model = replace(model, rule=replace(model.rule, step_path=path))
+        searched = Step.of(scope, direction, k, steps).after(fit)
+        model = replace(model, rule=replace(model.rule, step_path=path), search=searched)
         return replace(self, _model=model, _rows=rows)  # type: ignore[type-var]
 
     @property

@@ -1,12 +1,13 @@
 """Binomial regression: logistic, probit, complementary log-log and Cauchy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from classipy.arguments import (
     Cost,
@@ -24,7 +25,7 @@ from classipy.display import Block, coefficient_table, format_number, format_num
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.classifier import Classifier
 from classipy.fit.intervals import interval_tails
-from classipy.fit.method import ClassMethod
+from classipy.fit.method import ClassMethod, Redrawn
 from classipy.fit.model import fit_model
 from classipy.fit.rows import InMemory
 from classipy.models.regression import figures, influence
@@ -38,9 +39,11 @@ from classipy.models.regression.solvers.binomial import BinomialFamily, residual
 from classipy.models.regression.solvers.irls import GlmDeviance, fit_glm
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
+from classipy.models.regression.solvers.logit_replicates import logit_replicates
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
+from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample, Source
 from classipy.plots.kinds import Figure
 
@@ -64,6 +67,10 @@ class BinomialRule(GlmRule):
 
     def working_weights(self, eta: Floats) -> Floats:
         return LINKS[self.link].information(eta)
+
+
+def _logistic_posteriors(log_odds: Floats) -> Floats:
+    return special.expit([-log_odds, log_odds]).T
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,22 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
         if self.link != "logit" or self.epsilon > Binomial.epsilon or self.penalised:
             return None
         return logit_leave_one_out(sample, rule.estimate)
+
+    def redrawn(
+        self, sample: Sample, rule: BinomialRule, cases: Cases, weights: Floats
+    ) -> list[Redrawn | None] | None:
+        # A lower limit or a looser rule than R's may be meant to stop each fit short.
+        stops_short = self.epsilon > Binomial.epsilon or self.maxit < Binomial.maxit
+        if self.link != "logit" or self.penalised or stops_short:
+            return None
+        cells = replace(sample.take(cases.rows), y=cases.y)
+        found = logit_replicates(cells, rule.estimate, weights)
+        if found is None:
+            return None
+        return [
+            None if np.isnan(coef[0]) else Redrawn(coef, partial(_logistic_posteriors, log_odds))
+            for coef, log_odds in zip(*found, strict=True)
+        ]
 
     @property
     def figure_title(self) -> str:

@@ -124,7 +124,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def train(self, training: TrainingSet) -> RuleT:
         """The whole fit names the terms that separate its classes. A fold gets a short warning."""
-        source, link, whole = training.source, self.link_function, training.positions is None
+        source, link, whole = training.source, self.link_function, training.is_reported
         rule = self.rule(self.solve(source) if whole else self.refit(source))
         estimate, design = rule.estimate, training.design
         if not self.penalised and whole:

@@ -59,7 +59,7 @@ def test_a_fit_that_is_no_classifier(ask):
 
 def test_a_search_starts_from_a_method_and_its_data():
     method, data = Binomial(), prepare(FORMULA, MROZ)
-    refitter = Refitter(method, data, method.solve(data.sample), {})
+    refitter = Refitter(method, data, method.solve(data.sample), lambda f: prepare(f, MROZ))
     chosen, _ = search(refitter, None, None, k=2, trace=False, steps=10)
     assert chosen.design.formula == "inlf ~ educ + age + exper"
 

@@ -1,15 +1,16 @@
 """The deviances of other models on the same rows, such as those one term away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
 from classipy.fit.base import Fit, parts_of
-from classipy.formula import ModelData, prepare
+from classipy.fit.same_rows import with_formula
+from classipy.formula import ModelData
 from classipy.formula.design import marginality
 from classipy.formula.design.marginality import Moves, NamedTerm
 from classipy.formula.language.parser import GeneratedFormula
@@ -43,8 +44,8 @@ class Refitter:
     data: ModelData
     estimate: Estimate
     """What `method` makes of `data`."""
-    options: Mapping[str, Any]
-    """The `subset`, `weights` and `ref` with which `data` was prepared."""
+    prepared: Callable[[str], ModelData]
+    """Another formula on the same rows."""
     known: dict[frozenset[str], Refit] = field(default_factory=dict)
     warned: bool = False
 
@@ -55,8 +56,7 @@ class Refitter:
 
     @classmethod
     def of(cls, fit: LikelihoodRegression) -> "Refitter":
-        options = {**fit.rows.choice, "ref": fit.call.options.get("ref")}
-        return cls(fit.method, fit.data, fit.estimate, options)
+        return cls(fit.method, fit.data, fit.estimate, partial(with_formula, fit.call, fit.rows))
 
     @cached_property
     def convex(self) -> bool:
@@ -109,21 +109,6 @@ class Refitter:
                 + way_out(solved.stalled),
                 ConvergenceWarning,
             )
-
-    def prepared(self, formula: str) -> ModelData:
-        """Another formula on the same rows, even if it could use some that were dropped."""
-        old = self.data
-        options = {**self.options, **({"subset": old.rows} if old.n_dropped else {})}
-        data = prepare(formula, old.table, response=self.method.response, **options)
-        if len(data.sample) != len(old.sample):
-            new = [name for name in data.design.predictors if name not in old.design.predictors]
-            raise ClassipyError(
-                f"The terms to add{f' (from {listing(new)})' if new else ''} are missing in "
-                f"{len(old.sample) - len(data.sample):,} of the fit's rows, and models can be "
-                "compared only on the same rows. Drop those rows, as with data.dropna(), and fit "
-                "again."
-            )
-        return data
 
 
 @dataclass(frozen=True, eq=False)
