@@ -1,6 +1,7 @@
 """R-style classification: a formula and a data frame in, R's numbers and printouts out."""
 
 from classipy.assessment.confusion import confusion_matrix
+from classipy.assessment.delong import roc_test
 from classipy.assessment.roc import roc
 from classipy.assessment.splitting import train_test_split
 from classipy.datasets import list_datasets, load_dataset
@@ -73,6 +74,7 @@ __all__ = [
     "qq_by_class",
     "rda",
     "roc",
+    "roc_test",
     "simulate_scenario",
     "train_test_split",
 ]

@@ -28,6 +28,7 @@ def function_calls():
         "load_dataset": ["iris"],
         "prcomp": [data[["x", "z"]]],
         "roc": [data["x"], data["y"]],
+        "roc_test": [cp.roc(data["x"], data["y"]), cp.roc(data["z"], data["y"])],
         "RRandom": [],
         "simulate_scenario": [3, 20],
         "train_test_split": [data, 0.5],

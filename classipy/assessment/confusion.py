@@ -137,9 +137,7 @@ class ConfusionMatrix(Printable):
         if not self.are_counts:
             return math.nan, math.nan
         hits = int(self.counts.trace())
-        misses = self.nobs - hits
-        low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0
-        high = special.betaincinv(hits + 1, misses, 0.975) if misses else 1
+        low, high = exact_interval(np.array(hits), np.array(self.nobs - hits))
         return float(low), float(high)
 
     @property
@@ -349,6 +347,13 @@ def confusion_of_codes(
             "make both columns Categoricals with the same categories."
         )
     return PairTally.of(predicted, truth, min(size, MAX_CLASSES)).report(labels, positive)
+
+
+def exact_interval(hits: Floats, misses: Floats) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's 95% limits for a share."""
+    low = np.where(hits > 0, special.betaincinv(np.maximum(hits, 1), misses + 1, 0.025), 0)
+    high = np.where(misses > 0, special.betaincinv(hits + 1, np.maximum(misses, 1), 0.975), 1)
+    return low, high
 
 
 def confusion_panel(matrix: ConfusionMatrix, ax: Axes | None, relative: bool) -> Panel:

@@ -9,19 +9,32 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Label, documented
-from classipy.assessment.confusion import ConfusionMatrix, PairTally
+from classipy.arguments import Axes, Data, Label, Values, documented
+from classipy.assessment.calibration import Calibration, calibration_of
+from classipy.assessment.confusion import ConfusionMatrix, PairTally, confusion_panel
+from classipy.assessment.curve_figures import Subject, curve_figures
 from classipy.assessment.decision import MOST_PROBABLE, Decision
 from classipy.assessment.metrics import METRICS
+from classipy.assessment.scored_cells import ScoredCells
+from classipy.assessment.thresholds import (
+    DecisionCurve,
+    PrecisionRecall,
+    decision_curve_of,
+    precision_recall_of,
+)
 from classipy.display import Block, Printable, format_label, matrix_table
 from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_choice
 from classipy.formula import Classes
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.cases import Cases
+from classipy.plots.kinds import draw_kind
+from classipy.plots.palette import class_styles
 
 ROWS_PRINTED_IN_FULL = 60
 ROWS_PRINTED_WHEN_CUT = 10
+
+_AGAINST_REST = "The class to set against the rest. None takes the event, if there are two classes."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +135,7 @@ class Prediction(Printable):
         >>> import classipy as cp
         >>> cp.lda("Species ~ .", cp.load_dataset("iris")).loocv().metrics.round(3).to_dict()
         {'accuracy': 0.98, 'kappa': 0.97, 'balanced_accuracy': 0.985, 'mcc': 0.97, 'auc': 0.998,
-         'log_loss': 0.055, 'brier': 0.017}
+         'log_loss': 0.054, 'brier': 0.017}
         """
         cells = scored_cells(self)
         scored = cells.posterior, cells.y, cells.weights / cells.weights.max()
@@ -141,6 +154,86 @@ class Prediction(Printable):
         if not tally.cells.any():
             _refuse_unknown_truth()
         return tally.report(self._classes.labels, positive)
+
+    @documented(positive=_AGAINST_REST)
+    def calibration(self, positive: Label | None = None, bins: int | Values = 10) -> Calibration:
+        """Whether events happen as often as predicted: `rms::val.prob`'s line, and a table.
+
+        Parameters
+        ----------
+        bins
+            The table's number of groups, of about equal size; or the probabilities at which to
+            cut, each the top of a group.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("default ~ balance", cp.load_dataset("default"))
+        >>> round(fit.loocv().calibration().slope, 3)
+        0.997
+        """
+        cells = scored_cells(self)
+        return calibration_of(cells, cells.event(positive), bins)
+
+    @documented(positive=_AGAINST_REST)
+    def precision_recall(self, positive: Label | None = None) -> PrecisionRecall:
+        """Precision and recall at every threshold, and the average precision.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> round(fit.loocv().precision_recall().average_precision, 2)
+        0.51
+        """
+        cells = scored_cells(self)
+        return precision_recall_of(cells, cells.event(positive))
+
+    @documented(positive=_AGAINST_REST)
+    def decision_curve(
+        self, positive: Label | None = None, thresholds: Values | None = None
+    ) -> DecisionCurve:
+        """The net benefit of acting at each threshold, beside that of treating all or none.
+
+        Parameters
+        ----------
+        thresholds
+            Probabilities strictly between 0 and 1. None takes 0.01, 0.02 and so on to 0.99.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.loocv().decision_curve(thresholds=[0.1]).curve.round(3)
+           threshold  net_benefit  treat_all  treat_none
+        0        0.1        0.018     -0.074         0.0
+        """
+        cells = scored_cells(self)
+        return decision_curve_of(cells, cells.event(positive), thresholds)
+
+    @documented()
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw the predictions against the true classes, and return the axes.
+
+        Parameters
+        ----------
+        kind
+            "roc", "calibration", "precision_recall", "decision" or "confusion". None is "roc".
+        **options
+            The figure's own, such as `label`, `positive` or `bins`. An unknown one lists them.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.cv(seed=1).prediction.plot("decision").get_ylabel()
+        'Net benefit'
+        """
+        kinds = curve_figures(self._subject) | {"confusion": self._draw_confusion}
+        return draw_kind(kinds, kind, ax, options)
+
+    def _subject(self, newdata: Data | None) -> Subject:
+        if newdata is not None:
+            raise ClassipyError(
+                "A prediction has its rows already. Give newdata to a fit's plot()."
+            )
+        return Subject(scored_cells(self), class_styles(self._classes.levels), "prediction")
+
+    def _draw_confusion(self, ax: Axes | None, relative: bool = False) -> Axes:
+        panel = confusion_panel(self.confusion(), ax, relative)
+        return panel.finish([self._decision.note(self._classes)])
 
     def to_frame(self) -> pd.DataFrame:
         """The predicted class beside the posteriors and any discriminant scores."""
@@ -164,23 +257,6 @@ class Prediction(Printable):
         if shown < total:
             blocks += ["", f"[{total - shown:,} more rows: .to_frame() has them all]"]
         return blocks
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredCells:
-    """The cells of a prediction that have both a posterior and a true class."""
-
-    posterior: Floats
-    """Cells by classes."""
-    y: Ints
-    weights: Floats
-    are_counts: bool
-    rows: Ints
-    """Each cell's position in `index`."""
-    index: pd.Index
-    classes: Classes
-    n_missing: int
-    """The number of cases left out; or of rows, if the weights are not counts."""
 
 
 def _parts(prediction: Prediction) -> tuple[Floats, Cases, Classes, pd.Index, Ints]:

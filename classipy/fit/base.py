@@ -183,8 +183,9 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         Parameters
         ----------
         kind
-            Every classifier has "boundary", "posterior", "fitted", "roc" and "confusion". The
-            fitter's help names the model's own kinds, and an unknown kind lists them all.
+            Every classifier has "boundary", "posterior", "fitted", "confusion", "roc",
+            "calibration", "precision_recall" and "decision". The fitter's help names the model's
+            own kinds, and an unknown kind lists them all.
         **options
             The figure's own, such as `x`, `y`, `at` or `legend`. An unknown one lists them.
 

@@ -33,7 +33,7 @@ from classipy.assessment.schemes import FoldPlan, Scheme, cv_scheme, holdout_sch
 from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
 from classipy.fit.base import Fit
-from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
+from classipy.fit.figures.predictions import classifier_figures
 from classipy.fit.method import ClassMethod, ClassRuleT
 from classipy.fit.search import Procedure
 from classipy.fit.tune_stage import Tune
@@ -267,7 +267,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         return pd.DataFrame([row])
 
     def _figures(self) -> dict[str, Figure]:
-        return {k: partial(draw, self._model, self._rows) for k, draw in CLASSIFIER_FIGURES.items()}
+        return classifier_figures(self._model, self._rows)
 
     @documented()
     def plot_boundary(

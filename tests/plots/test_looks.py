@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import classipy as cp
-from classipy.fit.figures.predictions import CLASSIFIER_FIGURES
 from classipy.plots.palette import COLOURS, class_styles
 from tests.catalogue import each_model, made_up
 from tests.plots.drawn import colours, legend_names, points, tick_names
@@ -18,12 +17,14 @@ from tests.plots.drawn import colours, legend_names, points, tick_names
 # Each would raise an error if matplotlib read it as mathematics.
 CLASSES = {"a": "_a $^$", "b": "<b>$\\no$</b>", "c": "\\$ $_$"}
 NAMES = {"y": "$y^$", "x": "_x $^$", "z": "\\z $_$"}
+CURVES = ["roc", "calibration", "precision_recall", "decision"]
+SHARED_KINDS = ["boundary", "posterior", "fitted", "confusion", *CURVES]
 
 
 @each_model()
 def test_every_model_draws_its_own_figures_on_given_axes(model):
     fit = model("y ~ x + z", model.data())
-    for kind in {None, *fit._figures()} - {*CLASSIFIER_FIGURES, "diagnostics", "search"}:
+    for kind in {None, *fit._figures()} - {*SHARED_KINDS, "diagnostics", "search"}:
         ax = Figure().add_subplot()
         assert fit.plot(kind, ax=ax) is ax
         assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()

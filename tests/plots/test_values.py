@@ -151,6 +151,34 @@ def test_roc_curves_share_axes(mroz):
     assert ax.lines[-1].get_color() != ax.lines[-2].get_color()
 
 
+def test_fits_and_predictions_draw_the_numbers_of_their_curves(mroz):
+    fit, test = cp.lda("inlf ~ educ + exper", mroz[::2]), mroz[1::2]
+    prediction = fit.predict(test)
+    results = {
+        "calibration": prediction.calibration().table[["predicted", "observed"]],
+        "precision_recall": prediction.precision_recall().curve[["recall", "precision"]],
+        "decision": prediction.decision_curve().curve[["threshold", "net_benefit"]],
+    }
+    for kind, numbers in results.items():
+        ax = fit.plot(kind, newdata=test)
+        assert caption(ax) == ""
+        assert prediction.plot(kind, ax=ax, label="again") is ax
+        curves = [line.get_xydata()[-len(numbers) :] for line in ax.lines if line.get_gid() == kind]
+        np.testing.assert_allclose(curves, [numbers, numbers])
+    assert legend_names(ax) == ["lda", "again", "treat all", "treat none"]
+    everyone = prediction.decision_curve().curve[["threshold", "treat_all"]]
+    np.testing.assert_allclose(lines(ax)["treat all"], everyone)
+    assert "flatter" in caption(fit.plot("calibration"))
+    assert "above a probability of 0.3" in caption(fit.loocv(threshold=0.3).plot("confusion"))
+
+
+def test_curves_set_each_class_against_the_rest(wines):
+    prediction = cp.lda("Class ~ Alcohol", wines).loocv()
+    slopes = [f"{k} (slope {prediction.calibration(k).slope:.2f})" for k in (1, 2, 3)]
+    assert legend_names(prediction.plot("calibration")) == [*slopes, "perfect"]
+    assert caption(prediction.plot("decision", positive=3)) == "3 against the rest."
+
+
 def test_a_long_roc_curve_is_thinned_without_changing_shape():
     truth = np.arange(100_000) % 2
     result = cp.roc(np.random.default_rng(0).normal(truth), truth)

@@ -1,15 +1,14 @@
 """The figures that need only a fit's predictions, and so serve every model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 from classipy.arguments import Axes, Cost, Data
 from classipy.assessment.confusion import confusion_panel
+from classipy.assessment.curve_figures import Subject, curve_figures
 from classipy.assessment.decision import Decision
 from classipy.assessment.prediction import Prediction, scored_cells
-from classipy.assessment.roc import draw_roc_curve, roc_of_cells
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import groups_of, styles_of
 from classipy.fit.figures.section import Held, Section
@@ -17,7 +16,6 @@ from classipy.fit.model import Model
 from classipy.fit.rows import Rows, if_in_memory
 from classipy.formula import Encoded
 from classipy.integrations.dask import is_dask_frame
-from classipy.plots.accuracy import ROC_SIZE
 from classipy.plots.distributions import plot_posteriors
 from classipy.plots.kinds import Figure
 from classipy.plots.panel import Panel
@@ -83,26 +81,11 @@ def _judged(model: Model[Any, Any], rows: Rows, newdata: Data | None) -> tuple[E
     return given if newdata is None else model.design.encode(given), note
 
 
-def roc(
-    model: Model[Any, Any],
-    rows: Rows,
-    ax: Axes | None,
-    newdata: Data | None = None,
-    legend: bool = True,
-) -> Axes:
-    new, note = _judged(model, rows, newdata)
-    cells = scored_cells(
-        Prediction(model.posteriors(new), model.design.classes, new.index, new.truth)
-    )
-    styles = styles_of(model.design, if_in_memory(rows))
-    panel = Panel.on(ax, ROC_SIZE)
-    if len(model.labels) == 2:
-        draw_roc_curve(panel, roc_of_cells(cells, 1), model.method.name)
-        return panel.finish([note], legend=legend)
-    for k in np.unique(cells.y).tolist():
-        draw_roc_curve(panel, roc_of_cells(cells, k), styles[k].name, styles[k])
-    notes = ["Each class against the rest.", note]
-    return panel.finish(notes, model.design.response_name, legend)
+def _subject(model: Model[Any, Any], rows: Rows, newdata: Data | None) -> Subject:
+    (new, note), design = _judged(model, rows, newdata), model.design
+    cells = scored_cells(Prediction(model.posteriors(new), design.classes, new.index, new.truth))
+    styles = styles_of(design, if_in_memory(rows))
+    return Subject(cells, styles, model.method.name, design.response_name, note)
 
 
 def confusion(
@@ -121,6 +104,7 @@ def confusion(
     return confusion_panel(prediction.confusion(), ax, relative).finish([note])
 
 
-CLASSIFIER_FIGURES: dict[str, Figure] = {
-    draw.__name__: draw for draw in (boundary, posterior, fitted, roc, confusion)
-}
+def classifier_figures(model: Model[Any, Any], rows: Rows) -> dict[str, Figure]:
+    kinds: list[Figure] = [boundary, posterior, fitted, confusion]
+    own: dict[str, Figure] = {draw.__name__: partial(draw, model, rows) for draw in kinds}
+    return own | curve_figures(partial(_subject, model, rows))
