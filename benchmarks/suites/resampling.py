@@ -9,7 +9,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 import classipy as cp
-from benchmarks.harness import Row, made_up
+from benchmarks.harness import R, Row, made_up
 
 LOGISTIC = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
 PEERS = {
@@ -39,7 +39,28 @@ def rows():
                 {"cross_val_score": partial(cross_val_score, peer, x, y, cv=10)},
                 target,
             )
+    yield from bootstrap_rows()
     yield from report_rows()
+
+
+def bootstrap_rows():
+    boot = "boot(d, function(d, i) coef(glm(y ~ ., binomial, d[i, ])), 1000)"
+    validate = "validate(lrm(y ~ ., d, x = TRUE, y = TRUE), B = 200)"
+    for n, p in [(750, 5), (3000, 8)]:
+        frame = made_up(n, p)[0]
+        fit = partial(cp.glm_binomial, "y ~ .", frame)
+        yield Row(
+            f"glm_binomial bootstrap, 1,000 replicates, {n:,} x {p}",
+            lambda fit=fit: fit().bootstrap(seed=1),
+            {"boot": R(boot, frame, "library(boot)")},
+            10,
+        )
+        yield Row(
+            f"glm_binomial validate, 200 replicates, {n:,} x {p}",
+            lambda fit=fit: fit().validate(seed=1),
+            {"rms": R(validate, frame, "suppressMessages(library(rms))")},
+            5,
+        )
 
 
 def report_rows():
