@@ -1,6 +1,6 @@
 """Each class's count, mean and centred sums of squares, in a form that adds over blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from operator import attrgetter
@@ -13,6 +13,8 @@ from classipy.numerics.generative import is_constant
 from classipy.numerics.sample import Sample, Source
 
 Shape = Literal["by_class", "pooled", "diagonal"]
+WIDEST_PANEL = 512
+"""Columns that need no cross-products are taken this many at a time, to stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,14 @@ def columns_by_class(block: Sample) -> list[Floats]:
 
 
 def _block_moments(block: Sample, shape: Shape) -> Moments:
+    if shape == "diagonal" and block.width > WIDEST_PANEL:
+        starts = range(0, block.width, WIDEST_PANEL)
+        panels = (replace(block, matrix=block.x[:, j : j + WIDEST_PANEL]) for j in starts)
+        found = [_block_moments(panel, shape) for panel in panels]
+        means, squares = (
+            np.hstack(c) for c in zip(*((m.means, m.scatter) for m in found), strict=True)
+        )
+        return Moments(shape, block.counts, means, squares)
     (columns, parts), ones = _sorted_by_class(block), np.ones(len(block))
     counts = np.array([part.shape[1] for part in parts])
     origins, shifts = np.zeros((2, len(parts), len(columns)))

@@ -141,8 +141,8 @@ def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
     columns += [column for v in variables if type(v) is MatrixVariable for column in v.columns]
     if n_rows < LONG_COLUMN:  # a call for each of 20,000 columns would take longer than the fit
         missing = np.zeros(n_rows, dtype=bool)
-        for some in row_blocks(len(columns), n_rows) if columns and n_rows else ():
-            missing |= np.isnan(np.concatenate(columns[some])).reshape(-1, n_rows).any(axis=0)
+        for some in row_blocks(len(columns), 8 * n_rows, 1) if columns and n_rows else ():
+            missing |= np.isnan(np.concatenate(columns[some]).reshape(-1, n_rows).max(axis=0))
         return missing
 
     def scan(block: slice) -> Bools:

@@ -108,7 +108,8 @@ def dot_columns(table: InputTable, taken: Iterable[str]) -> list[str]:
 
 
 def unnamed_columns(names: Collection[str]) -> list[str]:
-    return list(filter(_is_unnamed, names))
+    # Comparing first spares wide data a match for each name: blanks sort before "!".
+    return [name for name in names if (name < "!" or "U" < name < "V") and _is_unnamed(name)]
 
 
 MOST_ROWS_READ = 10**6

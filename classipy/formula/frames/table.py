@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -196,12 +197,15 @@ def _table(names: list[str], columns: list[Any], index: pd.Index) -> InputTable:
 
 def _column_arrays(frame: pd.DataFrame) -> list[Any]:
     """A short wide frame is read a type at a time, since a Series for each column is slow."""
-    positions = defaultdict(list)
+    positions: dict[Any, list[int]] = defaultdict(list)
     bulk: dict[int, Any] = {}
     if len(frame) < LONG_COLUMN and frame.shape[1] >= 10:
-        for position, dtype in enumerate(frame.dtypes.tolist()):
-            positions[dtype if isinstance(dtype, np.dtype) else None].append(position)
-        positions.pop(None, None)
+        dtypes, start = frame.dtypes.tolist(), 0
+        for _, run in groupby(dtypes, id):
+            count = len(list(run))
+            if isinstance(dtypes[start], np.dtype):
+                positions[dtypes[start]] += range(start, start + count)
+            start += count
     for dtype, alike in positions.items():
         if _stored_together(frame, alike):
             adjacent = alike[-1] - alike[0] < len(alike)  # a slice needs no copy
