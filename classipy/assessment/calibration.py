@@ -25,10 +25,10 @@ from classipy.plots.usefulness import draw_calibration
 
 def calibration_of(cells: ScoredCells, event: int, bins: int | Values = 10) -> "Calibration":
     tally, is_event = cells.tally(event), cells.y == event
-    groups = _grouped(tally, _group_numbers(tally, bins), cells.are_counts)
+    groups = _grouped(tally, _group_numbers(tally, bins), cells)
     log_odds = log_odds_against_rest(cells.posterior, event)
     intercept, slope = calibration_line(log_odds, is_event, cells.weights)
-    notes = pairing.left_out_note(cells.n_missing)
+    notes = pairing.left_out_note(cells.n_missing) + [pairing.REPEATED_NOTE] * cells.is_repeated
     if (certain := np.isinf(log_odds)).any():
         sizes = cells.weights if cells.are_counts else np.ones(len(certain))
         wrong = certain & ((log_odds > 0) != is_event)
@@ -59,18 +59,18 @@ def _group_numbers(tally: Tally, bins: int | Values) -> Ints:
     return np.minimum(places.astype(int), count - 1)
 
 
-def _grouped(tally: Tally, numbers: Ints, are_counts: bool) -> pd.DataFrame:
+def _grouped(tally: Tally, numbers: Ints, cells: ScoredCells) -> pd.DataFrame:
     starts = np.flatnonzero(np.diff(numbers, prepend=-1))
     weights = tally.events + tally.others
     size, events, expected = np.add.reduceat(
         [weights, tally.events, weights * tally.values], starts, axis=1
     )
     columns = {
-        "n": size.astype(np.int64) if are_counts else size,
+        "n": size.astype(np.int64) if cells.are_counts else size,
         "predicted": expected / size,
         "observed": events / size,
     }
-    if are_counts:
+    if cells.are_counts and not cells.is_repeated:
         columns["lower"], columns["upper"] = exact_interval(events, size - events)
     return pd.DataFrame(columns, pd.RangeIndex(1, len(starts) + 1))
 
@@ -96,7 +96,8 @@ class Calibration(Printable):
     def table(self) -> Table:
         """Each group's size, mean probability and share of events, with its exact 95% interval.
 
-        With sampling weights `n` is the total weight, and there is no interval.
+        With sampling weights `n` is the total weight. Neither they nor repeated resampling give an
+        interval.
         """
         return frame_table(self._groups, 4)
 

@@ -56,6 +56,11 @@ def roc_test(
     """
     paired = None if paired is None else check_flag("paired", paired)
     curves = _as_curve(a, "a", positive), _as_curve(b, "b", positive)
+    if any(curve.is_repeated for curve in curves):
+        raise ClassipyError(
+            "These rows were held out more than once, and DeLong's test would count them as new "
+            'rows each time. Resample with repeats=1, or use compare(fits, metric="auc").'
+        )
     first, second = map(ranked_cells, curves)
     shared = None if paired is False else _pairs(first, second, curves, insist=bool(paired))
     names = [curve.score_name for curve in curves]

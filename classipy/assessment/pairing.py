@@ -19,6 +19,7 @@ from classipy.numerics.cases import Cases
 WEIGHTS_HELP = (
     "A number for each row. None takes a prediction's own, and otherwise counts each row once."
 )
+REPEATED_NOTE = "(Rows were held out more than once, so with no interval or test)"
 WEIGHTED_NOTE = "(Weighted by sampling weights, so with no interval or test)"
 
 

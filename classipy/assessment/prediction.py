@@ -59,6 +59,7 @@ class Prediction(Printable):
     _truth: Cases | None = None
     _decision: Decision = MOST_PROBABLE
     _scores: pd.DataFrame | None = None
+    _is_repeated: bool = False
 
     # Series and arrays hand their comparisons over to `__eq__`.
     __pandas_priority__ = 5000
@@ -273,7 +274,7 @@ def scored_cells(prediction: Prediction) -> ScoredCells:
         _refuse_unknown_truth()
     kept, n_missing = truth.where(known), truth.where(~known).size
     cells = kept.by_cell(posterior), kept.y, kept.weights, kept.are_counts, kept.rows
-    return ScoredCells(*cells, index, classes, n_missing)
+    return ScoredCells(*cells, index, classes, n_missing, prediction._is_repeated)  # noqa: SLF001
 
 
 def joined(parts: Sequence[Prediction]) -> Prediction:

@@ -165,7 +165,10 @@ class Resampling(Printable):
         amounts = None if weights[0] is None else np.concatenate(weights)[order]
         truth = Cases(np.concatenate(y)[order], amounts, None, self._cases.are_counts)
         index = self._index[self._cases.rows[every[order]]]
-        return Prediction(np.vstack(posterior)[order], self._classes, index, truth, self._decision)
+        held = np.bincount(every[order], amounts, len(self._cases))
+        repeated = len(np.unique(repeats)) > 1 or bool((held > 1.5 * self._cases.weights).any())
+        parts = np.vstack(posterior)[order], self._classes, index, truth, self._decision
+        return Prediction(*parts, _is_repeated=repeated)
 
     def confusion(self) -> ConfusionMatrix:
         """The confusion report of all the held-out predictions.

@@ -32,12 +32,10 @@ from classipy.plots.panel import Panel
 
 def roc_of_cells(cells: ScoredCells, event: int) -> "Roc":
     """One class's posterior, for that class against the rest."""
-    cases, labels = (
-        Cases(cells.y, cells.weights, cells.rows, cells.are_counts),
-        cells.classes.labels,
-    )
-    scores = cells.posterior[:, event]
-    return curve_of(scores, True, cases, cells.index, labels, event, cells.n_missing, "posterior")
+    cases = Cases(cells.y, cells.weights, cells.rows, cells.are_counts)
+    scores, labels = cells.posterior[:, event], cells.classes.labels
+    curve = curve_of(scores, True, cases, cells.index, labels, event, cells.n_missing, "posterior")
+    return replace(curve, is_repeated=cells.is_repeated)
 
 
 def curve_of(
@@ -103,6 +101,8 @@ class Roc(Printable):
     """Whether each scored cell is a case. A paired test needs the cells one by one."""
     _rows: pd.Index | int
     """The rows' labels, or their number if they have none."""
+    is_repeated: bool = False
+    """Whether a resampling held its rows out more than once, which leaves it no interval."""
 
     @property
     def are_counts(self) -> bool:
@@ -130,7 +130,7 @@ class Roc(Printable):
     @property
     def auc_se(self) -> float:
         """DeLong's standard error. NaN if a side has only one case, or with sampling weights."""
-        if min(self.n_cases, self.n_controls) < 2 or not self.are_counts:
+        if min(self.n_cases, self.n_controls) < 2 or not self.are_counts or self.is_repeated:
             return math.nan
         variance = 0.0
         for group, others in ((self._cases, self._controls), (self._controls, self._cases)):
@@ -193,6 +193,7 @@ class Roc(Printable):
         auc, low, high = map(format_number, signif([self.auc, *self.auc_ci], 4))
         case = format_label(self.positive)
         control = f"not {case}" if self.negative is None else format_label(self.negative)
+        interval = f"95% CI: {low}-{high} (DeLong)" if self.are_counts else pairing.WEIGHTED_NOTE
         lines = [
             "",
             "Call:",
@@ -201,7 +202,7 @@ class Roc(Printable):
             f"Data: {self.score_name} in {self.n_controls} controls ({self.truth_name} {control})"
             f" < {self.n_cases} cases ({self.truth_name} {case}).",
             f"Area under the curve: {auc}",
-            f"95% CI: {low}-{high} (DeLong)" if self.are_counts else pairing.WEIGHTED_NOTE,
+            pairing.REPEATED_NOTE if self.is_repeated else interval,
             *pairing.left_out_note(self.n_missing),
         ]
         if self.auc_ci[1] < 0.5:

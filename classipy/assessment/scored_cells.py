@@ -29,6 +29,8 @@ class ScoredCells:
     classes: Classes
     n_missing: int
     """The number of cases left out; or of rows, if the weights are not counts."""
+    is_repeated: bool
+    """Whether a resampling held cases out more than once, so that they are not independent."""
 
     def event(self, positive: Label | None) -> int:
         """The position of the class to set against the rest."""

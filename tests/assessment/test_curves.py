@@ -203,6 +203,18 @@ def test_different_rows_are_not_paired_because_their_classes_agree():
         cp.roc_test(odd, even, paired=True)
 
 
+def test_repeats_do_not_narrow_an_interval():
+    fit = cp.lda("y ~ x", made_up(0, 40, 2))
+    once = fit.cv(4, seed=1).prediction
+    assert "lower" in once.calibration().table and cp.roc(once).auc_se > 0
+    overlapping = [(range(20), range(20, 40)), (range(25), range(25, 40))]
+    for repeated in fit.cv(4, repeats=2), fit.holdout(repeats=3), fit.cv(overlapping):
+        twice = repeated.prediction
+        assert "lower" not in twice.calibration().table and math.isnan(cp.roc(twice).auc_se)
+        with pytest.raises(cp.ClassipyError, match="more than once"):
+            cp.roc_test(twice, twice)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
