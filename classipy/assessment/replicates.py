@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from classipy.assessment.dealing import written_order
 from classipy.assessment.fold_loop import FoldLog, warn_with_counts
 from classipy.assessment.folds import Resample
 from classipy.errors import ClassipyError, SeparationWarning, check_count, warn
@@ -39,10 +40,13 @@ class Units:
 
     cases: Cases
     n_rows: int
+    written: Ints
+    """The cells in the order of the expanded rows."""
 
     @classmethod
     def of(cls, sample: Sample) -> "Units":
-        return cls(sample.cases(), len(sample))
+        cases = sample.cases()
+        return cls(cases, len(sample), written_order(sample, cases))
 
     @property
     def are_cells(self) -> bool:
@@ -58,7 +62,7 @@ class Units:
         return int(self.counts.sum())
 
     def of_each_case(self) -> Ints:
-        return np.arange(len(self.counts)).repeat(self.counts.astype(np.intp))
+        return self.written.repeat(self.counts[self.written].astype(np.intp))
 
     def weights(self, frequencies: Floats) -> Floats:
         """The weight of each cell, in one replicate or in a row for each."""

@@ -22,8 +22,8 @@ def drawn_rows(n, count, seed):
 
 
 def counted_and_expanded():
-    cells = pd.DataFrame({"x": TABLE["x"].repeat(2).to_numpy(), "y": [0, 1] * 4})
-    cells["n"] = TABLE[["no", "yes"]].to_numpy().ravel()
+    cells = pd.DataFrame({"x": TABLE["x"].repeat(2).to_numpy(), "y": [1, 0] * 4})
+    cells["n"] = TABLE[["yes", "no"]].to_numpy().ravel()
     return cells, cells.loc[cells.index.repeat(cells["n"])]
 
 
