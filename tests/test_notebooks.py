@@ -97,6 +97,22 @@ KEY_NUMBERS = {
         "studentYes -6.468e-01",
         "No 9644 252 Yes 23 81",
     ],
+    "7-islr-resampling": [
+        "0.0254",
+        "0 0.4286077 0.5713923",
+        "leave-one-out 0.4500 always Up 0.4444",
+        "The best is degree 2",
+        "degree 1 0.007797 0.008064",
+        "the chosen formula 0.64 the whole search 0.49",
+        "(Intercept) 0.999 income 0.976 balance 1.011",
+        "Area under the curve: 0.7865 95% CI: 0.754-0.819",
+        "Z = 4.3226",
+        "Intercept Slope 0.01776 0.92931",
+        "1 76 0.1328 0.2368",
+        "auc 0.7966 0.8052 0.7926 0.0125 0.7841",
+        "slope 1.0000 1.0000 0.9336",
+        "0.531 0.776 0.686",
+    ],
 }
 DEBRIS = re.compile(r"\.py\b|ipykernel|(?<!\S)/\w+/|[A-Z]:\\|it/s|\r|\x1b|<Axes|<matplotlib| at 0x")
 
