@@ -131,7 +131,8 @@ def _places(a: Ranked, b: Ranked) -> Ints:
     if left.is_unique and right.is_unique:
         return left.get_indexer(right)
     if right.isin(left).any():
-        _refuse_to_guess("repeat some rows' labels", "Give each row a label of its own")
+        remedy = "Resample counts on the same folds, give other rows a label each"
+        _refuse_to_guess("have repeated row labels that do not line up", remedy)
     return np.full(b.n_rows, -1)
 
 
