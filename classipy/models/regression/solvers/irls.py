@@ -132,7 +132,11 @@ def fit_glm(
         descent = likelihood.climb(null_coefficients)
     elif _stopped_short(objective, descent := followed[0]):
         rest = likelihood.climb(descent.coefficients)
-        descent = replace(rest, deviances=descent.deviances + rest.deviances[1:])
+        # R's digits stand if the optimum lies a small share of a standard error away.
+        move = rest.coefficients - descent.coefficients
+        distance = move @ descent.last.information @ move
+        if not (descent.converged and distance < min(10 * epsilon * descent.last.deviance, 1e-3)):
+            descent = replace(rest, deviances=descent.deviances + rest.deviances[1:])
     if descent.converged:
         highest = likelihood.peaks(descent)[0]
         if highest.last.deviance < descent.last.deviance * (1 - 100 * epsilon) - 100 * epsilon:
