@@ -36,9 +36,8 @@ class DevianceMixin(CoefficientMixin):
     @property
     def df_null(self) -> int:
         """The degrees of freedom of the null deviance."""
-        return (self._model.n_rows - self._model.design.layout.intercept) * len(
-            self._model.rule.estimate.working
-        )
+        estimate = self._model.rule.estimate
+        return estimate.df_total - estimate.basis.intercept * len(estimate.working)
 
     @property
     def loglik(self) -> float:

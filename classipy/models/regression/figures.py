@@ -26,6 +26,8 @@ MOST_TERMS = 30
 
 def _event(fit: AnyRegression) -> str:
     design = fit.design
+    if len(design.classes) > 2:  # one equation for several classes follows their order
+        return f"a higher {design.response_name}"
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
 
 

@@ -17,8 +17,13 @@ from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.refit import quick_refit
-from classipy.models.regression.solvers.separation import is_separated, prove_separation
-from classipy.numerics.arrays import Floats
+from classipy.models.regression.solvers.separation import (
+    Proof,
+    is_separated,
+    prove_separation,
+    unbounded_sides,
+)
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample, Source
 
 Estimator: TypeAlias = Literal["ml", "firth"]
@@ -48,6 +53,9 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     follows_nnet: ClassVar[bool] = False
     """Whether, as in nnet, dropping or adding a term builds the design again from the formula,
     and `anova` sorts several fits by size. Otherwise both work as for R's glm."""
+    plural: ClassVar[str]
+    """What that `anova` calls the fits."""
+    separation_remedy: ClassVar[str] = 'Use method="firth" for finite estimates, or lda.'
 
     method: str = "ml"
     maxit: int = 100
@@ -124,24 +132,34 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def train(self, training: TrainingSet) -> RuleT:
         """The whole fit names the terms that separate its classes. A fold gets a short warning."""
-        source, link, whole = training.source, self.link_function, training.is_reported
+        source, whole = training.source, training.is_reported
         rule = self.rule(self.solve(source) if whole else self.refit(source))
         estimate, design = rule.estimate, training.design
         if not self.penalised and whole:
-            if proof := prove_separation(source, estimate, link, design.assign):
+            if proof := self.prove_separation(source, estimate, design.assign):
                 labels = self.coefficient_index(design).tolist()
-                separation = describe_separation(proof, design, labels, estimate.totals.n_rows)
+                n_rows, remedy = estimate.totals.n_rows, self.separation_remedy
+                separation = describe_separation(proof, design, labels, n_rows, remedy)
                 warn(separation.message, SeparationWarning)
                 return replace(rule, separation=separation)
-        elif not self.penalised and is_separated(source, estimate, link):
+        elif not self.penalised and self.is_separated(source, estimate):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
-                'probabilities are pushed to 0 or 1. method="firth" keeps them finite.',
+                f"probabilities are pushed to 0 or 1. {self.separation_remedy}",
                 SeparationWarning,
             )
             return rule
         self.warn_unless_converged(estimate)
         return rule
+
+    def is_separated(self, source: Source, estimate: Estimate) -> bool:
+        return is_separated(source, estimate, self.link_function)
+
+    def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
+        return prove_separation(source, estimate, self.link_function, groups)
+
+    def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
+        return unbounded_sides(source, estimate, chosen)
 
     def warn_unless_converged(self, estimate: Estimate) -> None:
         if not estimate.converged:

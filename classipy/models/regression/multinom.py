@@ -62,6 +62,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     title = "Multinomial Logistic Regression"
     family = "multinomial"
     follows_nnet = True
+    plural = "Multinomial Models"
 
     def coefficient_index(self, design: Design) -> pd.Index:
         labels, columns = design.classes.labels[1:], column_names(design)

@@ -16,7 +16,7 @@ from classipy.models.regression.record import Parm
 from classipy.models.regression.reports import Separation
 
 
-class ProbabilityMixin(DevianceMixin):
+class ClassEffectsMixin(DevianceMixin):
     """For a `Classifier` whose method is a `LikelihoodMethod`."""
 
     @property
@@ -98,6 +98,16 @@ class ProbabilityMixin(DevianceMixin):
         """
         return simulation.simulate(self._regression, x, x1, n, seed)
 
+    def _closing_blocks(self) -> list[Block]:
+        """A note on Firth's penalty or on separation, to print after what R would print."""
+        if self._regression.method.penalised:
+            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
+        return [] if self.separation is None else ["", *str(self.separation).splitlines()]
+
+
+class ProbabilityMixin(ClassEffectsMixin):
+    """For one in which the boundary between two classes is linear in the coefficients."""
+
     @documented()
     def boundary(self, a: Label = None, b: Label = None) -> Boundary:
         """Where classes `a` and `b` are equally probable.
@@ -122,9 +132,3 @@ class ProbabilityMixin(DevianceMixin):
         constant = float((predictor.shift - even_odds) @ weights)
         quadric = Quadric(centre, constant, predictor.slopes @ weights)
         return describe(self._model, self._rows, codes, quadric)
-
-    def _closing_blocks(self) -> list[Block]:
-        """A note on Firth's penalty or on separation, to print after what R would print."""
-        if self._regression.method.penalised:
-            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
-        return [] if self.separation is None else ["", *str(self.separation).splitlines()]

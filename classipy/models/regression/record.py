@@ -127,9 +127,17 @@ class RegressionMethod(Method[RuleT]):
         """Whether the coefficients are log odds ratios."""
         return False
 
+    def coefficient_names(self, design: Design) -> list[str]:
+        """Of one row of the coefficients."""
+        return column_names(design)
+
+    def default_parm(self, design: Design) -> Parm:
+        """The coefficients that get intervals when none are named."""
+        return None
+
     def coefficient_index(self, design: Design) -> pd.Index:
         """Labels for the flattened coefficients, with the column's name as the last level."""
-        return pd.Index(column_names(design))
+        return pd.Index(self.coefficient_names(design))
 
 
 MethodT = TypeVar("MethodT", bound=RegressionMethod[Any])
@@ -151,7 +159,7 @@ class Regression(Model[MethodT, RuleT]):
 
     @property
     def columns(self) -> list[str]:
-        return column_names(self.design)
+        return self.method.coefficient_names(self.design)
 
     @property
     def index(self) -> pd.Index:
@@ -159,16 +167,16 @@ class Regression(Model[MethodT, RuleT]):
 
     @property
     def rank(self) -> int:
-        return self.estimate.working.size
+        return self.estimate.solution.size
 
     @property
     def df_total(self) -> int:
-        """One degree of freedom for each row in each equation."""
-        return self.n_rows * len(self.estimate.working)
+        return self.estimate.df_total
 
     def positions(self, parm: Parm) -> Ints:
         """Where the named columns lie among the flattened coefficients."""
-        return chosen_positions(parm, self.columns, len(self.estimate.working))
+        parm = self.method.default_parm(self.design) if parm is None else parm
+        return chosen_positions(parm, self.columns, len(self.estimate.coefficients))
 
     def tests(self) -> pd.DataFrame:
         values, covariance = self.estimate.coefficients.ravel(), self.rule.covariance

@@ -44,7 +44,7 @@ class Separation(Printable):
 
 
 def describe_separation(
-    proof: Proof, design: Design, coefficients: Sequence[Any], n_rows: int
+    proof: Proof, design: Design, coefficients: Sequence[Any], n_rows: int, remedy: str
 ) -> Separation:
     """`coefficients` are the labels of them all, flattened."""
     kind = "quasi-complete" if proof.overlapping.any() else "complete"
@@ -59,8 +59,7 @@ def describe_separation(
     message = (
         f"{kind.capitalize()} separation by {subject}: {extent}. {which} do not "
         "exist: the likelihood keeps rising as they go to infinity, so the values shown, their "
-        'standard errors and their z tests mean nothing. Use method="firth" for finite estimates, '
-        "or lda."
+        f"standard errors and their z tests mean nothing. {remedy}"
     )
     return Separation(kind, terms, infinite, proof.n_rows, message)
 

@@ -122,7 +122,7 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
         for values in columns.values()
     ]
     response = f"Response: {fits[0].design.response_name}"
-    heading = ["Likelihood ratio tests of Multinomial Models", "", response]
+    heading = [f"Likelihood ratio tests of {fits[0].method.plural}", "", response]
     return text_table(pd.DataFrame(columns, index), np.transpose(cells), heading=heading)
 
 

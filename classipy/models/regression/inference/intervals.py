@@ -12,7 +12,6 @@ from classipy.fit.intervals import interval_tails
 from classipy.models.regression.likelihood import LikelihoodRegression, way_out
 from classipy.models.regression.record import Parm, Regression
 from classipy.models.regression.solvers.profile import Profile, point_within
-from classipy.models.regression.solvers.separation import unbounded_sides
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.progress import with_progress
@@ -50,9 +49,9 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     insides = [p.coefficients for p in likelihood.peaks(best) if p.last.deviance < least + rise]
     unbounded = np.zeros(ends.shape, dtype=bool)
     if separated:
-        insides = [point_within(likelihood, np.zeros_like(best.coefficients), least + rise / 4)]
-        unbounded[estimated] = unbounded_sides(source, estimate, chosen[estimated])
-    contrasts = estimate.to_original(estimate.basis.against_first(np.eye(len(estimate.solution))))
+        insides = [point_within(likelihood, likelihood.origin, least + rise / 4)]
+        unbounded[estimated] = fit.method.unbounded_sides(source, estimate, chosen[estimated])
+    contrasts = estimate.to_original(estimate.to_working(np.eye(len(estimate.solution))))
     alone = np.zeros_like(contrasts)
     alone[kept] = np.linalg.inv(contrasts[kept]).T
     for j in with_progress(estimated, len(estimated), "profiling"):
@@ -62,7 +61,7 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
                 end = Profile(likelihood, *moves, least, rise, separated).end(insides)
             ends[j, side] = sign * end
     if len(failed := estimated[np.isnan(ends[estimated]).any(axis=1)]):
-        advice = 'Try method="firth" in the fit.' if separated else way_out(stalled=True)
+        advice = fit.method.separation_remedy if separated else way_out(stalled=True)
         warn(
             f"The profile of {listing(fit.index[chosen[failed]].tolist())} could not "
             f"be followed to both ends, so some are missing. {advice}",

@@ -125,7 +125,7 @@ def search(
         "Step": labels,
         "Df": np.r_[np.nan, 0.0 - np.diff(ranks)],
         "Deviance": np.r_[np.nan, np.where(changes > 1e-12 * deviances[1:], changes, 0)],
-        "Resid. Df": len(refitter.data.sample) * len(refitter.estimate.working) - ranks,
+        "Resid. Df": refitter.estimate.df_total - ranks,
         "Resid. Dev": deviances,
         "AIC": aics,
     }

@@ -33,7 +33,7 @@ class Refit(NamedTuple):
 
     @classmethod
     def of(cls, estimate: Estimate) -> "Refit":
-        return cls(estimate.deviance, estimate.working.size)
+        return cls(estimate.deviance, estimate.solution.size)
 
 
 @dataclass(eq=False)

@@ -121,7 +121,7 @@ def outcomes(block: Sample) -> tuple[Floats, Ints]:
     return np.vstack([failures, successes]), np.repeat([0, 1], [len(failures), len(successes)])
 
 
-def _open_pairs(
+def open_pairs(
     block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]
 ) -> tuple[Floats, Ints, Bools]:
     x, y = outcomes(block)
@@ -133,7 +133,7 @@ def _open_pairs(
 
 
 def _block_census(block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]) -> Census:
-    z, y, is_open = _open_pairs(block, coordinates, found)
+    z, y, is_open = open_pairs(block, coordinates, found)
     member = y == np.arange(block.n_classes)[:, None]
     n_open = is_open.sum(axis=0)
     between = (
@@ -148,7 +148,7 @@ def _block_census(block: Sample, coordinates: Coordinates, found: tuple[Directio
 def _block_cuts(
     block: Sample, coordinates: Coordinates, found: tuple[Direction, ...], trial: Direction
 ) -> _Cuts:
-    z, y, is_open = _open_pairs(block, coordinates, found)
+    z, y, is_open = open_pairs(block, coordinates, found)
     most = max(FEWEST_CUTS, 2 * trial.scores.size)
     places = np.flatnonzero(is_open)
     margins = trial.margins(z, y).ravel()[places]

@@ -175,15 +175,24 @@ class Estimate:
         return len(self.deviances) - 1
 
     @property
+    def df_total(self) -> int:
+        """One degree of freedom for each row in each equation."""
+        return self.totals.n_rows * len(self.working)
+
+    def to_working(self, moves: Floats) -> Floats:
+        """Map the solver's coefficients (down the first axis) to the flattened `working`."""
+        return self.basis.against_first(moves)
+
+    @property
     def working(self) -> Floats:
         """Coefficients against the first class: equations by working columns."""
         shape = len(self.totals.class_weights) - 1, self.basis.rank
-        return self.basis.against_first(self.solution).reshape(shape)
+        return self.to_working(self.solution).reshape(shape)
 
     @property
     def root(self) -> Floats:
         """A root of the covariance of the flattened `working`."""
-        return self.basis.against_first(inverse_root(self.information))
+        return self.to_working(inverse_root(self.information))
 
     @cached_property
     def predictor(self) -> Affine:

@@ -93,6 +93,16 @@ class Likelihood:
     def objective(self) -> Objective:
         return self.objective_on(self.source)
 
+    @property
+    def origin(self) -> Floats:
+        """Coefficients under which no predictor has an effect."""
+        return np.zeros(self.basis.rank * (len(self.totals.class_weights) - 1))
+
+    @property
+    def scored_rows(self) -> tuple[Source, Basis]:
+        """Rows whose linear predictors are their working columns times the coefficients."""
+        return self.source, self.basis
+
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
         """The peak above `start`, by moves along `axes` if they are given."""
         precision = self.totals.precision
@@ -159,7 +169,8 @@ class Likelihood:
         root = axes @ inverse_root(axes.T @ information @ axes)
         if is_first and self.totals.has_offset:
             yield from self._offset_starts(here, root)
-        loose = self.source.total(partial(_LooseRows.of, basis=self.basis, root=root))
+        rows, basis = self.scored_rows
+        loose = rows.total(partial(_LooseRows.of, basis=basis, root=root))
         reach = self.totals.reach
         if loose.variances.max(initial=0) < LOOSE_VARIANCE and reach < HARMLESS_REACH:
             return
@@ -186,10 +197,11 @@ class Likelihood:
 
     def _offset_starts(self, here: Floats, root: Floats) -> Floats:
         """Widely spread offsets make a peak wherever a few rows' offsets are cancelled."""
-        offsets = self.source.total(Glimpse.of_offsets).x[:, 0]
+        rows, basis = self.scored_rows
+        offsets = rows.total(Glimpse.of_offsets).x[:, 0]
         if offsets.std() < HARMLESS_SPREAD:
             return np.empty((0, len(here)))
-        z = self.basis.columns(self.source.total(lambda block: Glimpse.of(block.matrix)).x).T
+        z = basis.columns(rows.total(lambda block: Glimpse.of(block.matrix)).x).T
         eta, white = z @ here + offsets, z @ root
         # A fixed stream, so that a fit is the same on every run.
         subsets = np.random.default_rng(0).integers(len(z), size=(N_SUBSETS, root.shape[1]))

@@ -15,6 +15,8 @@ from classipy.numerics.scoring import Affine, by_rows, predicted
 
 NAMING_WORK = 2e7
 ROWS_PER_COEFFICIENT = 20
+ALWAYS = -1
+"""The group of columns that belong to no term, and are never left out."""
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
@@ -130,12 +132,19 @@ def prove_separation(
     slopes = np.s_[:, int(coordinates.intercept) :]
     involved = np.logical_or.reduce(infinite[slopes])
     sizes = np.abs(estimate.coefficients[slopes]).max(axis=0) * coordinates.scale
-    ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
-    size = estimate.working.size
-    trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
-    enough = _fewest_groups(left, groups, list(dict.fromkeys(ranked)), trials)
+    enough = enough_groups(left, estimate, groups, sizes, involved)
     overlapping = left.census.counts + left.census.counts.T > 0
-    return Proof(overlapping, left.census.n_rows_decided, infinite.ravel(), tuple(sorted(enough)))
+    return Proof(overlapping, left.census.n_rows_decided, infinite.ravel(), enough)
+
+
+def enough_groups(
+    left: Cone, estimate: Estimate, groups: Ints, sizes: Floats, involved: Bools
+) -> tuple[int, ...]:
+    """Few groups that separate as much as all do, from the `involved` columns with large slopes."""
+    ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
+    size = estimate.solution.size
+    trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
+    return tuple(sorted(_fewest_groups(left, groups, list(dict.fromkeys(ranked)), trials)))
 
 
 def _fewest_groups(left: Cone, groups: Ints, ranked: list[int], trials: int) -> Sequence[int]:
@@ -146,7 +155,8 @@ def _fewest_groups(left: Cone, groups: Ints, ranked: list[int], trials: int) -> 
         nonlocal trials
         if (trials := trials - 1) < 0:
             return False
-        fewer = replace(left.coordinates, columns=columns[np.isin(groups[columns], chosen)])
+        taken = np.isin(groups[columns], [*chosen, ALWAYS])
+        fewer = replace(left.coordinates, columns=columns[taken])
         census = Cone(left.source, fewer).exhausted().census
         return bool(census.counts.sum() == left.census.counts.sum())
 
