@@ -66,7 +66,7 @@ def _report_unscored(logs: Sequence[FoldLog], rows: TrainingSet, n_folds: int) -
         warn(
             "Held-out rows that could not be scored, since their training rows lack one of "
             f"their factor levels: {named(unseen)}. They are left out of "
-            "the error rate; merge rare levels to score them."
+            "the error estimate; merge rare levels to score them."
         )
     if unseen := {row for log in logs for row in log.unseen_class}:
         warn(

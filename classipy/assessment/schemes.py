@@ -13,6 +13,7 @@ from classipy.assessment.dealing import MOST_WRITTEN_OUT, Deck, fold_sizes, has_
 from classipy.assessment.folds import Resample, TrainingSet, resamples_of
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.formula import ModelData, refuse_lazy
+from classipy.formula.functions.factors import interval_names
 from classipy.numerics.arrays import Ints
 from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample
@@ -69,6 +70,16 @@ def _n_dealt(sample: Sample) -> int:
     """The number of rows, or of cases if they are written out."""
     size = sample.cases().size if has_counts(sample) else 0
     return size if 0 < size <= MOST_WRITTEN_OUT else len(sample)
+
+
+def _strata(y: Any, classes: Sequence[str], n_groups: int) -> tuple[Ints, Sequence[str]]:
+    """The classes or, for a numeric response, caret's groups between its quantiles."""
+    if classes:
+        return y, classes
+    breaks = np.unique(np.quantile(y, np.linspace(0, 1, n_groups + 1)))
+    if len(breaks) < 2:
+        return np.zeros(len(y), np.intp), ["all"]
+    return np.searchsorted(breaks[1:-1], y), interval_names(breaks, 3, right=True, closed=True)
 
 
 def _labels_of_ids(folds: Any, data: ModelData, n_dealt: int) -> pd.Index:
@@ -146,8 +157,9 @@ class FoldPlan:
         if has_counts(whole):
             return self._of_cases(rows)
         count = min(self.n_folds, len(first))
-        classes = sample.layout.classes
-        ids = stratified_folds(sample.y[first], classes, count, self.n_repeats, self.seed)
+        n_groups = int(np.clip(len(first) // count, 2, 5)) - 1
+        y, classes = _strata(sample.y[first], sample.layout.classes, n_groups)
+        ids = stratified_folds(y, classes, count, self.n_repeats, self.seed)
         return _of_rows(ids[:, which], sample, _cv_description(count, self.n_repeats))
 
     def _of_groups(self, groups: Ints, sample: Sample) -> Scheme:
@@ -193,7 +205,9 @@ def holdout_scheme(data: ModelData, p: float, repeats: int, seed: int | None) ->
     description = f"Repeated Train/Test Splits Estimated ({repeats} reps, {100 * p:g}%)"
 
     def ids(y: Ints) -> Ints:
-        return (~stratified_holdouts(y, classes, p, repeats, seed)).astype(np.int8)
+        return (
+            ~stratified_holdouts(*_strata(y, classes, min(len(y), 5) - 1), p, repeats, seed)
+        ).astype(np.int8)
 
     if not has_counts(sample):
         scheme = _of_rows(ids(sample.y), sample, description)

@@ -1,4 +1,4 @@
-"""Fitted probabilities beside what was observed."""
+"""Fitted probabilities and means beside what was observed."""
 
 from dataclasses import replace
 
@@ -21,8 +21,7 @@ def draw_event_curve(
     band: tuple[Floats, Floats, str] | None,
     title: str,
 ) -> None:
-    """The event's probability at `steps`, with a named band, over the observed outcomes."""
-    ax = panel.ax
+    """`draw_mean_curve` for the event's probability."""
     for edge in (0, 1):
         panel.rule(y=edge)
     tied = x.levels or len(np.unique(x.values[groups.shown])) < 0.7 * len(groups.shown)
@@ -31,6 +30,21 @@ def draw_event_curve(
         spread = np.random.default_rng(0).uniform(0, 0.06, len(observed.values))
         outward = (observed.values == 1) * 1.0 - (observed.values == 0)
         observed = replace(observed, values=observed.values + outward * spread)
+    draw_mean_curve(panel, x, observed, groups, steps, curve, band, title)
+
+
+def draw_mean_curve(
+    panel: Panel,
+    x: Variable,
+    observed: Variable,
+    groups: Groups,
+    steps: Floats,
+    curve: Floats,
+    band: tuple[Floats, Floats, str] | None,
+    title: str,
+) -> None:
+    """The fitted mean at `steps`, with a named band, over the observed outcomes."""
+    ax = panel.ax
     scatter(panel, x, observed, groups, faint=len(groups.codes) > 200)
     key_points(panel, groups)
     look = {} if x.levels is None else {"linestyle": "none", "marker": "_", "markersize": 22}

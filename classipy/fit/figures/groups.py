@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from classipy.display import format_label
 from classipy.formula import Design, ModelData
 from classipy.formula.frames.columns import factorise
-from classipy.plots.palette import Style, class_styles
+from classipy.plots.palette import Style, class_styles, series_styles
 from classipy.plots.points import Groups, Variable
 
 
@@ -23,6 +24,8 @@ def styles_of(design: Design, data: ModelData | None) -> list[Style]:
 
 
 def groups_of(data: ModelData) -> Groups:
+    if not data.sample.n_classes:
+        return Groups("", series_styles(["observed"]), np.zeros(len(data.sample), np.intp))
     sample, styles = data.sample, styles_of(data.design, data)
     trials = sample.weights if sample.trials is None else sample.trials
     return Groups(data.design.response_name, styles, sample.y, None, sample.proportion, trials)

@@ -1,6 +1,6 @@
 """A section through a fit: one or two predictors vary, and the others are held still."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -86,7 +86,16 @@ def _level_cells(data: ModelData, factor: Variable) -> Any:
 class Section:
     """Predictions along `axes`, with numbers held at their means and factors at their modes."""
 
-    def __init__(self, model: Model[Any, Any], data: ModelData, names: Sequence[Any], at: Held):
+    def __init__(
+        self,
+        model: Model[Any, Any],
+        data: ModelData,
+        names: Sequence[Any],
+        at: Held,
+        predictions: Callable[[Encoded], Floats] | None = None,
+    ):
+        """The axes not named are those that move `predictions` most, by default the posteriors."""
+        self._predictions = predictions or model.posteriors
         self._model, self._weights = model, data.sample.weights
         self._columns = dict(data.variables().items())
         self._variables = {name: as_variable(name, c) for name, c in self._columns.items()}
@@ -124,8 +133,8 @@ class Section:
             values = np.full((len(candidates), len(places)), self._held[variable.name])
             values[i] = np.nanquantile(variable.values[self.groups.shown], places, method="nearest")
             trials[variable.name] = values.ravel()
-        probabilities = self._model.posteriors(self._encoded(trials))
-        by_trial = probabilities.reshape(len(candidates), len(places), -1)
+        predictions = self._predictions(self._encoded(trials))
+        by_trial = predictions.reshape(len(candidates), len(places), -1)
         effects = np.nan_to_num(np.ptp(by_trial, axis=1).sum(axis=1))
         factors = [variable.levels is not None for variable in candidates]
         return [candidates[j] for j in np.lexsort((-effects, factors))]

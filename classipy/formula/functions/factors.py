@@ -191,7 +191,7 @@ def _equal_breaks(x: Floats, count: int) -> Floats:
     return breaks
 
 
-def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
+def interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
     top = " Inf" if breaks[0] == -np.inf else "Inf"  # R pads the two infinities to one width
     for shown in range(digits, max(digits, 12) + 1):
         ends = [f"{end + 0.0:.{shown}g}" for end in breaks]
@@ -231,7 +231,7 @@ def _cut(
     codes[codes == len(ends) - 1] = -1
     if closed:
         codes[values == compared[0 if on_right else -1]] = 0 if on_right else len(ends) - 2
-    names = _interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
+    names = interval_names(ends, whole_number(dig_lab, "dig.lab", 1, 22), on_right, closed)
     ordered = flag(ordered_result, "ordered_result")
     factor = Factor(codes, names, "polynomial" if ordered else "factor")
     if labels == (False,):

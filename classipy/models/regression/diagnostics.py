@@ -1,4 +1,4 @@
-"""The diagnostic panels of a binomial regression: residuals, leverage and influence."""
+"""The diagnostic panels of a regression with one equation: residuals, leverage and influence."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,7 +26,8 @@ class Influence:
         sample, rule = fit.data.sample, fit.rule
         self.groups, self.index, self.rank = groups_of(fit.data), fit.data.index, fit.rank
         self.link = influence.for_rows(sample, lambda b: rule.linear_predictors(b.x, b.offset)[0])
-        self.fitted, self.observed = rule.means(self.link[None])[-1], event_shares(sample)
+        self.fitted, self.classifies = rule.means(self.link[None])[-1], sample.n_classes > 0
+        self.observed = event_shares(sample) if self.classifies else sample.y
         self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         self.deviance = influence.row_residuals(fit, "deviance")
         self.leverage = influence.leverage(fit)
@@ -99,6 +100,19 @@ def _qq(panel: Panel, rows: Influence) -> None:
     _draw(panel, rows, x, y, sizes, "Q-Q residuals")
 
 
+def _normal_qq(panel: Panel, rows: Influence) -> None:
+    values = rows.std_deviance
+    ranks, count = np.argsort(np.argsort(values, kind="stable")), np.isfinite(values).sum()
+    x = Variable("Normal quantile", special.ndtri((np.minimum(ranks, count - 1) + 0.5) / count))
+    panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
+    _draw(panel, rows, x, Variable("Std. deviance residual", values), np.abs(values), "Normal Q-Q")
+
+
+def _scale(panel: Panel, rows: Influence) -> None:
+    y = Variable("\u221a|Std. Pearson residual|", np.sqrt(np.abs(rows.std_pearson)))
+    _draw(panel, rows, Variable("Linear predictor", rows.link), y, y.values, "Scale and location")
+
+
 def _leverage(panel: Panel, rows: Influence) -> None:
     x = Variable("Leverage", rows.leverage)
     y = Variable("Std. Pearson residual", rows.std_pearson)
@@ -125,24 +139,34 @@ DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {
     "cooks": _cooks,
     "qq": _qq,
 }
+NUMERIC_DIAGNOSTICS: dict[str, Callable[[Panel, Influence], None]] = {
+    "residuals": _residuals,
+    "qq": _normal_qq,
+    "scale": _scale,
+    "leverage": _leverage,
+    "cooks": _cooks,
+}
 
 
 def diagnostics(
     fit: influence.Glm,
     ax: Any,
-    which: str | Sequence[str] = ("residuals", "binned", "leverage", "cooks"),
+    which: str | Sequence[str] | None = None,
     legend: bool = True,
 ) -> Any:
+    kinds = DIAGNOSTICS if fit.design.layout.classes else NUMERIC_DIAGNOSTICS
+    which = list(kinds)[:4] if which is None else which
     names = list(which) if isinstance(which, list | tuple) and which else [which]
     for name in names:
-        check_choice("which", name, DIAGNOSTICS)
+        check_choice("which", name, kinds)
     rows = Influence(fit)
     grid = Panels.on(ax, len(names), min(len(names), 2), (4, 3.2) if names[1:] else (5.6, 4.4))
     note = ""
     if names != ["binned"]:
-        key_points(grid.panels[0], rows.groups)
+        if rows.classifies:
+            key_points(grid.panels[0], rows.groups)
         note = rows.groups.note and "Points: the most extreme rows, and a sample of the rest."
     for name, panel in zip(names, grid.panels, strict=True):
-        DIAGNOSTICS[str(name)](panel, rows)
+        kinds[str(name)](panel, rows)
     axes = grid.finish([note], rows.groups.name, legend)
     return axes[0] if isinstance(which, str) else axes

@@ -1,6 +1,7 @@
 """The figures of regression fits: the fitted curve and the coefficients."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from classipy.fit.figures.groups import styles_of
 from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
-from classipy.models.regression.influence import column_means, with_errors
+from classipy.models.regression.influence import column_means, estimates, with_errors
 from classipy.models.regression.record import AnyRegression, Parm
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats
@@ -19,7 +20,7 @@ from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel
 from classipy.plots.points import Variable
-from classipy.plots.probabilities import draw_event_curve
+from classipy.plots.probabilities import draw_event_curve, draw_mean_curve
 
 MOST_TERMS = 30
 
@@ -28,6 +29,8 @@ def _event(fit: AnyRegression) -> str:
     design = fit.design
     if len(design.classes) > 2:  # one equation for several classes follows their order
         return f"a higher {design.response_name}"
+    if not design.layout.classes:
+        return design.response_name
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
 
 
@@ -39,7 +42,7 @@ def curve(
     level: float | None = 0.95,
     legend: bool = True,
 ) -> Axes:
-    section = Section(fit, fit.data, [x], at)
+    section = Section(fit, fit.data, [x], at, partial(estimates, fit.rule, kind="response"))
     (across,), groups = section.axes, section.groups
     steps, band = across.steps(300), None
 
@@ -47,9 +50,16 @@ def curve(
     values = line["fit"].to_numpy()
     if level is not None:
         band = line["lwr"].to_numpy(), line["upr"].to_numpy(), f"{100 * level:g}% confidence"
-    observed = Variable(f"Probability of {_event(fit)}", event_shares(fit.data.sample))
-    panel = Panel.on(ax)
-    draw_event_curve(panel, across, observed, groups, steps, values, band, fit.method.figure_title)
+    sample, panel, title = fit.data.sample, Panel.on(ax), fit.method.figure_title
+    if sample.n_classes:
+        observed = Variable(f"Probability of {_event(fit)}", event_shares(sample))
+        draw_event_curve(panel, across, observed, groups, steps, values, band, title)
+    else:
+        observed = Variable(_event(fit), sample.y)
+        draw_mean_curve(panel, across, observed, groups, steps, values, band, title)
+        # A curve that runs off near a pole of the link must not squash the points.
+        (low, high), (bottom, top) = observed.widened(0.5).span(), panel.ax.get_ylim()
+        panel.ax.set_ylim(max(low, bottom), min(high, top))
     return panel.finish([section.note, groups.note], groups.name, legend)
 
 
@@ -79,11 +89,11 @@ def coefficients(
         )
     if method is not None and fit.rule.covariance.df is not None:
         raise ClassipyError(f"{fit.method.name} has only t intervals. Leave method out.")
-    estimates, terms, notes = fit.estimate.coefficients, fit.columns, []
-    several, name = len(estimates) > 1, "Odds ratio" if exponentiate else "Coefficient"
+    coef, terms, notes = fit.estimate.coefficients, fit.columns, []
+    several, name = len(coef) > 1, "Odds ratio" if exponentiate else "Coefficient"
     styles = styles_of(fit.design, if_in_memory(fit.rows))[1:] if several else series_styles([""])
     if parm is None:
-        z = np.nan_to_num(np.abs(fit.tests().to_numpy()[:, 2]), nan=-1).reshape(estimates.shape)
+        z = np.nan_to_num(np.abs(fit.tests().to_numpy()[:, 2]), nan=-1).reshape(coef.shape)
         strength = dict(zip(terms, z.max(axis=0), strict=True))
         usable = [term for term in fit.names if strength[term] >= 0] or terms
         strongest = sorted(usable, key=lambda term: -strength[term])[:MOST_TERMS]
@@ -95,7 +105,7 @@ def coefficients(
     if not shown:
         raise ClassipyError("There is no coefficient to draw.")
     ends = intervals.to_numpy().T.reshape(2, len(styles), -1)
-    values = np.concatenate([estimates[None, :, [terms.index(term) for term in shown]], ends])
+    values = np.concatenate([coef[None, :, [terms.index(term) for term in shown]], ends])
     if standardize:
         sample, means = fit.data.sample, column_means(fit.data.sample)
         squares: Floats = sample.total(lambda block: ((block.x - means) ** 2).sum(axis=0))
@@ -104,7 +114,8 @@ def coefficients(
     if exponentiate:
         values = np.exp(np.where(np.isfinite(values), np.clip(values, -100, 100), values))
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
-    against = f"{fit.design.response_name} (against {fit.design.classes.names[0]})"
+    against = fit.design.response_name
+    against += f" (against {fit.design.classes.names[0]})" if fit.design.layout.classes else ""
     title = fit.method.figure_title if several else f"Effects on {_event(fit)}"
     panel = Panel.on(ax, intervals_size(len(shown), len(styles)))
     middle, low, high = values

@@ -55,26 +55,55 @@ def cooks_distance(fit: Glm, hat: Floats) -> Floats:
     return squares * hat / (np.where(hat < 1, 1 - hat, np.nan) * (fit.rank or np.nan))
 
 
+def estimates(rule: RegressionRule, rows: Encoded, kind: str) -> Floats:
+    """One equation's "link" or "response" for each row, with NaN for an incomplete one."""
+
+    def compute(part: slice) -> Floats:
+        eta = rule.linear_predictors(*rows.block(part))
+        return (eta if kind == "link" else rule.means(eta))[-1]
+
+    return rows.spread(by_rows(compute, (len(rows.matrix),), rows.matrix.shape[1]))
+
+
+def _mean_interval(rule: RegressionRule, eta: Floats, ends: Floats) -> Floats:
+    """The least and the greatest mean between the two `ends` of each linear predictor."""
+    with np.errstate(all="ignore"):
+        # The inverse link has a pole at zero and the square root a turn, where an interval stops.
+        if not 0 < abs(rule.mean_slopes(np.zeros((1, 1)))[-1].item()) < np.inf:
+            ends = np.where(ends * eta < 0, np.copysign(0, eta), ends)
+        return np.sort([rule.means(end[None])[-1] for end in ends], axis=0)
+
+
 def with_errors(
-    rule: RegressionRule, rows: Encoded, kind: str, se_fit: bool, level: float | None
+    rule: RegressionRule,
+    rows: Encoded,
+    kind: str,
+    se_fit: bool,
+    level: float | None,
+    noise: Floats | float = 0.0,
 ) -> pd.DataFrame:
-    """One equation's predictions. A `level` adds intervals, built on the link's scale."""
+    """One equation's predictions. A `level` adds intervals, built on the link's scale.
+
+    They are for a new response, and not for its mean, if `noise` is that response's own spread.
+    """
     check_choice("With se_fit or interval, type", kind, ("link", "response"))
     root = rule.covariance.root
 
-    def estimates(part: slice) -> Floats:
+    def compute(part: slice) -> Floats:
         x, offset = rows.block(part)
         white = root.T @ rule.estimate.basis.columns(x)
         return np.vstack([rule.linear_predictors(x, offset), np.linalg.norm(white, axis=0)]).T
 
-    eta, errors = by_rows(estimates, (len(rows.matrix), 2), rows.matrix.shape[1]).T
+    eta, errors = by_rows(compute, (len(rows.matrix), 2), rows.matrix.shape[1]).T
     columns = {"fit": eta}
     if level is not None:
-        margins = rule.covariance.multiplier(level) * errors
-        columns |= {"lwr": eta - margins, "upr": eta + margins}
+        margins = rule.covariance.multiplier(level) * np.hypot(errors, noise)
+        ends = np.array([eta - margins, eta + margins])
+        low, high = _mean_interval(rule, eta, ends) if kind == "response" else ends
+        columns |= {"lwr": low, "upr": high}
     if kind == "response":
-        columns = {name: rule.means(values[None])[-1] for name, values in columns.items()}
-        errors = errors * rule.mean_slopes(eta[None])[-1, 0]
+        columns["fit"] = rule.means(eta[None])[-1]
+        errors = errors * np.abs(rule.mean_slopes(eta[None])[-1, 0])
     if se_fit:
         columns = {"fit": columns["fit"], "se_fit": errors} | columns
     return pd.DataFrame({k: rows.spread(v) for k, v in columns.items()}, rows.index)

@@ -15,7 +15,7 @@ from classipy.numerics.blocks import in_threads, row_blocks
 
 
 def _weighted_totals(rule: RegressionRule, design: Floats, weights: Floats) -> Floats:
-    """For each class, the total probability and then its gradient in the working coefficients."""
+    """For each class, or the one mean: the total, and its gradient in the working coefficients."""
     x, offset = design[:, :-1], design[:, -1]
     eta, z = rule.linear_predictors(x, offset), rule.estimate.basis.columns(x)
     slopes = rule.mean_slopes(eta) * weights
@@ -25,7 +25,10 @@ def _weighted_totals(rule: RegressionRule, design: Floats, weights: Floats) -> F
 
 def marginal_effects(fit: AnyRegression) -> Table:
     sample, rule = fit.data.sample, fit.rule
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights: Floats = np.ones(len(sample))
+    # A numeric response's prior weights are precisions, which say nothing of how common a row is.
+    if sample.weights is not None and (sample.n_classes or sample.layout.weight_type != "prior"):
+        weights = sample.weights
     weights = weights / weights.sum()
     moved = Counterfactuals(fit.data)
     if not moved.shifts:
@@ -48,7 +51,7 @@ def marginal_effects(fit: AnyRegression) -> Table:
         )
     if sample.n_classes > 2:
         index = pd.MultiIndex.from_product([fit.labels, index], names=["class", "term"])
-    by_class = (totals if sample.n_classes > 2 else totals[:, 1:]).transpose(1, 0, 2)
+    by_class = (totals if sample.n_classes > 2 else totals[:, -1:]).transpose(1, 0, 2)
     errors = np.linalg.norm(by_class[..., 1:] @ rule.covariance.root, axis=2)
     effects = by_class[..., 0].ravel()
     return coefficient_table(wald_tests(effects, errors.ravel(), index, rule.covariance.df))

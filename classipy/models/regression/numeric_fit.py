@@ -1,0 +1,208 @@
+"""What every regression of a numeric response has: means, their errors, resampling and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from classipy.arguments import SPLITS_HELP, Data, Groups, Splits, documented
+from classipy.assessment import numeric_errors
+from classipy.assessment.folds import Fold, TrainingSet
+from classipy.assessment.numeric_errors import NumericErrors, NumericResampling
+from classipy.assessment.schemes import Scheme, cv_scheme, holdout_scheme
+from classipy.display import Table
+from classipy.errors import ClassipyError, check_choice
+from classipy.fit.base import Fit
+from classipy.fit.intervals import interval_tails
+from classipy.fit.same_rows import fold_of
+from classipy.fit.search import Procedure
+from classipy.formula import Encoded
+from classipy.models.regression import figures
+from classipy.models.regression.diagnostics import diagnostics
+from classipy.models.regression.inference import effects
+from classipy.models.regression.influence import estimates, for_rows, with_errors
+from classipy.models.regression.record import GlmRule, MethodT, Regression
+from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample
+from classipy.plots.kinds import Figure
+
+GlmRuleT = TypeVar("GlmRuleT", bound=GlmRule)
+Scale: TypeAlias = Literal["response", "link"]
+
+HELP = {
+    "type": '"response" for the mean, or "link" for the linear predictor.',
+    "se_fit": "Whether to give the standard errors of the estimates.",
+}
+
+
+def _series(rule: GlmRule, kind: str, rows: Encoded) -> pd.Series:
+    return pd.Series(estimates(rule, rows, kind), rows.index, name="fit")
+
+
+@dataclass(frozen=True, eq=False)
+class _Learner:
+    """Repeats a procedure on a fold, and gives each held-out row's mean and deviance."""
+
+    procedure: Procedure
+
+    def held_out(self, fold: Fold) -> Floats:
+        chosen = self.procedure.chosen(fold.train)
+        fold = fold_of(chosen.data, fold)
+        rule = chosen.method.train(fold.train)
+
+        def score(block: Sample) -> Floats:
+            means = rule.means(rule.linear_predictors(block.x, block.offset))[0]
+            with np.errstate(all="ignore"):
+                deviances = rule.residuals(block, "deviance") ** 2
+            # A mean that the family cannot have, such as a negative count, has no likelihood.
+            return np.column_stack([means, np.where(np.isnan(deviances), np.inf, deviances)])
+
+        values = np.full((len(fold.scorable), 2), np.nan)
+        values[fold.scorable] = for_rows(fold.test, score, 2)
+        return values
+
+    @classmethod
+    def held_out_together(cls, methods: Sequence[Any], fold: Fold) -> None:
+        return None
+
+    def totals_once(self) -> bool:
+        return False
+
+
+class NumericFit(Fit[MethodT, GlmRuleT]):
+    """A fit that gives each row the mean of a numeric response."""
+
+    @property
+    def _regression(self) -> Regression[Any, Any]:
+        return Regression(**vars(self._model), rows=self._rows)
+
+    @property
+    def fitted(self) -> pd.Series:
+        """The means of the training rows."""
+        return self.predict()
+
+    @documented(**HELP)
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: Scale = "response",
+        *,
+        se_fit: bool = False,
+        interval: Literal["none", "confidence"] | None = None,
+        level: float = 0.95,
+    ) -> Any:
+        """Each row's mean, as a Series. A row with a missing value gets a missing result.
+
+        With `se_fit` or `interval` the result is a frame of `fit`, `se_fit`, `lwr` and `upr`.
+
+        Parameters
+        ----------
+        interval
+            "confidence" adds intervals for the mean, built on the link's scale; "none" or None
+            does not.
+
+        >>> import classipy as cp
+        >>> fit = cp.lm("educ ~ age", cp.load_dataset("mroz"))
+        >>> fit.predict({"age": 40}, interval="confidence").round(2)
+             fit    lwr    upr
+        0  24.47  23.97  24.96
+        """
+        check_choice("type", type, ("response", "link"))
+        if interval is not None:
+            check_choice("interval", interval, ("none", "confidence"))
+        interval_tails(level)  # refuses a bad level even where no interval is wanted
+        wanted = level if interval == "confidence" else None
+        work: Any = partial(_series, self._rule, type)
+        if se_fit or wanted:
+            work = partial(with_errors, self._rule, kind=type, se_fit=se_fit, level=wanted)
+        return self._on_rows(
+            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
+        )
+
+    def _procedure(self, asked_by: str) -> Procedure:
+        sample = self._rows.in_memory(asked_by).sample
+        if sample.weights is not None and sample.layout.are_counts:
+            raise ClassipyError(
+                f"{asked_by} holds out whole rows of a numeric response, and these stand for "
+                "several cases. Give each case a row of its own."
+            )
+        return self._model.procedure(self._rows)
+
+    def _left_out(self) -> Floats | None:
+        """Each row's mean and deviance from a fit without it, if there is a shortcut."""
+        return None
+
+    def loocv(self) -> NumericErrors:
+        """Predict each row from a fit to all the others. `rmse` squared is `cv.glm`'s delta.
+
+        >>> import classipy as cp
+        >>> round(cp.lm("educ ~ age", cp.load_dataset("mroz")).loocv().rmse ** 2, 5)
+        24.23151
+        """
+        procedure = self._procedure("loocv")
+        quick = None if procedure.search.stages or procedure.data.relearns else self._left_out()
+        learner = _Learner(procedure)
+        return numeric_errors.leave_one_out(procedure.title, learner, procedure.data, quick)
+
+    @documented(folds=SPLITS_HELP)
+    def cv(
+        self,
+        folds: Splits = 10,
+        repeats: int = 1,
+        seed: int | None = None,
+        *,
+        groups: Groups = None,
+    ) -> NumericResampling:
+        """Cross-validate, on the folds that caret draws within the response's quantile groups.
+
+        >>> import classipy as cp
+        >>> round(cp.lm("educ ~ age", cp.load_dataset("mroz")).cv(seed=1).rmse, 1)
+        4.9
+        """
+        procedure = self._procedure("cv")
+        scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed, groups)
+        return self._resample(procedure, scheme)
+
+    @documented()
+    def holdout(
+        self, p: float = 0.75, repeats: int = 1, seed: int | None = None
+    ) -> NumericResampling:
+        """Train on a share of each quartile group of the response, and score the rest.
+
+        Parameters
+        ----------
+        p
+            The share that trains, between 0 and 1.
+
+        >>> import classipy as cp
+        >>> len(cp.lm("educ ~ age", cp.load_dataset("mroz")).holdout(seed=1).prediction)
+        97
+        """
+        procedure = self._procedure("holdout")
+        return self._resample(procedure, holdout_scheme(self._data, p, repeats, seed))
+
+    def _resample(self, procedure: Procedure, scheme: Scheme) -> NumericResampling:
+        return numeric_errors.resample(procedure.title, _Learner(procedure), procedure.data, scheme)
+
+    def marginal_effects(self) -> Table:
+        """How each predictor moves the mean, on average over the rows.
+
+        A number's effect is a slope, through every term that it enters; a factor level's is the
+        change from the first level. Standard errors are by the delta method.
+
+        >>> import classipy as cp
+        >>> fit = cp.lm("educ ~ poly(age, 2)", cp.load_dataset("mroz"))
+        >>> fit.marginal_effects()["Estimate"].round(3).to_dict()
+        {'horsepower': -0.209}
+        """
+        return effects.marginal_effects(self._regression)
+
+    def _figures(self) -> dict[str, Figure]:
+        return {
+            "curve": partial(figures.curve, self._regression),
+            "coefficients": partial(figures.coefficients, self._regression),
+            "diagnostics": partial(diagnostics, self._regression),
+        }
