@@ -15,8 +15,8 @@ def list_datasets() -> list[str]:
     """The names that `load_dataset` knows.
 
     >>> import classipy as cp
-    >>> cp.list_datasets()
-    ['default', 'iris', 'khan', 'khan_test', 'mroz', 'smarket', 'weekly', 'wines']
+    >>> cp.list_datasets()[:5]
+    ['anes96', 'default', 'doctors', 'downs', 'iris']
     """
     return sorted(path.stem for path in _FOLDER.glob("*.csv"))
 

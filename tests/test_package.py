@@ -13,11 +13,15 @@ from classipy.__main__ import main
 from tests.catalogue import made_up
 
 SHAPES = {
+    "anes96": (944, 10),
     "default": (10_000, 4),
+    "doctors": (10, 4),
+    "downs": (30, 3),
     "iris": (150, 5),
     "khan": (63, 2309),
     "khan_test": (20, 2309),
     "mroz": (753, 23),
+    "nitrofen": (50, 5),
     "smarket": (1250, 9),
     "weekly": (1089, 9),
     "wines": (178, 14),
