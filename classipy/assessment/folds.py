@@ -150,14 +150,15 @@ def _parts(sample: Sample, resample: Resample) -> tuple[_Part, _Part]:
 def _with_classes(sample: Sample, kept: Ints) -> Sample:
     """The sample, recoded to some classes that include all of its rows."""
     layout = replace(sample.layout, classes=tuple(sample.layout.classes[k] for k in kept))
-    return replace(sample, layout=layout, y=np.searchsorted(kept, sample.y))
+    shares = sample.class_shares and sample.class_shares.among(kept)
+    return replace(sample, layout=layout, y=np.searchsorted(kept, sample.y), class_shares=shares)
 
 
 def _present_classes(sample: Sample) -> Ints:
     if not sample.n_classes:
         return np.arange(0)
-    if sample.proportion is not None:
-        return np.flatnonzero([(sample.proportion < 1).any(), (sample.proportion > 0).any()])
+    if sample.is_grouped:
+        return np.flatnonzero(sample.observed.any(axis=1))
     return np.flatnonzero(sample.counts)
 
 

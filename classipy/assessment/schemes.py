@@ -267,7 +267,7 @@ def _among(splits: Sequence[Resample], positions: Ints) -> list[Resample]:
 
 def _in_cells(resamples: list[Resample], sample: Sample) -> list[Resample]:
     """Resamples of whole rows, with a grouped row as a cell for each of its classes."""
-    if sample.proportion is None:
+    if not sample.is_grouped:
         return resamples
     cases = sample.cases()
     return [_cells_of(resample, cases, len(sample)) for resample in resamples]

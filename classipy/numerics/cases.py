@@ -42,9 +42,15 @@ class Cases:
         events = np.where(unknown, 0, share) * weights
         if are_counts:
             events, weights = events.round(), weights.round()
-        y = np.column_stack([-1 * unknown, np.ones(len(share), np.intp)]).ravel()
-        cells = np.column_stack([weights - events, events]).ravel()
-        return cls(y, cells, np.arange(len(share)).repeat(2), are_counts).with_weight()
+        y = np.column_stack([-1 * unknown, np.ones(len(share), np.intp)])
+        return cls.of_counts(y, np.column_stack([weights - events, events]), are_counts)
+
+    @classmethod
+    def of_counts(cls, y: Ints, counts: Floats, are_counts: bool) -> "Cases":
+        """From a table with several cells in each row, and the class of each cell."""
+        rows = np.arange(len(counts)).repeat(counts.shape[1])
+        cells = (counts.round() if are_counts else counts).ravel()
+        return cls(np.broadcast_to(y, counts.shape).ravel(), cells, rows, are_counts).with_weight()
 
     @classmethod
     def joined(cls, parts: Sequence["Cases"], starts: Ints) -> "Cases":

@@ -67,6 +67,24 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class ClassShares:
+    """A response of counts by class, in the order in which its columns were written."""
+
+    shares: Floats
+    """Columns by rows. A row's shares add up to one."""
+    codes: Ints
+    """Each column's class."""
+
+    def __getitem__(self, rows: Ints | slice) -> "ClassShares":
+        return ClassShares(self.shares[:, rows], self.codes)
+
+    def among(self, classes: Ints) -> "ClassShares":
+        """Recoded to some classes that include all of its cases."""
+        kept = np.isin(self.codes, classes)
+        return ClassShares(self.shares[kept], np.searchsorted(classes, self.codes[kept]))
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Finite float64 predictors (column-major) and a response, with positive weights."""
 
@@ -79,7 +97,9 @@ class Sample:
     proportion: Floats | None = None
     """The event's share of a row's trials, for grouped binomial data; `y` is then its rounding."""
     trials: Floats | None = None
-    """Successes plus failures, for a `cbind` response; `weights` includes them as a factor."""
+    """A row's total, for a `cbind` response; `weights` includes it as a factor."""
+    class_shares: ClassShares | None = None
+    """For counts by class; `y` is then a row's commonest class."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -105,7 +125,24 @@ class Sample:
         """The number of rows in each class."""
         return np.bincount(self.y, minlength=self.n_classes)
 
+    @property
+    def is_grouped(self) -> bool:
+        """Whether a row may hold several classes."""
+        return self.proportion is not None or self.class_shares is not None
+
+    @property
+    def observed(self) -> Floats:
+        """Each class's share of each row: classes by rows."""
+        if self.class_shares is not None:
+            return self.class_shares.shares[self.class_shares.codes.argsort()]
+        if self.proportion is not None:
+            return np.array([1 - self.proportion, self.proportion])
+        return (self.y == np.arange(self.n_classes)[:, None]).astype(float)
+
     def cases(self) -> Cases:
+        if (table := self.class_shares) is not None and self.weights is not None:
+            counts = (table.shares * self.weights).T
+            return Cases.of_counts(table.codes, counts, self.layout.are_counts)
         if self.proportion is None or self.weights is None:
             return Cases.of(self.y, self.weights, self.layout.are_counts)
         return Cases.of_shares(self.proportion, self.weights, self.layout.are_counts)
@@ -119,8 +156,8 @@ class Sample:
 
     def take(self, rows: Ints | slice) -> "Sample":
         """Some rows: a view for a slice, a copy for positions."""
-        by_row = self.weights, self.offset, self.proportion, self.trials
-        taken = (None if values is None else values[rows] for values in by_row)
+        by_row = self.weights, self.offset, self.proportion, self.trials, self.class_shares
+        taken: list[Any] = [None if values is None else values[rows] for values in by_row]
         return Sample(self.layout, some_rows(self.matrix, rows), self.y[rows], *taken)
 
     def select(self, columns: Ints) -> "Sample":

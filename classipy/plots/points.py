@@ -87,6 +87,8 @@ class Groups:
     """A grouped response's shares of successes. `codes` is then only the more common outcome."""
     trials: Floats | None = None
     """Behind each proportion. None is one each."""
+    are_commonest: bool = False
+    """Whether the rows hold counts by class, so that `codes` is only a row's commonest."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -109,7 +111,8 @@ class Groups:
     @property
     def note(self) -> str:
         shown, total = len(self.shown), len(self.codes)
-        return f"Points: a sample of {shown:,} of the {total:,} rows." if shown < total else ""
+        notes = [f"Points: a sample of {shown:,} of the {total:,} rows."] * (shown < total)
+        return " ".join(notes + ["A row is marked by its commonest class."] * self.are_commonest)
 
     def split(self, values: Floats) -> list[Floats]:
         """The values of each class."""

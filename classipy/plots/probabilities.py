@@ -65,7 +65,24 @@ def draw_mean_curve(
 
 def draw_fitted_proportions(panel: Panel, groups: Groups, fitted: Floats, title: str) -> None:
     """Each row's observed proportion against its fitted one, about the line where they agree."""
-    observed = groups.as_variable()
+    _draw_agreement(panel, groups, groups.as_variable(), fitted, title)
+
+
+def draw_fitted_shares(
+    panel: Panel, groups: Groups, observed: Floats, fitted: Floats, title: str
+) -> str:
+    """The same with a point for each class of each row, given classes by rows. Returns a note."""
+    cells = Groups(groups.name, groups.styles, np.arange(len(fitted)).repeat(fitted.shape[1]))
+    shares = Variable("Observed proportion", observed.ravel(), limits=(-0.06, 1.06))
+    _draw_agreement(panel, cells, shares, fitted.ravel(), title)
+    panel.key_classes(cells.styles)
+    sampled = " A sample of them is shown." * (len(cells.shown) < len(cells.codes))
+    return f"Each row has a point for each class.{sampled}"
+
+
+def _draw_agreement(
+    panel: Panel, groups: Groups, observed: Variable, fitted: Floats, title: str
+) -> None:
     x = replace(observed, name="Fitted probability", values=fitted)
     panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
     scatter(panel, x, observed, groups)

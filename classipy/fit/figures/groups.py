@@ -28,6 +28,8 @@ def groups_of(data: ModelData) -> Groups:
         return Groups("", series_styles(["observed"]), np.zeros(len(data.sample), np.intp))
     sample, styles = data.sample, styles_of(data.design, data)
     trials = sample.weights if sample.trials is None else sample.trials
+    if sample.class_shares is not None:
+        return Groups("class", styles, sample.y, are_commonest=True)
     return Groups(data.design.response_name, styles, sample.y, None, sample.proportion, trials)
 
 

@@ -19,7 +19,11 @@ from classipy.integrations.dask import is_dask_frame
 from classipy.plots.distributions import plot_posteriors
 from classipy.plots.kinds import Figure
 from classipy.plots.panel import Panel
-from classipy.plots.probabilities import draw_fitted_proportions, draw_stacked_posteriors
+from classipy.plots.probabilities import (
+    draw_fitted_proportions,
+    draw_fitted_shares,
+    draw_stacked_posteriors,
+)
 from classipy.plots.regions import over_axes, plot_regions
 
 
@@ -64,6 +68,11 @@ def fitted(model: Model[Any, Any], rows: Rows, ax: Axes | None, legend: bool = T
         shares = model.posteriors(rows.in_memory().encoded())[:, 1]
         draw_fitted_proportions(panel, groups, shares, model.method.figure_title)
         return panel.finish([groups.note], groups.name, legend)
+    if groups.are_commonest:
+        data = rows.in_memory()
+        observed, shares = data.sample.observed, model.posteriors(data.encoded()).T
+        note = draw_fitted_shares(panel, groups, observed, shares, model.method.figure_title)
+        return panel.finish([note], groups.name, legend)
     values = model.posteriors(rows.in_memory().encoded(groups.shown))
     note = draw_stacked_posteriors(panel, groups, values, model.method.figure_title)
     return panel.finish([note, groups.note], groups.name, legend)

@@ -14,7 +14,14 @@ from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
 from classipy.formula.design.matrix import as_view
 from classipy.formula.design.model_frame import ModelFrame, without
-from classipy.formula.design.response import Response, Shares, read_numbers, read_shares
+from classipy.formula.design.response import (
+    ClassCounts,
+    Response,
+    Shares,
+    read_class_counts,
+    read_numbers,
+    read_shares,
+)
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table
@@ -27,7 +34,7 @@ from classipy.formula.values import ALL, Factor, MatrixVariable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.cases import Cases
 from classipy.numerics.coded_matrix import DesignMatrix
-from classipy.numerics.sample import Layout, Sample
+from classipy.numerics.sample import ClassShares, Layout, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +73,7 @@ class Design:
     classes: Classes
     """Empty for a numeric response."""
     grouped: bool
-    """Whether the response is counts or proportions."""
+    """Whether the response is successes and failures, or proportions."""
     weight_type: str | None
     weights_column: str | None
     """The name of the weights, which weigh new rows too if those have the column."""
@@ -128,8 +135,10 @@ class Design:
         response: Response
         if not self.classes:
             response = read_numbers(variable, self.response)
-        elif self.grouped or isinstance(variable, MatrixVariable):
+        elif self.grouped:
             response = read_shares(variable, self.response)
+        elif isinstance(variable, MatrixVariable):
+            response = read_class_counts(variable, self.response)
         else:
             response = env.onto(factorise(variable), self.classes.levels, self.response)
         outcome = Outcome(response, read_weights(weights, table))
@@ -159,7 +168,7 @@ class Design:
             outcome = Outcome(self._new_response(table), read_weights(column, table))
         except ClassipyError:
             return Cases(np.full(len(table), -1 if self.classes else np.nan))
-        return outcome.cases(self.layout.are_counts)
+        return outcome.cases(self.layout.are_counts, self.classes)
 
     def _new_response(self, table: InputTable) -> Response:
         variable: Any
@@ -173,6 +182,8 @@ class Design:
         if self.grouped:
             shares = read_shares(variable, self.response)
             return shares if self.classes.levels[1] else replace(shares, share=1 - shares.share)
+        if isinstance(variable, MatrixVariable):
+            return read_class_counts(variable, self.response)
         factor = factorise(variable)
         codes = [self.classes.find(level) for level in factor.levels]
         return factor.recoded(codes, self.classes.levels)
@@ -187,7 +198,7 @@ class Outcome:
 
     @property
     def trials(self) -> Floats | None:
-        return self.response.trials if isinstance(self.response, Shares) else None
+        return self.response.trials if isinstance(self.response, Shares | ClassCounts) else None
 
     def weightless(self) -> Bools | None:
         """The rows with no weight or no trials, if there can be any."""
@@ -197,6 +208,7 @@ class Outcome:
     def known(self, rows: Ints | None) -> Ints | None:
         """Those of `rows` whose response and weight are not missing."""
         response = self.response.share if isinstance(self.response, Shares) else self.response
+        response = response.trials if isinstance(response, ClassCounts) else response
         rows = without(rows, is_missing(response))
         return rows if self.weights is None else without(rows, np.isnan(self.weights))
 
@@ -204,7 +216,7 @@ class Outcome:
         """The rows that do not stand for a whole number of cases, if there can be any."""
         amounts = [amount for amount in (self.weights, self.trials) if amount is not None]
         masks = [(np.abs(a - a.round()) > 1e-14 * a) | (a > MAX_COUNT) for a in amounts]
-        if masks and isinstance(self.response, Shares):
+        if masks and isinstance(self.response, Shares | ClassCounts):
             masks.append(self.response.fractional(self.weights))
         return np.logical_or.reduce(masks) if masks else None
 
@@ -228,9 +240,9 @@ class Outcome:
             return asked or "prior"
         if are_whole:
             return "counts"
-        return "prior" if isinstance(self.response, Shares) else "sampling"
+        return "prior" if isinstance(self.response, Shares | ClassCounts) else "sampling"
 
-    def cases(self, may_be_counts: bool) -> Cases | None:
+    def cases(self, may_be_counts: bool, classes: Classes | None = None) -> Cases | None:
         """Of new rows. One whose weight is missing is a single case of unknown class."""
         response, weights = self.response, self.weights
         uncountable = self.uncountable()
@@ -241,6 +253,12 @@ class Outcome:
         if weights is not None:
             unknown = np.isnan(weights)
             weights = np.where(unknown, 1, weights)
+        if isinstance(response, ClassCounts):
+            assert classes is not None
+            counts = (response.counts * (1.0 if self.weights is None else self.weights)).T
+            y = np.tile([classes.find(name) for name in response.names], (len(counts), 1))
+            y[unknown], counts[unknown] = -1, np.arange(len(response.names)) == 0
+            return Cases.of_counts(y, counts, are_counts)
         if not isinstance(response, Shares):
             y = response.codes.astype(np.intp) if isinstance(response, Factor) else response
             y[unknown] = -1 if isinstance(response, Factor) else np.nan
@@ -257,14 +275,19 @@ class Outcome:
         kept = ALL if rows is None else rows
         weights = None if self.weights is None else self.weights[kept]
         trials = None if self.trials is None else self.trials[kept]
-        share = None
+        share, table = None, None
+        if trials is not None:
+            weights = trials * (1.0 if weights is None else weights)
         y: NDArray[Any]
         if isinstance(self.response, Shares):
             share = self.response.share[kept]
             share = share.copy() if design.classes.levels[1] else 1 - share
             y = (share > 0.5).astype(np.intp)
-            if trials is not None:
-                weights = trials * (1.0 if weights is None else weights)
+        elif isinstance(self.response, ClassCounts):
+            codes = np.array([design.classes.find(name) for name in self.response.names])
+            shares = self.response.counts[:, kept][codes >= 0] / self.response.trials[kept]
+            table = ClassShares(shares, codes[codes >= 0])
+            y = table.codes[shares.argmax(axis=0)]
         elif isinstance(self.response, Factor):
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
         else:
@@ -277,4 +300,4 @@ class Outcome:
         for array in (x, y, weights, offset, share, trials):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
-        return Sample(design.layout, x, y, weights, offset, share, trials)
+        return Sample(design.layout, x, y, weights, offset, share, trials, table)

@@ -16,7 +16,7 @@ from classipy.formula.design.example_rows import ExampleRows, stack
 from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_frame import ModelFrame, without
 from classipy.formula.design.preparation import Selection, check_wanted, gap_error, prepare_parsed
-from classipy.formula.design.response import Response, ResponseKind, Shares
+from classipy.formula.design.response import ClassCounts, ResponseKind, Shares
 from classipy.formula.design.row_arguments import read_subset, read_weights
 from classipy.formula.design.screening import DistinctColumns, unnamed_columns
 from classipy.formula.design.trimming import trimmed
@@ -131,7 +131,11 @@ class _Request:
         variables, response = self.parsed.terms.variables, selection.outcome.response
         factors = {variables[i]: factor for i, factor in frame.factors.items()}
         factors |= {name: env.column(name) for name in env.state.factors}  # type: ignore[misc]
-        factors[left] = _outcomes(response, weights)
+        if isinstance(response, ClassCounts):  # each class needs a row that has a case of it
+            for name, counts in zip(response.names, response.counts, strict=True):
+                factors[Call("(", (left, name))] = Factor((counts > 0) * 1, ("none", "some"))
+        else:
+            factors[left] = _outcomes(response, weights)
         if (uncountable := selection.outcome.uncountable()) is not None:
             # One such row decides the kind of the weights. No column can have this key.
             factors[Call("(", (left,))] = Factor(uncountable * 1, ("counts", "other"))
@@ -145,7 +149,7 @@ class _Request:
         )
 
 
-def _outcomes(response: Response, weights: Floats | None) -> Factor:
+def _outcomes(response: Factor | Shares | Floats, weights: Floats | None) -> Factor:
     """The response as the levels that need an example row. Numbers count as one level.
 
     Grouped rows are all failures, mixed, all successes, or not a whole number of successes.

@@ -1,6 +1,7 @@
-"""The left side of a formula: classes, successes out of trials, or numbers."""
+"""The left side of a formula: classes, successes out of trials, counts by class, or numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from classipy.formula.limits import MAX_CLASSES
 from classipy.formula.values import Factor, MatrixVariable, Variable, is_categorical, numbers
 from classipy.numerics.arrays import Bools, Floats, Ints
 
-ResponseKind: TypeAlias = Literal["classes", "classes or shares", "numbers"]
+ResponseKind: TypeAlias = Literal["classes", "classes or shares", "classes or counts", "numbers"]
 """What a model takes as its response."""
 
 
@@ -33,7 +34,29 @@ class Shares:
         return np.abs(self.share * trials - np.round(self.share * trials)) > 1e-3
 
 
-Response: TypeAlias = Factor | Shares | Floats
+@dataclass(frozen=True, eq=False)
+class ClassCounts:
+    """A grouped response with a column of counts for each class."""
+
+    counts: Floats
+    """Classes by rows."""
+    names: tuple[str, ...]
+
+    @cached_property
+    def trials(self) -> Floats:
+        return self.counts.sum(axis=0)
+
+    def fractional(self, weights: Floats | None) -> Bools:
+        """The rows with a count that is not whole."""
+        return np.logical_or.reduce(np.abs(self.counts - self.counts.round()) > 1e-3)
+
+    def levels_in(self, rows: Ints | slice) -> tuple[str, ...]:
+        """The classes that some rows have a case of."""
+        present = np.logical_or.reduce(self.counts[:, rows] > 0, axis=1)
+        return tuple(name for name, has in zip(self.names, present, strict=True) if has)
+
+
+Response: TypeAlias = Factor | Shares | ClassCounts | Floats
 
 
 def read_response(
@@ -49,11 +72,14 @@ def read_response(
         if kind == "classes":
             raise ClassipyError(
                 f"The response {deparse(expression)} has several columns, and this model needs "
-                "one column of classes. For cbind(successes, failures), use glm_binomial()."
+                "one column of classes. For cbind(successes, failures), use glm_binomial(); for "
+                "a column of counts for each class, multinom()."
             )
+        if kind == "classes or counts":
+            return read_class_counts(variable, expression)
         return read_shares(variable, expression)
-    is_float = variable.dtype.kind == "f"
-    if weighted and kind != "classes" and is_float and ((variable > 0) & (variable < 1)).any():
+    is_float, takes_shares = variable.dtype.kind == "f", weighted and kind == "classes or shares"
+    if takes_shares and is_float and ((variable > 0) & (variable < 1)).any():
         return read_shares(variable, expression)
     factor = factorise(variable)
     # Integer classes stay integers, though a missing value has had the column read as floats.
@@ -111,6 +137,25 @@ def read_shares(variable: Variable, expression: Expression) -> Shares:
         return Shares(counts[0] / trials, trials)
 
 
+def read_class_counts(variable: MatrixVariable, expression: Expression) -> ClassCounts:
+    """A class takes its column's name, or else the expression that gave the column."""
+    name, counts, names = deparse(expression), variable.columns, variable.names
+    if (counts < 0).any() or np.isinf(counts).any():
+        raise ClassipyError(
+            f"The response {name} must be a column of counts for each class, none negative or "
+            "infinite. Correct those rows, or drop them."
+        )
+    if isinstance(expression, Call) and len(expression.arguments) == len(names):
+        given = zip(names, expression.arguments, strict=True)
+        names = tuple(own or deparse(argument) for own, argument in given)
+    if len(set(names)) < len(names):
+        raise ClassipyError(
+            f"Two columns of the response {name} have the same name. Give each class once, or "
+            "name them, as in cbind(low = a, mid = b, high = c)."
+        )
+    return ClassCounts(counts, names)
+
+
 def learn_classes(
     response: Response, left: Expression, rows: Ints | slice, n_rows: int, ref: Any, numeric: bool
 ) -> Classes:
@@ -124,7 +169,8 @@ def learn_classes(
         levels: tuple[Any, ...] = (0,) * bool((share < 1).any()) + (1,) * bool((share > 0).any())
     else:
         levels = response.levels_in(rows)
-        _check_classes(response, left, levels, n_rows, numeric)
+        if isinstance(response, Factor):
+            _check_classes(response, left, levels, n_rows, numeric)
     if len(levels) < 2:
         raise ClassipyError(
             f"The response {deparse(left)} has only one class, {listing(levels)}, in the "

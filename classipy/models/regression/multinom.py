@@ -61,6 +61,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     name = "multinom"
     title = "Multinomial Logistic Regression"
     family = "multinomial"
+    response = "classes or counts"
     follows_nnet = True
     plural = "Multinomial Models"
 
@@ -132,12 +133,13 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         sample, two = self._data.sample, len(self._labels) == 2
         log_p = for_rows(sample, lambda block: self._rule.log_posteriors(block.x), sample.n_classes)
         log_p = special.log_softmax(log_p, axis=1)
-        own = sample.y[:, None] == np.arange(len(self._labels))
-        roots = np.sqrt(np.ones(len(own)) if sample.weights is None else sample.weights)
+        shares = sample.observed.T
+        roots = np.sqrt(np.ones(len(shares)) if sample.weights is None else sample.weights)
+        values = np.where(shares == 1, -np.expm1(log_p), shares - np.exp(log_p))
         if type == "deviance":
-            sizes, signs = np.sqrt(np.abs(2 * log_p[own])) * roots, 2 * sample.y - 1 if two else 1
-            return pd.Series(sizes * signs, self._data.index, name=type)
-        values = np.where(own, -np.expm1(log_p), -np.exp(log_p))
+            sizes = np.sqrt(np.abs(2 * (shares * log_p).sum(axis=1))) * roots
+            signed = np.copysign(sizes, values[:, 1]) if two else sizes
+            return pd.Series(signed, self._data.index, name=type)
         if type == "pearson":
             spreads = np.exp((log_p.sum(axis=1, keepdims=True) if two else log_p) / 2)
             values *= roots[:, None] / np.maximum(spreads, np.finfo(float).tiny)
@@ -197,8 +199,9 @@ def multinom(
 ) -> MultinomFit:
     """Multinomial logistic regression, as `nnet::multinom` but converged, with exact errors.
 
-    Each class is compared with the first level, which `ref` chooses. If the predictors separate
-    the classes, the fit warns and its `separation` says how. Its own figure is "coefficients".
+    The response is a column of classes, or `cbind(a, b, c)` with a column of counts for each.
+    Each class is compared with the first, which `ref` chooses. If the predictors separate the
+    classes, the fit warns and its `separation` says how. Its own figure is "coefficients".
 
     Parameters
     ----------

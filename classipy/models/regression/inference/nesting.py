@@ -47,6 +47,8 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
 
 def _same_outcomes(one: LikelihoodRegression, other: LikelihoodRegression) -> bool:
     a, b = one.data.sample, other.data.sample
+    if (a.class_shares or b.class_shares) and not np.array_equal(a.observed, b.observed):
+        return False
     weights = [1 if sample.weights is None else sample.weights for sample in (a, b)]
     return bool(np.all(weights[0] == weights[1])) and np.array_equal(
         event_shares(a), event_shares(b)

@@ -83,8 +83,8 @@ class Basis:
 
         def ranges(block: Sample) -> _Ranges:
             z = self.columns(block.x)
-            sides, classes = np.array([-z, z]), range(block.n_classes)
-            return _Ranges(np.array([sides.max(2, initial=0, where=block.y == k) for k in classes]))
+            sides, members = np.array([-z, z]), block.observed > 0
+            return _Ranges(np.array([sides.max(2, initial=0, where=own) for own in members]))
 
         ends = source.total(ranges).ends
         runner_up = np.sort(ends, axis=0)[-2]

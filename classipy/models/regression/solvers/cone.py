@@ -114,11 +114,11 @@ def _pairs(z: Floats, own: Ints | int, other: Ints | int, n_classes: int) -> Flo
 
 
 def outcomes(block: Sample) -> tuple[Floats, Ints]:
-    """A block's rows and classes. A grouped row with both outcomes comes once for each."""
-    if block.proportion is None:
+    """A block's rows and classes. A grouped row comes once for each class that it has."""
+    if not block.is_grouped:
         return block.x, block.y
-    failures, successes = block.x[block.proportion < 1], block.x[block.proportion > 0]
-    return np.vstack([failures, successes]), np.repeat([0, 1], [len(failures), len(successes)])
+    classes, rows = np.nonzero(block.observed)
+    return block.x[rows], classes
 
 
 def open_pairs(

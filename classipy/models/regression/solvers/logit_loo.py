@@ -6,7 +6,6 @@ the row's own part. One matrix product then gives the exact gradients of a whole
 
 import numpy as np
 
-from classipy.models.regression.solvers.binomial import event_shares
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
@@ -46,8 +45,7 @@ class _Refits:
         ]
         self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         self.left_out = sample.left_out_shares
-        indicators = (sample.y == np.arange(1, n_equations + 1)[:, None]).astype(float)
-        self.observed = event_shares(sample)[None] if n_equations == 1 else indicators
+        self.observed = sample.observed[1:]
         offset = 0 if sample.offset is None else sample.offset
         self.log_odds = predicted(estimate.predictor, sample.matrix).T + offset
         """Of the full fit: equations by rows."""

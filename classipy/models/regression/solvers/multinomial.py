@@ -38,9 +38,10 @@ def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) 
     probabilities = np.exp(scores)
     sums = probabilities.sum(axis=0)
     probabilities /= sums
-    losses = np.log(sums) - (scores * observed).sum(axis=0)
+    shares = block.observed if block.is_grouped else observed
+    losses = np.log(sums) - (scores * shares).sum(axis=0)
     # One less a probability would round to zero long before a far row stops pulling.
-    others = probabilities * ~observed
+    others = (probabilities - shares if block.is_grouped else probabilities) * ~observed
     residuals = observed * others.sum(axis=0) - others
     if block.weights is not None:
         losses *= block.weights

@@ -62,7 +62,9 @@ class _Sums(AddsByField):
     @classmethod
     def of(cls, block: Sample) -> "_Sums":
         entropy = log_ways = 0.0
-        if block.proportion is None:
+        if block.class_shares is not None and block.weights is not None:
+            by_class = block.observed @ block.weights  # as in nnet, the deviance is the cases'
+        elif block.proportion is None:
             by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
         else:
             weights = np.ones(len(block)) if block.weights is None else block.weights
