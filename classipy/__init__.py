@@ -35,6 +35,7 @@ from classipy.models.regression.deviance_mixin import anova
 from classipy.models.regression.glm_binomial import glm_binomial
 from classipy.models.regression.lpm import lpm
 from classipy.models.regression.multinom import multinom
+from classipy.models.regression.polr import polr
 from classipy.rcompat.random_stream import RRandom
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "nsc",
     "pairs",
     "partimat",
+    "polr",
     "prcomp",
     "qda",
     "qq_by_class",

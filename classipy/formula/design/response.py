@@ -16,7 +16,9 @@ from classipy.formula.limits import MAX_CLASSES
 from classipy.formula.values import Factor, MatrixVariable, Variable, is_categorical, numbers
 from classipy.numerics.arrays import Bools, Floats, Ints
 
-ResponseKind: TypeAlias = Literal["classes", "classes or shares", "classes or counts", "numbers"]
+ResponseKind: TypeAlias = Literal[
+    "classes", "classes or shares", "classes or counts", "ordered classes", "numbers"
+]
 """What a model takes as its response."""
 
 
@@ -67,9 +69,15 @@ def read_response(
         return read_numbers(variable, expression)
     _check_not_added_counts(expression)
     if isinstance(variable, Factor):
+        if kind == "ordered classes" and variable.kind == "text":
+            name = deparse(expression)
+            raise ClassipyError(
+                f"The response {name} is text, which has no order. Give its levels from lowest to "
+                f'highest, as in ordered({name}, c("low", "mid", "high")), or make it a Categorical.'
+            )
         return variable
     if isinstance(variable, MatrixVariable):
-        if kind == "classes":
+        if kind in ("classes", "ordered classes"):
             raise ClassipyError(
                 f"The response {deparse(expression)} has several columns, and this model needs "
                 "one column of classes. For cbind(successes, failures), use glm_binomial(); for "

@@ -9,7 +9,7 @@ from classipy.arguments import documented
 from classipy.display import Block, Table, format_numbers, matrix_table, named_vector, zapsmall
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
-from classipy.models.regression.inference.intervals import interval_table
+from classipy.models.regression.inference.intervals import interval_table, wald_ends
 from classipy.models.regression.record import Parm, Regression
 from classipy.numerics.arrays import Floats, quartiles
 
@@ -97,7 +97,7 @@ class CoefficientMixin:
         names = ["estimate", "std_error", "statistic", "p_value"]
         table = self._regression.tests().set_axis(names, axis=1)
         if conf_int:
-            table[["conf_low", "conf_high"]] = self.confint(level=conf_level).to_numpy()
+            table[["conf_low", "conf_high"]] = wald_ends(self._regression, conf_level)
         return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:

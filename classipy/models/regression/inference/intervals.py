@@ -23,13 +23,18 @@ def interval_table(
     fit: Regression[Any, Any], parm: Parm, level: float, method: IntervalMethod
 ) -> Table:
     check_choice("method", method, ("wald", "profile"))
-    names, chosen, covariance = interval_tails(level)[1], fit.positions(parm), fit.rule.covariance
+    names, chosen = interval_tails(level)[1], fit.positions(parm)
     if method == "profile":
         ends = _profile_ends(fit, chosen, level)
     else:
-        margins = np.outer(covariance.errors[chosen] * covariance.multiplier(level), [-1, 1])
-        ends = fit.estimate.coefficients.ravel()[chosen, None] + margins
+        ends = wald_ends(fit, level)[chosen]
     return matrix_table(pd.DataFrame(ends, fit.index[chosen], names))
+
+
+def wald_ends(fit: Regression[Any, Any], level: float) -> Floats:
+    """Of all the flattened coefficients."""
+    reaches = fit.rule.covariance.errors * fit.rule.covariance.multiplier(level)
+    return fit.estimate.coefficients.reshape(-1, 1) + np.outer(reaches, [-1, 1])
 
 
 # Over many small solves, BLAS's own threads cost far more than they save when cores are busy.
