@@ -26,6 +26,7 @@ def function_calls():
         "confusion_matrix": [data["y"][::-1].tolist(), data["y"].tolist()],
         "list_datasets": [],
         "load_dataset": ["iris"],
+        "polr": ["factor(y) ~ x + z", made_up(0, 60, 3)],
         "prcomp": [data[["x", "z"]]],
         "roc": [data["x"], data["y"]],
         "roc_test": [cp.roc(data["x"], data["y"]), cp.roc(data["z"], data["y"])],

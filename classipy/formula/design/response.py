@@ -73,7 +73,7 @@ def read_response(
             name = deparse(expression)
             raise ClassipyError(
                 f"The response {name} is text, which has no order. Give its levels from lowest to "
-                f'highest, as in ordered({name}, c("low", "mid", "high")), or make it a Categorical.'
+                f'highest, as in ordered({name}, c("low", "mid", "high")), or use a Categorical.'
             )
         return variable
     if isinstance(variable, MatrixVariable):

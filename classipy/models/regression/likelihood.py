@@ -55,6 +55,8 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     and `anova` sorts several fits by size. Otherwise both work as for R's glm."""
     plural: ClassVar[str]
     """What that `anova` calls the fits."""
+    lists_deviances: ClassVar[bool] = True
+    """Whether R's tables of single terms have a column of deviances beside the AICs."""
     separation_remedy: ClassVar[str] = 'Use method="firth" for finite estimates, or lda.'
 
     method: str = "ml"

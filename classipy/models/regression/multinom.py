@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from classipy.arguments import Data, Label, NaAction, Subset, Weights, WeightType, documented
 from classipy.display import (
@@ -18,13 +17,12 @@ from classipy.display import (
     matrix_table,
     named_vector,
 )
-from classipy.errors import check_choice
 from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Design
 from classipy.models.regression import figures
-from classipy.models.regression.influence import for_rows
+from classipy.models.regression.class_residuals import class_residuals
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import Covariance, RegressionRule, column_names
@@ -129,22 +127,7 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
         True
         """
-        check_choice("type", type, ("deviance", "pearson", "response"))
-        sample, two = self._data.sample, len(self._labels) == 2
-        log_p = for_rows(sample, lambda block: self._rule.log_posteriors(block.x), sample.n_classes)
-        log_p = special.log_softmax(log_p, axis=1)
-        shares = sample.observed.T
-        roots = np.sqrt(np.ones(len(shares)) if sample.weights is None else sample.weights)
-        values = np.where(shares == 1, -np.expm1(log_p), shares - np.exp(log_p))
-        if type == "deviance":
-            sizes = np.sqrt(np.abs(2 * (shares * log_p).sum(axis=1))) * roots
-            signed = np.copysign(sizes, values[:, 1]) if two else sizes
-            return pd.Series(signed, self._data.index, name=type)
-        if type == "pearson":
-            spreads = np.exp((log_p.sum(axis=1, keepdims=True) if two else log_p) / 2)
-            values *= roots[:, None] / np.maximum(spreads, np.finfo(float).tiny)
-        table = pd.DataFrame(values, self._data.index, self._labels)
-        return table.iloc[:, 1].rename(type) if two else table
+        return class_residuals(self._regression, type)
 
     def _event_lines(self) -> list[Block]:
         reference = f"Reference: {self._design.response_name} = {self.levels[0]}"

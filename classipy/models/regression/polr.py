@@ -12,7 +12,6 @@ import pandas as pd
 from classipy.arguments import Data, NaAction, Subset, Weights, WeightType, documented
 from classipy.display import (
     Block,
-    Table,
     coefficient_table,
     format_number,
     format_numbers,
@@ -27,6 +26,7 @@ from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
 from classipy.models.regression import figures
+from classipy.models.regression.class_residuals import class_residuals
 from classipy.models.regression.inference.parallel import ParallelTest, parallel_test
 from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.probability_mixin import ClassEffectsMixin
@@ -74,6 +74,7 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     response = "ordered classes"
     takes_offset = True
     follows_nnet = True
+    lists_deviances = False
 
     link: str = "logit"
 
@@ -154,6 +155,24 @@ class PolrFit(ClassEffectsMixin, Classifier[Polr, PolrRule]):
         cases = self._rule.estimate.totals.class_weights.sum()
         return float(np.log(cases)) * self.rank - 2 * self.loglik
 
+    @documented()
+    def residuals(
+        self, type: Literal["deviance", "pearson", "response"] = "deviance"
+    ) -> pd.Series | pd.DataFrame:
+        """The residuals of the training rows.
+
+        Parameters
+        ----------
+        type
+            "deviance", which have no sign; or, for each class, "response" or "pearson".
+
+        >>> import classipy as cp
+        >>> fit = cp.polr("kidslt6 ~ age", cp.load_dataset("mroz"))
+        >>> bool(np.isclose((fit.residuals() ** 2).sum(), fit.deviance))
+        True
+        """
+        return class_residuals(self._regression, type)
+
     def parallel_test(self) -> ParallelTest:
         """Brant's test that binary regressions at the cuts share their slopes, as this fit assumes.
 
@@ -190,16 +209,20 @@ class PolrFit(ClassEffectsMixin, Classifier[Polr, PolrRule]):
         """MASS's summary, followed by z tests of the slopes.
 
         >>> import classipy as cp
-        >>> fit = cp.polr("cut(hours, c(-1, 0, 1500, Inf)) ~ educ", cp.load_dataset("mroz"))
+        >>> fit = cp.polr("kidslt6 ~ age", cp.load_dataset("mroz"))
         >>> list(fit.summary().coefficients.index)
-        ['educ', '(-1,0]|(0,1.5e+03]', '(0,1.5e+03]|(1.5e+03,Inf]']
+        ['age', '0|1', '1|2', '2|3']
         """
         tests, count = self._regression.tests(), len(self._names)
         values = tests.iloc[:, :3].set_axis(["Value", "Std. Error", "t value"], axis=1)
         # MASS rounds the cuts to four decimals, and gives them the format of the whole table.
         cells = np.reshape(format_numbers(values.to_numpy().round(4), 7), values.shape)
-        cuts: Table = text_table(values.iloc[count:], cells[count:], right=False)
-        added = ["", "z tests of the coefficients:", coefficient_table(tests.iloc[:count])]
+        cuts = text_table(values.iloc[count:], cells[count:], right=False)
+        added: list[Block] = [
+            "",
+            "z tests of the coefficients:",
+            coefficient_table(tests.iloc[:count]),
+        ]
         blocks = self._report(matrix_table(values.iloc[:count], 4), cuts, added if count else [])
         return RegressionSummary(blocks, coefficient_table(tests))
 
@@ -234,7 +257,7 @@ def polr(
     >>> import classipy as cp
     >>> fit = cp.polr("cut(hours, c(-1, 0, 1500, Inf)) ~ educ + age", cp.load_dataset("mroz"))
     >>> fit.coef.round(4).to_dict()
-    {}
+    {'educ': 0.111, 'age': -0.0093}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action}
     options["weight_type"] = weight_type

@@ -125,6 +125,13 @@ def test_odds_ratios_are_of_the_slopes_and_tidy_has_the_cuts_too():
     assert_close(table["conf_high"], table["estimate"] + stats.norm.ppf(0.975) * table["std_error"])
 
 
+def test_residuals():
+    data = made_up()
+    fit = cp.polr("y ~ x + offset(z)", data, link="cloglog", weights=1 + data.index % 3)
+    assert_close((fit.residuals() ** 2).sum(), fit.deviance)
+    assert_close(fit.residuals("response"), pd.get_dummies(data.y) - fit.fitted)
+
+
 def test_step_and_sequential_anova_equal_refits():
     data = made_up(300)
     fit = cp.polr("y ~ x + z + g", data)

@@ -160,5 +160,7 @@ def _single_terms(
     if fit.method.penalised:
         heading.append(PENALISED)
         del columns["AIC"]
+    if not fit.method.lists_deviances:
+        del columns["Deviance"]
     heading += ["", "Model:", *formula_lines(expanded(fit.design))]
     return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)

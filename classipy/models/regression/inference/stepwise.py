@@ -74,6 +74,8 @@ def _best_change(
     changes = [None, *(("-", term) for term in drops), *(("+", term) for term in adds)]
     rows = np.flatnonzero(columns["Df"] != 0)
     rows = rows[np.argsort(columns["AIC"][rows], kind="stable")]
+    if not model.refitter.method.lists_deviances:
+        del columns["Deviance"]
     if trace and (drops or adds):
         print(anova_table(pd.DataFrame(columns, list(map(_label, changes))).iloc[rows], []))
     return changes[rows[0]]

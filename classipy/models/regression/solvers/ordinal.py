@@ -105,7 +105,7 @@ def _derivatives(
     below, above = weights * down, weights * up
     by_class = partial(np.bincount, block.y, minlength=block.n_classes)
     # The gap of a later cut is the upper end of one class and the lower end of the next.
-    gradient = np.concatenate(
+    gradient: Floats = np.concatenate(
         [z.summed(below - above), by_class(above)[1:-1] - by_class(below)[2:]]
     )
     deviance = -2 * float(log_p @ weights)

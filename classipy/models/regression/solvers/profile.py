@@ -83,6 +83,9 @@ class Profile:
         move, anchor = moves[:, 0], inside
         first = low = float(contrast @ inside)
         error = 1 / float(np.sqrt(move @ at.information @ move))
+        if self.separated:  # in a thin tail the information at `inside` gives no scale
+            root = inverse_root(likelihood.objective(likelihood.origin).information)
+            error = min(error, 100 * float(np.linalg.norm(contrast @ root)))
         high, value = np.inf, low + error * np.sqrt(rise)
         followed = True
         for _ in range(MAX_TRIALS):
