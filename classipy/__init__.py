@@ -33,6 +33,7 @@ from classipy.models.penalised.cv_glmnet import cv_glmnet
 from classipy.models.penalised.glmnet import glmnet
 from classipy.models.regression.deviance_mixin import anova
 from classipy.models.regression.glm_binomial import glm_binomial
+from classipy.models.regression.lm import lm
 from classipy.models.regression.lpm import lpm
 from classipy.models.regression.multinom import multinom
 from classipy.models.regression.polr import polr
@@ -61,6 +62,7 @@ __all__ = [
     "knn",
     "lda",
     "list_datasets",
+    "lm",
     "load_dataset",
     "lpm",
     "mda",

@@ -12,7 +12,7 @@ from classipy.assessment.folds import TrainingSet
 from classipy.assessment.resampling import measured, notes, resample
 from classipy.assessment.schemes import cv_scheme
 from classipy.errors import ClassipyError
-from classipy.fit.base import parts_of
+from classipy.fit.base import Fit, parts_of
 from classipy.fit.classifier import Classifier
 from classipy.formula import ModelData
 
@@ -20,6 +20,11 @@ from classipy.formula import ModelData
 def _named(fits: Any) -> dict[Any, Classifier[Any, Any]]:
     given = list(fits.values()) if isinstance(fits, Mapping) else fits
     listed = given if isinstance(given, Sequence) else []
+    if any(isinstance(fit, Fit) and not isinstance(fit, Classifier) for fit in listed):
+        raise ClassipyError(
+            "compare ranks classifiers. Fits to the same numeric response get the same folds from "
+            "cv(seed=1), so compare their rmse; or use anova()."
+        )
     if not listed or not all(isinstance(fit, Classifier) for fit in listed):
         raise ClassipyError('compare takes fits by name, such as {"lda": fit1, "qda": fit2}.')
     if isinstance(fits, Mapping):

@@ -107,8 +107,8 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
         >>> import classipy as cp
         >>> fit = cp.lm("educ ~ age", cp.load_dataset("mroz"))
         >>> fit.predict({"age": 40}, interval="confidence").round(2)
-             fit    lwr    upr
-        0  24.47  23.97  24.96
+             fit   lwr    upr
+        0  12.37  12.2  12.54
         """
         check_choice("type", type, ("response", "link"))
         if interval is not None:
@@ -140,7 +140,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
 
         >>> import classipy as cp
         >>> round(cp.lm("educ ~ age", cp.load_dataset("mroz")).loocv().rmse ** 2, 5)
-        24.23151
+        5.14591
         """
         procedure = self._procedure("loocv")
         quick = None if procedure.search.stages or procedure.data.relearns else self._left_out()
@@ -160,7 +160,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
 
         >>> import classipy as cp
         >>> round(cp.lm("educ ~ age", cp.load_dataset("mroz")).cv(seed=1).rmse, 1)
-        4.9
+        2.3
         """
         procedure = self._procedure("cv")
         scheme = cv_scheme(TrainingSet.of(self._data), folds, repeats, seed, groups)
@@ -179,7 +179,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
 
         >>> import classipy as cp
         >>> len(cp.lm("educ ~ age", cp.load_dataset("mroz")).holdout(seed=1).prediction)
-        97
+        188
         """
         procedure = self._procedure("holdout")
         return self._resample(procedure, holdout_scheme(self._data, p, repeats, seed))
@@ -196,7 +196,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
         >>> import classipy as cp
         >>> fit = cp.lm("educ ~ poly(age, 2)", cp.load_dataset("mroz"))
         >>> fit.marginal_effects()["Estimate"].round(3).to_dict()
-        {'horsepower': -0.209}
+        {'age': -0.034}
         """
         return effects.marginal_effects(self._regression)
 

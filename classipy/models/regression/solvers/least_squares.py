@@ -1,6 +1,6 @@
-"""Least squares on the class codes, and White's covariance for it."""
+"""Least squares on a number or on class codes, and White's covariance for it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
-from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import predicted
@@ -17,16 +17,43 @@ ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3
 FULL_LEVERAGE = 1 - 1e-10
 
 
-def fit_least_squares(source: Source) -> Estimate:
+@dataclass(frozen=True, eq=False)
+class LeastSquaresEstimate(Estimate):
+    log_weights: float = 0.0
+    """Their sum over the rows."""
+
+    @property
+    def loglik(self) -> float:
+        n = self.totals.n_rows
+        with np.errstate(divide="ignore"):
+            return float(self.log_weights - n * (np.log(2 * np.pi * self.deviance / n) + 1)) / 2
+
+
+def _target(block: Sample) -> Floats:
+    return block.y if block.offset is None else block.y - block.offset
+
+
+def _sums(block: Sample) -> Floats:
+    """Of the weights, the weighted targets and the log weights."""
+    if block.weights is None:
+        return np.array([len(block), _target(block).sum(), 0])
+    return np.array(
+        [block.weights.sum(), block.weights @ _target(block), np.log(block.weights).sum()]
+    )
+
+
+def fit_least_squares(source: Source) -> LeastSquaresEstimate:
     """One Newton step from the null model solves it, and a second mends the rounding."""
     totals = Totals.of(source, iterates=False)
+    weight, total, log_weights = source.total(_sums)
+    mean = np.array([total / weight])
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
-        coefficients = basis.constant(totals.shares[1:]) + (0 if step is None else step)
+        coefficients = basis.constant(mean) + (0 if step is None else step)
 
         def squares(block: Sample) -> Derivatives:
             z = working_columns(basis, block.matrix)
-            errors = block.y - z.combined(coefficients)
+            errors = _target(block) - z.combined(coefficients)
             weights = np.ones(len(block)) if block.weights is None else block.weights
             slopes = weights * errors
             return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, step is None)
@@ -36,17 +63,25 @@ def fit_least_squares(source: Source) -> Estimate:
     basis, first = choose_basis(source, totals, at)
     step = first.newton_step()
     last = replace(at(basis, step), information=first.information)
-    working = basis.constant(totals.shares[1:]) + (step + last.newton_step())
+    working = basis.constant(mean) + (step + last.newton_step())
     end = Descent(working, last, (first.deviance, last.deviance), True)
-    return Estimate.of(end, basis, totals, first.deviance)
+    found = Estimate.of(end, basis, totals, first.deviance)
+    return LeastSquaresEstimate(**vars(found), log_weights=log_weights)
 
 
 def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
     hat = estimate.variances(sample.matrix) * (1 if sample.weights is None else sample.weights)
-    return sample.y - predicted(estimate.predictor, sample.matrix)[:, 0], hat
+    return _target(sample) - predicted(estimate.predictor, sample.matrix)[:, 0], hat
 
 
-def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
+def left_out_errors(sample: Sample, estimate: Estimate) -> Floats:
+    """Each row's error under a fit without it; NaN where its leverage would cost the digits."""
+    errors, hat = errors_and_leverage(sample, estimate)
+    hat = hat * sample.left_out_shares
+    return errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
+
+
+def sandwich_root(source: Source, estimate: Estimate, kind: str) -> Floats:
     """A root of the working coefficients' covariance (MacKinnon and White, 1985)."""
     kind, rank = ROBUST[kind], estimate.basis.rank
     power = {"HC2": 0.5, "HC3": 1}.get(kind, 0)
@@ -58,17 +93,23 @@ def sandwich_root(sample: Sample, estimate: Estimate, kind: str) -> Floats:
         errors *= 1 if block.weights is None else block.weights
         return Triangles.of((estimate.basis.columns(block.x) * errors).T)
 
-    (root,), bread = sample.total(meat).roots, estimate.root
-    inflation = len(sample) / (len(sample) - rank or np.nan) if kind == "HC1" else 1
+    (root,), bread = source.total(meat).roots, estimate.root
+    n_rows = estimate.totals.n_rows
+    inflation = n_rows / (n_rows - rank or np.nan) if kind == "HC1" else 1
     return bread @ (root @ bread).T * np.sqrt(inflation)
 
 
-def lacks_sandwich(sample: Sample, estimate: Estimate, kind: str) -> Bools:
+def lacks_sandwich(source: Source, estimate: Estimate, kind: str) -> Bools:
     """The coefficients that rest on a row of leverage one, whose HC2 or HC3 weight is 0 / 0."""
     if ROBUST.get(kind) not in ("HC2", "HC3"):
         return np.zeros(estimate.coefficients.size, dtype=bool)
-    pinned = np.flatnonzero(errors_and_leverage(sample, estimate)[1] >= FULL_LEVERAGE)
     root = estimate.root
-    rows, terms = root.T @ estimate.basis.columns(sample.matrix[pinned]), estimate.to_original(root)
-    sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
-    return np.logical_or.reduce(np.abs(terms @ rows) > 1e-7 * sizes, axis=1)
+    terms = estimate.to_original(root)
+
+    def count(block: Sample) -> Ints:
+        pinned = np.flatnonzero(errors_and_leverage(block, estimate)[1] >= FULL_LEVERAGE)
+        rows = root.T @ estimate.basis.columns(block.matrix[pinned])
+        sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
+        return (np.abs(terms @ rows) > 1e-7 * sizes).sum(axis=1)
+
+    return source.total(count) > 0

@@ -25,7 +25,7 @@ MAX_HIDDEN_REACH = 1e13
 
 def check_size(layout: Layout, name: str) -> None:
     """Refuse a regression whose information matrix would not fit in memory."""
-    count = (layout.intercept + len(layout.names)) * (len(layout.classes) - 1)
+    count = (layout.intercept + len(layout.names)) * max(len(layout.classes) - 1, 1)
     if count > MAX_COEFFICIENTS:
         raise ClassipyError(
             f"This model has {count:,} coefficients, and {name} takes at most "
@@ -64,6 +64,8 @@ class _Sums(AddsByField):
         entropy = log_ways = 0.0
         if block.class_shares is not None and block.weights is not None:
             by_class = block.observed @ block.weights  # as in nnet, the deviance is the cases'
+        elif not block.n_classes:  # a numeric response has one equation, as two classes do
+            by_class = np.bincount(block.y > 0, block.weights, 2).astype(float)
         elif block.proportion is None:
             by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
         else:
