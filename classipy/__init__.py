@@ -32,6 +32,7 @@ from classipy.models.nonparametric.naive_bayes import naive_bayes
 from classipy.models.penalised.cv_glmnet import cv_glmnet
 from classipy.models.penalised.glmnet import glmnet
 from classipy.models.regression.deviance_mixin import anova
+from classipy.models.regression.glm import glm
 from classipy.models.regression.glm_binomial import glm_binomial
 from classipy.models.regression.lm import lm
 from classipy.models.regression.lpm import lpm
@@ -55,6 +56,7 @@ __all__ = [
     "dlda",
     "dqda",
     "fda",
+    "glm",
     "glm_binomial",
     "glmnet",
     "hdda",

@@ -24,6 +24,7 @@ def function_calls():
         "compare": [{"LDA": cp.lda(FORMULA, data), "QDA": cp.qda(FORMULA, data)}],
         "compare_scenarios": [{"LDA": cp.lda}, 1],
         "confusion_matrix": [data["y"][::-1].tolist(), data["y"].tolist()],
+        "glm": ["I(x^2) ~ z", data, "Gamma"],
         "list_datasets": [],
         "load_dataset": ["iris"],
         "polr": ["factor(y) ~ x + z", made_up(0, 60, 3)],

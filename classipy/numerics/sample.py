@@ -178,3 +178,16 @@ class Sample:
             with single_threaded_blas() if middling else nullcontext():
                 return statistic(self)
         return reduce(operator.add, in_threads(lambda rows: statistic(self.take(rows)), blocks))
+
+
+@dataclass(frozen=True, eq=False)
+class Mapped:
+    """Rows with each block changed on its way to a statistic."""
+
+    source: Source
+    layout: Layout
+    change: Callable[[Sample], Sample]
+
+    def total(self, statistic: Callable[[Sample], Statistic]) -> Statistic:
+        layout, change = self.layout, self.change  # not the rows in `self`
+        return self.source.total(lambda block: statistic(replace(change(block), layout=layout)))

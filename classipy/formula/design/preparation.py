@@ -92,7 +92,7 @@ def prepare_parsed(
     sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
     _check_not_tiny(sample)
     shares = None if sample.proportion is None else Shares(sample.proportion, sample.trials)
-    if shares and shares.fractional(sample.weights).any():
+    if shares and response == "classes or shares" and shares.fractional(sample.weights).any():
         warn(
             f"The successes that {deparse(left)} stands for are not all whole numbers. "
             "Check that the counts, or the weights, are the numbers of trials."

@@ -17,7 +17,12 @@ from classipy.formula.values import Factor, MatrixVariable, Variable, is_categor
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 ResponseKind: TypeAlias = Literal[
-    "classes", "classes or shares", "classes or counts", "ordered classes", "numbers"
+    "classes",
+    "classes or shares",
+    "classes or any shares",
+    "classes or counts",
+    "ordered classes",
+    "numbers",
 ]
 """What a model takes as its response."""
 
@@ -86,9 +91,11 @@ def read_response(
         if kind == "classes or counts":
             return read_class_counts(variable, expression)
         return read_shares(variable, expression)
-    is_float, takes_shares = variable.dtype.kind == "f", weighted and kind == "classes or shares"
+    is_float = variable.dtype.kind == "f"
+    takes_shares = kind == "classes or any shares" or (weighted and kind == "classes or shares")
     if takes_shares and is_float and ((variable > 0) & (variable < 1)).any():
-        return read_shares(variable, expression)
+        shares = read_shares(variable, expression)
+        return shares if weighted else Shares(shares.share, np.ones(len(variable)))
     factor = factorise(variable)
     # Integer classes stay integers, though a missing value has had the column read as floats.
     if is_float and column is not None and infer_dtype(column) in ("integer", "integer-na"):

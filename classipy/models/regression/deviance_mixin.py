@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import documented
-from classipy.display import Table, frame_table
+from classipy.display import Block, Table, frame_table
 from classipy.fit.base import Fit
 from classipy.models.regression.coefficient_mixin import CoefficientMixin
 from classipy.models.regression.inference import deviance, stepwise
@@ -16,11 +16,13 @@ from classipy.models.regression.inference.intervals import IntervalMethod, inter
 from classipy.models.regression.inference.step_stage import Step
 from classipy.models.regression.inference.submodels import Refitter, TermScope
 from classipy.models.regression.record import Parm
+from classipy.models.regression.reports import Separation
 
 HELP = {
     "method": '"wald" for intervals that agree with the z tests, or "profile" for the values that '
     "a likelihood-ratio test does not reject.",
-    "test": '"Chisq" or "LRT" for likelihood-ratio tests; "none" or None for no p-values.',
+    "test": '"Chisq" or "LRT" for likelihood-ratio tests, or "F". "auto" takes F where the '
+    'dispersion is estimated. "none" or None gives no p-values.',
     "k": "AIC's charge for each coefficient. The log of the number of rows gives BIC.",
 }
 
@@ -41,18 +43,22 @@ class DevianceMixin(CoefficientMixin):
 
     @property
     def loglik(self) -> float:
-        """The log-likelihood."""
-        return self._model.rule.estimate.loglik
+        """The log-likelihood. A quasi family has none, so this, `aic` and `bic` are NaN."""
+        return self._model.method.loglik(self._model.rule.estimate)
+
+    @property
+    def _n_parameters(self) -> int:
+        return self.rank + self._model.method.n_scale_parameters
 
     @property
     def aic(self) -> float:
         """Akaike's information criterion."""
-        return 2 * (self.rank - self.loglik)
+        return 2 * (self._n_parameters - self.loglik)
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion."""
-        return float(np.log(self._model.n_rows)) * self.rank - 2 * self.loglik
+        return float(np.log(self._model.n_rows)) * self._n_parameters - 2 * self.loglik
 
     @property
     def iterations(self) -> int:
@@ -63,6 +69,17 @@ class DevianceMixin(CoefficientMixin):
     def converged(self) -> bool:
         """Whether the iteration met its stopping rule."""
         return bool(self._model.rule.estimate.converged)
+
+    @property
+    def separation(self) -> Separation | None:
+        """How predictors separate classes, or rows of zeros, and so leave no finite estimates."""
+        return self._model.rule.separation
+
+    def _closing_blocks(self) -> list[Block]:
+        """A note on Firth's penalty or on separation, to print after what R would print."""
+        if self._regression.method.penalised:
+            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
+        return [] if self.separation is None else ["", *str(self.separation).splitlines()]
 
     def glance(self) -> pd.DataFrame:
         """The deviances and information criteria in one row.
@@ -102,7 +119,7 @@ class DevianceMixin(CoefficientMixin):
         return interval_table(self._regression, parm, level, method)
 
     @documented(**HELP)
-    def anova(self, *others: Fit[Any, Any], test: Test = "Chisq") -> Table:
+    def anova(self, *others: Fit[Any, Any], test: Test = "auto") -> Table:
         """Test each term as it joins those before it. Given other fits, as `classipy.anova`.
 
         Parameters
@@ -118,7 +135,7 @@ class DevianceMixin(CoefficientMixin):
         return deviance.analyse([self, *others], test)
 
     @documented(**HELP)
-    def drop1(self, scope: TermScope | None = None, *, test: Test = "Chisq", k: float = 2) -> Table:
+    def drop1(self, scope: TermScope | None = None, *, test: Test = "auto", k: float = 2) -> Table:
         """Test leaving out each term that no other contains, or those that `scope` names.
 
         Parameters
@@ -135,7 +152,7 @@ class DevianceMixin(CoefficientMixin):
         return deviance.deletions(self._regression, scope, test, k)
 
     @documented(**HELP)
-    def add1(self, scope: TermScope, *, test: Test = "Chisq", k: float = 2) -> Table:
+    def add1(self, scope: TermScope, *, test: Test = "auto", k: float = 2) -> Table:
         """Test adding each term of `scope` whose parts are already in the model.
 
         Parameters
@@ -198,13 +215,13 @@ class DevianceMixin(CoefficientMixin):
 
 
 @documented(**HELP)
-def anova(fit: Fit[Any, Any], *others: Fit[Any, Any], test: Test = "Chisq") -> Table:
+def anova(fit: Fit[Any, Any], *others: Fit[Any, Any], test: Test = "auto") -> Table:
     """Likelihood-ratio tests between nested fits to the same rows, as R's `anova`.
 
     Parameters
     ----------
     fit
-        A `glm_binomial` or `multinom` fit. If it is the only one, its terms are tested in turn.
+        A regression fit. If it is the only one, its terms are tested in turn.
     *others
         Fits to the same rows, each nested in the next or holding it.
 

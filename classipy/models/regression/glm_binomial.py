@@ -1,6 +1,5 @@
-"""Binomial regression: logistic, probit, complementary log-log and Cauchy."""
+"""Binomial regression: logistic, and with the other links."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, cast, overload
@@ -21,27 +20,24 @@ from classipy.arguments import (
     documented,
 )
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block, coefficient_table, format_number, format_numbers, signif
+from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.classifier import Classifier
 from classipy.fit.intervals import interval_tails
 from classipy.fit.method import ClassMethod, Redrawn
 from classipy.fit.model import fit_model
-from classipy.fit.rows import InMemory
 from classipy.models.regression import figures, influence
 from classipy.models.regression.diagnostics import diagnostics
-from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
+from classipy.models.regression.glm_method import GlmMethod
+from classipy.models.regression.glm_mixin import GlmMixin
+from classipy.models.regression.likelihood import Estimator
 from classipy.models.regression.probability_mixin import ProbabilityMixin
-from classipy.models.regression.record import Covariance, GlmRule
-from classipy.models.regression.reports import RegressionSummary
-from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.record import GlmRule
 from classipy.models.regression.solvers.binomial import BinomialFamily, residuals
-from classipy.models.regression.solvers.irls import GlmDeviance, fit_glm
-from classipy.models.regression.solvers.links import LINKS
+from classipy.models.regression.solvers.links import BINOMIAL_LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.logit_replicates import logit_replicates
-from classipy.models.regression.solvers.newton import Estimate, Totals
-from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample, Source
@@ -53,20 +49,20 @@ class BinomialRule(GlmRule):
     link: str
 
     def log_posteriors(self, x: Floats, offset: Floats | None = None) -> Floats:
-        log_mu, log_rest = LINKS[self.link].log_tails(self.linear_predictors(x, offset)[0])
+        log_mu, log_rest = BINOMIAL_LINKS[self.link].log_tails(self.linear_predictors(x, offset)[0])
         return np.array([log_rest, log_mu]).T
 
     def means(self, eta: Floats) -> Floats:
-        return np.exp(LINKS[self.link].log_tails(eta[0])[::-1])
+        return np.exp(BINOMIAL_LINKS[self.link].log_tails(eta[0])[::-1])
 
     def mean_slopes(self, eta: Floats) -> Floats:
-        return np.multiply.outer([-1, 1], np.exp(LINKS[self.link].log_density(eta)))
+        return np.multiply.outer([-1, 1], np.exp(BINOMIAL_LINKS[self.link].log_density(eta)))
 
     def residuals(self, block: Sample, kind: str) -> Floats:
         return residuals(block, self.link, self.linear_predictors(block.x, block.offset)[0], kind)
 
     def working_weights(self, eta: Floats) -> Floats:
-        return LINKS[self.link].information(eta)
+        return BINOMIAL_LINKS[self.link].information(eta)
 
 
 def _logistic_posteriors(log_odds: Floats) -> Floats:
@@ -74,7 +70,7 @@ def _logistic_posteriors(log_odds: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
+class Binomial(GlmMethod[BinomialRule], ClassMethod[BinomialRule]):
     name = "glm_binomial"
     title = "Generalized Linear Model"
     family = "binomial"
@@ -87,26 +83,36 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
     epsilon: float = 1e-8
 
     def __post_init__(self) -> None:
+        check_choice("link", self.link, BINOMIAL_LINKS)
         super().__post_init__()
-        check_choice("link", self.link, LINKS)
         check_number("epsilon", self.epsilon, 0, strict=True)
 
     @property
     def link_name(self) -> str:
         return self.link
 
-    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
-        return fit_glm(source, BinomialFamily(self.link), int(self.maxit), self.epsilon, weigh)
+    @property
+    def solver_family(self) -> BinomialFamily:
+        return BinomialFamily(self.link)
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.is_quasi
+
+    def loglik(self, estimate: Estimate) -> float:
+        return np.nan if self.is_quasi else estimate.loglik
+
+    def can_separate(self) -> bool:
+        return self.link != "identity"
 
     def refit(self, source: Source) -> Estimate:
         # A looser rule than R's stops short of the optimum, and so must a refit.
-        return self.solve(source) if self.epsilon > Binomial.epsilon else super().refit(source)
-
-    def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
-        return GlmDeviance(source, totals, BinomialFamily(self.link), basis).likelihood()
+        if self.epsilon > Binomial.epsilon or self.estimates_dispersion:
+            return self.solve(source)
+        return super().refit(source)
 
     def rule(self, estimate: Estimate) -> BinomialRule:
-        return BinomialRule(estimate, Covariance(estimate), self.link)
+        return BinomialRule(estimate, self.covariance(estimate), self.link)
 
     def leave_one_out(self, sample: Sample, rule: BinomialRule) -> Floats | None:
         # With the other links R's iteration stops short of the optimum, which the shortcut finds.
@@ -138,7 +144,7 @@ class Binomial(LikelihoodMethod[BinomialRule], ClassMethod[BinomialRule]):
 
 class BinomialFit(
     ProbabilityMixin,
-    influence.InfluenceMixin,
+    GlmMixin,
     Classifier[Binomial, BinomialRule],
 ):
     """The result of `glm_binomial`."""
@@ -225,62 +231,13 @@ class BinomialFit(
             return [f"Event: a success in {self._design.response_name}"]
         return super()._event_lines()
 
-    def _blocks(self) -> Sequence[Block]:
-        criteria = np.array([self.null_deviance, self.deviance, self.aic])
-        null, deviance, aic = map(format_number, signif(criteria, 4))
-        return [
-            "",
-            f"Call:  {self._call_text}",
-            *self._outcome_lines(),
-            "",
-            *self._estimate_blocks(),
-            "",
-            f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual} Residual",
-            *self._dropped_lines(),
-            f"Null Deviance:\t    {null} ",
-            f"Residual Deviance: {deviance} \tAIC: {aic}",
-            *self._closing_blocks(),
-        ]
-
-    def _residual_blocks(self) -> list[Block]:
-        if not isinstance(self._rows, InMemory):
-            return ["Deviance Residuals: left out, since quartiles need all the rows at once"]
-        vector = self._residual_vector(influence.row_residuals(self._regression, "deviance"), gap=2)
-        return ["Deviance Residuals: ", vector]
-
-    def summary(self) -> RegressionSummary:
-        """R's `summary(glm)`: residuals, z tests, deviances and AIC.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ kids + educ + age", cp.load_dataset("mroz"))
-        >>> fit.summary().coefficients["z value"].round(3).tolist()
-        [-0.156, -2.526, 4.822, -2.734]
-        """
-        tests = coefficient_table(self._regression.tests())
-        null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
-        df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
-        blocks: list[Block] = [
-            *self._summary_opening(self._residual_blocks(), tests),
-            "(Dispersion parameter for binomial family taken to be 1)",
-            "",
-            f"    Null deviance: {null}  on {df_null}  degrees of freedom",
-            f"Residual deviance: {deviance}  on {df_residual}  degrees of freedom",
-            *self._dropped_lines(),
-            f"AIC: {format_number(self.aic, 5)}",
-            "",
-            f"Number of Fisher Scoring iterations: {self.iterations}",
-            *self._closing_blocks(),
-            "",
-        ]
-        return RegressionSummary(blocks, tests)
-
 
 @documented()
 def glm_binomial(
     formula: str,
     data: Data,
     *,
-    link: Literal["logit", "probit", "cloglog", "cauchit"] = "logit",
+    link: Literal["logit", "probit", "cloglog", "cauchit", "log", "identity"] = "logit",
     weights: Weights = None,
     weight_type: WeightType = None,
     method: Estimator = "ml",
@@ -300,7 +257,8 @@ def glm_binomial(
     Parameters
     ----------
     link
-        "logit", "probit", "cloglog" or "cauchit".
+        "logit", "probit", "cloglog" or "cauchit"; "log" for risk ratios, or "identity" for risk
+        differences.
     method
         "ml" maximises the likelihood. "firth" penalises it by Jeffreys' prior, which keeps the
         estimates finite under separation.

@@ -9,11 +9,12 @@ import numpy as np
 
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ConvergenceWarning, SeparationWarning, check_choice, check_count, warn
+from classipy.formula import Design
 from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
-from classipy.models.regression.reports import describe_separation
+from classipy.models.regression.reports import Separation, describe_separation
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
-from classipy.models.regression.solvers.links import LINKS, Link
+from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.refit import quick_refit
@@ -73,12 +74,37 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     @property
     def link_function(self) -> Link | None:
-        return None if self.link_name is None else LINKS[self.link_name]
+        return None if self.link_name is None else BINOMIAL_LINKS[self.link_name]
+
+    @property
+    def link_label(self) -> str:
+        return self.link_name or "logit"
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return False
+
+    @property
+    def n_scale_parameters(self) -> int:
+        """The likelihood's parameters that are not coefficients, which AIC counts too."""
+        return 0
+
+    def loglik(self, estimate: Estimate) -> float:
+        """NaN for a model that has no likelihood."""
+        return estimate.loglik
+
+    def scaled(self, deviances: Floats, dispersion: float, n_rows: int) -> Floats:
+        """Deviances whose differences are likelihood-ratio statistics."""
+        return deviances / dispersion
+
+    def fitted_weights(self, estimate: Estimate) -> Weigh:
+        """About what each row tells of its linear predictors."""
+        return partial(_second_probability, rule=self.rule(estimate))
 
     @property
     def heading(self) -> str:
         """The family and link, as an analysis of deviance names them."""
-        return f"{self.family}, link: {self.link_name or 'logit'}"
+        return f"{self.family}, link: {self.link_label}"
 
     @property
     def gives_log_odds(self) -> bool:
@@ -114,7 +140,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
                 break
             # Rows with extreme values swamp the others in the information. Solve again in
             # columns that are orthogonal under the fitted weights, which keeps the digits.
-            again = self.maximise(source, partial(_second_probability, rule=self.rule(estimate)))
+            again = self.maximise(source, self.fitted_weights(estimate))
             gain = estimate.deviance - again.deviance
             if gain > -1e-9 * estimate.deviance:
                 estimate = again
@@ -139,20 +165,26 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         estimate, design = rule.estimate, training.design
         if not self.penalised and whole:
             if proof := self.prove_separation(source, estimate, design.assign):
-                labels = self.coefficient_index(design).tolist()
-                n_rows, remedy = estimate.totals.n_rows, self.separation_remedy
-                separation = describe_separation(proof, design, labels, n_rows, remedy)
+                separation = self.describe(proof, design, estimate.totals.n_rows)
                 warn(separation.message, SeparationWarning)
                 return replace(rule, separation=separation)
         elif not self.penalised and self.is_separated(source, estimate):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
-                f"probabilities are pushed to 0 or 1. {self.separation_remedy}",
+                f"{self.separation_outcome}. {self.separation_remedy}",
                 SeparationWarning,
             )
             return rule
         self.warn_unless_converged(estimate)
         return rule
+
+    @property
+    def separation_outcome(self) -> str:
+        return "probabilities are pushed to 0 or 1"
+
+    def describe(self, proof: Proof, design: Design, n_rows: int) -> Separation:
+        labels = self.coefficient_index(design).tolist()
+        return describe_separation(proof, design, labels, n_rows, self.separation_remedy)
 
     def is_separated(self, source: Source, estimate: Estimate) -> bool:
         return is_separated(source, estimate, self.link_function)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from classipy.arguments import Data, Label, documented
-from classipy.display import Block, Table, matrix_table
+from classipy.display import Table, matrix_table
 from classipy.errors import ClassipyError
 from classipy.fit.boundary import Boundary, Quadric, describe, two_classes
 from classipy.models.regression.deviance_mixin import HELP, DevianceMixin
@@ -13,16 +13,10 @@ from classipy.models.regression.inference import effects, simulation
 from classipy.models.regression.inference.intervals import IntervalMethod
 from classipy.models.regression.inference.simulation import Simulation
 from classipy.models.regression.record import Parm
-from classipy.models.regression.reports import Separation
 
 
 class ClassEffectsMixin(DevianceMixin):
     """For a `Classifier` whose method is a `LikelihoodMethod`."""
-
-    @property
-    def separation(self) -> Separation | None:
-        """How the predictors separate the classes, where that leaves no finite estimates."""
-        return self._model.rule.separation
 
     @documented(**HELP)
     def odds_ratios(
@@ -97,12 +91,6 @@ class ClassEffectsMixin(DevianceMixin):
         0.16
         """
         return simulation.simulate(self._regression, x, x1, n, seed)
-
-    def _closing_blocks(self) -> list[Block]:
-        """A note on Firth's penalty or on separation, to print after what R would print."""
-        if self._regression.method.penalised:
-            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
-        return [] if self.separation is None else ["", *str(self.separation).splitlines()]
 
 
 class ProbabilityMixin(ClassEffectsMixin):

@@ -64,6 +64,22 @@ def describe_separation(
     return Separation(kind, terms, infinite, proof.n_rows, message)
 
 
+def describe_zeros(
+    proof: Proof, design: Design, coefficients: Sequence[Any], n_rows: int, remedy: str
+) -> Separation:
+    """Under a log link: rows with only zeros, whose mean the model can send to zero."""
+    terms = tuple(design.term_labels[group] for group in proof.groups)
+    infinite = tuple(compress(coefficients, proof.infinite))
+    subject = listing(terms, 10) + (" together" if len(terms) > 1 else "")
+    message = (
+        f"Separation by {subject}: it sets apart {proof.n_rows:,} of the {n_rows:,} rows, in which "
+        f"the response is never above 0. The estimates for {listing(infinite)} do not exist: the "
+        "likelihood keeps rising as those rows' means go to 0, so the values shown, their standard "
+        f"errors and their tests mean nothing. {remedy}"
+    )
+    return Separation("quasi-complete", terms, infinite, proof.n_rows, message)
+
+
 def _extent(proof: Proof, n_rows: int, levels: list[Any]) -> str:
     if not proof.overlapping.any():
         return f"all {n_rows:,} rows are predicted without error"

@@ -117,7 +117,7 @@ def test_anova_refuses_models_that_are_not_nested(mroz):
         (lambda f: cp.anova(f, f.update(link="probit")), "link"),
         (lambda f: cp.anova([f, f]), "list"),
         (lambda f: cp.anova(f, cp.lda("inlf ~ age", load_data("mroz"))), "compare"),
-        (lambda f: f.anova(test="F"), "Chisq"),
+        (lambda f: f.anova(test="Rao"), "Chisq"),
         (lambda f: f.drop1("kids"), "lacks: 'kids'"),
         (lambda f: f.add1("~ educ"), "no term"),
         (lambda f: f.step("~ kids"), "upper scope lacks"),

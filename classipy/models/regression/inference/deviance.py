@@ -10,7 +10,7 @@ from scipy import special
 
 from classipy.display import Table, anova_table, format_numbers, text_table
 from classipy.display.deparse import formula_lines
-from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.errors import ClassipyError, check_choice, check_number, warn
 from classipy.fit.base import Fit, parts_of
 from classipy.formula.design.marginality import NamedTerm, expanded
 from classipy.models.regression.inference.nesting import check_comparable, columns_within
@@ -21,21 +21,40 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.progress import with_progress
 
-Test: TypeAlias = Literal["Chisq", "LRT", "none"] | None
+Test: TypeAlias = Literal["auto", "Chisq", "LRT", "F", "none"] | None
 TableColumns: TypeAlias = dict[str, Floats]
 
 PENALISED = "Deviances are penalised, each with the largest model's penalty"
 
 
-def _wants_test(test: Test) -> bool:
-    if test is not None:
-        check_choice("test", test, ("Chisq", "LRT", "none"))
-    return test not in (None, "none")
+def _chosen_test(test: Test, fit: LikelihoodRegression) -> Test:
+    """ "Chisq", "F" or None."""
+    if test in (None, "none"):
+        return None
+    check_choice("test", test, ("auto", "Chisq", "LRT", "F", "none"))
+    method = fit.method
+    if test == "F" and not method.estimates_dispersion:
+        if method.follows_nnet or method.penalised or len(fit.estimate.working) > 1:
+            raise ClassipyError('This fit has no dispersion, and so no F test. Use test="Chisq".')
+        warn(
+            f"An F test is for an estimated dispersion, and the {method.family} family fixes it "
+            'at 1. Use test="Chisq", or fit a quasi family with glm().'
+        )
+    return "F" if test == "F" or (test == "auto" and method.estimates_dispersion) else "Chisq"
 
 
 def _p_values(statistics: Floats, df: Floats) -> Floats:
     tails = special.chdtrc(np.abs(df), np.maximum(statistics * np.sign(df), 0))
     return np.where(df != 0, tails, np.nan)
+
+
+def _f_tests(rises: Floats, df: Floats, scale: Any, df_scale: Any) -> tuple[Floats, Floats]:
+    """The statistics and their p-values. With infinite `df_scale` the scale is known."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(df != 0, np.maximum(rises / df, 0) / scale, np.nan)
+    if np.isinf(df_scale).all():
+        return ratios, _p_values(ratios * df, df)
+    return ratios, special.fdtrc(np.abs(df), df_scale, ratios)
 
 
 def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> TableColumns:
@@ -49,10 +68,18 @@ def _changes(fit: LikelihoodRegression, refits: Sequence[Refit]) -> TableColumns
 
 
 def _analysis(
-    columns: TableColumns, index: Any, heading: list[str], tested: bool, firth: bool
+    columns: TableColumns, index: Any, heading: list[str], test: Test, largest: LikelihoodRegression
 ) -> Table:
-    if tested:
-        columns["Pr(>Chi)"] = _p_values(columns["Deviance"], columns["Df"])
+    """The tests take their dispersion from the `largest` model."""
+    changes, df, scale = columns["Deviance"], columns["Df"], largest.estimate.dispersion
+    if test == "F":
+        df_scale = (
+            largest.df_total - largest.rank if largest.method.estimates_dispersion else np.inf
+        )
+        columns["F"], columns["Pr(>F)"] = _f_tests(changes, df, scale, df_scale)
+    elif test:
+        columns["Pr(>Chi)"] = _p_values(changes / (scale or np.nan), df)
+    firth = largest.method.penalised
     heading = ["Analysis of Deviance Table", *[PENALISED] * firth, "", *heading]
     return anova_table(pd.DataFrame(columns, index), heading)
 
@@ -64,19 +91,20 @@ def _with_deviance(given: object) -> LikelihoodRegression:
         if isinstance(model.method, LikelihoodMethod):
             return Regression(**vars(model), rows=rows)
     raise ClassipyError(
-        f"anova compares the deviances of glm_binomial or multinom fits, and was given a "
+        f"anova compares the deviances of glm, glm_binomial or multinom fits, and was given a "
         f"{type(given).__name__}. Pass fits one by one; for other models, use compare()."
     )
 
 
 def analyse(given: Sequence[object], test: Test) -> Table:
     """Test the terms of one fit in turn, or each of several fits against the one before."""
-    fits, tested = [_with_deviance(each) for each in given], _wants_test(test)
-    return _between(fits, tested) if len(fits) > 1 else _sequential(fits[0], tested)
+    fits = [_with_deviance(each) for each in given]
+    test = _chosen_test(test, fits[0])
+    return _between(fits, test) if len(fits) > 1 else _sequential(fits[0], test)
 
 
 @single_threaded_blas()
-def _sequential(fit: LikelihoodRegression, tested: bool) -> Table:
+def _sequential(fit: LikelihoodRegression, test: Test) -> Table:
     model = Submodel(Refitter.of(fit), fit.data)
     terms = model.moves.terms
     counts = with_progress(range(len(terms) + 1), len(terms) + 1, "adding terms")
@@ -86,15 +114,15 @@ def _sequential(fit: LikelihoodRegression, tested: bool) -> Table:
     heading += ["Terms added sequentially (first to last)", "", ""]
     columns = {name: columns[name] for name in ("Df", "Deviance", "Resid. Df", "Resid. Dev")}
     index = ["NULL", *(term.label for term in terms)]
-    return _analysis(columns, index, heading, tested, fit.method.penalised)
+    return _analysis(columns, index, heading, test, fit)
 
 
-def _between(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
+def _between(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
+    tested, largest = test is not None, max(fits, key=lambda fit: fit.rank)
     check_comparable(fits, tested=tested)
     first, index = fits[0], pd.RangeIndex(1, len(fits) + 1)
     refits = [Refit.of(fit.estimate) for fit in fits]
     if first.method.penalised:
-        largest = max(fits, key=lambda fit: fit.rank)
         refitter = Refitter.of(largest)
         refits = [refitter.refit(largest.data.sample, columns_within(f, largest)) for f in fits]
     elif first.method.follows_nnet:
@@ -103,7 +131,7 @@ def _between(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
         f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit.design)))
         for number, fit in zip(index, fits, strict=True)
     ]
-    return _analysis(_changes(first, refits), index, heading, tested, first.method.penalised)
+    return _analysis(_changes(first, refits), index, heading, test, largest)
 
 
 def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
@@ -128,37 +156,46 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
 
 @single_threaded_blas()
 def deletions(fit: LikelihoodRegression, scope: TermScope | None, test: Test, k: float) -> Table:
-    k, tested = check_number("k", k, 0), _wants_test(test)
+    k, test = check_number("k", k, 0), _chosen_test(test, fit)
     model = Submodel(Refitter.of(fit), fit.data)
     terms = model.moves.droppable() if scope is None else model.read(scope)
     model.check_held(terms, "scope")
-    return _single_terms(fit, model.without_each(terms, k), terms, tested, adding=False)
+    return _single_terms(fit, model, model.without_each(terms, k), terms, test, adding=False)
 
 
 @single_threaded_blas()
 def additions(fit: LikelihoodRegression, scope: TermScope, test: Test, k: float) -> Table:
-    k, tested = check_number("k", k, 0), _wants_test(test)
+    k, test = check_number("k", k, 0), _chosen_test(test, fit)
     model = Submodel(Refitter.of(fit), fit.data)
     model.refitter.check_unpenalised("add1")
     if not (terms := model.moves.addable(model.read(scope))):
         raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
-    return _single_terms(fit, model.with_each(terms, k), terms, tested, adding=True)
+    return _single_terms(fit, model, model.with_each(terms, k), terms, test, adding=True)
 
 
 def _single_terms(
     fit: LikelihoodRegression,
+    model: Submodel,
     columns: TableColumns,
     terms: list[NamedTerm],
-    tested: bool,
+    test: Test,
     adding: bool,
 ) -> Table:
-    if tested:
-        rises = columns["Deviance"][1:] - columns["Deviance"][0]
-        columns["LRT"] = np.r_[np.nan, np.maximum(-rises if adding else rises, 0)]
-        columns["Pr(>Chi)"] = _p_values(columns["LRT"], columns["Df"])
+    deviances, df, sign = columns["Deviance"], columns["Df"], -1 if adding else 1
+    if test == "F":
+        # As in R, the scale is the larger model's deviance over its degrees of freedom.
+        left = fit.df_total - fit.rank - (df if adding else np.zeros(len(df)))
+        scale = (deviances if adding else deviances[0]) / np.where(left > 0, left, np.nan)
+        rises = sign * (deviances - deviances[0])
+        columns["F value"], columns["Pr(>F)"] = _f_tests(rises, df, scale, left)
+    elif test:
+        name = "scaled dev." if fit.method.estimates_dispersion else "LRT"
+        columns[name] = np.r_[np.nan, np.maximum(sign * model.scaled_rises(deviances)[1:], 0)]
+        columns["Pr(>Chi)"] = _p_values(columns[name], df)
     heading = [f"Single term {'additions' if adding else 'deletions'}"]
     if fit.method.penalised:
         heading.append(PENALISED)
+    if fit.method.penalised or np.isnan(columns["AIC"]).all():
         del columns["AIC"]
     if not fit.method.lists_deviances:
         del columns["Deviance"]

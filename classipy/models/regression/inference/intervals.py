@@ -41,11 +41,11 @@ def wald_ends(fit: Regression[Any, Any], level: float) -> Floats:
 @single_threaded_blas()
 def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floats:
     """The two ends for some flattened coefficients; NaN where aliased."""
-    rise = float(special.ndtri(interval_tails(level)[0]) ** 2)
+    rise = float(special.ndtri(interval_tails(level)[0]) ** 2) * fit.estimate.dispersion
     estimate, source, separated = fit.estimate, fit.data.sample, fit.rule.separation is not None
     ends, kept = np.full((len(chosen), 2), np.nan), ~np.isnan(estimate.coefficients.ravel())
     estimated = np.flatnonzero(kept[chosen])
-    if len(estimated) == 0:
+    if len(estimated) == 0 or not rise > 0:
         return ends
     likelihood = fit.method.likelihood(source, estimate)
     # R's stopping rule leaves a large fit short of its minimum by enough to move the ends.

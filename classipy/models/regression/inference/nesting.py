@@ -20,7 +20,7 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
         kinds = [(f.method.heading, f.method.method) for f in (one, other)]
         if kinds[0] != kinds[1]:
             raise ClassipyError(
-                f"{models} differ in their fitter, link or method, so neither is a special case "
+                f"{models} differ in their family, link or method, so neither is a special case "
                 "of the other. Compare their aic, or use compare()."
             )
         if not one.data.index.equals(other.data.index):
@@ -40,7 +40,7 @@ def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> N
         if tested and not _nested(*sorted((one, other), key=lambda fit: fit.rank)):
             raise ClassipyError(
                 f"{models} are not nested: each can fit something that the other cannot, so the "
-                "chi-squared test does not apply. Compare their aic, test each against a model "
+                "test does not apply. Compare their aic, test each against a model "
                 "that holds both, or pass test=None for the deviances alone."
             )
 

@@ -62,7 +62,7 @@ def _best_change(
     model: Submodel, drops: Terms, adds: Terms, floors: Floors, k: float, trace: bool
 ) -> Change | None:
     # Where the deviance has local minima, one refit gives no bound on another.
-    if not trace and model.refitter.convex:
+    if not trace and model.refitter.convex and not model.refitter.method.estimates_dispersion:
         drops = _worth_trying(model, drops, floors, k)
     columns = model.without_each(drops, k)
     floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
@@ -99,6 +99,7 @@ def search(
     check_choice("direction", direction, DIRECTIONS)
     k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
     refitter.check_unpenalised("step")
+    refitter.check_aic()
     model = Submodel(refitter, refitter.data)
     lower, upper = _bounds(model, scope)
     labels, visited = [""], [(*model.refit, model.aic(k))]

@@ -46,11 +46,12 @@ class Refitter:
     """What `method` makes of `data`."""
     prepared: Callable[[str], ModelData]
     """Another formula on the same rows."""
+    dispersions: dict[frozenset[str], float] = field(default_factory=dict)
     known: dict[frozenset[str], Refit] = field(default_factory=dict)
     warned: bool = False
 
     def __post_init__(self) -> None:
-        self.known[frozenset(self.data.sample.layout.names)] = Refit.of(self.estimate)
+        self._keep(frozenset(self.data.sample.layout.names), self.estimate)
         # A separated model needs more than R's 25 iterations for its deviance to settle.
         self.method = replace(self.method, maxit=max(self.method.maxit, LEAST_MAXIT))
 
@@ -61,6 +62,16 @@ class Refitter:
     @cached_property
     def convex(self) -> bool:
         return self.method.likelihood(self.data.sample, self.estimate).convex
+
+    def _keep(self, key: frozenset[str], estimate: Estimate) -> None:
+        self.known[key], self.dispersions[key] = Refit.of(estimate), estimate.dispersion
+
+    def check_aic(self) -> None:
+        if not np.isfinite(self.method.loglik(self.estimate)):
+            raise ClassipyError(
+                f"step compares AICs, and this {self.method.family} fit has no finite AIC. Choose "
+                'the terms with drop1(test="F") and add1(test="F").'
+            )
 
     def check_unpenalised(self, name: str) -> None:
         if self.method.penalised:
@@ -81,7 +92,7 @@ class Refitter:
         if key not in self.known or len(set(names)) < len(names):
             estimate = self.method.refit(sample if kept is None else sample.select(columns))
             self._warn_unless_converged(estimate)
-            self.known[key] = Refit.of(estimate)
+            self._keep(key, estimate)
         return self.known[key]
 
     def _penalised_refit(self, kept: Bools) -> Refit:
@@ -128,8 +139,21 @@ class Submodel:
 
     def aic(self, k: float) -> float:
         """With a charge of `k` for each coefficient."""
-        (deviance, rank), start = self.refit, self.refitter.estimate
-        return deviance - start.deviance - 2 * start.loglik + k * rank
+        (deviance, rank), method = self.refit, self.refitter.method
+        loglik = method.loglik(replace(self.refitter.estimate, deviance=deviance))
+        return 2 * (method.n_scale_parameters - loglik) + k * rank
+
+    @property
+    def dispersion(self) -> float:
+        if not self.refitter.method.estimates_dispersion:
+            return 1.0
+        self.refitter.refit(self.data.sample)
+        return self.refitter.dispersions[frozenset(self.data.sample.layout.names)]
+
+    def scaled_rises(self, deviances: Floats) -> Floats:
+        """The likelihood-ratio statistic of each deviance against the first."""
+        scaled = self.refitter.method.scaled(deviances, self.dispersion, len(self.data.sample))
+        return scaled - scaled[0]
 
     @property
     def _recodes(self) -> bool:
@@ -161,7 +185,7 @@ class Submodel:
     def _against(self, base: Refit, refits: Sequence[Refit], k: float) -> dict[str, Floats]:
         """A row for the model as it is, and one for each of its neighbours."""
         deviances, ranks = np.array([base, *refits], dtype=float).T
-        rises = deviances - base.deviance + k * (ranks - base.rank)
+        rises = self.scaled_rises(deviances) + k * (ranks - base.rank)
         df = np.append(np.nan, np.abs(ranks[1:] - base.rank))
         return {"Df": df, "Deviance": deviances, "AIC": self.aic(k) + rises}
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from classipy.models.regression.solvers.links import LINKS, Link
+from classipy.models.regression.solvers.irls import Family, Shape
+from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
+from classipy.models.regression.solvers.newton import Totals
 from classipy.models.regression.solvers.products import RowTerms
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
@@ -18,7 +20,7 @@ def event_shares(block: Sample) -> Floats:
 
 def residuals(block: Sample, link_name: str, eta: Floats, kind: str) -> Floats:
     """R's "deviance", "pearson", "working" or "response" residuals."""
-    link, shares = LINKS[link_name], event_shares(block)
+    link, shares = BINOMIAL_LINKS[link_name], event_shares(block)
     weights = 1 if block.weights is None else block.weights
     log_mu, log_rest = link.log_tails(eta)
 
@@ -43,27 +45,46 @@ def residuals(block: Sample, link_name: str, eta: Floats, kind: str) -> Floats:
 
 
 @dataclass(frozen=True)
-class BinomialFamily:
+class BinomialFamily(Family):
     link_name: str
+    barrier: float = 0.0
 
     @property
     def link(self) -> Link:
-        return LINKS[self.link_name]
+        return BINOMIAL_LINKS[self.link_name]
+
+    @property
+    def shape(self) -> Shape:
+        link = self.link
+        bounded = bool(np.isfinite(link.edges).any())
+        return Shape(link.concave, bounded or not link.concave, link.edges, bounded, not bounded)
+
+    def level(self, totals: Totals) -> Floats:
+        return self.link.quantile(totals.shares[1:])
+
+    def n_at_edge(self, block: Sample, eta: Floats) -> int:
+        (low, high), shares = self.link.edges, event_shares(block)
+        at_edge = (shares == 0) & (eta < low + 1e-9) | (shares == 1) & (eta > high - 1e-9)
+        return int(at_edge.sum())
 
     def start(self, block: Sample) -> Floats:
         trials = next((n for n in (block.trials, block.weights) if n is not None), 1)
         return self.link.quantile((trials * event_shares(block) + 0.5) / (trials + 1))
 
     def terms(self, block: Sample, eta: Floats, observed: bool) -> RowTerms:
-        link, events = self.link, event_shares(block)
+        link, events, shape = self.link, event_shares(block), self.shape
+        if not shape.admits(eta):
+            return RowTerms.impossible(len(eta))
         others = 1 - events
+        if self.barrier:
+            events, others = events + self.barrier, others + self.barrier
         if block.weights is not None:
             events, others = events * block.weights, others * block.weights
         log_mu, log_rest = link.log_tails(eta)
         up, down = link.hazards(eta, log_mu, log_rest)
         pull, push = events * up, others * down
         slopes = pull - push
-        if observed and link.steepness is not None:
+        if observed and (link.steepness is not None or shape.has_edges):
             weights = np.maximum(pull * up + push * down - slopes * link.bend(eta), 0)
         else:
             weights = up * down if block.weights is None else up * down * block.weights

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.binomial import BinomialFamily
 from classipy.models.regression.solvers.descent import Derivatives
-from classipy.models.regression.solvers.irls import Family, GlmDeviance
+from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
@@ -27,7 +27,7 @@ MAX_ERROR = 1e120
 
 
 def _binomial_pull(
-    block: Sample, basis: Basis, coefficients: Floats, root: Floats, family: Family
+    block: Sample, basis: Basis, coefficients: Floats, root: Floats, family: BinomialFamily
 ) -> Floats:
     link, z = family.link, basis.columns(block.x)
     eta = coefficients @ z + (0 if block.offset is None else block.offset)

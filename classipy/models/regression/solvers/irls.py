@@ -1,37 +1,85 @@
 """Reweighted least squares: R's iteration while that descends, and otherwise a guarded one."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
+from classipy.models.regression.solvers.edges import RangedLikelihood
 from classipy.models.regression.solvers.extent import FAR_REACH
-from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
 from classipy.numerics.arrays import Floats
 from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import Affine, predicted
 
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
 RESTART_MAXIT = 100
+MAX_HALVINGS = 60
 
 
-class Family(Protocol):
-    """A link, a deviance and a variance. It is sent to Dask's workers, and so must pickle."""
+class Shape(NamedTuple):
+    """What the solver must know of a family's log-likelihood under its link."""
+
+    concave: bool
+    crawls: bool
+    """Whether R's iteration can be slow, as the information may be far from the curvature."""
+    edges: tuple[float, float]
+    """The linear predictors between which the mean is one that the family can have."""
+    reaches_edge: bool
+    """Whether the peak can lie on an edge."""
+    has_tails: bool = False
+    """Whether the link is a distribution function, for which `Likelihood` finds every peak."""
 
     @property
-    def link(self) -> Link: ...
+    def has_edges(self) -> bool:
+        return self.edges != (-np.inf, np.inf)
 
+    def admits(self, eta: Floats) -> bool:
+        low, high = self.edges
+        return not self.has_edges or bool(((eta > low) & (eta < high)).all())
+
+
+class Family(ABC):
+    """A link, a deviance and a variance, as a frozen dataclass that Dask's workers can unpickle."""
+
+    barrier: float
+    """The share of a case added to every row, which keeps the peak off the edges."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    def totals(self, source: Source) -> Totals:
+        """They refuse a response that the family cannot have."""
+        return Totals.of(source)
+
+    def given(self, totals: Totals) -> Self:
+        """This family with what it needs to know of the whole response."""
+        return self
+
+    @abstractmethod
+    def level(self, totals: Totals) -> Floats:
+        """The best linear predictor for all rows to share, as an array of one."""
+
+    @abstractmethod
     def start(self, block: Sample) -> Floats:
         """The linear predictors from which R's iteration starts."""
 
+    @abstractmethod
     def terms(self, block: Sample, eta: Floats, observed: bool) -> RowTerms:
         """With `observed`, the weights are the true curvature if the likelihood is concave."""
+
+    @abstractmethod
+    def n_at_edge(self, block: Sample, eta: Floats) -> int:
+        """The number of rows whose mean has reached an edge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +112,51 @@ class GlmDeviance:
         def objective_on(rows: Source) -> GlmDeviance:
             return replace(self, source=rows, observed=True)
 
-        concave = self.family.link.concave
-        return Likelihood(objective_on, self.source, self.totals, self.basis, concave, maxit)
+        def with_barrier(barrier: float) -> GlmDeviance:
+            return replace(self, family=replace(self.family, barrier=barrier), observed=True)  # type: ignore[type-var]
+
+        shape, parts = self.family.shape, (objective_on, self.source, self.totals, self.basis)
+        if shape.has_tails:
+            return Likelihood(*parts, shape.concave, maxit)
+        return RangedLikelihood(
+            *parts,
+            shape.concave and not shape.has_edges,
+            maxit,
+            level=self.family.level(self.totals),
+            concave=shape.concave,
+            edges=shape.edges,
+            with_barrier=with_barrier if shape.reaches_edge else None,
+        )
+
+    def is_possible(self, coefficients: Floats) -> bool:
+        return bool(np.isfinite(self(coefficients, information=False).deviance))
+
+
+def _possible_start(objective: GlmDeviance, null: Floats) -> Floats:
+    """The null model or, if that gives impossible means, the nearest thing to a constant."""
+    if objective.family.shape.has_tails or objective.is_possible(null):
+        return null
+    basis, level = objective.basis, objective.family.level(objective.totals)
+
+    def squares(block: Sample) -> Derivatives:
+        ones = np.ones(len(block))
+        gaps = level * ones if block.offset is None else level - block.offset
+        return RowTerms(0, gaps, ones).derivatives(working_columns(basis, block.matrix), True)
+
+    nearest = total_products(objective.source, basis, squares).newton_step()
+    for start in (nearest / 2**halvings for halvings in range(10)):
+        if objective.is_possible(start):
+            return start
+    raise ClassipyError(
+        "No coefficients were found that give every row a possible mean under this link. Add an "
+        "intercept, check the offset, or use the log link (for a binomial family, the logit)."
+    )
 
 
 def _null_model(objective: GlmDeviance) -> tuple[Floats, float]:
     """The working coefficients and deviance of the model with only the intercept and offset."""
     basis, totals = objective.basis, objective.totals
-    level = objective.family.link.quantile(totals.shares[1:])
+    level = objective.family.level(totals)
     if basis.intercept and not totals.has_offset:
         return basis.constant(level), totals.constant_deviance
     null = replace(objective, basis=basis.bare()).likelihood().null_peak(level)
@@ -92,6 +177,13 @@ def _iterate_as_r(
         # R reports the information from before its last step, so that step needs no new one.
         ending = last or (not first and step @ at.gradient < epsilon * (at.deviance + floor))
         reached = objective(coefficients, information=not ending)
+        # As in R, a step that leaves the link's range is halved until it is back inside.
+        for _ in range(0 if previous is None or reached.deviance < np.inf else MAX_HALVINGS):
+            coefficients, ending = coefficients - (step := step / 2), False
+            if (reached := objective(coefficients)).deviance < np.inf:
+                break
+        if not reached.deviance < np.inf:
+            return None
         deviances.append(reached.deviance)
         change = (reached.deviance - at.deviance) / (reached.deviance + floor)
         converged = abs(change) < epsilon
@@ -103,10 +195,27 @@ def _iterate_as_r(
         at = objective(coefficients) if ending else reached
 
 
+def _n_at_edge(objective: GlmDeviance, end: Descent) -> int:
+    family, predictor = objective.family, objective.basis.predictor(end.coefficients[None])
+    if not family.shape.reaches_edge:
+        return 0
+    return objective.source.total(lambda block: family.n_at_edge(block, _eta(block, predictor)))
+
+
+def _eta(block: Sample, predictor: Affine) -> Floats:
+    eta = predicted(predictor, block.matrix)[:, 0]
+    return eta if block.offset is None else eta + block.offset
+
+
 def _stopped_short(objective: GlmDeviance, end: Descent) -> bool:
     """Whether R's iteration may have stopped away from the optimum, through no fault of maxit."""
-    if not objective.family.link.concave and not end.converged:
-        return True  # scoring can crawl, as the information is far from the curvature
+    shape = objective.family.shape
+    if shape.crawls and not end.converged:
+        return True
+    # Near an edge the steps shrink, whether or not the peak is there.
+    ahead = end.coefficients + 100 * end.last.newton_step()
+    if shape.reaches_edge and (_n_at_edge(objective, end) or not objective.is_possible(ahead)):
+        return True
     precision = objective.totals.precision
 
     def in_doubt(at: Derivatives) -> bool:
@@ -121,21 +230,24 @@ def fit_glm(
     source: Source, family: Family, maxit: int, epsilon: float, weigh: Weigh | None
 ) -> Estimate:
     """Maximise the likelihood. The result is never worse than the null model."""
-    totals = Totals.of(source)
+    totals = family.totals(source)
+    family = family.given(totals)
     objective_in = partial(GlmDeviance, source, totals, family)
     basis, first = choose_basis(source, totals, lambda basis: objective_in(basis)(None), weigh)
     objective = objective_in(basis)
     null_coefficients, null_deviance = _null_model(objective)
     followed = _iterate_as_r(objective, first, maxit, epsilon)
     likelihood = objective.likelihood(maxit * RESTART_MAXIT // 25)
-    if not followed or followed[0].last.deviance > null_deviance * (1 + epsilon) + epsilon:
-        descent = likelihood.climb(null_coefficients)
+    worst = null_deviance * (1 + epsilon) + 10 * epsilon * totals.precision.floor
+    if not followed or followed[0].last.deviance > worst:
+        descent = likelihood.climb(_possible_start(objective, null_coefficients))
     elif _stopped_short(objective, descent := followed[0]):
         rest = likelihood.climb(descent.coefficients)
         # R's digits stand if the optimum lies a small share of a standard error away.
         move = rest.coefficients - descent.coefficients
         distance = move @ descent.last.information @ move
-        if not (descent.converged and distance < min(10 * epsilon * descent.last.deviance, 1e-3)):
+        is_near = distance < min(10 * epsilon * descent.last.deviance, 1e-3)
+        if not (descent.converged and is_near) or _n_at_edge(objective, rest):
             descent = replace(rest, deviances=descent.deviances + rest.deviances[1:])
     if descent.converged:
         highest = likelihood.peaks(descent)[0]
@@ -146,6 +258,7 @@ def fit_glm(
     else:
         weighted_at, at = descent.coefficients, objective(descent.coefficients)
     found = Estimate.of(descent, basis, totals, null_deviance)
+    found = replace(found, n_at_edge=_n_at_edge(objective, descent))
     last_step = None if weighted_at is None else at.pending_step()
     if weighted_at is not None and last_step is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
@@ -154,3 +267,17 @@ def fit_glm(
         found = replace(found, basis=basis, solution=triangle @ found.solution)
         at = objective_in(basis)(weighted_at)
     return replace(found, information=at.information, last_step=last_step, weighted_at=weighted_at)
+
+
+def dispersion(source: Source, family: Family, estimate: Estimate) -> float:
+    """Pearson's statistic over its df, with R's weights from before the last step."""
+    family, now = family.given(estimate.totals), estimate.predictor
+    at = estimate.weighted_at
+    before = now if at is None else estimate.basis.predictor(at[None])
+
+    def squares(block: Sample) -> float:
+        _, slopes, weights = family.terms(block, _eta(block, now), False)
+        gaps = np.divide(slopes, weights, out=np.zeros(len(block)), where=weights > 0)
+        return float((family.terms(block, _eta(block, before), False).weights * gaps) @ gaps)
+
+    return source.total(squares) / (estimate.totals.n_rows - estimate.basis.rank or np.nan)

@@ -28,6 +28,8 @@ class Link:
     """Whether the log-likelihood is concave, and so has one peak."""
     canonical: bool = False
     """Whether R's iteration is Newton's method, and so ends at the optimum itself."""
+    edges: tuple[float, float] = (-np.inf, np.inf)
+    """The linear predictors between which the mean is a probability."""
 
     def information(self, eta: Floats) -> Floats:
         """What one trial is expected to tell of its linear predictor."""
@@ -89,6 +91,15 @@ def _cauchy_log_tails(eta: Floats) -> tuple[Floats, Floats]:
     return np.log(np.arctan2(1, -eta) / np.pi), np.log(np.arctan2(1, eta) / np.pi)
 
 
+def _log_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    eta = np.minimum(eta, -1e-300)
+    return eta, np.log(-np.expm1(eta))
+
+
+def _identity_log_tails(eta: Floats) -> tuple[Floats, Floats]:
+    return np.log(eta.clip(1e-300, 1)), np.log((1 - eta).clip(1e-300, 1))
+
+
 LINKS = {
     "logit": Link(
         lambda mu: np.log(mu / (1 - mu)),
@@ -122,5 +133,24 @@ LINKS = {
         _cauchy_hazards,
         lambda eta: -2 * eta / (1 + eta**2),
         concave=False,
+    ),
+}
+# Past an edge, which only a new row can be, the probability stays at 0 or 1.
+BINOMIAL_LINKS = LINKS | {
+    "log": Link(
+        np.log,
+        _log_log_tails,
+        lambda eta: np.where(eta > 0, -np.inf, eta),
+        lambda eta, log_mu, log_rest: (np.ones_like(eta), np.exp(log_mu - log_rest)),
+        np.ones_like,
+        edges=(-np.inf, 0),
+    ),
+    "identity": Link(
+        np.positive,
+        _identity_log_tails,
+        lambda eta: np.where((eta < 0) | (eta > 1), -np.inf, 0),
+        lambda eta, log_mu, log_rest: (np.exp(-log_mu), np.exp(-log_rest)),
+        np.zeros_like,
+        edges=(0, 1),
     ),
 }

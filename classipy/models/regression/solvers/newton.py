@@ -168,6 +168,9 @@ class Estimate:
     """The Newton step from where `information` was taken, if rounding left it trustworthy."""
     weighted_at: Floats | None = None
     """Where `information` was taken, if not at `solution`: R's is one iteration old."""
+    dispersion: float = 1.0
+    n_at_edge: int = 0
+    """The rows whose mean lies on the edge of its range, as a link such as the identity allows."""
 
     @classmethod
     def of(cls, end: Descent, basis: Basis, totals: Totals, null_deviance: float) -> "Estimate":

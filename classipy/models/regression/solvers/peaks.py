@@ -105,16 +105,25 @@ class Likelihood:
 
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
         """The peak above `start`, by moves along `axes` if they are given."""
-        precision = self.totals.precision
-        run = partial(descend, maxit=self.maxit, precision=precision, exact=self.convex)
+        negligible = (1e-7 if self.convex else 1e-10) * self.totals.precision.floor
+        return self._descend(self.objective, start, axes, self.convex, negligible)
+
+    def _descend(
+        self,
+        objective: Objective,
+        start: Floats,
+        axes: Floats | None,
+        exact: bool,
+        negligible: float,
+    ) -> Descent:
+        run = partial(descend, maxit=self.maxit, precision=self.totals.precision, exact=exact)
         if axes is None:
-            return run(self.objective, start)
+            return run(objective, start)
 
         def plane(u: Floats, /, information: bool = True) -> Derivatives:
-            at = self.objective(start + axes @ u)
+            at = objective(start + axes @ u)
             return _OnPlane(at.deviance, at.gradient @ axes, axes.T @ at.information @ axes, at)
 
-        negligible = (1e-7 if self.convex else 1e-10) * precision.floor
         end = run(plane, np.zeros(axes.shape[1]), negligible=negligible)
         assert isinstance(end.last, _OnPlane)
         return replace(end, coefficients=start + axes @ end.coefficients, last=end.last.whole)

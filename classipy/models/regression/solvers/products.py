@@ -74,6 +74,11 @@ class RowTerms(NamedTuple):
     weights: Floats
     """The working weights: w mu'^2 / V(mu)."""
 
+    @classmethod
+    def impossible(cls, n_rows: int) -> "RowTerms":
+        """For linear predictors that give some row a mean outside the family's range."""
+        return cls(np.inf, np.zeros(n_rows), np.ones(n_rows))
+
     def derivatives(self, z: Columns, information: bool) -> Derivatives:
         """With respect to the coefficients of `z`, which this may spoil."""
         gradient = z.summed(self.slopes)

@@ -12,7 +12,7 @@ import numpy as np
 from classipy.models.regression.solvers.descent import Descent
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
-from classipy.models.regression.solvers.links import LINKS
+from classipy.models.regression.solvers.links import BINOMIAL_LINKS
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.separation import fit_proves_overlap
 from classipy.numerics.sample import Sample, Source
@@ -40,7 +40,7 @@ def quick_refit(
     """The optimum that `maximise` would reach, or None where only `maximise` can be trusted."""
     if not isinstance(source, Sample) or len(source) < FEWEST_ROWS:
         return None
-    if (link and not LINKS[link].canonical) or source.offset is not None:
+    if (link and not BINOMIAL_LINKS[link].canonical) or source.offset is not None:
         return None
     rough = _fit_to_a_few(source, maximise) if source.layout.intercept else None
     if rough is None or (totals := Totals.of(source)).reach > FAR_REACH:

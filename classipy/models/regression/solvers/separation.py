@@ -10,13 +10,26 @@ from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction
 from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Mapped, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows, predicted
 
 NAMING_WORK = 2e7
 ROWS_PER_COEFFICIENT = 20
 ALWAYS = -1
 """The group of columns that belong to no term, and are never left out."""
+
+
+def _zeros_apart(block: Sample) -> Sample:
+    positive = (block.y if block.proportion is None else block.proportion) > 0
+    return replace(block, y=np.zeros(len(block), np.intp), proportion=positive / 2)
+
+
+def with_zeros_apart(source: Source) -> Source:
+    """Rows that are separated just if a log link can send the means of some zeros to zero.
+
+    The means of the other rows must stay finite, as do those of grouped rows with both outcomes.
+    """
+    return Mapped(source, replace(source.layout, classes=("0", "1")), _zeros_apart)
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:

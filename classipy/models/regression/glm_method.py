@@ -1,0 +1,111 @@
+"""What the generalised linear models share as methods: one solver, and the dispersion."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from classipy.errors import ClassipyError, ConvergenceWarning, warn
+from classipy.formula import Design
+from classipy.models.regression.likelihood import LikelihoodMethod
+from classipy.models.regression.record import Covariance, RuleT, column_names
+from classipy.models.regression.reports import Separation, describe_zeros
+from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.irls import Family, GlmDeviance, dispersion, fit_glm
+from classipy.models.regression.solvers.newton import Estimate, Totals
+from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.separation import Proof, with_zeros_apart
+from classipy.numerics.arrays import Bools, Ints
+from classipy.numerics.sample import Source
+
+
+@dataclass(frozen=True)
+class GlmMethod(LikelihoodMethod[RuleT]):
+    if TYPE_CHECKING:
+
+        @property
+        def epsilon(self) -> float: ...
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.penalised and (self.family != "binomial" or self.solver_family.shape.has_edges):
+            raise ClassipyError(
+                'method="firth" is for the binomial family with the logit, probit, cloglog or '
+                'cauchit link. Use method="ml".'
+            )
+
+    @property
+    @abstractmethod
+    def solver_family(self) -> Family: ...
+
+    @property
+    def is_quasi(self) -> bool:
+        return self.family.startswith("quasi")
+
+    @property
+    def n_scale_parameters(self) -> int:
+        return int(self.estimates_dispersion and not self.is_quasi)
+
+    def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
+        return fit_glm(source, self.solver_family, int(self.maxit), self.epsilon, weigh)
+
+    def solve(self, source: Source) -> Estimate:
+        estimate = super().solve(source)
+        if not self.estimates_dispersion:
+            return estimate
+        return replace(estimate, dispersion=dispersion(source, self.solver_family, estimate))
+
+    def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
+        return GlmDeviance(source, totals, self.solver_family.given(totals), basis).likelihood()
+
+    @property
+    def separates_zeros(self) -> bool:
+        """Whether the estimates go to infinity only to give rows of zeros a mean of zero."""
+        return self.link_label == "log"
+
+    @abstractmethod
+    def can_separate(self) -> bool: ...
+
+    def _sides(self, source: Source) -> Source:
+        return with_zeros_apart(source) if self.separates_zeros else source
+
+    def is_separated(self, source: Source, estimate: Estimate) -> bool:
+        return self.can_separate() and super().is_separated(self._sides(source), estimate)
+
+    def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
+        if not self.can_separate():
+            return None
+        return super().prove_separation(self._sides(source), estimate, groups)
+
+    def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
+        return super().unbounded_sides(self._sides(source), estimate, chosen)
+
+    @property
+    def separation_outcome(self) -> str:
+        return "means are pushed to 0" if self.separates_zeros else super().separation_outcome
+
+    @property
+    def separation_remedy(self) -> str:  # type: ignore[override]
+        if self.separates_zeros or self.is_quasi:
+            return "Merge levels, or leave those rows out."
+        return LikelihoodMethod.separation_remedy
+
+    def describe(self, proof: Proof, design: Design, n_rows: int) -> Separation:
+        if not self.separates_zeros:
+            return super().describe(proof, design, n_rows)
+        return describe_zeros(proof, design, column_names(design), n_rows, self.separation_remedy)
+
+    def covariance(self, estimate: Estimate) -> Covariance:
+        df = estimate.totals.n_rows - estimate.basis.rank if self.estimates_dispersion else None
+        return Covariance(estimate, float(np.sqrt(estimate.dispersion)), df)
+
+    def warn_unless_converged(self, estimate: Estimate) -> None:
+        super().warn_unless_converged(estimate)
+        if estimate.n_at_edge:
+            warn(
+                f"The likelihood is highest at the edge of what the {self.link_label} link allows, "
+                f"where {estimate.n_at_edge:,} of the rows have a mean with no variance. The "
+                "standard errors and tests do not hold there. Use the family's default link.",
+                ConvergenceWarning,
+            )
