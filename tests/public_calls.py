@@ -26,6 +26,7 @@ def function_calls():
         "confusion_matrix": [data["y"][::-1].tolist(), data["y"].tolist()],
         "glm": ["I(x^2) ~ z", data, "Gamma"],
         "list_datasets": [],
+        "lm": ["x ~ z", data],
         "load_dataset": ["iris"],
         "polr": ["factor(y) ~ x + z", made_up(0, 60, 3)],
         "prcomp": [data[["x", "z"]]],
@@ -87,6 +88,7 @@ def dask_calls():
     frame = dd.from_pandas(made_up(0, 200, 2), 2)
     for name in ("lda", "qda", "dlda", "dqda", "naive_bayes", "glm_binomial", "multinom"):
         yield name, partial(getattr(cp, name), FORMULA, frame)
+    yield "lm", partial(cp.lm, "x ~ z", frame)
     yield "predict", partial(cp.knn(FORMULA, made_up(0, 60, 2)).predict, frame)
 
 

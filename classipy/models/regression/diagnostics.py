@@ -102,7 +102,7 @@ def _qq(panel: Panel, rows: Influence) -> None:
 
 def _normal_qq(panel: Panel, rows: Influence) -> None:
     values = rows.std_deviance
-    ranks, count = np.argsort(np.argsort(values, kind="stable")), np.isfinite(values).sum()
+    ranks, count = np.argsort(np.argsort(values, kind="stable")), np.isfinite(values).sum() or 1
     x = Variable("Normal quantile", special.ndtri((np.minimum(ranks, count - 1) + 0.5) / count))
     panel.ax.axline((0, 0), slope=1, color=GREY, linewidth=0.9, linestyle="--")
     _draw(panel, rows, x, Variable("Std. deviance residual", values), np.abs(values), "Normal Q-Q")

@@ -46,7 +46,7 @@ def leverage(fit: Glm) -> Floats:
 
 def standardised(fit: Glm, kind: str, hat: Floats) -> Floats:
     """Residuals over their spread; NaN for a row that the fit must pass through."""
-    spreads = fit.rule.covariance.sigma * np.sqrt(np.where(hat < 1, 1 - hat, np.nan))
+    spreads = (fit.rule.covariance.sigma or np.nan) * np.sqrt(np.where(hat < 1, 1 - hat, np.nan))
     return row_residuals(fit, kind) / spreads
 
 

@@ -189,6 +189,8 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
                 f"p-value: {format_pvalues([p_value], 4)[0]}",
             ]
         blocks += ["", *notes]
+        if df and self._model.rule.estimate.is_exact:
+            blocks.append("The fit is exact, so its standard errors and tests mean nothing.")
         if (se := self._model.method.se) != "classical":
             blocks.append(f"Standard errors and the F test are robust ({ROBUST[se]}).")
         if (undefined := self._model.rule.covariance.undefined) is not None and undefined.any():

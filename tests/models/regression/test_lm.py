@@ -149,6 +149,14 @@ def test_a_fit_through_every_row_has_no_errors():
     assert "ALL 2 residuals are 0" in str(fit.summary())
 
 
+def test_a_constant_response_has_no_r_squared():
+    fit = cp.lm("y ~ lwt", BIRTHS.assign(y=0.1))
+    assert fit.coef.tolist() == [0.1, 0]
+    assert np.isnan(fit.r_squared)
+    assert fit.rstandard().isna().all()
+    assert "The fit is exact" in str(fit.summary())
+
+
 def test_the_curve_is_the_prediction():
     fit = cp.lm("bwt ~ ftv + poly(lwt, 2)", BIRTHS)
     ax = fit.plot()
@@ -166,6 +174,7 @@ def test_the_curve_is_the_prediction():
         (lambda _: cp.lm("Species ~ .", load_data("iris")), "holds labels"),
         (lambda fit: fit.update("cbind(bwt, age) ~ ."), "several columns"),
         (lambda fit: fit.update(weights=-BIRTHS["age"]), "not negative"),
+        (lambda fit: fit.update("I(bwt * 1e-200) ~ ."), "Rescale"),
         (lambda fit: fit.predict(type="class"), "type"),
         (lambda fit: fit.predict(interval="tolerance"), "prediction"),
         (lambda fit: fit.predict(weight=2), "only for"),

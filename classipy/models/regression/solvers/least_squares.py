@@ -1,9 +1,11 @@
 """Least squares on a number or on class codes, and White's covariance for it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
@@ -23,6 +25,11 @@ class LeastSquaresEstimate(Estimate):
     """Their sum over the rows."""
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are only rounding."""
+        return self.deviance <= 1e-24 * self.null_deviance
+
+    @property
     def loglik(self) -> float:
         n = self.totals.n_rows
         with np.errstate(divide="ignore"):
@@ -33,20 +40,21 @@ def _target(block: Sample) -> Floats:
     return block.y if block.offset is None else block.y - block.offset
 
 
-def _sums(block: Sample) -> Floats:
-    """Of the weights, the weighted targets and the log weights."""
+def _sums(block: Sample, centre: float) -> Floats:
+    """Of the weights, the weighted targets about a centre, and the log weights."""
+    y = _target(block) - centre
     if block.weights is None:
-        return np.array([len(block), _target(block).sum(), 0])
-    return np.array(
-        [block.weights.sum(), block.weights @ _target(block), np.log(block.weights).sum()]
-    )
+        return np.array([len(block), y.sum(), 0])
+    return np.array([block.weights.sum(), block.weights @ y, np.log(block.weights).sum()])
 
 
 def fit_least_squares(source: Source) -> LeastSquaresEstimate:
     """One Newton step from the null model solves it, and a second mends the rounding."""
     totals = Totals.of(source, iterates=False)
-    weight, total, log_weights = source.total(_sums)
-    mean = np.array([total / weight])
+    mean = np.zeros(1)
+    for _ in range(2):  # the second pass leaves a constant response no spread from rounding
+        weight, total, log_weights = source.total(partial(_sums, centre=mean[0]))
+        mean += total / weight
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
         coefficients = basis.constant(mean) + (0 if step is None else step)
@@ -61,6 +69,8 @@ def fit_least_squares(source: Source) -> LeastSquaresEstimate:
         return total_products(source, basis, squares)
 
     basis, first = choose_basis(source, totals, at)
+    if first.deviance < 1e-290 and first.gradient.any():
+        raise ClassipyError("The response is so small that its squares are lost. Rescale it.")
     step = first.newton_step()
     last = replace(at(basis, step), information=first.information)
     working = basis.constant(mean) + (step + last.newton_step())
