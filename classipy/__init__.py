@@ -1,4 +1,4 @@
-"""R-style classification: a formula and a data frame in, R's numbers and printouts out."""
+"""R-style classification and regression: a formula and data in, R's numbers and printouts out."""
 
 from classipy.assessment.confusion import confusion_matrix
 from classipy.assessment.delong import roc_test
