@@ -113,6 +113,22 @@ KEY_NUMBERS = {
         "slope 1.0000 1.0000 0.9336",
         "0.531 0.776 0.686",
     ],
+    "8-categorical-data": [
+        "Residual deviance: 184.03 on 28 degrees of freedom",
+        "2 27 44.787 1 139.24",
+        "25 0.7 0.7 0.8 35 2.1 1.8 2.3 45 31.5",
+        "Dispersion: 3.83",
+        "income -0.0112 0.0048 0.0191 -0.0112 0.0094 0.2313",
+        "vote 1 4447.3 0.8376 0.3603",
+        "crude 1.72 1.39 2.12 adjusted for age 1.43 1.15 1.76",
+        "2 3 1.546 1 10.586",
+        "40 0.19 0.58 3.11",
+        "80 21.18 19.19 0.91",
+        "educ 0.89158",
+        "educ 25.8895 1",
+        "proportional odds 2003.4, multinomial 1968.6",
+        "moderate 1.626215 -0.3657240",
+    ],
 }
 DEBRIS = re.compile(r"\.py\b|ipykernel|(?<!\S)/\w+/|[A-Z]:\\|it/s|\r|\x1b|<Axes|<matplotlib| at 0x")
 

@@ -145,7 +145,8 @@ def read_shares(variable: Variable, expression: Expression) -> Shares:
     if len(counts) != 2 or (counts < 0).any() or np.isinf(counts).any():
         raise ClassipyError(
             f"The response {name} must be two columns of counts, none negative or infinite: "
-            "cbind(successes, failures). From totals, write cbind(s, n - s)."
+            "cbind(successes, failures). From totals, write cbind(s, n - s). For more classes, "
+            "use multinom()."
         )
     trials = counts.sum(axis=0)
     with np.errstate(invalid="ignore"):
