@@ -8,6 +8,7 @@ import pandas as pd
 
 from classipy.arguments import Axes, documented
 from classipy.assessment.criterion import Choice, mean_and_sd, standard_error
+from classipy.assessment.metrics import ACCURACY
 from classipy.assessment.resampling import Resampling, plot_errors
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, matrix_table
@@ -82,14 +83,17 @@ class Comparison(Printable):
 
     @documented()
     def plot(self, *, legend: bool = True, ax: Axes | None = None) -> Axes:
-        """Draw a box plot of each fit's error rates over the resamples.
+        """Draw a box plot of each fit's `metric` over the resamples; for accuracy, the error rates.
 
         >>> import classipy as cp
         >>> fits = [f("Species ~ .", cp.load_dataset("iris")) for f in (cp.lda, cp.qda)]
         >>> [name.get_text() for name in cp.compare(fits, seed=1).plot().get_xticklabels()]
         ['lda', 'qda']
         """
-        return plot_errors(self.errors, self._scheme, legend, ax)
+        if self.metric == ACCURACY.name:
+            return plot_errors(self.errors, self._scheme, legend, ax)
+        values = pd.DataFrame(dict(zip(self, self._choice.values, strict=True)))
+        return plot_errors(values, self._scheme, legend, ax, self.metric)
 
     def _blocks(self) -> Sequence[Block]:
         return [

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,8 @@ def confusion_matrix(
             )
     said, true, labels = pairing.shared_classes(predicted, actual, levels)
     cases = pairing.weighed(true, output, truth, weights, weight_type)
-    return confusion_of_codes(said, cases, labels, positive)
+    report = confusion_of_codes(said, cases, labels, positive)
+    return replace(report, is_repeated=pairing.is_repeated(output))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,7 +92,8 @@ class ConfusionMatrix(Printable):
 
     `sensitivity`, `specificity`, `precision`, `recall` and `f1` are numbers when there is a
     positive class, and otherwise Series with a value for each class. With sampling weights the
-    rates are weighted, and the interval and the tests, which need counts, are NaN.
+    rates are weighted. The interval and the tests need counts of independent cases, so they are NaN
+    with such weights, and where rows were held out more than once.
     """
 
     counts: Ints | Floats
@@ -101,11 +103,17 @@ class ConfusionMatrix(Printable):
     n_missing: int
     nobs: int
     """The number of rows compared, or of the cases that their counts stand for."""
+    is_repeated: bool = False
+    """Whether some rows were held out, and so are counted, more than once."""
 
     @property
     def are_counts(self) -> bool:
         """Whether the table holds numbers of cases, and not sums of sampling weights."""
         return self.counts.dtype.kind == "i"
+
+    @property
+    def _has_tests(self) -> bool:
+        return self.are_counts and not self.is_repeated
 
     @property
     def table(self) -> Table:
@@ -134,7 +142,7 @@ class ConfusionMatrix(Printable):
     @property
     def accuracy_ci(self) -> tuple[float, float]:
         """The exact (Clopper-Pearson) 95% interval."""
-        if not self.are_counts:
+        if not self._has_tests:
             return math.nan, math.nan
         hits = int(self.counts.trace())
         low, high = exact_interval(np.array(hits), np.array(self.nobs - hits))
@@ -148,7 +156,7 @@ class ConfusionMatrix(Printable):
     @property
     def accuracy_p_value(self) -> float:
         """The one-sided binomial test that accuracy exceeds the no-information rate."""
-        if not self.are_counts:
+        if not self._has_tests:
             return math.nan
         hits, chance = int(self.counts.trace()), self.no_information_rate
         return float(special.betainc(hits, self.nobs - hits + 1, chance)) if hits else 1.0
@@ -159,7 +167,7 @@ class ConfusionMatrix(Printable):
         pairs = np.triu_indices(len(self.levels), 1)
         one_way, other_way = self.counts[pairs], self.counts.T[pairs]
         confused = one_way + other_way
-        if not (self.are_counts and confused.all()):
+        if not (self._has_tests and confused.all()):
             return math.nan
         excess = np.abs(one_way - other_way).astype(float)
         if len(self.levels) == 2:  # the continuity correction
@@ -267,6 +275,7 @@ class ConfusionMatrix(Printable):
         opening: list[Block] = ["Confusion Matrix and Statistics", "", self.table]
         opening += pairing.left_out_note(self.n_missing)
         opening += [] if self.are_counts else [pairing.WEIGHTED_NOTE]
+        opening += [pairing.REPEATED_NOTE] * (self.is_repeated and self.are_counts)
         rates = self.by_class.to_frame()
         if len(self.levels) == 2:
             event = rates.iloc[:, pairing.position_of(self.positive, self.levels)]
@@ -282,7 +291,7 @@ class ConfusionMatrix(Printable):
         """The overall statistics by name, with None for an empty line."""
         low, high = self.accuracy_ci
         better, symmetric = format_pvalues([self.accuracy_p_value, self.mcnemar_p_value], _DIGITS)
-        if not self.are_counts:
+        if not self._has_tests:
             rates = {"Accuracy": self.accuracy, "No Information Rate": self.no_information_rate}
             lines = [(name, _rounded(rate)) for name, rate in rates.items()]
             return [*lines, None, ("Kappa", _rounded(self.kappa))]

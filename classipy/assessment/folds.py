@@ -1,6 +1,6 @@
 """Cutting a sample into training and held-out rows, to any depth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -77,6 +77,16 @@ class TrainingSet:
     @property
     def index(self) -> pd.Index:
         return self.whole.index if self.positions is None else self.whole.index[self.positions]
+
+    def fold_ids_by(self, deal: Callable[[Ints], Ints]) -> Ints:
+        """Each row's fold, where `deal` gives folds from the classes of the distinct rows.
+
+        The copies of a row in a bootstrap replicate share a fold, or they would predict each other.
+        """
+        if self.positions is None:
+            return deal(self.sample.y)
+        which = pd.factorize(self.positions)[0]
+        return deal(self.sample.y[np.unique(which, return_index=True)[1]])[which]
 
     def fold(self, resample: Resample, same_columns: bool = False) -> "Fold":
         """Cut these rows in two. With `same_columns`, the formula is not evaluated again."""

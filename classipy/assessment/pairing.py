@@ -28,6 +28,11 @@ def is_prediction(value: object) -> bool:
     return hasattr(value, "class_") and not isinstance(value, pd.Series | pd.DataFrame)
 
 
+def is_repeated(output: object) -> bool:
+    """Whether this is a prediction that holds some rows more than once."""
+    return is_prediction(output) and getattr(output, "_is_repeated", False)
+
+
 def model_levels(output: Any) -> pd.Index | None:
     """The classes, in order, of the model that gave this output, if it says."""
     if is_prediction(output):

@@ -154,7 +154,7 @@ class Prediction(Printable):
         tally = pair_tally(self)
         if not tally.cells.any():
             _refuse_unknown_truth()
-        return tally.report(self._classes.labels, positive)
+        return replace(tally.report(self._classes.labels, positive), is_repeated=self._is_repeated)
 
     @documented(positive=_AGAINST_REST)
     def calibration(self, positive: Label | None = None, bins: int | Values = 10) -> Calibration:
@@ -266,6 +266,11 @@ def _parts(prediction: Prediction) -> tuple[Floats, Cases, Classes, pd.Index, In
     return prediction._posterior, truth, prediction._classes, index, prediction._codes  # noqa: SLF001
 
 
+def _lacks_truth(prediction: Prediction) -> bool:
+    """Whether it has rows whose response or weights are absent, or could not be read."""
+    return prediction._truth is None and len(prediction._index) > 0  # noqa: SLF001
+
+
 def scored_cells(prediction: Prediction) -> ScoredCells:
     """What curves and figures are made from. It refuses a prediction with no true class."""
     posterior, truth, classes, index, codes = _parts(prediction)
@@ -286,12 +291,14 @@ def joined(parts: Sequence[Prediction]) -> Prediction:
         parts[0],
         _posterior=np.concatenate(posteriors),
         _index=indexes[0].append(list(indexes[1:])),
-        _truth=Cases.joined(truths, starts[:-1]),
+        _truth=None if any(map(_lacks_truth, parts)) else Cases.joined(truths, starts[:-1]),
         _scores=None if scores[0] is None else pd.concat(scores),
     )
 
 
 def pair_tally(prediction: Prediction) -> PairTally:
+    if _lacks_truth(prediction):
+        _refuse_unknown_truth()
     _, truth, classes, _, codes = _parts(prediction)
     return PairTally.of(codes, truth, len(classes))
 

@@ -218,7 +218,9 @@ def resample(
     return Resampling(heading(title, data, scheme, decision), scheme, held_out, *details)
 
 
-def plot_errors(errors: pd.DataFrame, scheme: Scheme, legend: bool, ax: Axes | None) -> Axes:
+def plot_errors(
+    errors: pd.DataFrame, scheme: Scheme, legend: bool, ax: Axes | None, measure: str = "Error rate"
+) -> Axes:
     panel = Panel.on(ax, boxes_size(errors.shape[1]))
-    draw_boxes(panel, errors, scheme.description)
+    draw_boxes(panel, errors, scheme.description, measure)
     return panel.finish(legend=legend)

@@ -1,5 +1,6 @@
 """An ROC curve from a score and the true classes, or from a prediction."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def roc(
     is_named = isinstance(column.name, str) and column.name not in ("", "class", *labels)
     given = (column, score), (actual, truth)
     labelled = (own.index for own, it in given if isinstance(it, _LABELLED))
-    return curve_of(
+    curve = curve_of(
         values[known],
         levels is not None,
         cases.where(known),
@@ -86,6 +87,7 @@ def roc(
         column.name if is_named else "score",
         actual.name if isinstance(actual.name, str) and actual.name else "truth",
     )
+    return replace(curve, is_repeated=pairing.is_repeated(score))
 
 
 def _default_event(labels: pd.Index, levels: pd.Index | None) -> Label:

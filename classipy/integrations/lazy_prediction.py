@@ -49,6 +49,14 @@ class LazyPrediction(Printable):
             "to_frame().compute()."
         )
 
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(Prediction, name):
+            raise ClassipyError(
+                f"{name} needs the prediction in memory. Call .compute() first, as in "
+                f"prediction.compute().{name}."
+            )
+        raise AttributeError(f"A lazy prediction has no attribute {name!r}.")
+
     @cached_property
     def _empty(self) -> Prediction:
         return self._predict(without_rows(with_pandas_types(self._frame)))

@@ -179,8 +179,8 @@ def boxes_size(count: int) -> tuple[float, float]:
     return float(np.clip(1.6 + 0.85 * count, 3.6, 10)), 4.2
 
 
-def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str) -> None:
-    """A box of error rates for each column, with the rates themselves and their mean."""
+def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str, measure: str = "Error rate") -> None:
+    """A box of a measure for each column, with the values themselves and their mean."""
     ax, names = panel.ax, [format_label(name) for name in errors.columns]
     bare: Look = {"showfliers": False, "showcaps": False, "manage_ticks": False}
     for style, (_, column) in zip(series_styles(names), errors.items(), strict=True):
@@ -196,4 +196,4 @@ def draw_boxes(panel: Panel, errors: pd.DataFrame, title: str) -> None:
     ax.set_xlim(-0.6, len(names) - 0.4)
     panel.name_ticks(ax.xaxis, names)
     panel.grid("y")
-    panel.label("Model", "Error rate", title)
+    panel.label("Model", measure, title)

@@ -101,3 +101,54 @@ def test_costs_choose_the_classes_and_the_best(rare):
     assert_close(comparison.results["RelativeCost"]["x"], paid.mean())
     with pytest.raises(cp.ClassipyError, match="different events"):
         cp.compare([fit, fit.update(ref=1)], threshold=0.1)
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"),
+    [
+        (lambda truth: 1, "called as metric"),
+        (lambda truth, posterior, w: 1, "named weights"),
+        (lambda truth, posterior: posterior["Yes"].mean(), "KeyError"),
+        (lambda truth, posterior: None, "one number"),
+        (lambda truth, posterior: posterior.mean(), "one number"),
+        (lambda truth, posterior: np.nan, "does not tell"),
+        (lambda truth, posterior: truth.mean(), "does not tell"),
+    ],
+)
+def test_an_unusable_metric_is_refused(rare, metric, message):
+    with pytest.raises(cp.ClassipyError, match=message):
+        cp.knn("y ~ x", rare).tune({"k": [1, 3]}, metric=metric)
+
+
+def test_a_metric_blind_to_swapped_classes_gets_its_direction(rare):
+    def bias(truth, posterior):
+        return abs(posterior[1].mean() - truth.mean())
+
+    fits = {"even": cp.lda("y ~ x", rare, prior=[0.5, 0.5]), "own": cp.lda("y ~ x", rare)}
+    assert cp.compare(fits, 3, seed=1, metric=bias).best == "own"
+
+
+@pytest.mark.parametrize(
+    ("metric", "label", "column"),
+    [(None, "Brier", "Brier"), ("auc", "AUC", "AUC"), ("accuracy", "Error rate", "Error")],
+)
+def test_a_comparison_draws_what_chose(rare, metric, label, column):
+    fits = {right: cp.glm_binomial(f"y ~ {right}", rare) for right in ("1", "x")}
+    comparison = cp.compare(fits, 3, seed=1, metric=metric)
+    ax = comparison.plot()
+    assert ax.get_ylabel() == label
+    assert_close(np.asarray(ax.collections[-1].get_offsets())[:, 1], comparison.results[column])
+
+
+def test_rows_held_out_twice_get_no_interval_or_test(rare):
+    fit = cp.glm_binomial("y ~ x", rare)
+    assert "95% CI" in str(fit.cv(3, seed=1).confusion())
+    for result in (fit.cv(3, 2, seed=1, threshold=0.1), fit.holdout(repeats=3, threshold=0.1)):
+        held_out = result.prediction
+        truth = rare.y.loc[held_out.class_.index]
+        assert np.isnan(cp.roc(held_out, truth).auc_se)
+        for report in (result.confusion(), cp.confusion_matrix(held_out, truth)):
+            tests = [*report.accuracy_ci, report.accuracy_p_value, report.mcnemar_p_value]
+            assert np.isnan(tests).all()
+            assert "more than once" in str(report)
+            assert "95% CI" not in str(report)

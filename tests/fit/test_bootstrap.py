@@ -180,3 +180,19 @@ def test_pickles_hold_no_other_column():
 def test_bad_arguments(arguments, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.lda(SEPALS, FLOWERS).bootstrap(**arguments)
+
+
+@pytest.mark.parametrize("fitter", [cp.cv_glmnet, cp.nsc])
+def test_copies_of_a_row_share_an_inner_fold(fitter):
+    def most_folds_of_a_row(fit):
+        return fit.fold_ids.groupby(level=0).nunique().max()
+
+    result = fitter(SEPALS, FLOWERS, seed=1).bootstrap(2, most_folds_of_a_row, seed=1)
+    assert np.ravel(result.t).tolist() == [1, 1]
+
+
+def test_rda_finds_no_skill_in_a_replicate_of_noise():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 40))).add_prefix("x")
+    fit = cp.rda("y ~ .", noise.assign(y=[0, 1] * 30), seed=1)
+    result = fit.bootstrap(5, lambda each: np.nanmin(each.cv_errors), seed=1)
+    assert np.mean(np.ravel(result.t)) > 0.3

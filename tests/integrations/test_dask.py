@@ -276,3 +276,32 @@ def test_nothing_else_needs_dask():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout == "0.02\n"
+
+
+@pytest.mark.parametrize("column", ["w", "k"])
+def test_an_invalid_count_in_one_partition_is_refused_as_in_memory(column):
+    data = awkward()
+    fit = cp.glm_binomial("cbind(k, 4 - k) ~ z", data, weights="w")
+    data.loc[data.index[300], column] = -1
+    lazy = fit.predict(cut_up(data))
+    for judge in (fit.predict(data).confusion, lazy.confusion, lazy.compute().confusion):
+        with pytest.raises(cp.ClassipyError, match="valid weights"):
+            judge()
+
+
+@pytest.mark.parametrize("column", ["w", "y"])
+def test_a_partition_of_missing_outcomes_is_left_out_as_in_memory(column):
+    data = awkward()
+    fit = cp.glm_binomial("y ~ z", data, weights="w")
+    data[column] = data[column].where(np.arange(len(data)) >= 7)
+    lazy = fit.predict(cut_up(data))
+    assert str(lazy.confusion()) == str(fit.predict(data).confusion())
+    assert str(lazy.compute().confusion()) == str(lazy.confusion())
+
+
+@pytest.mark.parametrize("name", ["calibration", "precision_recall", "decision_curve", "plot"])
+def test_a_lazy_prediction_says_what_needs_computing(name):
+    lazy = cp.lda("y ~ z", awkward()).predict(cut_up(awkward()))
+    with pytest.raises(cp.ClassipyError, match=rf"compute\(\)\.{name}"):
+        getattr(lazy, name)()
+    assert not hasattr(lazy, "coef")

@@ -158,7 +158,7 @@ class Design:
         try:
             outcome = Outcome(self._new_response(table), read_weights(column, table))
         except ClassipyError:
-            return Cases(np.full(len(table), -1 if self.classes else np.nan))
+            return None
         return outcome.cases(self.layout.are_counts)
 
     def _new_response(self, table: InputTable) -> Response:

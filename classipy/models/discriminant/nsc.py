@@ -92,12 +92,16 @@ class Nsc(GenerativeMethod[NscRule]):
         normals = found.counts, found.means, found.centre, gaps, variances
         return NscRule(prior, *normals, found, threshold)
 
+    def _deal(self, y: Ints) -> Ints:
+        counts = np.bincount(y)
+        folds = self.folds or min(counts.min(), MOST_DEFAULT_FOLDS)
+        return balanced_folds(y, max(min(folds, counts.max()), 2), self.seed)
+
     def train(self, rows: TrainingSet) -> NscRule:
         found = Centroids.of(rows.sample)
         if self.threshold is not None:
             return self._rule(found, self.threshold)
-        folds = self.folds or min(found.counts.min(), MOST_DEFAULT_FOLDS)
-        fold_ids = balanced_folds(rows.sample.y, max(min(folds, found.counts.max()), 2), self.seed)
+        fold_ids = rows.fold_ids_by(self._deal)
         errors = _cv_error_rates(rows, found, self.prior_for(found.counts), fold_ids)
         sparsest_best = float(found.thresholds[errors == errors.min()][-1])
         return replace(self._rule(found, sparsest_best), fold_ids=fold_ids, cv_errors=errors)

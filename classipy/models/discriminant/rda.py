@@ -144,7 +144,8 @@ class Rda(GenerativeMethod[RdaRule]):
             with single_threaded_blas():
                 return self._rule(Covariances.of(sample), gammas[0], lambdas[0])
         covariances = Covariances.of(sample)
-        (ids,) = stratified_folds(sample.y, sample.layout.classes, self.folds, 1, self.seed)
+        classes = sample.layout.classes
+        ids = rows.fold_ids_by(lambda y: stratified_folds(y, classes, self.folds, 1, self.seed)[0])
         work = partial(self._losses, self.prior_for(sample.counts) / sample.counts)
         # A fold fails if too little is left to train on. It is passed over.
         with single_threaded_blas():

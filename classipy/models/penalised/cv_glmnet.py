@@ -74,7 +74,7 @@ class CvGlmnet(Penalised[CvRule]):
     def _fold_ids(self, rows: TrainingSet) -> Ints:
         sample = rows.sample
         if isinstance(self.folds, int):
-            ids = plain_folds(len(sample), self.folds, self.seed)
+            ids = rows.fold_ids_by(lambda y: plain_folds(len(y), self.folds, self.seed))
         else:
             (ids,) = given_folds(self.folds, rows)
         folds_with_class = np.zeros((ids.max(), sample.n_classes), int)
