@@ -9,6 +9,7 @@ from classipy.assessment.dealing import written_order
 from classipy.assessment.decision import Decision
 from classipy.assessment.fold_loop import FoldLog, over_folds
 from classipy.assessment.folds import Fold, Learner, Resample, TrainingSet
+from classipy.assessment.inside_replicate import refuse_inside_replicate
 from classipy.assessment.prediction import Prediction
 from classipy.assessment.shared_totals import shared_totals
 from classipy.errors import ClassipyError, listing, warn
@@ -86,6 +87,7 @@ def leave_one_out(
     `shortcut` gives log posteriors. Its rows of NaN are refitted, and so is a row that is alone in
     its class or in a factor's level.
     """
+    refuse_inside_replicate()
     sample, truth = data.sample, data.sample.cases()
     rows: Ints = np.arange(len(sample))
     cells, sizes = rows, sample.counts

@@ -11,6 +11,7 @@ import pandas as pd
 from classipy.assessment import given_folds as given
 from classipy.assessment.dealing import MOST_WRITTEN_OUT, Deck, fold_sizes, has_counts, holdout_size
 from classipy.assessment.folds import Resample, TrainingSet, resamples_of
+from classipy.assessment.inside_replicate import refuse_inside_replicate
 from classipy.errors import ClassipyError, check_count, check_number
 from classipy.formula import ModelData, refuse_lazy
 from classipy.numerics.arrays import Ints
@@ -103,7 +104,9 @@ class FoldPlan:
         refuse_lazy(folds, "folds")
         sample, n_dealt = data.sample, _n_dealt(data.sample)
         plan = cls(seed, n_repeats=_check_repeats(repeats, n_dealt))
-        if groups is not None:
+        if groups is None:
+            refuse_inside_replicate()
+        else:
             plan = replace(plan, groups=given.group_codes(groups, data))
         if pd.api.types.is_scalar(folds):
             most = max(len(sample), min(sample.cases().size, MAX_FOLDS_OF_CASES))
@@ -187,6 +190,7 @@ def cv_scheme(
 
 def holdout_scheme(data: ModelData, p: float, repeats: int, seed: int | None) -> Scheme:
     """caret's stratified splits, each with the share `p` of the cases in training."""
+    refuse_inside_replicate()
     sample, classes = data.sample, data.sample.layout.classes
     p = check_number("p", p, 0, 1, strict=True)
     repeats = _check_repeats(repeats, _n_dealt(sample))

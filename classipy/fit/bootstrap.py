@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.assessment.folds import TrainingSet
+from classipy.assessment.inside_replicate import inside_replicate
 from classipy.assessment.replicates import Draw, Draws, Units, over_replicates
 from classipy.errors import ClassipyError, listing
 from classipy.fit.bootstrap_result import Bootstrap
@@ -120,7 +121,8 @@ class _Statistic:
     def refitted(self, draw: Draw) -> Floats:
         fit, names = self._refit(draw), self.names
         try:
-            found = as_statistics(self.function(fit))
+            with inside_replicate():
+                found = as_statistics(self.function(fit))
         except Exception as error:  # it worked on the fit itself, so this replicate is the cause
             raise ClassipyError(f"The statistic raised {type(error).__name__}: {error}") from error
         if found.index.equals(names):
@@ -154,7 +156,8 @@ def bootstrap(
         raise ClassipyError(
             f"statistic must be a function of a fit, such as lambda f: f.coef, not {function!r}."
         )
-    original = as_statistics(function(fit))
+    with inside_replicate():
+        original = as_statistics(function(fit))
     if len(original) * draws.count > MOST_VALUES:
         raise ClassipyError(
             f"{draws.count:,} replicates of {len(original):,} statistics are over the limit of "

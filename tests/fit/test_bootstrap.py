@@ -196,3 +196,27 @@ def test_rda_finds_no_skill_in_a_replicate_of_noise():
     fit = cp.rda("y ~ .", noise.assign(y=[0, 1] * 30), seed=1)
     result = fit.bootstrap(5, lambda each: np.nanmin(each.cv_errors), seed=1)
     assert np.mean(np.ravel(result.t)) > 0.3
+
+
+@pytest.mark.parametrize(
+    "hold_out",
+    [
+        lambda fit: fit.loocv(),
+        lambda fit: fit.cv(seed=1),
+        lambda fit: fit.holdout(seed=1),
+        lambda fit: fit.update(k=3).loocv(),
+        lambda fit: fit.tune({"k": [1, 3]}, seed=1),
+    ],
+)
+def test_a_statistic_cannot_test_a_row_on_its_own_copy(hold_out):
+    fit = cp.knn(SEPALS, FLOWERS, k=1)
+    with pytest.raises(cp.ClassipyError, match="copies of rows"):
+        fit.bootstrap(5, lambda each: hold_out(each) and 0, seed=1)
+    assert hold_out(fit) is not None
+
+
+def test_groups_keep_copies_together_in_a_statistic():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3))).add_prefix("x")
+    fit = cp.knn("y ~ x0 + x1 + x2", noise.assign(y=[0, 1] * 100, row=range(200)), k=1)
+    result = fit.bootstrap(10, lambda each: each.cv(seed=1, groups="row").accuracy, seed=1)
+    assert 0.4 < np.mean(np.ravel(result.t)) < 0.6
