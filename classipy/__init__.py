@@ -31,13 +31,13 @@ from classipy.models.nonparametric.knn import knn
 from classipy.models.nonparametric.naive_bayes import naive_bayes
 from classipy.models.penalised.cv_glmnet import cv_glmnet
 from classipy.models.penalised.glmnet import glmnet
-from classipy.models.regression.deviance_mixin import anova
 from classipy.models.regression.glm import glm
 from classipy.models.regression.glm_binomial import glm_binomial
 from classipy.models.regression.lm import lm
 from classipy.models.regression.lpm import lpm
 from classipy.models.regression.multinom import multinom
 from classipy.models.regression.polr import polr
+from classipy.models.regression.terms_mixin import anova
 from classipy.rcompat.random_stream import RRandom
 
 __all__ = [

@@ -1,33 +1,22 @@
-"""The members of a fit by maximum likelihood, whether or not it classifies, and `anova`."""
-
-from dataclasses import replace
-from typing import Any, Self
+"""The members of a fit by maximum likelihood, whether or not it classifies."""
 
 import numpy as np
 import pandas as pd
 
 from classipy.arguments import documented
-from classipy.display import Block, Table, frame_table
-from classipy.fit.base import Fit
-from classipy.models.regression.coefficient_mixin import CoefficientMixin
-from classipy.models.regression.inference import deviance, stepwise
-from classipy.models.regression.inference.deviance import Test
+from classipy.display import Block, Table
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
-from classipy.models.regression.inference.step_stage import Step
-from classipy.models.regression.inference.submodels import Refitter, TermScope
 from classipy.models.regression.record import Parm
 from classipy.models.regression.reports import Separation
+from classipy.models.regression.terms_mixin import TermsMixin
 
 HELP = {
     "method": '"wald" for intervals that agree with the z tests, or "profile" for the values that '
     "a likelihood-ratio test does not reject.",
-    "test": '"Chisq" or "LRT" for likelihood-ratio tests, or "F". "auto" takes F where the '
-    'dispersion is estimated. "none" or None gives no p-values.',
-    "k": "AIC's charge for each coefficient. The log of the number of rows gives BIC.",
 }
 
 
-class DevianceMixin(CoefficientMixin):
+class DevianceMixin(TermsMixin):
     """For a `Fit` whose method is a `LikelihoodMethod`."""
 
     @property
@@ -117,123 +106,3 @@ class DevianceMixin(CoefficientMixin):
         [[0.1014, 0.239]]
         """
         return interval_table(self._regression, parm, level, method)
-
-    @documented(**HELP)
-    def anova(self, *others: Fit[Any, Any], test: Test = "auto") -> Table:
-        """Test each term as it joins those before it. Given other fits, as `classipy.anova`.
-
-        Parameters
-        ----------
-        *others
-            Fits to the same rows, each nested in the next or holding it.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ + age", cp.load_dataset("mroz"))
-        >>> fit.anova()["Deviance"].dropna().round(3).to_dict()
-        {'educ': 27.053, 'age': 2.643}
-        """
-        return deviance.analyse([self, *others], test)
-
-    @documented(**HELP)
-    def drop1(self, scope: TermScope | None = None, *, test: Test = "auto", k: float = 2) -> Table:
-        """Test leaving out each term that no other contains, or those that `scope` names.
-
-        Parameters
-        ----------
-        scope
-            The terms to leave out in turn: a formula, a list of terms or a fit. None takes each
-            term that no other contains.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ + age * kids", cp.load_dataset("mroz"))
-        >>> list(fit.drop1().index)
-        ['<none>', 'educ', 'age:kids']
-        """
-        return deviance.deletions(self._regression, scope, test, k)
-
-    @documented(**HELP)
-    def add1(self, scope: TermScope, *, test: Test = "auto", k: float = 2) -> Table:
-        """Test adding each term of `scope` whose parts are already in the model.
-
-        Parameters
-        ----------
-        scope
-            A formula such as "~ . + x", a list of terms or a fit.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ + age", cp.load_dataset("mroz"))
-        >>> list(fit.add1("~ .^2 + kids").index)
-        ['<none>', 'kids', 'educ:age']
-        """
-        return deviance.additions(self._regression, scope, test, k)
-
-    @documented(**HELP)
-    def step(
-        self,
-        scope: stepwise.Bounds = None,
-        *,
-        direction: stepwise.Direction = None,
-        k: float = 2,
-        trace: bool = False,
-        steps: int = 1000,
-    ) -> Self:
-        """Add and drop terms, one at a time, for as long as that lowers the AIC.
-
-        The result's `step_path` lists the steps. Its `cv`, `bootstrap` and the like search again
-        in each resample; `update()` gives a plain fit of the chosen formula.
-
-        Parameters
-        ----------
-        scope
-            The largest model, as a formula, a list of terms or a fit; or a mapping with "lower" and
-            "upper". None takes this model as the largest.
-        direction
-            "backward", "forward" or "both". None is "both" with a scope and "backward" without.
-        trace
-            Whether to print each step, as R does.
-        steps
-            The most steps to take.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ + city + age + exper", cp.load_dataset("mroz"))
-        >>> fit.step().formula
-        'inlf ~ educ + age + exper'
-        """
-        fit, model, rows = self._regression, self._model, self._rows
-        chosen, path = stepwise.search(Refitter.of(fit), scope, direction, k, trace, steps)
-        if chosen is not fit.data:
-            model, rows = stepwise.refitted(fit, chosen)
-        searched = Step.of(scope, direction, k, steps).after(fit)
-        model = replace(model, rule=replace(model.rule, step_path=path), search=searched)
-        return replace(self, _model=model, _rows=rows)  # type: ignore[type-var]
-
-    @property
-    def step_path(self) -> Table | None:
-        """The steps by which `step` reached this fit (R's `$anova`); None for any other fit."""
-        path = self._regression.rule.step_path
-        return path and frame_table(pd.DataFrame(path, pd.RangeIndex(1, len(path["Step"]) + 1)))
-
-
-@documented(**HELP)
-def anova(fit: Fit[Any, Any], *others: Fit[Any, Any], test: Test = "auto") -> Table:
-    """Likelihood-ratio tests between nested fits to the same rows, as R's `anova`.
-
-    Parameters
-    ----------
-    fit
-        A regression fit. If it is the only one, its terms are tested in turn.
-    *others
-        Fits to the same rows, each nested in the next or holding it.
-
-    >>> import classipy as cp
-    >>> small = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
-    >>> cp.anova(small, small.update(". ~ . + age"))
-    Analysis of Deviance Table
-    <BLANKLINE>
-    Model 1: inlf ~ educ
-    Model 2: inlf ~ educ + age
-      Resid. Df Resid. Dev Df Deviance Pr(>Chi)
-    1       751     1002.7
-    2       750     1000.0  1   2.6433    0.104
-    """
-    return deviance.analyse([fit, *others], test)

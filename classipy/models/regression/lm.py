@@ -14,6 +14,7 @@ from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.model import fit_model
 from classipy.fit.rows import if_in_memory
+from classipy.models.regression.inference import variance
 from classipy.models.regression.influence import with_errors
 from classipy.models.regression.least_squares import (
     SE_HELP,
@@ -25,7 +26,10 @@ from classipy.models.regression.least_squares import (
 from classipy.models.regression.numeric_fit import HELP, NumericFit, Scale
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.solvers.least_squares import left_out_errors
+from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.terms_mixin import TermsMixin
 from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Source
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Lm(LeastSquares[LeastSquaresRule]):
     title = "Linear Regression"
     takes_offset = True
     response = "numbers"
+    # What a `Refitter` asks of a method.
+    penalised = follows_nnet = False
+    estimates_dispersion = lists_deviances = True
+
+    def refit(self, source: Source) -> Estimate:
+        return self.solve(source)
 
     def streams(self) -> bool:
         return True
@@ -42,8 +52,10 @@ class Lm(LeastSquares[LeastSquaresRule]):
         return LeastSquaresRule(*self._estimated(training))
 
 
-class LmFit(LeastSquaresMixin, NumericFit[Lm, LeastSquaresRule]):
+class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
     """The result of `lm`."""
+
+    _analyses = variance.ANALYSES
 
     @documented(**HELP)
     def predict(

@@ -60,6 +60,34 @@ def test_rows_match_r(case):
     assert_close(fit.predict(new, se_fit=True)["se_fit"], case["se_fit"])
 
 
+@each_case
+def test_f_tests_match_r(case):
+    fit, scope = fitted(case), case["scope"]
+    small = fit.update(case["smaller"])
+    tables = {
+        "anova": fit.anova(),
+        "between": cp.anova(small, fit),
+        "three": fit.anova(small, fit.update(scope)),
+        "between_chisq": cp.anova(small, fit, test="Chisq"),
+        "drop1": fit.drop1(),
+        "drop1_chisq": fit.drop1(test="Chisq"),
+        "drop1_none": fit.drop1(test=None),
+        "add1": fit.add1(scope),
+        "add1_chisq": fit.add1(scope, test="Chisq"),
+    }
+    for name, expected in case["tables"].items():
+        assert_close(tables[name], expected["cells"], atol=1e-15)
+        assert str(tables[name]).splitlines() == expected["printed"]
+
+
+@each_case
+def test_step_matches_r(case, capsys):
+    chosen = fitted(case).step(case["scope"], trace=True)
+    assert capsys.readouterr().out.splitlines() == case["trace"]
+    assert_close(chosen.step_path.iloc[:, 1:], case["path"], atol=1e-15)
+    assert fitted(case).step(case["scope"]).formula == chosen.formula
+
+
 @pytest.mark.parametrize("case", R["resampling"], ids=lambda case: case["data"] + case["method"])
 def test_resamples_are_carets(case):
     fit, number = cp.lm(case["formula"], load_data(case["data"])), case["number"]
@@ -82,6 +110,15 @@ def test_the_shortcut_is_the_refits_with_weights_an_offset_and_a_far_row():
     quick, slow = fit.loocv(), fit.cv(len(data))
     assert_close(quick.prediction, slow.prediction)
     assert_close(quick.deviance, (data["race"] * (data["bwt"] - slow.prediction) ** 2).mean())
+
+
+def test_a_search_is_repeated_in_each_fold():
+    full = cp.lm("bwt ~ age + lwt + ftv + ptl", BIRTHS)
+    result = full.step().cv(3, seed=1)
+    for fold in (1, 2, 3):
+        out = result.fold_ids == fold
+        expected = full.update(data=BIRTHS[~out]).step().predict(BIRTHS[out])
+        assert_close(result.prediction[out], expected)
 
 
 def test_groups_splitters_and_repeats():
@@ -179,7 +216,21 @@ def test_the_curve_is_the_prediction():
         (lambda fit: fit.predict(interval="tolerance"), "prediction"),
         (lambda fit: fit.predict(weight=2), "only for"),
         (lambda fit: fit.update(weights="age").predict(BIRTHS, interval="prediction"), "weight="),
+        (lambda fit: fit.anova(fit.update(". ~ age")), "not nested"),
+        (lambda fit: fit.anova(fit.update("log(.) ~ . + age")), "different responses"),
+        (lambda fit: fit.anova(cp.glm_binomial("low ~ lwt", BIRTHS)), "lm fits"),
+        (
+            lambda fit: cp.anova(*(fit.update(f"I(bwt + 1e9) ~ {x}") for x in ("lwt", "age"))),
+            "nested",
+        ),
+        (
+            lambda fit: cp.anova(*(fit.update(f"I(bwt / 1e12) ~ {x}") for x in ("lwt", "age"))),
+            "nested",
+        ),
+        (lambda fit: fit.update(se="robust").drop1(), "classical"),
+        (lambda fit: fit.update("I(2 * lwt) ~ . + age").step(), "exactly"),
         (lambda fit: fit.plot("diagnostics", which="binned"), "which"),
+        (lambda fit: cp.compare({"a": fit, "b": fit}), "classif"),
     ],
 )
 def test_refusals(call, message):

@@ -1,8 +1,8 @@
 """R's analyses of deviance: `anova`, `drop1` and `add1`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,15 @@ TableColumns: TypeAlias = dict[str, Floats]
 PENALISED = "Deviances are penalised, each with the largest model's penalty"
 
 
+class Analyses(NamedTuple):
+    """How a kind of regression tests its terms."""
+
+    refitter: type[Refitter]
+    anova: Callable[[Sequence[object], Test], Table]
+    drop1: Callable[[Any, TermScope | None, Test, float], Table]
+    add1: Callable[[Any, TermScope, Test, float], Table]
+
+
 def _chosen_test(test: Test, fit: LikelihoodRegression) -> Test:
     """ "Chisq", "F" or None."""
     if test in (None, "none"):
@@ -43,17 +52,17 @@ def _chosen_test(test: Test, fit: LikelihoodRegression) -> Test:
     return "F" if test == "F" or (test == "auto" and method.estimates_dispersion) else "Chisq"
 
 
-def _p_values(statistics: Floats, df: Floats) -> Floats:
+def chisq_p_values(statistics: Floats, df: Floats) -> Floats:
     tails = special.chdtrc(np.abs(df), np.maximum(statistics * np.sign(df), 0))
     return np.where(df != 0, tails, np.nan)
 
 
-def _f_tests(rises: Floats, df: Floats, scale: Any, df_scale: Any) -> tuple[Floats, Floats]:
+def f_tests(rises: Floats, df: Floats, scale: Any, df_scale: Any) -> tuple[Floats, Floats]:
     """The statistics and their p-values. With infinite `df_scale` the scale is known."""
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.where(df != 0, np.maximum(rises / df, 0) / scale, np.nan)
     if np.isinf(df_scale).all():
-        return ratios, _p_values(ratios * df, df)
+        return ratios, chisq_p_values(ratios * df, df)
     return ratios, special.fdtrc(np.abs(df), df_scale, ratios)
 
 
@@ -76,9 +85,9 @@ def _analysis(
         df_scale = (
             largest.df_total - largest.rank if largest.method.estimates_dispersion else np.inf
         )
-        columns["F"], columns["Pr(>F)"] = _f_tests(changes, df, scale, df_scale)
+        columns["F"], columns["Pr(>F)"] = f_tests(changes, df, scale, df_scale)
     elif test:
-        columns["Pr(>Chi)"] = _p_values(changes / (scale or np.nan), df)
+        columns["Pr(>Chi)"] = chisq_p_values(changes / (scale or np.nan), df)
     firth = largest.method.penalised
     heading = ["Analysis of Deviance Table", *[PENALISED] * firth, "", *heading]
     return anova_table(pd.DataFrame(columns, index), heading)
@@ -91,7 +100,7 @@ def _with_deviance(given: object) -> LikelihoodRegression:
         if isinstance(model.method, LikelihoodMethod):
             return Regression(**vars(model), rows=rows)
     raise ClassipyError(
-        f"anova compares the deviances of glm, glm_binomial or multinom fits, and was given a "
+        f"anova compares regression fits of one kind, such as glm's or multinom's, and was given a "
         f"{type(given).__name__}. Pass fits one by one; for other models, use compare()."
     )
 
@@ -105,7 +114,7 @@ def analyse(given: Sequence[object], test: Test) -> Table:
 
 @single_threaded_blas()
 def _sequential(fit: LikelihoodRegression, test: Test) -> Table:
-    model = Submodel(Refitter.of(fit), fit.data)
+    model = Refitter.of(fit).start()
     terms = model.moves.terms
     counts = with_progress(range(len(terms) + 1), len(terms) + 1, "adding terms")
     columns = _changes(fit, [model.only(terms[:count]) for count in counts])
@@ -127,11 +136,14 @@ def _between(fits: Sequence[LikelihoodRegression], test: Test) -> Table:
         refits = [refitter.refit(largest.data.sample, columns_within(f, largest)) for f in fits]
     elif first.method.follows_nnet:
         return _as_nnet(sorted(fits, key=lambda fit: fit.rank), tested)
-    heading = [
+    return _analysis(_changes(first, refits), index, model_lines(fits), test, largest)
+
+
+def model_lines(fits: Sequence[LikelihoodRegression]) -> list[str]:
+    return [
         f"Model {number:>{len(str(len(fits)))}}: " + "\n".join(formula_lines(expanded(fit.design)))
-        for number, fit in zip(index, fits, strict=True)
+        for number, fit in enumerate(fits, 1)
     ]
-    return _analysis(_changes(first, refits), index, heading, test, largest)
 
 
 def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
@@ -142,7 +154,7 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
     if tested:
         columns["Test"] = ["", *(f"{a} vs {b}" for a, b in pairwise(index))]
         columns |= {"Df": changes["Df"], "LR stat.": changes["Deviance"]}
-        columns["Pr(Chi)"] = _p_values(changes["Deviance"], changes["Df"])
+        columns["Pr(Chi)"] = chisq_p_values(changes["Deviance"], changes["Df"])
     cells = [
         values
         if isinstance(values, list)
@@ -157,19 +169,16 @@ def _as_nnet(fits: Sequence[LikelihoodRegression], tested: bool) -> Table:
 @single_threaded_blas()
 def deletions(fit: LikelihoodRegression, scope: TermScope | None, test: Test, k: float) -> Table:
     k, test = check_number("k", k, 0), _chosen_test(test, fit)
-    model = Submodel(Refitter.of(fit), fit.data)
-    terms = model.moves.droppable() if scope is None else model.read(scope)
-    model.check_held(terms, "scope")
+    model = Refitter.of(fit).start()
+    terms = model.to_drop(scope)
     return _single_terms(fit, model, model.without_each(terms, k), terms, test, adding=False)
 
 
 @single_threaded_blas()
 def additions(fit: LikelihoodRegression, scope: TermScope, test: Test, k: float) -> Table:
     k, test = check_number("k", k, 0), _chosen_test(test, fit)
-    model = Submodel(Refitter.of(fit), fit.data)
-    model.refitter.check_unpenalised("add1")
-    if not (terms := model.moves.addable(model.read(scope))):
-        raise ClassipyError('scope has no term that the model lacks. Name some, as in "~ . + x".')
+    model = Refitter.of(fit).start()
+    terms = model.to_add(scope)
     return _single_terms(fit, model, model.with_each(terms, k), terms, test, adding=True)
 
 
@@ -187,11 +196,11 @@ def _single_terms(
         left = fit.df_total - fit.rank - (df if adding else np.zeros(len(df)))
         scale = (deviances if adding else deviances[0]) / np.where(left > 0, left, np.nan)
         rises = sign * (deviances - deviances[0])
-        columns["F value"], columns["Pr(>F)"] = _f_tests(rises, df, scale, left)
+        columns["F value"], columns["Pr(>F)"] = f_tests(rises, df, scale, left)
     elif test:
         name = "scaled dev." if fit.method.estimates_dispersion else "LRT"
         columns[name] = np.r_[np.nan, np.maximum(sign * model.scaled_rises(deviances)[1:], 0)]
-        columns["Pr(>Chi)"] = _p_values(columns[name], df)
+        columns["Pr(>Chi)"] = chisq_p_values(columns[name], df)
     heading = [f"Single term {'additions' if adding else 'deletions'}"]
     if fit.method.penalised:
         heading.append(PENALISED)
@@ -201,3 +210,6 @@ def _single_terms(
         del columns["Deviance"]
     heading += ["", "Model:", *formula_lines(expanded(fit.design))]
     return anova_table(pd.DataFrame(columns, ["<none>", *(t.label for t in terms)]), heading)
+
+
+ANALYSES = Analyses(Refitter, analyse, deletions, additions)

@@ -16,13 +16,18 @@ from classipy.numerics.roots import Triangles
 def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> None:
     """Refuse fits that differ in more than their terms or, if `tested`, are not nested."""
     for number, (one, other) in enumerate(pairwise(fits), 1):
-        models = f"Models {number} and {number + 1}"
         kinds = [(f.method.heading, f.method.method) for f in (one, other)]
         if kinds[0] != kinds[1]:
             raise ClassipyError(
-                f"{models} differ in their family, link or method, so neither is a special case "
-                "of the other. Compare their aic, or use compare()."
+                f"Models {number} and {number + 1} differ in their family, link or method, so "
+                "neither is a special case of the other. Compare their aic, or use compare()."
             )
+    check_same_rows_and_nested(fits, tested=tested)
+
+
+def check_same_rows_and_nested(fits: Sequence[LikelihoodRegression], *, tested: bool) -> None:
+    for number, (one, other) in enumerate(pairwise(fits), 1):
+        models = f"Models {number} and {number + 1}"
         if not one.data.index.equals(other.data.index):
             how = f" ({one.n_rows:,} and {other.n_rows:,} of them)"
             if one.n_rows == other.n_rows:
@@ -68,7 +73,9 @@ def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:
     first, *others = in_threads(triangle, row_blocks(*b.matrix.shape))
     (root,) = sum(others, first).roots
     fitted = root[:, basis.rank :]
-    scale = np.linalg.norm(fitted) + np.sqrt(len(a))
+    # A numeric response has any units and origin, and neither may hide a departure.
+    scale = np.linalg.norm(fitted[int(basis.intercept) :]) + 1e-7 * np.linalg.norm(fitted)
+    scale += np.sqrt(len(a)) * np.nan_to_num(small.rule.covariance.sigma)
     return bool(np.linalg.norm(fitted[basis.rank :]) <= 1e-6 * scale)
 
 

@@ -27,6 +27,7 @@ def _as_formula(scope: TermScope) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    refitter: type[Refitter]
     scope: Mapping[str, str] | None
     direction: stepwise.Direction
     k: float
@@ -34,12 +35,19 @@ class Step:
 
     @classmethod
     def of(
-        cls, scope: stepwise.Bounds, direction: stepwise.Direction, k: float, steps: int
+        cls,
+        refitter: type[Refitter],
+        scope: stepwise.Bounds,
+        direction: stepwise.Direction,
+        k: float,
+        steps: int,
     ) -> Self:
         if scope is None:
-            return cls(None, direction, k, steps)
+            return cls(refitter, None, direction, k, steps)
         bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
-        return cls({key: _as_formula(each) for key, each in bounds.items()}, direction, k, steps)
+        return cls(
+            refitter, {key: _as_formula(each) for key, each in bounds.items()}, direction, k, steps
+        )
 
     def after(self, fit: LikelihoodRegression) -> Search:
         """The search that led to a fit, followed by this step."""
@@ -60,7 +68,7 @@ class Step:
             return Part.of(with_formula(start.call, start.rows, formula), rows).data
 
         data = Part.of(start.data, rows).data
-        refitter = Refitter(start.method, data, start.method.solve(data.sample), on_these_rows)
+        refitter = self.refitter(start.method, data, start.method.solve(data.sample), on_these_rows)
         chosen, _ = stepwise.search(refitter, self.scope, self.direction, self.k, False, self.steps)
         if chosen is data:
             return start

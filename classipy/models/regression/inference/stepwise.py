@@ -62,10 +62,12 @@ def _best_change(
     model: Submodel, drops: Terms, adds: Terms, floors: Floors, k: float, trace: bool
 ) -> Change | None:
     # Where the deviance has local minima, one refit gives no bound on another.
-    if not trace and model.refitter.convex and not model.refitter.method.estimates_dispersion:
+    bounded = not (trace or model.refitter.method.estimates_dispersion) and model.refitter.convex
+    if bounded:
         drops = _worth_trying(model, drops, floors, k)
     columns = model.without_each(drops, k)
-    floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
+    if bounded:
+        floors.update(zip([term.variables for term in drops], columns["Deviance"][1:], strict=True))
     if len(idle := np.flatnonzero(columns["Df"] == 0)):
         return "-", drops[idle[-1] - 1]
     if adds:
@@ -100,7 +102,7 @@ def search(
     k, steps = check_number("k", k, 0), check_count("steps", steps, 0)
     refitter.check_unpenalised("step")
     refitter.check_aic()
-    model = Submodel(refitter, refitter.data)
+    model = refitter.start()
     lower, upper = _bounds(model, scope)
     labels, visited = [""], [(*model.refit, model.aic(k))]
     floors: Floors = {}

@@ -59,6 +59,9 @@ class Refitter:
     def of(cls, fit: LikelihoodRegression) -> "Refitter":
         return cls(fit.method, fit.data, fit.estimate, partial(with_formula, fit.call, fit.rows))
 
+    def start(self) -> "Submodel":
+        return Submodel(self, self.data)
+
     @cached_property
     def convex(self) -> bool:
         return self.method.likelihood(self.data.sample, self.estimate).convex
@@ -172,9 +175,22 @@ class Submodel:
                 "or add them to the model first."
             )
 
+    def to_drop(self, scope: TermScope | None) -> list[NamedTerm]:
+        terms = self.moves.droppable() if scope is None else self.read(scope)
+        self.check_held(terms, "scope")
+        return terms
+
+    def to_add(self, scope: TermScope) -> list[NamedTerm]:
+        self.refitter.check_unpenalised("add1")
+        if not (terms := self.moves.addable(self.read(scope))):
+            raise ClassipyError(
+                'scope has no term that the model lacks. Name some, as in "~ . + x".'
+            )
+        return terms
+
     def changed(self, sign: str, terms: Sequence[NamedTerm]) -> "Submodel":
         formula = marginality.with_terms(self.data.design, sign, terms)
-        return Submodel(self.refitter, self.refitter.prepared(formula))
+        return replace(self, data=self.refitter.prepared(formula))
 
     def only(self, terms: Sequence[NamedTerm]) -> Refit:
         """The model with the columns of some of the terms."""
