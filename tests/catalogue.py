@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.api.types import is_string_dtype
 
 import classipy as cp
 
@@ -17,6 +18,8 @@ class Model:
     name: str
     options: dict = field(default_factory=dict)
     many_classes: bool = True
+    ordered: bool = False
+    """It needs three or more classes with an order, and so takes no text and no `ref`."""
     generative: bool = True
     """It takes a prior, which leave-one-out holds fixed."""
     weights: bool = False
@@ -28,6 +31,9 @@ class Model:
     """For posteriors that should be equal: the accuracy to which the model is solved."""
 
     def __call__(self, formula, data, **options):
+        if self.ordered and isinstance(data, pd.DataFrame) and is_string_dtype(data.get("y")):
+            levels = sorted(data["y"].dropna().unique(), key=str.lower)
+            data = data.assign(y=pd.Categorical(data["y"], levels))
         return getattr(cp, self.name)(formula, data, **(self.options | options))
 
     def __str__(self):
@@ -44,6 +50,8 @@ MODELS = [
     Model("glm_binomial", {"link": "probit"}, many_classes=False, generative=False, weights=True),
     Model("multinom", generative=False, weights=True),
     Model("multinom", {"method": "firth"}, generative=False, weights=True, tolerance=1e-7),
+    Model("polr", ordered=True, generative=False, weights=True),
+    Model("polr", {"link": "cloglog"}, ordered=True, generative=False, weights=True),
     Model("lpm", many_classes=False, generative=False, weights=True),
     Model("rda", {"gamma": 0.2, "lambda_": 0.4}, ignores_units=False),
     Model("rda", {"gamma": 0, "lambda_": 0.5}),

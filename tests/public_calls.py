@@ -28,7 +28,6 @@ def function_calls():
         "list_datasets": [],
         "lm": ["x ~ z", data],
         "load_dataset": ["iris"],
-        "polr": ["factor(y) ~ x + z", made_up(0, 60, 3)],
         "prcomp": [data[["x", "z"]]],
         "roc": [data["x"], data["y"]],
         "roc_test": [cp.roc(data["x"], data["y"]), cp.roc(data["z"], data["y"])],
@@ -89,6 +88,7 @@ def dask_calls():
     for name in ("lda", "qda", "dlda", "dqda", "naive_bayes", "glm_binomial", "multinom"):
         yield name, partial(getattr(cp, name), FORMULA, frame)
     yield "lm", partial(cp.lm, "x ~ z", frame)
+    yield "polr", partial(cp.polr, "ordered(y) ~ x", dd.from_pandas(made_up(0, 200, 3), 2))
     yield "predict", partial(cp.knn(FORMULA, made_up(0, 60, 2)).predict, frame)
 
 

@@ -87,7 +87,7 @@ def test_delongs_test_and_youdens_threshold_match_proc(case):
     assert_close([cp.roc(each).best_threshold() for each in (a, b)], case["best"])
 
 
-@each_model()
+@each_model(ordered=False)
 @pytest.mark.filterwarnings("ignore::classipy.ClassipyWarning")
 def test_every_models_curves_follow_from_its_predictions(model):
     fit, test = model("y ~ x + z", made_up(0, 60, 2)), made_up(1, 80, 2)

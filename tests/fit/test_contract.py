@@ -52,7 +52,7 @@ def test_prediction(model):
         fit.predict(new, type="prob")
 
 
-@each_model()
+@each_model(ordered=False)
 def test_event_and_threshold(model):
     data = made_up(0, 60, 2)
     for ref, event in [(None, "b"), ("b", "a")]:
@@ -74,8 +74,9 @@ def test_event_and_threshold(model):
 def test_labels_keep_their_type(model, dtype):
     data = model.data()
     data["y"] = data["y"].map({"a": 1, "b": 2, "c": 10}).astype(dtype)
-    fit = model("y ~ x + z", data, ref=2)
-    assert list(fit.predict().posterior.columns) == [2, 1, 10][: len(fit.levels)]
+    ref, levels = ({}, [1, 2, 10]) if model.ordered else ({"ref": 2}, [2, 1, 10])
+    fit = model("y ~ x + z", data, **ref)
+    assert list(fit.predict().posterior.columns) == levels[: len(fit.levels)]
     right = (fit.predict(data).class_ == data["y"]).mean()
     assert right == pytest.approx(1 - fit.predict().error_rate)
 
@@ -127,14 +128,15 @@ def test_pickle(model):
 
 @each_model()
 def test_update_and_subset(model):
-    data = model.data(n=90)
-    fit = model("y ~ x + g", data, subset="z < 1", ref="b")
+    data, ref = model.data(n=90), {} if model.ordered else {"ref": "b"}
+    fit = model("y ~ x + g", data, subset="z < 1", **ref)
     mask = data["z"] < 1
-    expected = model("y ~ x + z", data[mask], ref="b").fitted
+    expected = model("y ~ x + z", data[mask], **ref).fitted
     assert_close(fit.update(". ~ . - g + z").fitted, expected, 0, 1e-12)
     for subset in (mask, mask.to_numpy(), np.flatnonzero(mask)):
         assert_close(fit.update("y ~ x + z", subset=subset).fitted, expected, 0, 1e-12)
-    assert fit.update(data=model.data(n=120), subset=None).nobs == 120
+    other = model.data(n=120).astype({"y": "category"} if model.ordered else {})
+    assert fit.update(data=other, subset=None).nobs == 120
     with pytest.raises(cp.ClassipyError, match="subset"):
         fit.update(subsett=None)
 

@@ -20,8 +20,8 @@ def assert_same_fit(actual, expected):
 
 @each_model()
 def test_any_frame_and_dtype(model):
-    data = model.data()
-    expected, columns = model(FORMULA, data), data.to_dict("list")
+    data, formula = model.data(), FORMULA.replace("y", "ordered(y)" if model.ordered else "y")
+    expected, columns = model(formula, data), data.to_dict("list")
     unused_level = pd.Categorical(data["g"], ["o", "p", "q", "r"])
     for frame in (
         columns,
@@ -32,7 +32,7 @@ def test_any_frame_and_dtype(model):
         data.convert_dtypes(dtype_backend="pyarrow"),
         data.assign(g=unused_level, y=pd.Categorical(data["y"], ["0", "a", "b", "c"])),
     ):
-        assert_same_fit(model(FORMULA, frame), expected)
+        assert_same_fit(model(formula, frame), expected)
         assert_close(expected.predict(frame).posterior, expected.predict().posterior, 0, 1e-10)
 
 
@@ -180,7 +180,9 @@ REFUSED = {
 @each_model()
 def test_refusals_name_the_cause(model):
     data = model.data()
-    for formula, spoil, message in REFUSED.values():
+    for case, (formula, spoil, message) in REFUSED.items():
+        if model.ordered and case == "padded label":  # a Categorical's labels are taken as meant
+            continue
         with pytest.raises(cp.ClassipyError, match=message):
             model(formula, spoil(data))
 
@@ -194,7 +196,7 @@ def test_three_classes_point_to_multinom(model):
 @each_model()
 def test_offset_is_used_or_refused(model):
     data = model.data()
-    if model.name == "glm_binomial":
+    if model.name in ("glm_binomial", "polr"):
         assert not model("y ~ x + offset(z)", data).fitted.equals(model("y ~ x", data).fitted)
     else:
         with pytest.raises(cp.ClassipyError, match="offset"):
@@ -233,7 +235,7 @@ def test_rows_outside_the_subset_teach_nothing(model):
     assert_same_fit(model(formula, data, subset="x < 1.5"), model(formula, data[data["x"] < 1.5]))
 
 
-@each_model()
+@each_model(ordered=False)
 def test_a_tie_goes_to_the_first_level(model):
     data = model.data()
     twins = pd.concat([data.assign(y="b"), data.assign(y="a")])

@@ -58,7 +58,7 @@ def test_column_order(model, seed, formula):
 @given(seeds, st.permutations([7, 20, 100]))
 def test_relabelling(model, seed, labels):
     data = model.data(seed)
-    renamed = dict(zip("abc", labels, strict=True))
+    renamed = dict(zip("abc", sorted(labels) if model.ordered else labels, strict=True))
     expected = model(FORMULA, data).predict().posterior.rename(columns=renamed)
     actual = model(FORMULA, data.assign(y=data["y"].map(renamed))).predict().posterior
     assert_close(actual[expected.columns], expected, 0, model.tolerance)

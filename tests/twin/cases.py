@@ -177,9 +177,9 @@ def _classes(rng, shape, n_classes):
     return n, y
 
 
-def _add_response(draft, n_classes):
+def _add_response(draft, n_classes, ordered):
     kinds = ["text", "declared", "code"] + ["logical"] * (n_classes == 2)
-    kind = pick(draft.rng, *kinds)
+    kind = pick(draft.rng, *kinds[ordered:])
     labels = {"text": list("abcde"), "declared": list("dbeac"), "code": [-1, 2, 10, 11, 12]}
     labels = labels.get(kind, [False, True])[:n_classes]
     draft.add("y", kind, pd.Categorical.from_codes(draft.y, labels), None)
@@ -198,9 +198,10 @@ def _many_levels(draft, shape, n_classes):
     return keeps if shape.kept_levels else None, keeps
 
 
-def draw_case(rng, shape, *, many_classes, weights, prior, interactions):
+def draw_case(rng, shape, *, many_classes, weights, prior, interactions, ordered=False):
     """The flags say what the model takes."""
     n_classes = pick(rng, 2, 2, 3, 3, 4) if many_classes and not shape.levels else 2
+    n_classes += 2 * (ordered and n_classes == 2)
     n, y = _classes(rng, shape, n_classes)
     draft = _Draft(rng, n, y)
     if n_classes > 2 and draft.chance(0.06):
@@ -216,7 +217,7 @@ def draw_case(rng, shape, *, many_classes, weights, prior, interactions):
     else:
         draft.add_mixed_predictors()
     terms = [(variable,) for variable in draft.variables]
-    _add_response(draft, n_classes)
+    _add_response(draft, n_classes, ordered)
     weighted = weights and draft.chance(0.35)
     choices = pick(rng, [1.0, 2, 3], [0.0, 1, 1, 1, 2, 5]) if weighted else [1.0]
     draft.add("w", "whole", rng.choice(choices, len(y)), None)

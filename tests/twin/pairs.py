@@ -17,8 +17,8 @@ import classipy as cp
 from tests.twin.plain import gaussian, nonparametric, regression
 from tests.twin.plain.answers import Refused
 
-DASK_FITTERS = {"lda", "qda", "dlda", "dqda", "naive_bayes", "glm_binomial", "multinom"}
-WEIGHTED = {"glm_binomial", "multinom", "lpm", "glmnet", "cv_glmnet"}
+DASK_FITTERS = {"lda", "qda", "dlda", "dqda", "naive_bayes", "glm_binomial", "multinom", "polr"}
+WEIGHTED = {"glm_binomial", "multinom", "polr", "lpm", "glmnet", "cv_glmnet"}
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,13 @@ class Pair:
             "many_classes": self.name not in ("glm_binomial", "lpm"),
             "weights": self.name in WEIGHTED,
             "prior": self.name not in {*WEIGHTED, "knn"},
+            "ordered": self.name == "polr",
             "interactions": self.name != "naive_bayes",
         }
 
     def plain_model(self, case, options):
         def model(train, new, rows):
-            if self.name in ("glm_binomial", "multinom") and "poly" in case.formula:
+            if self.name in ("glm_binomial", "multinom", "polr") and "poly" in case.formula:
                 regression.require_a_visible_curve(train.x[:, 0])
             if not self.searches_on:
                 return self.twin(train, new, **options)
@@ -161,6 +162,7 @@ PAIRS = [
     Pair("glm_binomial", _firth, {"method": ["firth"]}, "firth", SOLVED, share=1),
     Pair("multinom", _likelihood, tolerance=SOLVED),
     Pair("multinom", _firth, {"method": ["firth"]}, "firth", SOLVED, share=1),
+    Pair("polr", regression.proportional_odds, tolerance=SOLVED),
     Pair("glmnet", regression.elastic_net, PENALTY, tolerance=SOLVED, share=4),
     Pair("cv_glmnet", _tuned_glmnet, PATH, tolerance=SOLVED, searches_on="frame", share=4),
 ]

@@ -7,6 +7,7 @@ from tests.twin.comparison import Trial
 from tests.twin.pairs import PAIRS
 
 EVERY = [str(pair) for pair in PAIRS]
+TAKE_TWO_CLASSES = [str(pair) for pair in PAIRS if not pair.takes["ordered"]]
 QUICK = [str(pair) for pair in PAIRS if not pair.slow]
 TAKE_MANY_COLUMNS = ["lda", "dlda", "dqda", "rda", "nsc", "hdda", "naive_bayes", "knn"]
 ALL_CHECKS = ["predict", "cv", "loocv"]
@@ -17,11 +18,13 @@ SIZES = [
     (Shape(rows=900, levels=260), ["lda", "dlda", "knn", "lpm"], ["predict"]),
     (Shape(rows=2500, levels=260), ["naive_bayes", "naive_bayes-bins"], ALL_CHECKS),
     (Shape(rows=70_000, levels=33_000), ["naive_bayes"], ["predict", "loocv"]),
-    (Shape(rows=700, levels=300, kept_levels=3), EVERY, ["predict", "cv"]),
+    (Shape(rows=700, levels=300, kept_levels=3), TAKE_TWO_CLASSES, ["predict", "cv"]),
+    (Shape(rows=1300, levels=300, kept_levels=3), ["polr"], ["predict", "cv"]),
     (Shape(rows=66_100, levels=33_000, kept_levels=3), ["lda", "multinom"], ALL_CHECKS),
     # A wide factor's columns stay as codes from 32 on.
     (Shape(rows=300, levels=32), ["glm_binomial", "multinom", "lpm"], ["predict", "loocv"]),
     (Shape(rows=300, levels=33), ["glm_binomial", "multinom", "lpm"], ["predict", "loocv"]),
+    (Shape(rows=300, levels=33), ["polr"], ["predict", "loocv"]),
     # Kernels are merged, neighbours are sorted, and empty cells shrink.
     (Shape(rows=2500, numbers=1), ["naive_bayes-kernel", "naive_bayes-bins", "kda"], ["loocv"]),
     (Shape(rows=2500, numbers=2), ["knn", "kda-plugin"], ["predict"]),

@@ -211,6 +211,13 @@ def test_separation_at_one_cut_leaves_the_estimates_but_not_brants_test():
         fit.parallel_test()
 
 
+@pytest.mark.parametrize("link", LINKS[:4])
+def test_widely_spread_offsets(link):
+    data = made_up()
+    fit = cp.polr("y ~ x + z + offset(40 * z)", data, link=link)
+    assert_close(fit.coef, cp.polr("y ~ x + z", data, link=link).coef - [0, 40], 1e-6)
+
+
 def test_a_fit_cut_short_says_so():
     with pytest.warns(cp.ConvergenceWarning, match="Raise maxit"):
         fit = cp.polr("y ~ x + z", made_up(), maxit=1)

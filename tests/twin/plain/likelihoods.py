@@ -61,6 +61,46 @@ class Multinomial(NamedTuple):
         return value - np.log(spreads).sum(), gradient
 
 
+class ProportionalOdds(NamedTuple):
+    """The coefficients are the cuts and then the slopes. `x` has no intercept."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    n_cuts: int
+
+    def _ends(self, coef):
+        """Each row's lower and upper cut less its predictor, and their gradients."""
+        cuts, eta = np.r_[-np.inf, coef[: self.n_cuts], np.inf], self.x @ coef[self.n_cuts :]
+        unit = np.eye(self.n_cuts + 2)[:, 1:-1]
+        sides = self.y, self.y + 1
+        return *(cuts[k] - eta for k in sides), *(np.c_[unit[k], -self.x] for k in sides)
+
+    def probabilities(self, coef, x):
+        below = special.expit(coef[: self.n_cuts] - (x @ coef[self.n_cuts :])[:, None])
+        return np.diff(below, prepend=0, append=1)
+
+    def loss(self, coef):
+        """F(b) - F(a) is F(b) F(-a) (1 - exp(a - b)), for the logistic F."""
+        if (np.diff(coef[: self.n_cuts]) <= 0).any():
+            return np.inf, 0 * coef
+        a, b, da, db = self._ends(coef)
+        odds = self._width_odds(coef)
+        losses = np.logaddexp(0, a) + np.logaddexp(0, -b) + np.log1p(odds)
+        slopes = special.expit(a)[:, None] * da - special.expit(-b)[:, None] * db
+        return self.weights @ losses, self.weights @ (slopes + odds[:, None] * (da - db))
+
+    def _width_odds(self, coef):
+        widths = np.diff(np.r_[-np.inf, coef[: self.n_cuts], np.inf])[self.y]
+        return np.exp(-widths) / -np.expm1(-widths)
+
+    def root(self, coef):
+        (a, b, da, db), odds = self._ends(coef), self._width_odds(coef)
+        bends = [special.expit(t) * special.expit(-t) for t in (a, b)] + [odds * (1 + odds)]
+        parts = zip(bends, (da, db, db - da), strict=True)
+        return np.vstack([np.sqrt(self.weights * bend)[:, None] * d for bend, d in parts])
+
+
 def _probit(eta, y):
     t = np.where(y, eta, -eta)
     ratio = np.sqrt(2 / np.pi) / special.erfcx(-t / np.sqrt(2))

@@ -5,7 +5,7 @@ from scipy import optimize, special
 
 from tests.twin.plain.algebra import centred, independent_columns, lengths, with_ones
 from tests.twin.plain.answers import OPEN, Unsettled, require
-from tests.twin.plain.likelihoods import Binomial, Multinomial
+from tests.twin.plain.likelihoods import Binomial, Multinomial, ProportionalOdds
 
 
 def _typical_sizes(x):
@@ -103,6 +103,25 @@ def maximum_likelihood(train, new, link="logit"):
         for root in (model.root(coef), model.root(0 * coef))
     )
     posterior[at_end > 1e3 * at_start] = OPEN
+    return posterior
+
+
+def proportional_odds(train, new):
+    """As in `maximum_likelihood`, separation leaves some rows open."""
+    (x, new), n_cuts = _working_columns(train, new), len(train.prior) - 1
+    model = ProportionalOdds(x[:, 1:], train.y, train.weights, n_cuts)
+    start = np.r_[np.arange(n_cuts), np.zeros(x.shape[1] - 1)]
+    coef = _newton(model.loss, model.root, start, 100)
+    posterior = model.probabilities(coef, new[:, 1:])
+    for cut in np.eye(n_cuts):
+        rows = np.c_[np.tile(cut, (len(new), 1)), -new[:, 1:]]
+        at_end, at_start = (
+            _spread_of_predictors(
+                _inverse_root(np.vstack([root, 1e-7 * np.eye(len(coef))]))[0], rows
+            )
+            for root in (model.root(coef), model.root(start))
+        )
+        posterior[at_end > 1e3 * at_start] = OPEN
     return posterior
 
 

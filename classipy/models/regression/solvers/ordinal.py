@@ -253,11 +253,13 @@ def fit_ordinal(source: Source, link: str, maxit: int, weigh: Weigh | None = Non
     cuts = CUMULATIVE_LINKS[link].quantile(totals.shares.cumsum()[:-1])
     null, null_deviance = np.r_[-cuts[0], cuts[1:] - cuts[0]], totals.constant_deviance
     if totals.has_offset:
-        null[0] -= np.median(source.total(Glimpse.of_offsets).x)
-        bare = ordinal_likelihood(
-            source, link, totals, Basis.centred(True, totals.extent.centre).bare()
-        )
-        best = bare.peaks(bare.climb(null))[0]
+        empty = Basis.centred(True, totals.extent.centre).bare()
+        bare = ordinal_likelihood(source, link, totals, empty)
+        # Where one tail is thin, a start must keep the farthest offset out of it.
+        offsets, first_cut = source.total(Glimpse.of_offsets), np.eye(len(null))[0]
+        starts = null - np.outer(np.r_[np.median(offsets.x), offsets.low, offsets.high], first_cut)
+        nearest = min(starts, key=lambda point: bare.objective(point, False).deviance)
+        best = bare.peaks(bare.climb(nearest))[0]
         null, null_deviance = best.coefficients, best.last.deviance
 
     def start(basis: Basis) -> Floats:
