@@ -32,8 +32,10 @@ class Model:
 
     def __call__(self, formula, data, **options):
         if self.ordered and isinstance(data, pd.DataFrame) and is_string_dtype(data.get("y")):
-            levels = sorted(data["y"].dropna().unique(), key=str.lower)
-            data = data.assign(y=pd.Categorical(data["y"], levels))
+            labels = data["y"].astype(object)
+            data = data.assign(
+                y=pd.Categorical(labels, sorted(set(labels.dropna()), key=str.lower))
+            )
         return getattr(cp, self.name)(formula, data, **(self.options | options))
 
     def __str__(self):
