@@ -63,7 +63,17 @@ d <- load_data("birthwt")
 set.seed(1)
 replicates <- boot(d, function(d, i) coef(lm(bwt ~ lwt + smoke, d[i, ])), 20)$t
 delta <- cv.glm(d, glm(bwt ~ lwt + smoke, data = d))$delta[1]
+families <- lapply(list(
+  list(formula = "ftv ~ age + offset(log(lwt))", family = "poisson"),
+  list(formula = "bwt ~ lwt + smoke", family = "Gamma")), function(case) {
+  fit <- eval(bquote(glm(.(as.formula(case$formula)), .(case$family), d, epsilon = 1e-14)))
+  deviance <- function(y, mu) mean(fit$family$dev.resids(y, mu, 1))
+  means <- predict(fit, d[1:5, ], type = "response", se.fit = TRUE)
+  c(case, list(delta = c(cv.glm(d, fit)$delta[1], cv.glm(d, fit, deviance)$delta[1]),
+               means = cells(cbind(means$fit, means$se.fit))))
+})
 write_reference(list(
+  families = families,
   cases = lapply(cases, answer), replicates = replicates, delta = delta,
   resampling = list(
     resampled("birthwt", "bwt ~ lwt + smoke", "cv", 10), resampled("mroz", "hours ~ educ", "cv", 5),

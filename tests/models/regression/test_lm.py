@@ -103,6 +103,27 @@ def test_boot_and_cv_glm():
     assert np.isfinite(fit.bootstrap(200, seed=1).confint(method="bca").to_numpy()).all()
 
 
+@pytest.mark.parametrize("case", R["families"], ids=lambda case: case["family"])
+def test_other_families_match_cv_glm_and_predict(case):
+    fit = cp.glm(case["formula"], BIRTHS, case["family"], epsilon=1e-14)
+    left_out, means = fit.loocv(), fit.predict(BIRTHS[:5], se_fit=True, interval="confidence")
+    assert_close([left_out.rmse**2, left_out.deviance], case["delta"])
+    assert_close(means[["fit", "se_fit"]], case["means"])
+    assert ((means["lwr"] < means["fit"]) & (means["fit"] < means["upr"])).all()
+
+
+def test_an_interval_stops_at_the_edge_of_its_link():
+    far = {"lwt": 600}
+    assert cp.glm("bwt ~ lwt", BIRTHS, "Gamma").predict(far, interval="confidence").upr[0] == np.inf
+    counts = cp.glm("ftv ~ age", BIRTHS, "poisson", link="sqrt")
+    assert counts.predict({"age": -5}, interval="confidence").lwr[0] == 0
+
+
+def test_a_log_links_marginal_effect_is_its_coefficient_times_the_mean():
+    fit = cp.glm("ftv ~ age", BIRTHS, "poisson")
+    assert_close(fit.marginal_effects()["Estimate"], fit.coef["age"] * fit.fitted.mean())
+
+
 def test_the_shortcut_is_the_refits_with_weights_an_offset_and_a_far_row():
     data = BIRTHS[::4].astype({"lwt": float})
     data.loc[0, "lwt"] = 1e9

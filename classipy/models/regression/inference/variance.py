@@ -20,8 +20,7 @@ from classipy.models.regression.inference.deviance import (
 )
 from classipy.models.regression.inference.nesting import check_same_rows_and_nested
 from classipy.models.regression.inference.submodels import Refit, Refitter, Submodel, TermScope
-from classipy.models.regression.least_squares import LeastSquares
-from classipy.models.regression.record import Regression
+from classipy.models.regression.record import Regression, RegressionRule
 from classipy.models.regression.solvers.least_squares import LeastSquaresEstimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import single_threaded_blas
@@ -71,7 +70,8 @@ class _Squares(Submodel):
 def _with_squares(given: object) -> Lm:
     if isinstance(given, Fit):
         model, rows = parts_of(given)
-        if isinstance(model.method, LeastSquares) and not model.design.layout.classes:
+        estimate = model.rule.estimate if isinstance(model.rule, RegressionRule) else None
+        if isinstance(estimate, LeastSquaresEstimate) and not model.design.layout.classes:
             return Regression(**vars(model), rows=rows)
     raise ClassipyError(
         f"anova compares an lm fit with other lm fits, and was given a {type(given).__name__}. "
