@@ -153,11 +153,24 @@ def test_a_start_is_found_where_r_asks_for_one(link):
     assert_close(fit.deviance, 2 * best.cost)
 
 
+@every_link
+def test_the_null_model_with_a_wide_offset_is_the_best_intercept(family, link):
+    fit = cp.glm("y ~ x + offset(x / 5)", DATA.assign(y=DATA["y"] ** 2), family, link=link)
+    null = fit.update(". ~ . - x", **TIGHT)
+    assert_close(fit.null_deviance, null.deviance)
+    assert fit.deviance < null.deviance
+    assert (null.predict() > 0).all()
+
+
 def test_counts_whose_best_line_starts_at_zero():
     data = {"x": np.arange(8), "y": [0, 0, 0, 1, 2, 6, 9, 15]}
     with pytest.warns(cp.ConvergenceWarning, match="edge of what the identity link"):
         fit = cp.glm("y ~ x", data, "poisson", link="identity")
     assert_close(fit.coef, [0, 33 / 28], atol=1e-8)
+    # The line through zero stays the best for any steeper slope.
+    high = fit.confint("x", method="profile").to_numpy()[0, 1]
+    assert_close(2 * (28 * high - 33 - 33 * np.log(28 * high / 33)), special.ndtri(0.975) ** 2)
+    assert_close(fit.confint("(Intercept)", method="profile").to_numpy()[0, 0], 0, atol=1e-7)
 
 
 @pytest.mark.parametrize("link", ["log", "identity"])

@@ -13,15 +13,13 @@ from classipy.models.regression.solvers.descent import Descent, Objective
 from classipy.models.regression.solvers.extent import Glimpse
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
+from classipy.numerics.sample import Sample
 
 BARRIERS = 10.0 ** -np.arange(2, 13, 2)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RangedLikelihood(Likelihood):
-    """It is not `convex` if it has edges, since a start beyond them says nothing of the peak."""
-
-    concave: bool
     edges: tuple[float, float]
     with_barrier: Callable[[float], Objective] | None
     """None if the deviance itself is infinite at the edges."""
@@ -33,25 +31,44 @@ class RangedLikelihood(Likelihood):
         return self.basis.constant(self.level)
 
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
+        has_edges = np.isfinite(self.edges).any()
+        if axes is not None and has_edges and np.isinf(self.objective(start, False).deviance):
+            start = self._moved_inside(start, axes)
         if self.with_barrier is None:
-            return self._descend(self.objective, start, axes, self.concave, 0)
+            return self._descend(self.objective, start, axes, self.convex, 0)
         deviances: tuple[float, ...] = ()
         for barrier in BARRIERS:
-            end = self._descend(self.with_barrier(barrier), start, axes, self.concave, 0)
+            end = self._descend(self.with_barrier(barrier), start, axes, self.convex, 0)
             start, deviances = end.coefficients, deviances[:-1] + end.deviances
         last = replace(end.last, deviance=self.objective(start, False).deviance)
         return replace(end, last=last, deviances=deviances)
+
+    def _moved_inside(self, start: Floats, axes: Floats) -> Floats:
+        """The point along `axes` whose rows lie farthest within the edges, by a linear program."""
+        from scipy.optimize import linprog
+
+        assert isinstance(self.source, Sample)
+        z, offset = self.basis.columns(self.source.x).T, self.source.offset
+        unit = float(np.abs(self.level[0]))
+        eta, moves = z @ start + (0 if offset is None else offset), z @ axes
+        sizes = np.abs(moves).max(axis=0)
+        rooms = np.r_[eta - self.edges[0], self.edges[1] - eta] / unit
+        limits = np.c_[np.vstack([-moves, moves]) / sizes, np.ones(len(rooms))]
+        costs, bounds = -np.eye(len(sizes) + 1)[-1], [(None, None)] * len(sizes) + [(None, 0.1)]
+        best = linprog(costs, limits[rooms < np.inf], rooms[rooms < np.inf], bounds=bounds)
+        return start + axes @ (best.x[:-1] * unit / sizes) if best.success else start
 
     def peaks(self, first: Descent, axes: Floats | None = None) -> list[Descent]:
         return [first]
 
     def null_peak(self, level: Floats) -> Descent:
         low, high = self.edges
-        if not (self.basis.intercept and self.totals.has_offset) or np.isinf(self.edges).all():
+        is_plain = self.convex and np.isinf(self.edges).all()
+        if is_plain or not (self.basis.intercept and self.totals.has_offset):
             return super().null_peak(level)
+        # Start with every row on one side of `level`, and so clear of an edge or a pole.
         offsets = self.source.total(Glimpse.of_offsets)
-        if np.isinf(high):
-            return self.climb(level - offsets.low)
-        if np.isinf(low):
-            return self.climb(level - offsets.high)
+        if np.isinf(self.edges).any():
+            climbs = self.climb(level - offsets.low), self.climb(level - offsets.high)
+            return min(climbs, key=lambda peak: peak.last.deviance)
         return self.climb((low + high - offsets.low - offsets.high) / 2)

@@ -69,8 +69,12 @@ def _stirling_gap(a: Any) -> Any:
 
 
 def _poisson_constants(y: Floats, weights: Floats) -> Floats:
-    whole = np.abs(y - np.round(y)) <= 1e-7 * np.maximum(y, 1)
-    return np.where(whole, weights * _stirling_gap(y), -np.inf)
+    counts = np.round(y)
+    if (np.abs(y - counts) > 1e-7 * np.maximum(y, 1)).any():
+        return np.full(len(y), -np.inf)
+    if (largest := counts.max(initial=0)) < len(y):  # each distinct count is worked out once
+        return weights * _stirling_gap(np.arange(largest + 1))[counts.astype(np.intp)]
+    return weights * _stirling_gap(counts)
 
 
 def _gaussian_loglik(deviance: float, totals: "NumericTotals") -> float:
@@ -163,6 +167,7 @@ class NumericFamily(Family):
             crawls=not canonical,
             edges=(0 if bounded else -np.inf, np.inf),
             reaches_edge=bounded and variance == 1,
+            steady=variance + 2 * link == 2,
         )
 
     def _check_values(self, n_negative: float, n_zero: float) -> None:

@@ -79,6 +79,7 @@ class PenalisedDeviance:
             return replace(at, deviance=np.inf if is_rounding else deviance)
         pull: Callable[..., Floats] = _multinomial_pull
         if isinstance(plain, GlmDeviance):
+            assert isinstance(plain.family, BinomialFamily)
             pull = partial(_binomial_pull, family=plain.family)
         work = partial(pull, basis=plain.basis, coefficients=coefficients, root=root)
         return Derivatives(deviance, at.gradient + plain.source.total(work), at.information)

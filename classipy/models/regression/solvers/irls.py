@@ -37,6 +37,8 @@ class Shape(NamedTuple):
     """Whether the peak can lie on an edge."""
     has_tails: bool = False
     """Whether the link is a distribution function, for which `Likelihood` finds every peak."""
+    steady: bool = False
+    """Whether the working weights, and so the information, are the same at every step."""
 
     @property
     def has_edges(self) -> bool:
@@ -120,10 +122,9 @@ class GlmDeviance:
             return Likelihood(*parts, shape.concave, maxit)
         return RangedLikelihood(
             *parts,
-            shape.concave and not shape.has_edges,
+            shape.concave,
             maxit,
             level=self.family.level(self.totals),
-            concave=shape.concave,
             edges=shape.edges,
             with_barrier=with_barrier if shape.reaches_edge else None,
         )
@@ -167,7 +168,7 @@ def _iterate_as_r(
     objective: GlmDeviance, at: Derivatives, maxit: int, epsilon: float
 ) -> tuple[Descent, Floats | None] | None:
     """R's reweighted least squares, and where its last derivatives were taken; None on a rise."""
-    floor = objective.totals.precision.floor
+    floor, steady = objective.totals.precision.floor, objective.family.shape.steady
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
     while True:
@@ -176,7 +177,7 @@ def _iterate_as_r(
         previous, coefficients = None if first else coefficients, coefficients + step
         # R reports the information from before its last step, so that step needs no new one.
         ending = last or (not first and step @ at.gradient < epsilon * (at.deviance + floor))
-        reached = objective(coefficients, information=not ending)
+        reached = objective(coefficients, information=not (ending or steady))
         # As in R, a step that leaves the link's range is halved until it is back inside.
         for _ in range(0 if previous is None or reached.deviance < np.inf else MAX_HALVINGS):
             coefficients, ending = coefficients - (step := step / 2), False
@@ -192,7 +193,10 @@ def _iterate_as_r(
         if converged or last:
             at = replace(at, deviance=reached.deviance)
             return Descent(coefficients, at, tuple(deviances), converged), previous
-        at = objective(coefficients) if ending else reached
+        if steady:
+            at = replace(reached, information=at.information)
+        else:
+            at = objective(coefficients) if ending else reached
 
 
 def _n_at_edge(objective: GlmDeviance, end: Descent) -> int:
@@ -278,6 +282,8 @@ def dispersion(source: Source, family: Family, estimate: Estimate) -> float:
     def squares(block: Sample) -> float:
         _, slopes, weights = family.terms(block, _eta(block, now), False)
         gaps = np.divide(slopes, weights, out=np.zeros(len(block)), where=weights > 0)
-        return float((family.terms(block, _eta(block, before), False).weights * gaps) @ gaps)
+        if not family.shape.steady:
+            weights = family.terms(block, _eta(block, before), False).weights
+        return float((weights * gaps) @ gaps)
 
     return source.total(squares) / (estimate.totals.n_rows - estimate.basis.rank or np.nan)
