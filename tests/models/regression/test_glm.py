@@ -159,7 +159,6 @@ def test_the_null_model_with_a_wide_offset_is_the_best_intercept(family, link):
     null = fit.update(". ~ . - x", **TIGHT)
     assert_close(fit.null_deviance, null.deviance)
     assert fit.deviance < null.deviance
-    assert (null.predict() > 0).all()
 
 
 def test_counts_whose_best_line_starts_at_zero():

@@ -160,7 +160,13 @@ def _null_model(objective: GlmDeviance) -> tuple[Floats, float]:
     level = objective.family.level(totals)
     if basis.intercept and not totals.has_offset:
         return basis.constant(level), totals.constant_deviance
-    null = replace(objective, basis=basis.bare()).likelihood().null_peak(level)
+    bare, shape = replace(objective, basis=basis.bare()), objective.family.shape
+    null = bare.likelihood().null_peak(level)
+    if basis.intercept and not (shape.concave or shape.has_tails):
+        # R's start can lead to a higher peak, as on the other side of a pole.
+        followed = _iterate_as_r(bare, bare(None), RESTART_MAXIT, 1e-12)
+        if followed and followed[0].last.deviance < null.last.deviance:
+            null = followed[0]
     return basis.constant(null.coefficients if basis.intercept else level), null.last.deviance
 
 
