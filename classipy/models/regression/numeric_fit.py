@@ -123,12 +123,8 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
         )
 
     def _procedure(self, asked_by: str) -> Procedure:
-        sample = self._rows.in_memory(asked_by).sample
-        if sample.weights is not None and sample.layout.are_counts:
-            raise ClassipyError(
-                f"{asked_by} holds out whole rows of a numeric response, and these stand for "
-                "several cases. Give each case a row of its own."
-            )
+        if len(self._rows.in_memory(asked_by).sample) < 2:
+            raise ClassipyError(f"{asked_by} needs at least two rows, so that one can be held out.")
         return self._model.procedure(self._rows)
 
     def _left_out(self) -> Floats | None:

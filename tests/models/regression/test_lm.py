@@ -207,6 +207,10 @@ def test_a_fit_through_every_row_has_no_errors():
     assert "ALL 2 residuals are 0" in str(fit.summary())
 
 
+def test_a_term_that_leaves_no_residual_has_no_test():
+    assert np.isnan(cp.lm("bwt ~ lwt", BIRTHS[:3]).add1("~ . + age").loc["age", "F value"])
+
+
 def test_a_constant_response_has_no_r_squared():
     fit = cp.lm("y ~ lwt", BIRTHS.assign(y=0.1))
     assert fit.coef.tolist() == [0.1, 0]
@@ -233,6 +237,7 @@ def test_the_curve_is_the_prediction():
         (lambda fit: fit.update("cbind(bwt, age) ~ ."), "several columns"),
         (lambda fit: fit.update(weights=-BIRTHS["age"]), "not negative"),
         (lambda fit: fit.update("I(bwt * 1e-200) ~ ."), "Rescale"),
+        (lambda fit: fit.update(subset=[0]).loocv(), "two rows"),
         (lambda fit: fit.predict(type="class"), "type"),
         (lambda fit: fit.predict(interval="tolerance"), "prediction"),
         (lambda fit: fit.predict(weight=2), "only for"),

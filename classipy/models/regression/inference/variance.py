@@ -156,7 +156,7 @@ def _single_terms(
     df, left, squares = columns["Df"], columns["RSS"], columns["Sum of Sq"]
     df_larger = fit.df_total - fit.rank - df * adding
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = (left if adding else left[0]) / df_larger
+        variance = (left if adding else left[0]) / np.where(df_larger > 0, df_larger, np.nan)
         if test in ("Chisq", "LRT"):  # here R tests the likelihood ratio
             squares, variance = fit.n_rows * np.abs(np.log(left / left[0])), 1
     columns |= _tests(test, squares, df, variance, df_larger)
