@@ -29,6 +29,7 @@ class Influence:
         self.fitted, self.classifies = rule.means(self.link[None])[-1], sample.n_classes > 0
         self.observed = event_shares(sample) if self.classifies else sample.y
         self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.sigma = rule.covariance.sigma
         self.deviance = influence.row_residuals(fit, "deviance")
         self.leverage = influence.leverage(fit)
         self.std_deviance = influence.standardised(fit, "deviance", self.leverage)
@@ -84,7 +85,7 @@ def _binned(panel: Panel, rows: Influence) -> None:
         np.bincount(bins, rows.weights * values)[sizes > 0] / sizes[sizes > 0]
         for values in (rows.fitted, rows.observed, rows.fitted * (1 - rows.fitted))
     )
-    margin = 2 * np.sqrt(variance / sizes[sizes > 0])
+    margin = 2 * rows.sigma * np.sqrt(variance / sizes[sizes > 0])
     panel.ax.fill_between(fitted, -margin, margin, color=GREY, alpha=0.2, linewidth=0)
     panel.rule(y=0)
     panel.ax.scatter(fitted, observed - fitted, 16, color=panel.ink, zorder=3)

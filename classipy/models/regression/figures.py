@@ -13,6 +13,7 @@ from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.influence import column_means, estimates, with_errors
+from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import AnyRegression, Parm
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats
@@ -87,7 +88,7 @@ def coefficients(
         raise ClassipyError(
             "exponentiate gives odds ratios, which only a model of the log odds has. Leave it out."
         )
-    if method is not None and fit.rule.covariance.df is not None:
+    if method is not None and not isinstance(fit.method, LikelihoodMethod):
         raise ClassipyError(f"{fit.method.name} has only t intervals. Leave method out.")
     coef, terms, notes = fit.estimate.coefficients, fit.columns, []
     several, name = len(coef) > 1, "Odds ratio" if exponentiate else "Coefficient"
