@@ -90,6 +90,8 @@ class Refitter:
         columns = np.arange(len(names)) if kept is None else np.flatnonzero(kept)
         if self.method.penalised:
             return self._penalised_refit(np.isin(np.arange(len(names)), columns))
+        if not len(columns) and np.isinf(self.estimate.null_deviance):
+            return Refit(np.inf, 0)  # with no intercept, the link leaves the null model no mean
         key = frozenset([names[j] for j in columns])
         # Two columns can share a name, as the level 1 of x does with x1.
         if key not in self.known or len(set(names)) < len(names):
