@@ -94,13 +94,13 @@ def signif(values: ArrayLike, digits: int = 6) -> Floats:
 
 
 def zapsmall(values: ArrayLike, digits: int = 7) -> Floats:
-    """R's `zapsmall()`: round away whatever is negligible beside the largest value.
+    """R's `zapsmall()`: round away whatever is negligible beside the largest finite value.
 
     >>> zapsmall([1.0, 1e-20]).tolist()
     [1.0, 0.0]
     """
     x = np.asarray(values, dtype=float)
-    largest = np.abs(x[~np.isnan(x)]).max(initial=0.0)
+    largest = np.abs(x[np.isfinite(x)]).max(initial=0.0)
     decimals = max(digits - math.log10(largest), 0) if largest > 0 else digits
     return round_decimals(x, math.floor(decimals + 0.5))
 

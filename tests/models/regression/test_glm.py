@@ -240,3 +240,27 @@ def test_an_f_test_with_a_fixed_dispersion_is_the_chi_squared_test():
 def test_refusals(call, message):
     with pytest.raises(cp.ClassipyError, match=message):
         call()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_higher_of_two_peaks_is_found(lazy):
+    x = [-1.565, -0.276, 1.014, -0.876, 0.715, -0.014, -1.229, 0.569]
+    z = [0.015, 0.007, 0.002, 0.006, 0.004, 0.035, 0.021, 0.03]
+    data = pd.DataFrame({"x": x, "z": z})
+    data["y"] = [0.09, 2.083, 4.184, 1.627, 0.232, 1.992, 0.651, 0.111]
+    fit = cp.glm("y ~ x + z", dd.from_pandas(data, 2) if lazy else data, "gaussian", link="log")
+
+    def squares(b):
+        return ((data["y"] - np.exp(b[0] + b[1] * data["x"] + 100 * b[2] * data["z"])) ** 2).sum()
+
+    near_r, other = (optimize.minimize(squares, b).fun for b in ([0, 0, 0], [4, -1, -8]))
+    assert near_r > other + 1
+    assert fit.deviance == pytest.approx(other, rel=1e-6)
+
+
+@pytest.mark.parametrize(("family", "link"), [("Gamma", "inverse"), ("quasipoisson", "identity")])
+def test_anova_starts_from_a_null_model_with_no_possible_mean(family, link):
+    fit = cp.glm("y ~ 0 + g + x", DATA, family, link=link)
+    deviances = [np.inf, fit.update("y ~ 0 + g").deviance, fit.deviance]
+    assert fit.anova().to_frame()["Resid. Dev"].tolist() == pytest.approx(deviances)
+    assert f"{fit.deviance:.2f}"[:-1] in repr(fit.anova())

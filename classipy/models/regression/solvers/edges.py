@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import default_rng
 
 from classipy.models.regression.solvers.descent import Descent, Objective
 from classipy.models.regression.solvers.extent import Glimpse
@@ -16,6 +17,10 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 
 BARRIERS = 10.0 ** -np.arange(2, 13, 2)
+MOST_SEARCHED_CELLS = 10_000
+"""Rows times coefficients. The search for other peaks is for samples that a few rows can sway."""
+N_EXACT_FITS = 100
+N_CLIMBS = 4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +30,8 @@ class RangedLikelihood(Likelihood):
     """None if the deviance itself is infinite at the edges."""
     level: Floats
     """The best linear predictor for all rows to share."""
+    own_predictors: Callable[[Sample], Floats]
+    """The linear predictor that would fit each row by itself."""
 
     @property
     def origin(self) -> Floats:
@@ -59,7 +66,30 @@ class RangedLikelihood(Likelihood):
         return start + axes @ (best.x[:-1] * unit / sizes) if best.success else start
 
     def peaks(self, first: Descent, axes: Floats | None = None) -> list[Descent]:
-        return [first]
+        cells = self.totals.n_rows * self.basis.rank
+        if self.convex or axes is not None or not 0 < cells <= MOST_SEARCHED_CELLS:
+            return [first]
+        starts = self._exact_fits()
+        deviances = self._deviances(starts)
+        best = np.argsort(deviances)[:N_CLIMBS]
+        others = map(self.climb, starts[best[np.isfinite(deviances[best])]])
+        found = [first, *(peak for peak in others if peak.converged)]
+        return sorted(found, key=lambda peak: peak.last.deviance)
+
+    def _exact_fits(self) -> Floats:
+        """Coefficients that each pass through a few rows. Peaks differ in which rows they fit."""
+        basis, own_predictors = self.basis, self.own_predictors
+
+        def equations(block: Sample) -> list[Floats]:
+            offset = 0 if block.offset is None else block.offset
+            return [np.c_[own_predictors(block) - offset, basis.columns(block.x).T]]
+
+        # Sorted rows and a fixed stream, so that neither row order nor chance plays a part.
+        rows, rng = np.unique(np.vstack(self.source.total(equations)), axis=0), default_rng(0)
+        chosen = np.unique(
+            [np.sort(rng.permutation(len(rows))[: basis.rank]) for _ in range(N_EXACT_FITS)], axis=0
+        )
+        return (np.linalg.pinv(rows[chosen, 1:]) @ rows[chosen, :1])[..., 0]
 
     def null_peak(self, level: Floats) -> Descent:
         low, high = self.edges

@@ -125,6 +125,7 @@ class GlmDeviance:
             shape.concave,
             maxit,
             level=self.family.level(self.totals),
+            own_predictors=self.family.start,
             edges=shape.edges,
             with_barrier=with_barrier if shape.reaches_edge else None,
         )
@@ -167,6 +168,7 @@ def _null_model(objective: GlmDeviance) -> tuple[Floats, float]:
         followed = _iterate_as_r(bare, bare(None), RESTART_MAXIT, 1e-12)
         if followed and followed[0].last.deviance < null.last.deviance:
             null = followed[0]
+        null = bare.likelihood().peaks(null)[0]
     return basis.constant(null.coefficients if basis.intercept else level), null.last.deviance
 
 
