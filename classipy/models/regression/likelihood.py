@@ -58,6 +58,8 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     """What that `anova` calls the fits."""
     lists_deviances: ClassVar[bool] = True
     """Whether R's tables of single terms have a column of deviances beside the AICs."""
+    shares_slopes: ClassVar[bool] = False
+    """Whether all of its equations have the same slopes."""
     separation_remedy: ClassVar[str] = 'Use method="firth" for finite estimates, or lda.'
 
     method: str = "ml"
@@ -130,7 +132,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
 
     def solve(self, source: Source) -> Estimate:
         """The estimate, with no warnings."""
-        check_size(source.layout, self.name)
+        check_size(source.layout, self.name, shares_slopes=self.shares_slopes)
         if self.penalised:
             # maxit is sized for Newton's method, and each of Firth's steps gains less.
             return fit_firth(source, self.link_name, 8 * int(self.maxit))

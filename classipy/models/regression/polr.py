@@ -75,6 +75,7 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     takes_offset = True
     follows_nnet = True
     lists_deviances = False
+    shares_slopes = True
 
     link: str = "logit"
 

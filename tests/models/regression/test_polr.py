@@ -259,3 +259,10 @@ def test_dask_and_pickles():
 def test_refusals(formula, options, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.polr(formula, made_up(), **options)
+
+
+def test_the_size_limit_counts_shared_slopes_once(monkeypatch):
+    monkeypatch.setattr("classipy.models.regression.solvers.newton.MAX_COEFFICIENTS", 5)
+    assert len(cp.polr("y ~ x + z", made_up()).std_errors) == 5
+    with pytest.raises(cp.ClassipyError, match="has 7 coefficients"):
+        cp.polr("y ~ x + z + g", made_up())

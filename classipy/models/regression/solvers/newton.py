@@ -23,9 +23,10 @@ MAX_HIDDEN_REACH = 1e13
 """Past this, an orthogonal polynomial holds the ordinary rows' curve in under three digits."""
 
 
-def check_size(layout: Layout, name: str) -> None:
+def check_size(layout: Layout, name: str, *, shares_slopes: bool = False) -> None:
     """Refuse a regression whose information matrix would not fit in memory."""
-    count = (layout.intercept + len(layout.names)) * max(len(layout.classes) - 1, 1)
+    equations = max(len(layout.classes) - 1, 1)
+    count = layout.intercept * equations + len(layout.names) * (1 if shares_slopes else equations)
     if count > MAX_COEFFICIENTS:
         raise ClassipyError(
             f"This model has {count:,} coefficients, and {name} takes at most "
