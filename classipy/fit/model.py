@@ -76,10 +76,12 @@ def fit_call(
     """Fit to the rows that `choice` takes from `data`."""
     method = call.method
     if is_dask_frame(data) and not method.streams():
+        # Each kind is asked under its defaults, unchecked, since glm has no default family.
+        able = _fitters(lambda kind: object.__new__(kind).streams())
         raise ClassipyError(
             f"{ModelCall(method, {}).text('...')} needs all the rows in one place, which a Dask "
-            f"frame does not give. {_fitters(lambda kind: kind().streams())} take one; or fit to a "
-            "part, as data.sample(frac=0.01).compute()."
+            f"frame does not give. {able} take one; or fit to a part, as "
+            "data.sample(frac=0.01).compute()."
         )
     options = {name: value for name, value in call.options.items() if name not in ROW_CHOICES}
     options |= {"factors_as_codes": method.factors_as_codes, "response": method.response}
