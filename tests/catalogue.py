@@ -13,6 +13,11 @@ from pandas.api.types import is_string_dtype
 import classipy as cp
 
 
+def holds_text(column):
+    """pandas does not count an object column with gaps as text."""
+    return isinstance(column, pd.Series) and is_string_dtype(column.dropna())
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -31,7 +36,7 @@ class Model:
     """For posteriors that should be equal: the accuracy to which the model is solved."""
 
     def __call__(self, formula, data, **options):
-        if self.ordered and isinstance(data, pd.DataFrame) and is_string_dtype(data.get("y")):
+        if self.ordered and isinstance(data, pd.DataFrame) and holds_text(data.get("y")):
             labels = data["y"].astype(object)
             data = data.assign(
                 y=pd.Categorical(labels, sorted(set(labels.dropna()), key=str.lower))
