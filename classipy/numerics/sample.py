@@ -126,6 +126,11 @@ class Sample:
         return np.bincount(self.y, minlength=self.n_classes)
 
     @property
+    def row_weights(self) -> Floats:
+        """The weights, or ones if there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def is_grouped(self) -> bool:
         """Whether a row may hold several classes."""
         return self.proportion is not None or self.class_shares is not None

@@ -96,7 +96,7 @@ def _measured(path: Path, fold: Fold, metric: Metric, by_row: bool) -> list[tupl
     test, y = fold.test, fold.test.y
     if not len(test) or (metric is metrics.AUC and np.ptp(y) == 0):
         return []
-    weights = np.ones(len(test)) if test.weights is None else test.weights
+    weights = test.row_weights
     width, total = max(len(path.lambdas) * fold.n_classes, len(path.used)), weights.sum()
 
     def posteriors(rows: slice) -> Floats:

@@ -46,8 +46,10 @@ class DevianceMixin(TermsMixin):
 
     @property
     def bic(self) -> float:
-        """The Bayesian information criterion."""
-        return float(np.log(self._model.n_rows)) * self._n_parameters - 2 * self.loglik
+        """The Bayesian information criterion. In `multinom` and `polr`, weights count as rows."""
+        cases = self._model.rule.estimate.totals.class_weights.sum()
+        size = cases if self._model.method.follows_nnet else self._model.n_rows
+        return float(np.log(size)) * self._n_parameters - 2 * self.loglik
 
     @property
     def iterations(self) -> int:

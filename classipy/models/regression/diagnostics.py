@@ -28,7 +28,7 @@ class Influence:
         self.link = influence.for_rows(sample, lambda b: rule.linear_predictors(b.x, b.offset)[0])
         self.fitted, self.classifies = rule.means(self.link[None])[-1], sample.n_classes > 0
         self.observed = event_shares(sample) if self.classifies else sample.y
-        self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.weights = sample.row_weights
         self.sigma = rule.covariance.sigma
         self.deviance = influence.row_residuals(fit, "deviance")
         self.leverage = influence.leverage(fit)

@@ -104,12 +104,6 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         every = np.vstack([0 * later[:1], later])
         return self._by_column(every - every.mean(axis=0))
 
-    @property
-    def bic(self) -> float:
-        """The Bayesian information criterion. As in nnet, weights count as repeated rows."""
-        cases = self._rule.estimate.totals.class_weights.sum()
-        return float(np.log(cases)) * self.rank - 2 * self.loglik
-
     @documented()
     def residuals(
         self, type: Literal["deviance", "pearson", "response"] = "deviance"

@@ -150,12 +150,6 @@ class PolrFit(ClassEffectsMixin, Classifier[Polr, PolrRule]):
     def _default_statistic(self) -> pd.Series:
         return super().coef
 
-    @property
-    def bic(self) -> float:
-        """The Bayesian information criterion. As in MASS, weights count as repeated rows."""
-        cases = self._rule.estimate.totals.class_weights.sum()
-        return float(np.log(cases)) * self.rank - 2 * self.loglik
-
     @documented()
     def residuals(
         self, type: Literal["deviance", "pearson", "response"] = "deviance"

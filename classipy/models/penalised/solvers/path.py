@@ -91,7 +91,7 @@ class Path:
 
 def fit_path(sample: Sample, penalty: Penalty, given: Floats | None, only_to_score: bool) -> Path:
     """Solve at given falling lambdas, or along the grid until the fit stops improving."""
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = sample.row_weights
     total, reaches_zero = weights.sum(), given is not None and given[-1] == 0
     with single_threaded_blas():
         problem, scaling, sizes = _set_up(sample, weights / total, penalty, reaches_zero)

@@ -138,10 +138,6 @@ class NumericTotals(Totals):
         return Precision(max(0.1 * min(1.0, self.size), rounding, 1e-300), self.reach)
 
 
-def _weights(block: Sample) -> Floats:
-    return np.ones(len(block)) if block.weights is None else block.weights
-
-
 @dataclass(frozen=True)
 class NumericFamily(Family):
     distribution_name: str
@@ -187,7 +183,9 @@ class NumericFamily(Family):
         distribution = self.distribution
 
         def sums(block: Sample) -> Floats:
-            return np.array([_weights(block) @ block.y, (block.y < 0).sum(), (block.y == 0).sum()])
+            return np.array(
+                [block.row_weights @ block.y, (block.y < 0).sum(), (block.y == 0).sum()]
+            )
 
         total, n_negative, n_zero = source.total(sums).tolist()
         self._check_values(n_negative, n_zero)
@@ -204,7 +202,7 @@ class NumericFamily(Family):
             )
 
         def about_mean(block: Sample) -> Floats:
-            y, weights = block.y, _weights(block)
+            y, weights = block.y, block.row_weights
             halves = distribution.half_deviances(y, np.full(len(y), mean))
             squares = y * y / mean**distribution.power
             constant = distribution.constants(y, weights).sum()
@@ -266,8 +264,8 @@ class NumericFamily(Family):
         if kind == "working":
             return gaps / self.link.slope(eta, mu)
         if kind == "pearson":
-            return gaps * np.sqrt(_weights(block) / mu**self.distribution.power)
+            return gaps * np.sqrt(block.row_weights / mu**self.distribution.power)
         halves = np.maximum(self.distribution.half_deviances(block.y, mu), 0)
         # A held-out row can get a mean that the family does not have.
         halves[(mu < 0) & (self.distribution.power > 0)] = np.nan
-        return np.copysign(np.sqrt(2 * _weights(block) * halves), gaps)
+        return np.copysign(np.sqrt(2 * block.row_weights * halves), gaps)

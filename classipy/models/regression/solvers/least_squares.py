@@ -62,7 +62,7 @@ def fit_least_squares(source: Source) -> LeastSquaresEstimate:
         def squares(block: Sample) -> Derivatives:
             z = working_columns(basis, block.matrix)
             errors = _target(block) - z.combined(coefficients)
-            weights = np.ones(len(block)) if block.weights is None else block.weights
+            weights = block.row_weights
             slopes = weights * errors
             return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, step is None)
 

@@ -43,7 +43,7 @@ class _Refits:
             (part, working_columns(basis, sample.take(part).matrix, lasting=True))
             for part in row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
         ]
-        self.weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.weights = sample.row_weights
         self.left_out = sample.left_out_shares
         self.observed = sample.observed[1:]
         offset = 0 if sample.offset is None else sample.offset

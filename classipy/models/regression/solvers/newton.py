@@ -70,7 +70,7 @@ class _Sums(AddsByField):
         elif block.proportion is None:
             by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
         else:
-            weights = np.ones(len(block)) if block.weights is None else block.weights
+            weights = block.row_weights
             trials = weights if block.trials is None else block.trials
             shares = np.array([1 - block.proportion, block.proportion])
             by_class = shares @ weights

@@ -101,7 +101,7 @@ def _derivatives(
     z, (slopes, gaps) = working_columns(basis, block.matrix), np.split(point, [basis.rank])
     sides = _Sides.of(block, CUMULATIVE_LINKS[link], z.combined(slopes), gaps)
     log_p, (down, up), bends = sides
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = block.row_weights
     below, above = weights * down, weights * up
     by_class = partial(np.bincount, block.y, minlength=block.n_classes)
     # The gap of a later cut is the upper end of one class and the lower end of the next.
