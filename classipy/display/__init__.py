@@ -18,7 +18,9 @@ from classipy.display.tables import (
     frame_table,
     matrix_table,
     named_vector,
+    ratio_table,
     text_table,
+    with_notes,
 )
 
 __all__ = [
@@ -37,8 +39,10 @@ __all__ = [
     "frame_table",
     "matrix_table",
     "named_vector",
+    "ratio_table",
     "round_decimals",
     "signif",
     "text_table",
+    "with_notes",
     "zapsmall",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.display.grid import Grid, TextColumn
-from classipy.display.numbers import format_label, format_numbers
+from classipy.display.numbers import format_label, format_numbers, format_ratios
 
 
 def labelled_grid(
@@ -69,6 +69,11 @@ def matrix_grid(
                 cells[row] = (" " * indent + zero).ljust(len(cells[row]))
         columns.append(cells)
     return labelled_grid(frame, columns, gap=gap, axis_names=True)
+
+
+def ratio_grid(frame: pd.DataFrame) -> Grid:
+    cells = np.reshape(np.array(format_ratios(frame.to_numpy(float)), object), frame.shape)
+    return labelled_grid(frame, cells.T.tolist(), axis_names=True)
 
 
 def frame_grid(frame: pd.DataFrame, digits: int = 7, row_names: bool = True) -> Grid:

@@ -129,6 +129,25 @@ def format_pvalues(values: ArrayLike, digits: int = 5) -> list[str]:
     return cells.tolist()
 
 
+def format_ratios(values: ArrayLike) -> list[str]:
+    """Plain decimals, with enough places for four digits of the smallest, but six to ten.
+
+    >>> format_ratios([1.2, 0.00002366, 1e-20])
+    ['1.20000000', '0.00002366', '<0.0000000001']
+    """
+    ratios, least, most = np.asarray(values, dtype=float).ravel(), 1e-10, 1e10
+    decimals = min(3 - math.floor(math.log10(ratios[ratios >= least].min(initial=1e-3))), 10)
+
+    def written(ratio: float) -> str:
+        if not math.isfinite(ratio):
+            return _NON_FINITE[str(ratio)]
+        if 0 < ratio < least:
+            return f"<{least:.10f}"
+        return f">{most:.0f}" if ratio > most else f"{ratio:.{decimals}f}"
+
+    return [written(ratio) for ratio in ratios.tolist()]
+
+
 def format_label(label: object) -> str:
     """A class, row or column label as R names it.
 

@@ -11,8 +11,15 @@ from numpy.typing import ArrayLike
 
 from classipy.arguments import documented
 from classipy.display import markup, significance
-from classipy.display.cells import column_cells, count_grid, frame_grid, matrix_grid, text_grid
-from classipy.display.grid import Grid, TextColumn, matrix_text, vector_text
+from classipy.display.cells import (
+    column_cells,
+    count_grid,
+    frame_grid,
+    matrix_grid,
+    ratio_grid,
+    text_grid,
+)
+from classipy.display.grid import Grid, TextColumn, matrix_text, vector_text, visible
 from classipy.display.numbers import format_label
 
 MAX_CELLS = 10_000
@@ -44,11 +51,17 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     12.25
     """
 
-    _metadata: ClassVar[list[str]] = ["_writer", "_written_columns"]
+    _metadata: ClassVar[list[str]] = ["_writer", "_written_columns", "_notes"]
     _writer: CellWriter | None = None
     _written_columns: pd.Index | None = None
+    _notes: tuple[str, ...] = ()
 
     def _grid(self, *, whole: bool = False) -> Grid:
+        grid = self._cells(whole)
+        gap = [""] if grid.notes and self._notes else []
+        return replace(grid, notes=[*grid.notes, *gap, *self._notes])
+
+    def _cells(self, whole: bool) -> Grid:
         writer = self._writer
         if writer is None or not self.columns.equals(self._written_columns):
             writer = frame_grid  # the user has added or renamed columns in place
@@ -66,7 +79,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return markup.to_html([self._grid()])
 
     def __deepcopy__(self, memo: object = None) -> "Table":
-        return _table(self, self._writer, self._written_columns)
+        return _table(self, self._writer, self._written_columns, self._notes)
 
     __copy__ = __deepcopy__
 
@@ -90,12 +103,21 @@ class Table(pd.DataFrame):  # type: ignore[misc]
 
 
 def _table(
-    frame: pd.DataFrame, writer: CellWriter | None, columns: pd.Index | None = None
+    frame: pd.DataFrame,
+    writer: CellWriter | None,
+    columns: pd.Index | None = None,
+    notes: Sequence[str] = (),
 ) -> Table:
     table = Table(frame, copy=True)
     object.__setattr__(table, "_writer", writer)
     object.__setattr__(table, "_written_columns", frame.columns if columns is None else columns)
+    object.__setattr__(table, "_notes", tuple(notes))
     return table
+
+
+def with_notes(table: Table, notes: Sequence[str]) -> Table:
+    """A copy that prints these lines under itself, in every format, in place of any it had."""
+    return _table(table, table._writer, table._written_columns, list(map(visible, notes)))  # noqa: SLF001
 
 
 def matrix_table(
@@ -103,6 +125,11 @@ def matrix_table(
 ) -> Table:
     """Print as R's numeric matrix, each column in its own format, under the axes' names."""
     return _table(frame, partial(matrix_grid, digits=digits, gap=gap, zero=zero, na=na))
+
+
+def ratio_table(frame: pd.DataFrame) -> Table:
+    """Print ratios, such as odds ratios and their intervals, as plain decimals."""
+    return _table(frame, ratio_grid)
 
 
 def count_table(frame: pd.DataFrame, digits: int = 7) -> Table:

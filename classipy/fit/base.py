@@ -202,12 +202,10 @@ class Fit(Printable, Generic[MethodT, RuleT]):
     def _call_text(self) -> str:
         return self._model.call.text(self.formula)
 
-    def _event_lines(self) -> list[Block]:
-        return []
-
     def _outcome_lines(self) -> list[Block]:
         """The event, and the kind of any weights."""
-        lines, kind = self._event_lines(), self._design.weight_type
+        lines: list[Block] = [*self._model.method.event_lines(self._design)]
+        kind = self._design.weight_type
         if kind is None or self._model.call.options.get("weights") is None:
             return lines
         return [*lines, f"Weights: {_WEIGHT_TYPES[kind]}"]

@@ -310,12 +310,6 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         options = {"x": x, "y": y, "at": at, "threshold": threshold, "cost": cost, "points": points}
         return self.plot("boundary", ax=ax, fill=fill, label=label, legend=legend, **options)
 
-    def _event_lines(self) -> list[Block]:
-        if len(self._labels) > 2:
-            return []
-        first, event = self._design.layout.classes
-        return [f"Event: {self._design.response_name} = {event} (against {first})"]
-
     def _training_prediction(self) -> tuple[Prediction, int | None]:
         """What the training error is taken from, and its number of rows if that may be a sample."""
         return self.predict(), None

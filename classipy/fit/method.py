@@ -67,6 +67,10 @@ class Method(ABC, Generic[RuleT]):
         """These settings less whatever they say of other rows, for a pickle."""
         return self
 
+    def event_lines(self, design: Design) -> list[str]:
+        """Which class the estimates speak of, for printouts and for the tables that people copy."""
+        return []
+
     @property
     def figure_title(self) -> str:
         return self.title
@@ -74,6 +78,11 @@ class Method(ABC, Generic[RuleT]):
 
 class ClassMethod(Method[ClassRuleT]):
     """A method whose rule gives the probabilities of classes. Every class has a training row."""
+
+    def event_lines(self, design: Design) -> list[str]:
+        if len(classes := design.layout.classes) > 2:
+            return []
+        return [f"Event: {design.response_name} = {classes[1]} (against {classes[0]})"]
 
     def totals_once(self) -> bool:
         """Whether `train` makes a fixed few totals, which the folds can then share."""

@@ -6,7 +6,15 @@ from typing import Any
 import pandas as pd
 
 from classipy.arguments import documented
-from classipy.display import Block, Table, format_numbers, matrix_table, named_vector, zapsmall
+from classipy.display import (
+    Block,
+    Table,
+    coefficient_table,
+    format_numbers,
+    matrix_table,
+    named_vector,
+    zapsmall,
+)
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
 from classipy.models.regression.inference.intervals import interval_table, wald_ends
@@ -102,6 +110,9 @@ class CoefficientMixin:
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         return self._model.rule.linear_predictors(x, offset).T
+
+    def _coefficient_table(self) -> Table:
+        return self._regression.noted(coefficient_table(self._regression.tests()))
 
     def _estimate_blocks(self) -> list[Block]:
         if self.coef.empty:

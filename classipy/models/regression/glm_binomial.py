@@ -20,12 +20,12 @@ from classipy.arguments import (
     documented,
 )
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.classifier import Classifier
 from classipy.fit.intervals import interval_tails
 from classipy.fit.method import ClassMethod, Redrawn
 from classipy.fit.model import fit_model
+from classipy.formula import Design
 from classipy.models.regression import figures, influence
 from classipy.models.regression.diagnostics import diagnostics
 from classipy.models.regression.glm_method import GlmMethod
@@ -101,6 +101,11 @@ class Binomial(GlmMethod[BinomialRule], ClassMethod[BinomialRule]):
 
     def loglik(self, estimate: Estimate) -> float:
         return np.nan if self.is_quasi else estimate.loglik
+
+    def event_lines(self, design: Design) -> list[str]:
+        if design.grouped:
+            return [f"Event: a success in {design.response_name}"]
+        return super().event_lines(design)
 
     def can_separate(self) -> bool:
         return self.link != "identity"
@@ -225,11 +230,6 @@ class BinomialFit(
         return self._on_rows(
             newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
         )
-
-    def _event_lines(self) -> list[Block]:
-        if self._design.grouped:
-            return [f"Event: a success in {self._design.response_name}"]
-        return super()._event_lines()
 
 
 @documented()

@@ -69,4 +69,4 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
             *self._closing_blocks(),
             "",
         ]
-        return RegressionSummary(blocks, tests)
+        return RegressionSummary(blocks, self._coefficient_table())

@@ -195,4 +195,4 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
             blocks.append(f"Standard errors and the F test are robust ({ROBUST[se]}).")
         if (undefined := self._model.rule.covariance.undefined) is not None and undefined.any():
             blocks.append("Errors shown as NA rest on a single row, whose spread is unknown.")
-        return RegressionSummary(blocks, tests)
+        return RegressionSummary(blocks, self._coefficient_table())

@@ -70,6 +70,10 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
         # Two columns can share a name, which pandas' own check would refuse.
         return pd.MultiIndex([labels, columns], codes, names=names, verify_integrity=False)
 
+    def event_lines(self, design: Design) -> list[str]:
+        reference = f"Reference: {design.response_name} = {design.layout.classes[0]}"
+        return super().event_lines(design) or [reference]
+
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
 
@@ -123,10 +127,6 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
         """
         return class_residuals(self._regression, type)
 
-    def _event_lines(self) -> list[Block]:
-        reference = f"Reference: {self._design.response_name} = {self.levels[0]}"
-        return super()._event_lines() or [reference]
-
     def _report(self, estimates: Sequence[Block], tests: Sequence[Block] = ()) -> list[Block]:
         deviance, aic = format_number(self.deviance), format_number(self.aic)
         totals = ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
@@ -157,7 +157,7 @@ class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
             table = pd.DataFrame(values, columns, tests.columns)
             heading = f"Log odds of {self.levels[k + 1]} against {self.levels[0]}:"
             blocks += ["", heading, coefficient_table(table, legend=k == last_starred)]
-        return RegressionSummary(self._report(estimates, blocks), coefficient_table(tests))
+        return RegressionSummary(self._report(estimates, blocks), self._coefficient_table())
 
 
 @documented()

@@ -108,6 +108,12 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     def default_parm(self, design: Design) -> Parm:
         return list(dict.fromkeys(design.layout.names))
 
+    def event_lines(self, design: Design) -> list[str]:
+        order = " < ".join(classes := design.layout.classes)
+        if len(classes) > 8:
+            order = f"{classes[0]} < ... < {classes[-1]}"
+        return [f"Event: a higher {design.response_name} ({order})"]
+
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_ordinal(source, self.link, int(self.maxit), weigh)
 
@@ -219,7 +225,7 @@ class PolrFit(ClassEffectsMixin, Classifier[Polr, PolrRule]):
             coefficient_table(tests.iloc[:count]),
         ]
         blocks = self._report(matrix_table(values.iloc[:count], 4), cuts, added if count else [])
-        return RegressionSummary(blocks, coefficient_table(tests))
+        return RegressionSummary(blocks, self._coefficient_table())
 
 
 @documented()

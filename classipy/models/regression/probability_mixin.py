@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from classipy.arguments import Data, Label, documented
-from classipy.display import Table, matrix_table
+from classipy.display import Table, ratio_table
 from classipy.errors import ClassipyError
 from classipy.fit.boundary import Boundary, Quadric, describe, two_classes
 from classipy.models.regression.deviance_mixin import HELP, DevianceMixin
@@ -38,7 +38,7 @@ class ClassEffectsMixin(DevianceMixin):
         table = self.confint(parm, level=level, method=method).to_frame()
         table.insert(0, "Odds ratio", fit.estimate.coefficients.ravel()[fit.positions(parm)])
         with np.errstate(over="ignore"):
-            return matrix_table(np.exp(table))
+            return fit.noted(ratio_table(np.exp(table)))
 
     def marginal_effects(self) -> Table:
         """How each predictor moves the probability, on average over the rows.

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from classipy.display import Table, with_notes
 from classipy.errors import ClassipyError, listing
 from classipy.fit.intervals import chosen_positions, interval_tails, wald_tests
 from classipy.fit.method import Method
@@ -177,6 +178,18 @@ class Regression(Model[MethodT, RuleT]):
         """Where the named columns lie among the flattened coefficients."""
         parm = self.method.default_parm(self.design) if parm is None else parm
         return chosen_positions(parm, self.columns, len(self.estimate.coefficients))
+
+    def notes(self, *, of_probabilities: bool = False) -> list[str]:
+        """What a table of this fit's estimates must say to be read apart from the fit.
+
+        Beyond two classes a table of probabilities labels each class, and so has no one event.
+        """
+        by_class = of_probabilities and len(self.design.layout.classes) > 2
+        return [] if by_class else self.method.event_lines(self.design)
+
+    def noted(self, table: Table, *, of_probabilities: bool = False) -> Table:
+        """The table with its `notes` under it."""
+        return with_notes(table, self.notes(of_probabilities=of_probabilities))
 
     def tests(self) -> pd.DataFrame:
         values, covariance = self.estimate.coefficients.ravel(), self.rule.covariance

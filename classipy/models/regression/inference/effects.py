@@ -54,4 +54,5 @@ def marginal_effects(fit: AnyRegression) -> Table:
     by_class = (totals if sample.n_classes > 2 else totals[:, -1:]).transpose(1, 0, 2)
     errors = np.linalg.norm(by_class[..., 1:] @ rule.covariance.root, axis=2)
     effects = by_class[..., 0].ravel()
-    return coefficient_table(wald_tests(effects, errors.ravel(), index, rule.covariance.df))
+    tests = wald_tests(effects, errors.ravel(), index, rule.covariance.df)
+    return fit.noted(coefficient_table(tests), of_probabilities=True)

@@ -28,7 +28,7 @@ def interval_table(
         ends = _profile_ends(fit, chosen, level)
     else:
         ends = wald_ends(fit, level)[chosen]
-    return matrix_table(pd.DataFrame(ends, fit.index[chosen], names))
+    return fit.noted(matrix_table(pd.DataFrame(ends, fit.index[chosen], names)))
 
 
 def wald_ends(fit: Regression[Any, Any], level: float) -> Floats:

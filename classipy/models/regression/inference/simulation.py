@@ -57,6 +57,7 @@ class Simulation(Printable):
     """Draws by classes, at `x` and at any `x1`."""
     _outcomes: tuple[Ints, ...]
     """The class code drawn from each of those."""
+    _notes: Sequence[str]
 
     @property
     def _has_x1(self) -> bool:
@@ -179,7 +180,7 @@ class Simulation(Printable):
             blocks += ["pv", matrix_table(pd.DataFrame([shares], ["[1,]"], self._classes.labels))]
         if self._has_x1:
             blocks += ["fd", self._spread(self._differences())]
-        return blocks
+        return [*blocks, *self._notes]
 
 
 def _draw_classes(probabilities: Floats, stream: RRandom) -> Ints:
@@ -219,4 +220,4 @@ def simulate(fit: AnyRegression, x: Data, x1: Data | None, n: int, seed: int | N
 
     probabilities = tuple(map(probabilities_at, scenarios))
     outcomes = tuple(_draw_classes(each, stream) for each in probabilities)
-    return Simulation(fit.design.classes, probabilities, outcomes)
+    return Simulation(fit.design.classes, probabilities, outcomes, fit.notes(of_probabilities=True))
