@@ -23,12 +23,27 @@ ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
+class Contrasts:
+    """How a factor is to be coded. Levels are named by `level_key`, as a fold may lack some."""
+
+    kind: str = "treatment"
+    how_many: int | None = None
+    """The most columns to keep."""
+    base: str | None = None
+    scores: dict[str, float] | None = None
+    numbers: dict[str, str] | None = None
+    """What the columns' names call each level, if not by its label."""
+
+
+@dataclass(frozen=True, eq=False)
 class Factor:
     """Codes into levels, with -1 for missing. Text has the levels that it happens to hold."""
 
     codes: Ints
     levels: Levels
     kind: Kind = "factor"
+    contrasts: Contrasts | None = None
+    """Those that `C()` chose."""
 
     def __post_init__(self) -> None:
         # Widen the codes when the levels outgrow their integer type.
@@ -54,9 +69,9 @@ class Factor:
     def recoded(self, new_codes: Sequence[int], levels: Levels) -> "Factor":
         """This factor with each level moved to a new code, or to -1."""
         if list(new_codes) == list(range(len(new_codes))):
-            return Factor(self.codes, levels, self.kind)
+            return Factor(self.codes, levels, self.kind, self.contrasts)
         lookup = np.array([*new_codes, -1], dtype=code_type(len(levels)))
-        return Factor(lookup.take(self.codes), levels, self.kind)
+        return Factor(lookup.take(self.codes), levels, self.kind, self.contrasts)
 
     def onto(self, levels: Levels) -> "Factor":
         """This factor on other levels, matched by name; rows with any other become missing."""

@@ -1,6 +1,7 @@
 # R's model.matrix for written and random formulas, its update.formula, and its order of levels.
 # Arguments, all optional: the number of random formulas, their seed, and the file to write.
 library(splines)
+contr.sdif <- MASS::contr.sdif
 icuSetCollate(locale = "en_US")
 options <- commandArgs(TRUE)
 if (!length(options)) options <- c(500, 1, "tests/reference/formulas.json")
@@ -22,7 +23,7 @@ answer <- function(text) tryCatch(suppressWarnings({
   formula <- as.formula(text)
   rows <- model.frame(formula, columns_for(formula), drop.unused.levels = TRUE)
   # An order that comes from the data gets treatment contrasts; one that the formula asks for keeps R's.
-  from_data <- names(rows)[vapply(rows, is.ordered, TRUE) & !grepl("ordered", names(rows))]
+  from_data <- names(rows)[vapply(rows, is.ordered, TRUE) & !grepl("ordered|^C\\(", names(rows))]
   for (name in from_data) contrasts(rows[[name]]) <- "contr.treatment"
   x <- model.matrix(attr(rows, "terms"), rows)
   stopifnot(nrow(x) > 1)

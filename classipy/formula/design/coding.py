@@ -11,14 +11,16 @@ import numpy as np
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError
-from classipy.formula.functions.bases import learn_polynomials
+from classipy.formula.functions.contrasts import baseline, contrast_matrix, suffixes
 from classipy.formula.language.syntax import deparse_each
 from classipy.formula.language.terms import Term, Terms
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
-from classipy.formula.values import Factor, Levels, MatrixVariable, Variable
+from classipy.formula.values import Contrasts, Factor, Levels, MatrixVariable, Variable
 from classipy.numerics.arrays import Floats, Ints
 
 MOST_ORDERED_LEVELS = 95
+MOST_CONTRASTED_LEVELS = 5_000
+"""Of contrasts that are held as a square matrix."""
 
 
 class TooLarge(ClassipyError):
@@ -30,10 +32,10 @@ class Piece(NamedTuple):
 
     variable: int
     suffixes: Sequence[str]
-    first_level: int = 0
-    """For indicators: 1 where the first level is the baseline."""
+    baseline: int | None = None
+    """For indicators: the position of the level that has no column, if one has none."""
     contrasts: Floats | None = None
-    """For polynomial contrasts: columns by levels."""
+    """For other contrasts: columns by levels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,17 +139,18 @@ class Coder:
         variable = self.variables[i]
         if not isinstance(variable, Factor):
             return Piece(i, variable.names if isinstance(variable, MatrixVariable) else ("",))
-        names = list(map(format_label, self.levels[i]))
+        levels = self.levels[i]
         in_full, self.needs_constant = self.needs_constant, False
         if in_full or not self.lies_within_earlier_term(tuple([j for j in term if j != i])):
-            return Piece(i, names)
-        if variable.kind != "polynomial" or len(names) < 2:
-            return Piece(i, names[1:], first_level=1)
-        if len(names) > MOST_ORDERED_LEVELS:
+            return Piece(i, list(map(format_label, levels)))
+        default = Contrasts("poly" if variable.kind == "polynomial" else "treatment")
+        chosen = (variable.contrasts or default) if len(levels) > 1 else Contrasts()
+        if (left_out := baseline(chosen, levels)) is not None:
+            return Piece(i, suffixes(chosen, levels), left_out)
+        most = MOST_ORDERED_LEVELS if chosen.kind == "poly" else MOST_CONTRASTED_LEVELS
+        if len(levels) > most:
             raise ClassipyError(
-                f"The ordered factor {self.labels[i]} has {len(names):,} levels, and polynomial "
-                f"contrasts allow {MOST_ORDERED_LEVELS}. Use as.numeric() or factor() in its place."
+                f"The factor {self.labels[i]} has {len(levels):,} levels, and contr.{chosen.kind} "
+                f"allows {most:,}. Use factor() or as.numeric() in its place."
             )
-        scores = np.arange(float(len(names)))
-        suffixes = [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(names)))][: len(names) - 1]
-        return Piece(i, suffixes, contrasts=learn_polynomials(scores, len(names) - 1)(scores))
+        return Piece(i, suffixes(chosen, levels), contrasts=contrast_matrix(chosen, levels))

@@ -70,8 +70,10 @@ def _as_codes(term: Sequence[Piece], variables: list[Variable], rows: RowIndex, 
     for piece in term:
         variable = variables[piece.variable]
         if isinstance(variable, Factor) and piece.contrasts is None:
-            level = variable.codes[rows].astype(np.int32)[None] - piece.first_level
-            own_columns, own_values = np.maximum(level, 0), level >= 0
+            places = np.full(len(variable.levels) + 1, -1, dtype=np.int32)
+            places[_indicated(piece, variable)] = np.arange(len(piece.suffixes))
+            column = places.take(variable.codes[rows])[None]
+            own_columns, own_values = np.maximum(column, 0), column >= 0
         else:
             own_values = _columns(piece, variable, rows)
             own_columns = np.arange(len(own_values), dtype=np.int32)[:, None]
@@ -120,8 +122,13 @@ def _columns(piece: Piece, variable: Variable, rows: RowIndex) -> Any:
     codes = variable.codes[rows]
     if piece.contrasts is not None:
         return piece.contrasts.take(codes, axis=1)
-    levels = np.arange(piece.first_level, len(variable.levels), dtype=codes.dtype)
-    return codes == levels[:, None]
+    return codes == _indicated(piece, variable).astype(codes.dtype)[:, None]
+
+
+def _indicated(piece: Piece, factor: Factor) -> Ints:
+    """The codes of the levels that have a column."""
+    codes = np.arange(len(factor.levels))
+    return codes[codes != piece.baseline][: len(piece.suffixes)]
 
 
 def _multiply(

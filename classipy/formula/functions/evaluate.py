@@ -10,14 +10,14 @@ import numpy as np
 
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.frames.table import InputTable
-from classipy.formula.functions import bases, factors, operators
+from classipy.formula.functions import bases, contrasts, factors, operators
 from classipy.formula.functions.environment import Environment
 from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse, walk
 from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
 from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
 
-FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | bases.FUNCTIONS
-_PREFIXES = ("np.", "numpy.", "math.", "base::", "stats::", "splines::")
+FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | contrasts.FUNCTIONS | bases.FUNCTIONS
+_PREFIXES = ("np.", "numpy.", "math.", "base::", "stats::", "splines::", "MASS::")
 _NUMPY_NAMES = {"where": "ifelse", "minimum": "pmin", "maximum": "pmax", "power": "^"}
 _NUMPY_NAMES |= {"ceil": "ceiling", "absolute": "abs", "isnan": "is.na", "isfinite": "is.finite"}
 _NUMPY_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "tanh")}
@@ -29,13 +29,9 @@ NAMED_CONSTANTS: dict[str, Constants] = {
     "F": (False,),
 }
 """A column of the same name comes first."""
-_CONTRASTS = (
-    'Factors get treatment contrasts. relevel(g, "b") sets the baseline, and ordered(g) asks for '
-    "polynomial contrasts."
-)
 _INSTEAD = {
     **dict.fromkeys(("s", "lo", "te", "cr", "rcs"), "For a smooth term, write ns(x, df = 4)."),
-    **dict.fromkeys(("Treatment", "Sum", "Helmert", "contr.treatment", "contr.sum"), _CONTRASTS),
+    **dict.fromkeys(("Treatment", "Sum", "Helmert", "Poly", "Diff"), contrasts.OFFERED),
     **dict.fromkeys(("levels", "rev", "reorder"), 'Write factor(g, levels = c("b", "a")).'),
     "Q": "Put the name in back-ticks: `my var`.",
     "ln": "The natural logarithm is log().",
@@ -90,8 +86,6 @@ def _unknown_name(name: str, within: Call | None, table: InputTable) -> Classipy
     error = table.no_column(name)
     if within is None or within.arguments[0] == name or within.function in "+-*/:":
         return error
-    if within.function == "C":
-        return ClassipyError(f"{deparse(within)} cannot be used. {_CONTRASTS}")
     return ClassipyError(
         f'{error} A label goes in quotes, as in "{name}". A Python variable is not seen: write '
         f'its value into the text, as in f"... {{{name}}} ...".'
@@ -176,8 +170,6 @@ def _parameter(keyword: str, name: str) -> str:
     matches = [wanted] if wanted in known else [p for p in known if p.startswith(wanted)]
     if len(matches) != 1:
         shown = [parameter.rstrip("_").replace("_", ".") for parameter in known]
-        if name == "C":
-            raise ArgumentError(f"there is no argument {keyword!r}. {_CONTRASTS}")
         takes = f"It takes {listing(shown, 8)}." if shown else "Leave the name out."
         raise ArgumentError(f"there is no argument {keyword!r}. {takes}")
     return matches[0]

@@ -1,6 +1,7 @@
 """The functions that make, reorder and unmake factors."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise, product
 from math import prod
@@ -9,13 +10,23 @@ import numpy as np
 import pandas as pd
 
 from classipy.display import format_label
-from classipy.errors import listing, suggestion
+from classipy.errors import listing
 from classipy.formula.frames.columns import factorise, text_factor
+from classipy.formula.functions.contrasts import chosen_level, read_contrasts
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.operators import constants, flag, rowwise, seq, whole_number
 from classipy.formula.language.syntax import deparse
 from classipy.formula.limits import MAX_COLUMNS, MAX_SEQUENCE
-from classipy.formula.values import ArgumentError, Factor, Value, is_categorical, level_key, numbers
+from classipy.formula.values import (
+    ArgumentError,
+    Factor,
+    Levels,
+    Option,
+    Value,
+    is_categorical,
+    level_key,
+    numbers,
+)
 from classipy.numerics.arrays import Floats
 
 
@@ -61,7 +72,7 @@ def _factor(
     *,
     exclude: Value = (None,),
     ordered: Value | None = None,
-) -> Value:
+) -> Factor:
     factor = _categories(x)
     kind = factor.kind
     if ordered is not None or not factor.is_ordered:
@@ -91,6 +102,30 @@ def _ordered(
     return _factor(env, x, levels, labels, ordered=(True,))
 
 
+def _with_contrasts(
+    env: Environment,
+    object_: Value,
+    contr: Option = None,
+    how_many: Option = None,
+    *,
+    base: Option = None,
+    scores: Option = None,
+    levels: Option = None,
+) -> Value:
+    factor = _factor(env, object_, levels)
+    if contr is None and how_many is None and base is None and scores is None:
+        return factor
+
+    def held() -> Levels:
+        # Positions count through these levels, so a pickle must keep them all.
+        env.state.level_lists.discard(env.call)
+        return factor.levels
+
+    default = ("poly" if factor.kind == "polynomial" else "treatment",)
+    chosen = read_contrasts(held, default if contr is None else contr, how_many, base, scores)
+    return replace(factor, contrasts=chosen)
+
+
 def _as_factor(env: Environment, x: Value) -> Value:
     return x if isinstance(x, Factor) and x.kind not in ("text", "logical") else _factor(env, x)
 
@@ -99,18 +134,7 @@ def _relevel(env: Environment, x: Value, ref: Value) -> Value:
     if not (isinstance(x, Factor) and x.kind in ("factor", "text", "ordered")):
         raise ArgumentError("relevel() needs an unordered factor, as in relevel(factor(x), ...).")
     _categories(x)
-
-    def first_level() -> object:
-        if not is_categorical(constants(ref, "ref")):
-            return x.levels[whole_number(ref, "ref, as a position,", 1, len(x.levels)) - 1]
-        wanted = constants(ref, "ref")[0]
-        for level in x.levels:
-            if wanted in (format_label(level), level_key(level)):
-                return level
-        hint = suggestion(wanted, map(format_label, x.levels))
-        raise ArgumentError(f"{wanted!r} is not among the levels, {listing(x.levels)}.{hint}")
-
-    first = env.learn(first_level, from_rows=False)
+    first = env.learn(lambda: chosen_level(x.levels, ref, "ref"), from_rows=False)
     levels = (first, *(level for level in x.levels if level_key(level) != level_key(first)))
     return Factor(x.onto(levels).codes, levels)
 
@@ -242,7 +266,8 @@ def _cut(
 _SPELLINGS: dict[str, Callable[[str], str]]
 _SPELLINGS = {"as.character": str, "tolower": str.lower, "toupper": str.upper, "trimws": str.strip}
 LEVEL_PER_VALUE: dict[str, Callable[..., Value]] = {
-    **dict.fromkeys(("factor", "C"), _factor),
+    "factor": _factor,
+    "C": _with_contrasts,
     **dict.fromkeys(("ordered", "as.ordered"), _ordered),
     "as.factor": _as_factor,
     "interaction": _interaction,

@@ -198,6 +198,9 @@ class _Parser:
             return text if token[0] == "`" else Constant(text, json.dumps(text, ensure_ascii=False))
         return self.fail(_HINTS.get(token, "A name or a number is expected here."))
 
+    def is_lone_name(self) -> bool:
+        return bool(_starts_name(self.token)) and self.tokens[self.position + 1] in (",", ")")
+
     def call(self, function: str, closing: str) -> Call:
         self.advance()
         arguments: list[Expression] = []
@@ -210,7 +213,12 @@ class _Parser:
                 keyword = _unquote(self.token) if _is_quoted(self.token) else self.token
                 self.advance()
                 self.expect("=")
+            # In C(g, sum) the second name is that of the contrasts, even if a column has it too.
+            is_contrasts = keyword.startswith("c") or (not keyword and len(arguments) == 1)
             keywords.append(keyword)
-            arguments.append(self.expression())
+            if function in ("C", "stats::C") and is_contrasts and self.is_lone_name():
+                arguments.append(Constant(self.token, self.advance()))
+            else:
+                arguments.append(self.expression())
         self.advance()
         return Call(function, tuple(arguments), tuple(keywords))
