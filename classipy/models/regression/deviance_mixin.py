@@ -5,6 +5,7 @@ import pandas as pd
 
 from classipy.arguments import documented
 from classipy.display import Block, Table
+from classipy.models.regression.inference import explained, goodness
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.record import Parm
 from classipy.models.regression.reports import Separation
@@ -65,6 +66,35 @@ class DevianceMixin(TermsMixin):
     def separation(self) -> Separation | None:
         """How predictors separate classes, or rows of zeros, and so leave no finite estimates."""
         return self._model.rule.separation
+
+    @property
+    def pseudo_r2(self) -> pd.Series:
+        """`mcfadden`, `cox_snell`, `nagelkerke` and `tjur`; NaN for one that has no meaning here.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ educ + age + kidslt6", cp.load_dataset("mroz"))
+        >>> fit.pseudo_r2.round(3).to_dict()
+        {'mcfadden': 0.095, 'cox_snell': 0.122, 'nagelkerke': 0.163, 'tjur': 0.123}
+        """
+        return explained.pseudo_r2(self._regression)
+
+    @documented()
+    def goodness_of_fit(self, groups: int = 10) -> Table:
+        """The deviance, Pearson and Hosmer-Lemeshow tests, each only where it is valid.
+
+        A small p-value says that the model does not fit.
+
+        Parameters
+        ----------
+        groups
+            Into how many groups of like size Hosmer and Lemeshow's test sorts the cases.
+
+        >>> import classipy as cp
+        >>> fit = cp.glm_binomial("inlf ~ educ + age + kidslt6", cp.load_dataset("mroz"))
+        >>> fit.goodness_of_fit()["Df"].to_dict()
+        {'Hosmer-Lemeshow': 8}
+        """
+        return goodness.goodness_of_fit(self._regression, groups)
 
     def _closing_blocks(self) -> list[Block]:
         """A note on Firth's penalty or on separation, to print after what R would print."""
