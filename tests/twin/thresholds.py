@@ -21,6 +21,7 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.kernel_density.TILE_CELLS": 32,
     "classipy.models.nonparametric.solvers.line_kernel.MOST_EXACT_VALUES": 8,
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
+    "classipy.models.regression.solvers.logit_loo.EXPANDS_FROM_ROWS": 0,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
     "classipy.assessment.shared_totals.BLOCK_CELLS": 0,
     "classipy.integrations.dask.FAN_IN": 2,

@@ -2,15 +2,22 @@
 
 Each refit starts at the full estimate and takes Newton steps that reuse the full information less
 the row's own part. One matrix product then gives the exact gradients of a whole batch of refits.
+With many rows, a cubic expansion gives those gradients without a pass over the rows.
 """
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import TypeAlias
 
 import numpy as np
 
 from classipy.models.regression.solvers.descent import inverse_root
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
+from classipy.models.regression.solvers.logit_expansion import Expansion
 from classipy.models.regression.solvers.newton import Estimate
-from classipy.models.regression.solvers.products import working_columns
+from classipy.models.regression.solvers.products import Columns, working_columns
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.sample import Sample
@@ -22,6 +29,13 @@ MAX_STEPS = 30
 TOLERANCE = 1e-10
 """How far a refit's log odds for its own row may be from their limit."""
 LEAST_INFORMATION_LEFT = 1e-3
+EXPANDS_FROM_ROWS = 2_000
+MOST_EXPANDED_PAIRS = 3_000
+EXPANSION_TOLERANCE = 1e-9
+"""For a bound that takes every row's design to be parallel to the shift, and so is far too high."""
+
+Gradients: TypeAlias = Callable[[Ints, Floats], Floats]
+"""The whitened gradient of the refit without each row, at the full estimate plus its shift."""
 
 
 def _to_probabilities(log_odds: Floats) -> Floats:
@@ -39,10 +53,6 @@ class _Refits:
     def __init__(self, sample: Sample, estimate: Estimate) -> None:
         basis, n_equations = estimate.basis, len(estimate.working)
         self.sample, self.basis = sample, basis
-        self.parts = [
-            (part, working_columns(basis, sample.take(part).matrix, lasting=True))
-            for part in row_blocks(len(sample), 4 * BATCH * n_equations, min_rows=64)
-        ]
         self.weights = sample.row_weights
         self.left_out = sample.left_out_shares
         self.observed = sample.observed[1:]
@@ -55,10 +65,13 @@ class _Refits:
         self.root = inverse_root(at.information).reshape(n_equations, basis.rank, -1)
         """Of the full fit's covariance: equations by columns by whitened coefficients."""
 
-    def solve(self, rows: Ints) -> Floats:
+    def _whitened(self, rows: Ints | slice) -> Floats:
+        """The design in whitened coefficients: equations by coefficients by rows."""
+        return self.root.mT @ self.basis.columns(self.sample.matrix[rows])
+
+    def solve(self, rows: Ints, gradients: Gradients) -> Floats:
         """The log odds of each row under the fit without it; NaN where steps do not settle."""
-        # Each row's design in whitened coefficients: rows by equations by coefficients.
-        own = np.einsum("cb,ecq->beq", self.basis.columns(self.sample.matrix[rows]), self.root)
+        own = self._whitened(rows).transpose(2, 0, 1)
         own_products = own @ own.mT
         fitted = _to_probabilities(self.log_odds[:, rows]).T
         identity = np.eye(len(self.log_odds))
@@ -91,14 +104,45 @@ class _Refits:
             active = active[~done & ((ratio < 0.9) | (step_number == 0))]
             if len(active) == 0:
                 break
-            gradient = self._gradients(rows[active], shifts[active])
+            gradient = gradients(rows[active], shifts[active])
         return result
 
-    def _gradients(self, rows: Ints, shifts: Floats) -> Floats:
-        """The whitened gradient of each refit, at the full estimate plus its shift."""
+    def expanded(self) -> Gradients | None:
+        """Gradients from the expansion, if it is worth its cost."""
+        n_rows, pairs = len(self.sample), self.root.shape[2] * (self.root.shape[2] + 1) // 2
+        if pairs > MOST_EXPANDED_PAIRS or n_rows < EXPANDS_FROM_ROWS * max(1, (pairs / 300) ** 2):
+            return None
+
+        def expand(rows: slice) -> Expansion:
+            fitted = _to_probabilities(self.log_odds[:, rows].copy())
+            design = self._whitened(rows)
+            return Expansion.of(design, fitted, self.observed[:, rows], self.weights[rows])
+
+        blocks = row_blocks(n_rows, 4 * pairs, min_rows=512)
+        return partial(self._from_expansion, reduce(operator.add, in_threads(expand, blocks)))
+
+    def _from_expansion(self, expansion: Expansion, rows: Ints, shifts: Floats) -> Floats:
+        """NaN for a refit that moves too far for the expansion."""
+        own = self._whitened(rows)
+        gradients, errors = expansion.at(shifts)
+        fitted = _to_probabilities(self.log_odds[:, rows] + np.einsum("eqb,bq->eb", own, shifts))
+        residuals = (self.observed[:, rows] - fitted) * self.weights[rows] * self.left_out[rows]
+        gradients -= np.einsum("eqb,eb->bq", own, residuals)
+        gradients[errors * np.linalg.norm(own, axis=(0, 1)) > EXPANSION_TOLERANCE] = np.nan
+        return gradients
+
+    def exact(self) -> Gradients:
+        """Gradients from a pass over all the rows."""
+        parts = [
+            (part, working_columns(self.basis, self.sample.take(part).matrix, lasting=True))
+            for part in row_blocks(len(self.sample), 4 * BATCH * len(self.root), min_rows=64)
+        ]
+        return partial(self._from_rows, parts)
+
+    def _from_rows(self, parts: list[tuple[slice, Columns]], rows: Ints, shifts: Floats) -> Floats:
         moves = np.vstack(list(shifts @ self.root.mT))
         gradients = np.zeros_like(moves)
-        for part, z in self.parts:
+        for part, z in parts:
             log_odds = z.combined(moves).reshape(len(self.root), len(rows), -1)
             log_odds += self.log_odds[:, None, part]
             residuals = _to_probabilities(log_odds)
@@ -117,7 +161,11 @@ def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
     if estimate.totals.reach > FAR_REACH or not estimate.converged or not estimate.basis.rank:
         return None
     refits = _Refits(sample, estimate)
-    batches = np.array_split(np.arange(len(sample)), -(-len(sample) // BATCH))
-    solved = with_progress(in_threads(refits.solve, batches), len(batches), "leave one out")
-    log_odds = np.vstack(list(solved))
+    log_odds = np.full((len(sample), len(refits.root)), np.nan)
+    for prepare, size in ((refits.expanded, 4 * BATCH), (refits.exact, BATCH)):
+        rows = np.flatnonzero(np.isnan(log_odds[:, 0]))
+        if len(rows) and (gradients := prepare()):
+            batches = np.array_split(rows, -(-len(rows) // size))
+            solved = in_threads(partial(refits.solve, gradients=gradients), batches)
+            log_odds[rows] = np.vstack(list(with_progress(solved, len(batches), "leave one out")))
     return np.hstack([0 * log_odds[:, :1], log_odds])

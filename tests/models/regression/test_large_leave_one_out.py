@@ -1,0 +1,56 @@
+"""The expansion behind a large logistic fit's leave-one-out, against exact gradients and refits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import classipy as cp
+from classipy.models.regression.solvers import logit_loo
+from tests.support import assert_close
+
+
+def awkward(n, n_classes):
+    random = np.random.default_rng(n)
+    x = random.standard_t(3, (n, 3))
+    scores = x @ random.normal(size=(3, n_classes)) / 2 + random.gumbel(size=(n, n_classes))
+    data = pd.DataFrame(x * [1, 1e-6, 1e6] + [1e4, 0, 0], columns=["a", "b", "c"])
+    return data.assign(
+        y=scores.argmax(axis=1),
+        rare=np.arange(n) < 25,
+        count=random.integers(1, 4, n),
+        share=random.random(n) + 0.1,
+    )
+
+
+@pytest.mark.parametrize("n", [logit_loo.EXPANDS_FROM_ROWS - 1, logit_loo.EXPANDS_FROM_ROWS, 4000])
+@pytest.mark.parametrize(
+    ("fitter", "formula", "weights"),
+    [
+        (cp.glm_binomial, "y ~ a + b + c + I(2 * c)", None),
+        (cp.glm_binomial, "y ~ b + rare + offset(share)", "count"),
+        (cp.glm_binomial, "cbind(y * count, 2) ~ a + b", None),
+        (cp.multinom, "y ~ a + b", "share"),
+    ],
+)
+def test_the_expansion_changes_no_posterior(monkeypatch, n, fitter, formula, weights):
+    fit = fitter(formula, awkward(n, 3 if fitter is cp.multinom else 2), weights=weights)
+    found = fit.loocv().posterior
+    monkeypatch.setattr(logit_loo, "EXPANDS_FROM_ROWS", np.inf)
+    assert_close(found, fit.loocv().posterior, 2e-9)
+
+
+@pytest.mark.parametrize(("fitter", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3)])
+def test_few_rows_of_many_need_a_pass_and_all_equal_their_refits(monkeypatch, fitter, n_classes):
+    data, exact, passes = awkward(30_000, n_classes), logit_loo._Refits._from_rows, set()
+
+    def counted(self, parts, rows, shifts):
+        passes.update(rows.tolist())
+        return exact(self, parts, rows, shifts)
+
+    monkeypatch.setattr(logit_loo._Refits, "_from_rows", counted)
+    fit = fitter("y ~ a + b + c", data)
+    found = fit.loocv().posterior
+    assert len(passes) < 300
+    for row in (0, 1, data["a"].idxmax()):
+        refit = fit.update(data=data.drop(index=row))
+        assert_close(found.loc[row], refit.predict(data.loc[[row]]).posterior)
