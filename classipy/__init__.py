@@ -1,9 +1,16 @@
 """R-style classification and regression: a formula and data in, R's numbers and printouts out."""
 
-from classipy.assessment.confusion import confusion_matrix
+from importlib import metadata as _metadata
+
+from classipy.assessment.comparison import Comparison
+from classipy.assessment.confusion import ConfusionMatrix, confusion_matrix
 from classipy.assessment.delong import roc_test
+from classipy.assessment.prediction import Prediction
+from classipy.assessment.resampling import Resampling
 from classipy.assessment.roc import roc
+from classipy.assessment.roc_curve import Roc
 from classipy.assessment.splitting import train_test_split
+from classipy.assessment.tuning import Tuning
 from classipy.datasets import list_datasets, load_dataset
 from classipy.errors import (
     ClassipyError,
@@ -14,6 +21,9 @@ from classipy.errors import (
 )
 from classipy.explore.panels import pairs, partimat, qq_by_class
 from classipy.explore.prcomp import prcomp
+from classipy.fit.base import Fit
+from classipy.fit.bootstrap_result import Bootstrap
+from classipy.fit.classifier import Classifier
 from classipy.fit.compare import compare
 from classipy.formula import model_matrix
 from classipy.models.bayes.bayes_classifier import bayes_classifier
@@ -36,17 +46,28 @@ from classipy.models.regression.glm_binomial import glm_binomial
 from classipy.models.regression.lm import lm
 from classipy.models.regression.lpm import lpm
 from classipy.models.regression.multinom import multinom
+from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.polr import polr
 from classipy.models.regression.terms_mixin import anova
 from classipy.rcompat.random_stream import RRandom
 
 __all__ = [
+    "Bootstrap",
+    "Classifier",
     "ClassipyError",
     "ClassipyWarning",
     "CollinearityWarning",
+    "Comparison",
+    "ConfusionMatrix",
     "ConvergenceWarning",
+    "Fit",
+    "NumericFit",
+    "Prediction",
     "RRandom",
+    "Resampling",
+    "Roc",
     "SeparationWarning",
+    "Tuning",
     "anova",
     "bayes_classifier",
     "compare",
@@ -84,3 +105,12 @@ __all__ = [
     "simulate_scenario",
     "train_test_split",
 ]
+
+__version__: str
+
+
+def __getattr__(name: str) -> str:
+    # Read on demand, so that a checkout which is not installed still imports.
+    if name == "__version__":
+        return _metadata.version(__name__)
+    raise AttributeError(f"module 'classipy' has no attribute {name!r}")

@@ -38,7 +38,7 @@ def function_calls():
     models = {model.name for model in MODELS}
     for name in cp.__all__:
         function = getattr(cp, name)
-        if name not in models and not name.endswith(("Error", "Warning")):
+        if name not in models and (inspect.isfunction(function) or name == "RRandom"):
             yield name, partial(function, *arguments.get(name, [FORMULA, data]))
     yield "lda", partial(cp.lda, "y ~ x", data)
     for model in MODELS:

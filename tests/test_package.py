@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -32,6 +33,27 @@ def test_datasets():
     assert {name: cp.load_dataset(name).shape for name in cp.list_datasets()} == SHAPES
     with pytest.raises(cp.ClassipyError, match="Did you mean 'wines'"):
         cp.load_dataset("wine")
+
+
+def test_the_version_is_the_installed_one():
+    assert cp.__version__ == metadata.version("classipy")
+
+
+def test_results_are_of_the_exported_types():
+    fit = cp.knn("y ~ x", made_up(0, 40, 2))
+    results = {
+        cp.Fit: fit,
+        cp.Classifier: fit,
+        cp.NumericFit: cp.lm("x ~ z", made_up(0, 40, 2)),
+        cp.Prediction: fit.predict(),
+        cp.ConfusionMatrix: fit.predict().confusion(),
+        cp.Roc: cp.roc(fit.predict()),
+        cp.Resampling: fit.cv(3),
+        cp.Tuning: fit.tune({"k": [1, 3]}, 3),
+        cp.Comparison: cp.compare([fit, fit], 3),
+        cp.Bootstrap: fit.bootstrap(3, lambda each: each.nobs),
+    }
+    assert [kind for kind, result in results.items() if not isinstance(result, kind)] == []
 
 
 def test_tour(capsys):
