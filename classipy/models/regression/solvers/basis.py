@@ -40,10 +40,12 @@ class Basis:
     transform: Floats | None = None
     references: Ints | None = None
     """The class whose coefficient the solver holds at zero in each column, if not the first."""
+    in_place: bool = False
+    """Whether products are taken with the design as it stands, and centred afterwards."""
 
     @classmethod
-    def centred(cls, intercept: bool, centre: Floats) -> "Basis":
-        return cls(intercept, centre, np.arange(intercept + len(centre)))
+    def centred(cls, intercept: bool, centre: Floats, *, in_place: bool = False) -> "Basis":
+        return cls(intercept, centre, np.arange(intercept + len(centre)), in_place=in_place)
 
     @property
     def rank(self) -> int:

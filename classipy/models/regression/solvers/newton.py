@@ -10,6 +10,7 @@ from scipy import special
 
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.deferred import Deferred
 from classipy.models.regression.solvers.descent import Derivatives, Descent, Precision, inverse_root
 from classipy.models.regression.solvers.extent import Extent, Glimpse
 from classipy.numerics.arrays import Floats
@@ -155,7 +156,7 @@ class Estimate:
     basis: Basis
     solution: Floats
     """The coefficients that the solver works on, flattened."""
-    information: Floats
+    information: Floats | Deferred
     """Of `solution`."""
     deviance: float
     null_deviance: float
@@ -172,6 +173,8 @@ class Estimate:
     dispersion: float = 1.0
     n_at_edge: int = 0
     """The rows whose mean lies on the edge of its range, as a link such as the identity allows."""
+    is_large: bool = False
+    """Whether it comes from the solver for large data, which has shown that a maximum exists."""
 
     @classmethod
     def of(cls, end: Descent, basis: Basis, totals: Totals, null_deviance: float) -> "Estimate":
@@ -200,7 +203,7 @@ class Estimate:
     @property
     def root(self) -> Floats:
         """A root of the covariance of the flattened `working`."""
-        return self.to_working(inverse_root(self.information))
+        return self.to_working(inverse_root(np.asarray(self.information)))
 
     @cached_property
     def predictor(self) -> Affine:
