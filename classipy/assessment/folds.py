@@ -98,7 +98,7 @@ class TrainingSet:
             sample, held_out = self.sample.take(train.rows), self.sample.take(test.rows)
             complete, scorable = np.ones(len(sample), bool), np.ones(len(held_out), bool)
         else:
-            split = self.whole.split(positions, self._in_whole(test.rows))
+            split = self.whole.split(positions, self._in_whole(test.rows), train.amounts)
             sample, held_out = split.train, split.test
             complete, scorable = split.complete, split.scorable
         if resample.by_cells or self.positions is not None:
@@ -129,6 +129,13 @@ class _Part(NamedTuple):
     rows: Ints
     y: Ints | None = None
     weights: Floats | None = None
+
+    @property
+    def amounts(self) -> Floats | None:
+        """The weight with which each entry takes part."""
+        if self.weights is None and self.of.weights is not None:
+            return self.of.weights[self.rows]
+        return self.weights
 
     def onto(self, predictors: Sample, kept: Bools) -> Sample:
         """The outcomes of the kept entries, beside their predictors."""

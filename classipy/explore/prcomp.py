@@ -1,4 +1,4 @@
-"""Principal components, to shrink many predictors to a few before classifying."""
+"""Principal components, to look at many predictors in a few dimensions."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -20,8 +20,7 @@ from classipy.formula.frames.columns import TimeType, check_time_type, time_type
 from classipy.formula.frames.table import as_table
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import for_each, row_blocks
-from classipy.numerics.components import principal_components
+from classipy.numerics.components import Projection, component_names, principal_components
 from classipy.plots.curves import draw_scree
 from classipy.plots.kinds import Figure, draw_kind
 from classipy.plots.palette import class_styles, series_styles
@@ -32,10 +31,6 @@ from classipy.plots.scores import Score, draw_scores
 COMPONENTS_PRINTED_WHEN_CUT = 5
 MOST_COLOURED = 100
 TITLE = "Principal components"
-
-
-def _component_names(count: int) -> list[str]:
-    return [f"PC{i + 1}" for i in range(count)]
 
 
 def _grouped(table: pd.DataFrame, by: ArrayLike | None) -> tuple[pd.DataFrame, Groups]:
@@ -62,10 +57,8 @@ def _grouped(table: pd.DataFrame, by: ArrayLike | None) -> tuple[pd.DataFrame, G
 class PrincipalComponents(Printable):
     """The result of `prcomp`. It is immutable, and later changes to the data leave it alone."""
 
-    _centre: Floats
-    _scale: Floats
+    _projection: Projection
     _sdev: Floats
-    _axes: Floats
     _centred: bool
     _scaled: bool
     _names: tuple[str, ...]
@@ -81,23 +74,25 @@ class PrincipalComponents(Printable):
     @property
     def sdev(self) -> pd.Series:
         """The standard deviation of every component, whatever `rank` is."""
-        return pd.Series(self._sdev, _component_names(len(self._sdev)), name="sdev", copy=True)
+        return pd.Series(self._sdev, component_names(len(self._sdev)), name="sdev", copy=True)
 
     @property
     def rotation(self) -> Table:
         """The loadings, columns by components. Each component's largest loading is positive."""
-        names = _component_names(self._axes.shape[1])
-        return matrix_table(pd.DataFrame(self._axes, self._names, names))
+        names = component_names(self._projection.axes.shape[1])
+        return matrix_table(pd.DataFrame(self._projection.axes, self._names, names))
 
     @property
     def center(self) -> pd.Series | None:
         """What was subtracted from each column, or None."""
-        return pd.Series(self._centre.copy(), self._names, name="center") if self._centred else None
+        centre = self._projection.centre
+        return pd.Series(centre.copy(), self._names, name="center") if self._centred else None
 
     @property
     def scale(self) -> pd.Series | None:
         """What each column was divided by, or None."""
-        return pd.Series(self._scale.copy(), self._names, name="scale") if self._scaled else None
+        scale = self._projection.scale
+        return pd.Series(scale.copy(), self._names, name="scale") if self._scaled else None
 
     @property
     def x(self) -> pd.DataFrame:
@@ -123,16 +118,10 @@ class PrincipalComponents(Printable):
             x, index = columns_by_name(table, self._names), table.index
             for name in self._names:
                 check_time_type(name, self._times.get(name), table.array(name))
-        slopes, scores = self._axes.T / self._scale, np.empty((self._axes.shape[1], len(x))).T
-
-        def project(rows: slice) -> None:
-            np.matmul(slopes, (x[rows] - self._centre).T, out=scores[rows].T)
-
-        with np.errstate(invalid="ignore"):
-            for_each(project, row_blocks(*x.shape))
+        scores = self._projection.scores(x)
         if not np.isfinite(scores[:, 0]).all():
             refuse_infinite(x, self._names)
-        return pd.DataFrame(scores, index.copy(), _component_names(scores.shape[1]), copy=False)
+        return pd.DataFrame(scores, index.copy(), component_names(scores.shape[1]), copy=False)
 
     @property
     def _shares(self) -> Floats:
@@ -151,7 +140,7 @@ class PrincipalComponents(Printable):
 
     def glance(self) -> pd.DataFrame:
         """The sizes, and the share of the variance that the kept components hold, in one row."""
-        width, rank = self._axes.shape
+        width, rank = self._projection.axes.shape
         row = {"n_columns": width, "rank": rank, "cumulative": self.tidy()["cumulative"][rank - 1]}
         return pd.DataFrame([row | {"nobs": self.nobs}])
 
@@ -166,13 +155,13 @@ class PrincipalComponents(Printable):
         Proportion of Variance 0.9246 0.05307 0.0171 0.00521
         Cumulative Proportion  0.9246 0.97769 0.9948 1.00000
         """
-        shares, rank = self._shares, self._axes.shape[1]
+        shares, rank = self._shares, self._projection.axes.shape[1]
         rows = {
             "Standard deviation": self._sdev,
             "Proportion of Variance": round_decimals(shares, 5),
             "Cumulative Proportion": round_decimals(shares.cumsum(), 5),
         }
-        importance = pd.DataFrame(rows, _component_names(len(shares))).T
+        importance = pd.DataFrame(rows, component_names(len(shares))).T
         which = f"first k={rank} (out of {len(shares)}) " if rank < len(shares) else ""
         shown = matrix_table(importance.iloc[:, :rank], digits=4)
         return PrcompSummary([f"Importance of {which}components:", shown], matrix_table(importance))
@@ -226,14 +215,14 @@ class PrincipalComponents(Printable):
         return self.rotation.to_frame()
 
     def _blocks(self) -> list[Block]:
-        sdev, axes = self._sdev, self._axes
+        sdev, axes = self._sdev, self._projection.axes
         opening = [f"Standard deviations (1, .., p={len(sdev)}):"]
         opening += vector_lines(format_numbers(sdev))
         opening += ["", f"Rotation (n x k) = ({len(axes)} x {axes.shape[1]}):"]
         if axes.size <= MAX_CELLS:
             return [*opening, self.rotation]
         corner = axes[:ROWS_PRINTED_WHEN_CUT, :COMPONENTS_PRINTED_WHEN_CUT]
-        frame = pd.DataFrame(corner, self._names[: len(corner)], _component_names(corner.shape[1]))
+        frame = pd.DataFrame(corner, self._names[: len(corner)], component_names(corner.shape[1]))
         return [*opening, matrix_table(frame), "[the first few loadings: .rotation has them all]"]
 
 
@@ -251,7 +240,8 @@ def prcomp(
 ) -> PrincipalComponents:
     """Principal components of all the columns of `data`, as R's `prcomp`.
 
-    The result's figures are "scree", the default, and "scores".
+    The result's figures are "scree", the default, and "scores". To classify on components, write
+    `pca(., k = 2)` in the model's formula, so that each fold learns them from its own rows.
 
     Parameters
     ----------
@@ -265,9 +255,8 @@ def prcomp(
     >>> import classipy as cp
     >>> wines = cp.load_dataset("wines")
     >>> pca = cp.prcomp(wines.drop(columns="Class"), scale=True)
-    >>> fit = cp.lda("Class ~ PC1 + PC2", pca.x.join(wines["Class"]))
-    >>> round(fit.predict().error_rate, 3)
-    0.028
+    >>> pca.sdev.head(2).round(3).tolist()
+    [2.169, 1.58]
     """
     if isinstance(data, str) and "~" in data:
         raise ClassipyError(

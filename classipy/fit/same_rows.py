@@ -38,7 +38,7 @@ def with_formula(call: ModelCall[Any], rows: Rows, formula: str) -> ModelData:
 
 def _split(rows: TrainingSet, data: ModelData, held_out: Ints) -> tuple[TrainingSet, Split]:
     assert rows.positions is not None
-    split = data.split(rows.positions, held_out)
+    split = data.split(rows.positions, held_out, rows.sample.weights)
     if not split.complete.all():
         raise ClassipyError(f"{data.design.formula} has missing values when learnt on these rows.")
     layout = replace(split.train.layout, classes=rows.sample.layout.classes)

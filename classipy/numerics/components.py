@@ -1,13 +1,46 @@
 """Principal axes, from a root of the cross-products so that small components keep their digits."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import for_each, row_blocks
 from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import class_moments
 from classipy.numerics.roots import qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample
+
+# Cross-products leave about ten digits in a component with this share of the first's variance.
+LEAST_SHARE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """What turns rows into scores."""
+
+    centre: Floats
+    """Zeros, if the columns are not centred."""
+    scale: Floats
+    """Ones, if the columns are not scaled."""
+    axes: Floats
+    """Columns by components."""
+
+    def scores(self, x: Floats) -> Floats:
+        """Rows by components, column-major."""
+        slopes, scores = self.axes.T / self.scale, np.empty((self.axes.shape[1], len(x))).T
+
+        def project(rows: slice) -> None:
+            np.matmul(slopes, (x[rows] - self.centre).T, out=scores[rows].T)
+
+        with np.errstate(invalid="ignore", over="ignore"):
+            for_each(project, row_blocks(*x.shape))
+        return scores
+
+
+def component_names(count: int) -> list[str]:
+    return [f"PC{i + 1}" for i in range(count)]
 
 
 def oriented(axes: Floats) -> Floats:
@@ -37,7 +70,7 @@ def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Flo
     with np.errstate(over="ignore", invalid="ignore"):
         if n <= width:
             mean = x[0] + (x - x[0]).mean(axis=0) if center else np.zeros(width)
-            root = np.subtract(x, mean, order="C")
+            root = x - mean
             _check_finite(np.einsum("ij,ij->j", root, root), x, names)
             return mean, root
         one_class = Sample(Layout(names, ("",)), x, np.zeros(n, dtype=np.int8))
@@ -49,23 +82,56 @@ def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Flo
     return np.zeros(width), qr_root(np.vstack([root, np.sqrt(n) * moments.means]))
 
 
+def _covariance_root(
+    x: Floats, names: tuple[str, ...], center: bool, scale: bool, weights: Floats | None = None
+) -> tuple[Floats, Floats, Floats, list[str]]:
+    """The centre, the scale, a root of the covariance, and the columns too constant to scale."""
+    if weights is None or (weights == 1).all():
+        centre, root = _mean_and_root(x, names, center)
+    else:
+        centre = x[0] + weights @ (x - x[0]) / weights.sum() if center else np.zeros(x.shape[1])
+        _, root = _mean_and_root((x - centre) * np.sqrt(weights)[:, None], names, center=False)
+    root /= np.sqrt((len(x) if weights is None else weights.sum()) - 1)
+    if not scale:
+        return centre, np.ones(len(centre)), root, []
+    units = np.sqrt(np.einsum("ij,ij->j", root, root))
+    constant = constant_columns(units**2, 1, centre)
+    units[constant], root[:, constant] = 1, 0
+    root /= units
+    return centre, units, root, [names[j] for j in constant]
+
+
 def principal_components(
     x: Floats, names: tuple[str, ...], center: bool, scale: bool, rank: int | None
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The centre, the scale, every component's standard deviation, and the first `rank` axes.
-
-    The centre is zeros if the columns are not centred, and the scale ones if they are not scaled.
-    """
-    centre, root = _mean_and_root(x, names, center)
-    root /= np.sqrt(len(x) - 1)
-    units = np.ones(len(centre))
-    if scale:
-        units = np.linalg.norm(root, axis=0)
-        if constant := [names[j] for j in constant_columns(units**2, 1, centre)]:
-            raise ClassipyError(
-                f"prcomp cannot scale a constant column to unit variance: {listing(constant)}. "
-                "Drop it, or use scale=False."
-            )
-        root /= units
+) -> tuple[Projection, Floats]:
+    """The projection on the first `rank` axes, and every component's standard deviation."""
+    centre, units, root, constant = _covariance_root(x, names, center, scale)
+    if constant:
+        raise ClassipyError(
+            f"prcomp cannot scale a constant column to unit variance: {listing(constant)}. "
+            "Drop it, or use scale=False."
+        )
     axes, sdev, _ = np.linalg.svd(root.T, full_matrices=False)
-    return centre, units, sdev, oriented(axes[:, :rank])
+    return Projection(centre, units, oriented(axes[:, :rank])), sdev
+
+
+def leading_components(
+    x: Floats, names: tuple[str, ...], center: bool, scale: bool, rank: int | None, weights: Floats
+) -> tuple[Projection, list[str]]:
+    """The projection on up to `rank` axes along which the rows vary by more than rounding.
+
+    `weights` count the rows. Columns too constant to scale get no loading, and are named.
+    """
+    centre, units, root, constant = _covariance_root(x, names, center, scale, weights)
+    rank = min(rank or len(x), len(x) - center, x.shape[1])
+    if len(root) < root.shape[1]:
+        variances, along_rows = np.linalg.eigh(root @ root.T)
+        variances, along_rows = variances[::-1][:rank], along_rows[:, ::-1][:, :rank]
+        if variances[-1] > max(LEAST_SHARE * variances[0], 1e-280):
+            axes = root.T @ (along_rows / np.sqrt(variances))
+            return Projection(centre, units, oriented(axes)), constant
+    axes, sdev, _ = np.linalg.svd(root.T, full_matrices=False)
+    # Rounding comes from the decomposition, and from the digits that each column's mean takes up.
+    rounding = 1e-14 * sdev[0] + 1e-15 * (np.abs(centre / units) @ np.abs(axes))
+    varying = int(np.argmin(np.append(sdev > rounding, False)))
+    return Projection(centre, units, oriented(axes[:, : min(rank, varying)])), constant

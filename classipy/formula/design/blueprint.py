@@ -200,6 +200,13 @@ class Outcome:
     def trials(self) -> Floats | None:
         return self.response.trials if isinstance(self.response, Shares | ClassCounts) else None
 
+    def amounts(self, rows: Ints | None) -> Floats | None:
+        """Some rows' weights times their trials, if they have either."""
+        given = [
+            a[ALL if rows is None else rows] for a in (self.weights, self.trials) if a is not None
+        ]
+        return np.prod(given, axis=0) if given else None
+
     def weightless(self) -> Bools | None:
         """The rows with no weight or no trials, if there can be any."""
         masks = [amount == 0 for amount in (self.weights, self.trials) if amount is not None]
@@ -244,11 +251,9 @@ class Outcome:
 
     def cases(self, may_be_counts: bool, classes: Classes | None = None) -> Cases | None:
         """Of new rows. One whose weight is missing is a single case of unknown class."""
-        response, weights = self.response, self.weights
+        response, weights = self.response, self.amounts(None)
         uncountable = self.uncountable()
         are_counts = uncountable is None or (may_be_counts and not uncountable.any())
-        if self.trials is not None:
-            weights = self.trials * (1.0 if weights is None else weights)
         unknown: Bools | slice = slice(0)
         if weights is not None:
             unknown = np.isnan(weights)
@@ -273,11 +278,9 @@ class Outcome:
         self, design: Design, rows: Ints | None, x: DesignMatrix, offset: Floats | None
     ) -> Sample:
         kept = ALL if rows is None else rows
-        weights = None if self.weights is None else self.weights[kept]
+        weights = self.amounts(rows)
         trials = None if self.trials is None else self.trials[kept]
         share, table = None, None
-        if trials is not None:
-            weights = trials * (1.0 if weights is None else weights)
         y: NDArray[Any]
         if isinstance(self.response, Shares):
             share = self.response.share[kept]

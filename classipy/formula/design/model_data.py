@@ -15,7 +15,7 @@ from classipy.formula.functions.environment import Environment, Replay
 from classipy.formula.functions.evaluate import arguments_of, evaluate_variables
 from classipy.formula.functions.factors import LEVEL_PER_VALUE
 from classipy.formula.values import ALL, Factor, RowIndex
-from classipy.numerics.arrays import Bools, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import finite_rows
 from classipy.numerics.sample import Sample
 
@@ -107,25 +107,32 @@ class ModelData:
             lone |= (np.bincount(factor.codes) == 1).take(factor.codes)
         return lone
 
-    def split(self, train: Ints, test: Ints) -> Split:
+    def split(self, train: Ints, test: Ints, weights: Floats | None = None) -> Split:
         """Training and held-out samples, given as positions among the kept rows.
 
-        Nothing in them is learnt from the held-out rows.
+        Nothing in them is learnt from the held-out rows. `weights` are those with which the
+        training rows take part, if not their own.
         """
         if self.relearns or any(f.levels_in(train) is not f.levels for f in self._factors):
-            return self._relearn(np.asarray(train), np.asarray(test))
+            return self._relearn(np.asarray(train), np.asarray(test), weights)
         scorable, complete = np.ones(len(test), bool), np.ones(len(train), bool)
         return Split(
             self.sample.take(train), self.sample.take(test), scorable, complete, self.design
         )
 
-    def _relearn(self, train: Ints, test: Ints) -> Split:
+    def _relearn(self, train: Ints, test: Ints, weights: Floats | None) -> Split:
         """Learn the terms and the levels again, from the training rows alone."""
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
         # Terms learn once from a row of counts, however many cells a resample cuts it into.
         counted = self.sample.weights is not None and self.sample.layout.are_counts
         learnt_from = np.unique(in_data[train]) if counted else in_data[train]
         env = Environment(self._on_all_rows, learnt_from, quiet=True)
+        if weights is None and self.sample.weights is not None:
+            weights = self.sample.weights[train]
+        env.weigh(in_data[train], weights, self.design.weight_type)
+        env.is_resample = True
+        if len(test) == 0:  # so no held-out row can have had a say in the signs
+            env.signs_from = self.design.state.learnt
         frame = ModelFrame(self.design.parsed.terms, env)
         complete = ~frame.incomplete()[in_data[train]]
         train = train[complete]

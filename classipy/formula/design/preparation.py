@@ -18,6 +18,7 @@ from classipy.formula.design.row_arguments import read_subset, read_weights
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.language.column_lists import is_pca
 from classipy.formula.language.syntax import Expression, deparse
 from classipy.formula.limits import MAX_MAGNITUDE
 from classipy.formula.values import ALL, Variable, is_missing
@@ -38,7 +39,7 @@ def prepare(formula: str, data: Any, *, na_action: str = "omit", **options: Any)
     """
     check_choice("na_action", na_action, ("omit", "fail"))
     table = _table_with_rows(formula, data)
-    parsed = read_formula(formula, table)
+    parsed = read_formula(formula, table, options.get("weights"))
     return prepare_parsed(parsed, table, na_action=na_action, private=table is data, **options)
 
 
@@ -72,11 +73,24 @@ def prepare_parsed(
     # Unlike in R, terms learn nothing from the rows left out, which are often the test set.
     decided = selection.decided
     check_size_early(parsed.terms, table, decided, factors_as_codes)
-    right_env, stored = env(table, decided), table.stored if subset is None else None
-    if stored:
-        right_env.inherited = stored.terms
-    frame = ModelFrame(parsed.terms, right_env)
-    rows = without(outcome.known(decided), frame.incomplete())
+    stored = table.stored if subset is None else None
+
+    def evaluated(used: Ints | None, *, quiet: bool) -> ModelFrame:
+        right_env = env(table, decided)
+        right_env.quiet |= quiet
+        if stored:
+            # A pickle holds every row that components learn from, and its weights may change.
+            right_env.inherited = {c: v for c, v in stored.terms.items() if not is_pca(c)}
+        if parsed.has_pca:
+            kind = weight_type or outcome.weight_type(None, used)
+            right_env.weigh(used, outcome.amounts(used), kind)
+        return ModelFrame(parsed.terms, right_env)
+
+    known = outcome.known(decided)
+    frame = evaluated(known, quiet=False)
+    rows = without(known, frame.incomplete())
+    if parsed.has_pca and 0 < frame.count(rows) < frame.count(known):
+        frame = evaluated(rows, quiet=True)  # components learn nothing from the rows dropped
     n_dropped, n_used = n_wanted - frame.count(rows), n_represented or frame.count(rows)
     if n_used == 0 or (n_dropped and na_action == "fail"):
         raise gap_error(selection.gaps(frame), n_wanted, n_used)
@@ -169,6 +183,10 @@ def model_matrix(formula: str, data: Data) -> pd.DataFrame:
     rows = without(None, frame.incomplete())
     for _, variable in named:
         rows = without(rows, is_missing(variable))
+    if parsed.has_pca and 0 < frame.count(rows) < len(table):
+        env = Environment(table, quiet=True)
+        env.weigh(rows, None, None)
+        frame = ModelFrame(parsed.terms, env)
     if frame.count(rows) == 0:
         raise gap_error(_count_gaps(named + frame.named_variables(), None), len(table), 0)
     coding = _learn_coding(frame, parsed, rows, frame.count(rows), as_codes=False)

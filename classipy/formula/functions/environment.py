@@ -18,7 +18,7 @@ from classipy.formula.frames.table import InputTable, Learnt
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
 from classipy.formula.values import Column, Factor, Kind, Levels, is_missing, level_key, logical
-from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.arrays import Bools, Floats, Ints
 
 T = TypeVar("T")
 
@@ -54,6 +54,9 @@ class Environment:
     replaying = False
     """Whether the rows are new ones, coded with what was learnt in training."""
     largest = MAX_MAGNITUDE
+    is_resample = False
+    are_counts = True
+    """Whether `case_weights` counts cases, and does not only give the rows' relative weights."""
 
     def __init__(
         self, table: InputTable, training_rows: Any = None, *, quiet: bool = False
@@ -66,6 +69,9 @@ class Environment:
         """The call under evaluation."""
         self.inherited: Learnt = table.stored.fixed if table.stored else {}
         """What calls learnt from rows that the table no longer holds."""
+        self.signs_from: Learnt = {}
+        """What calls learnt from the whole data, if a resample's components are to point alike."""
+        self._weights: Floats | None = None
         self._columns: dict[str, Column] = {}
         self._computed = 0
 
@@ -130,6 +136,20 @@ class Environment:
         if not missing.any():
             return x[self.training_rows]
         return x[self.training_rows][~self.table.empty_rows(missing)[self.training_rows]]
+
+    def weigh(self, rows: Ints | None, weights: Floats | None, weight_type: str | None) -> None:
+        """Say which rows the model uses, which may repeat, and give each one's weight."""
+        rows = np.arange(len(self.table)) if rows is None else rows
+        weights = None if weight_type == "prior" else weights
+        self._weights = np.bincount(rows, weights, len(self.table)).astype(float)
+        self.are_counts = weight_type != "sampling"
+
+    def case_weights(self) -> Floats:
+        """What each row stands for in the fit: 0 for one that the model does not use."""
+        if self._weights is None:
+            self.weigh(np.arange(len(self.table))[self.training_rows], None, None)
+        assert self._weights is not None
+        return self._weights
 
     def onto(self, factor: Factor, levels: Levels, name: Expression) -> Factor:
         """A factor on its training levels."""

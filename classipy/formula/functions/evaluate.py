@@ -5,18 +5,38 @@ import math
 from collections.abc import Container, Iterable
 from functools import cache
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.frames.table import InputTable
-from classipy.formula.functions import bases, contrasts, factors, operators
+from classipy.formula.functions import bases, contrasts, factors, operators, pca
 from classipy.formula.functions.environment import Environment
-from classipy.formula.language.syntax import Call, Constant, Expression, Sum, deparse, walk
+from classipy.formula.language.syntax import (
+    Call,
+    ColumnList,
+    Constant,
+    Expression,
+    Sum,
+    deparse,
+    deparse_each,
+    walk,
+)
 from classipy.formula.limits import MAX_ARGUMENTS, MAX_SEQUENCE
-from classipy.formula.values import ArgumentError, Constants, Value, Variable, rounded
+from classipy.formula.values import (
+    ArgumentError,
+    Constants,
+    MatrixVariable,
+    Value,
+    Variable,
+    is_categorical,
+    numbers,
+    rounded,
+)
 
 FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | contrasts.FUNCTIONS | bases.FUNCTIONS
+FUNCTIONS |= pca.FUNCTIONS
 _PREFIXES = ("np.", "numpy.", "math.", "base::", "stats::", "splines::", "MASS::")
 _NUMPY_NAMES = {"where": "ifelse", "minimum": "pmin", "maximum": "pmax", "power": "^"}
 _NUMPY_NAMES |= {"ceil": "ceiling", "absolute": "abs", "isnan": "is.na", "isfinite": "is.finite"}
@@ -33,6 +53,7 @@ _INSTEAD = {
     **dict.fromkeys(("s", "lo", "te", "cr", "rcs"), "For a smooth term, write ns(x, df = 4)."),
     **dict.fromkeys(("Treatment", "Sum", "Helmert", "Poly", "Diff"), contrasts.OFFERED),
     **dict.fromkeys(("levels", "rev", "reorder"), 'Write factor(g, levels = c("b", "a")).'),
+    **dict.fromkeys(("prcomp", "princomp", "PCA"), "Write pca(., k = 2) or pca(a, b, c, k = 2)."),
     "Q": "Put the name in back-ticks: `my var`.",
     "ln": "The natural logarithm is log().",
     "logit": "The logit is qlogis().",
@@ -84,7 +105,7 @@ def check_names(expressions: Iterable[Expression], table: InputTable) -> bool:
 
 def _unknown_name(name: str, within: Call | None, table: InputTable) -> ClassipyError:
     error = table.no_column(name)
-    if within is None or within.arguments[0] == name or within.function in "+-*/:":
+    if within is None or within.arguments[0] == name or within.function in (*"+-*/:", "pca"):
         return error
     return ClassipyError(
         f'{error} A label goes in quotes, as in "{name}". A Python variable is not seen: write '
@@ -128,17 +149,41 @@ def _variable(expression: Expression, env: Environment, exact: bool) -> Variable
 def evaluate(expression: Expression, env: Environment) -> Value:
     if isinstance(expression, str):
         if expression == "." and "." not in env.table.arrays:
-            raise ClassipyError("A . cannot stand inside a call or a condition. Name the column.")
+            raise ClassipyError(
+                "A . cannot stand inside a call or a condition, except in a term such as "
+                "pca(. - id, k = 2). Name the column."
+            )
         if expression in NAMED_CONSTANTS and env.is_constant(expression):
             return NAMED_CONSTANTS[expression]
         return env.column(expression)
     if isinstance(expression, Constant):
         return () if expression.text == "NULL" else (expression.value,)
+    if isinstance(expression, ColumnList):
+        return _side_by_side(expression, env)
     try:
         return _sum(expression, env) if isinstance(expression, Sum) else _call(expression, env)
     except ArgumentError as error:
         text = deparse(expression)
         raise ClassipyError(f"In {text[:200]}{'...' * (len(text) > 200)}: {error}") from None
+
+
+def _side_by_side(listed: ColumnList, env: Environment) -> MatrixVariable:
+    if not listed.arguments:
+        raise ClassipyError(f"pca({listed.text}) has no columns. Name some, as in pca(a, b, c).")
+    names = deparse_each(listed.arguments)
+    columns: list[Any] = evaluate_variables(listed.arguments, env, exact=False)
+    if set(map(type, columns)) != {np.ndarray}:
+        named = list(zip(names, columns, strict=True))
+        if labelled := [name for name, column in named if is_categorical(column)]:
+            raise ClassipyError(
+                f"pca() needs numbers, unlike {listing(labelled)}. Convert such a column, leave "
+                f"it out, as in pca(. - {labelled[0]}), or give it a term of its own, as in "
+                f"pca(.) + {labelled[0]}."
+            )
+        names = [name + end for name, column in named for end in getattr(column, "names", [""])]
+        columns = [c.columns if type(c) is MatrixVariable else numbers(c) for c in columns]
+    cells = np.concatenate(columns, axis=None, dtype=np.float64)
+    return MatrixVariable(cells.reshape(len(names), len(env.table)), tuple(names))
 
 
 def _operand(expression: Expression, env: Environment) -> Value:

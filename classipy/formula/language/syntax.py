@@ -27,7 +27,14 @@ class Sum(NamedTuple):
     signs: str
 
 
-Expression: TypeAlias = str | Constant | Call | Sum
+class ColumnList(NamedTuple):
+    """The columns that a call takes together, and the text, such as `. - id`, that names them."""
+
+    arguments: tuple["Expression", ...]
+    text: str
+
+
+Expression: TypeAlias = str | Constant | Call | Sum | ColumnList
 """A bare string is the name of a column."""
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -69,7 +76,7 @@ def deparse(expression: Expression) -> str:
     """An expression with R's spacing, which is how terms and columns get their names."""
     if isinstance(expression, str):
         return quoted(expression)
-    if isinstance(expression, Constant):
+    if isinstance(expression, Constant | ColumnList):
         return expression.text
     parts = [deparse(argument) for argument in expression.arguments]
     if isinstance(expression, Sum):
@@ -97,9 +104,9 @@ def deparse_each(expressions: Sequence[Expression]) -> list[str]:
 def walk(expression: Expression) -> Iterator[Expression]:
     """An expression and all that lies within it, from left to right."""
     yield expression
-    if isinstance(expression, Call | Sum):
+    if not isinstance(expression, str | Constant):
         for argument in expression.arguments:
-            yield from walk(argument)
+            yield from (argument,) if type(argument) is str else walk(argument)
 
 
 def names_in(expression: Expression) -> list[str]:

@@ -89,6 +89,7 @@ class _Algebra:
             return self.constant(expression)
         if isinstance(expression, Sum):
             return self.sum(expression.arguments, expression.signs)
+        assert isinstance(expression, Call)
         function, arguments, _ = expression
         if function == "(":
             return self.terms(arguments[0])

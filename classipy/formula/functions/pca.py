@@ -1,0 +1,77 @@
+"""The term `pca()`: scores on the principal components of the training rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from classipy.errors import listing
+from classipy.formula.functions.environment import Environment
+from classipy.formula.functions.operators import flag, whole_number
+from classipy.formula.limits import MAX_COLUMNS
+from classipy.formula.values import ArgumentError, MatrixVariable, Option, Value
+from classipy.numerics.components import Projection, component_names, leading_components
+
+
+def _pca(
+    env: Environment,
+    columns: Value,
+    *,
+    k: Option = None,
+    center: Value = (True,),
+    scale_: Value = (False,),
+) -> Value:
+    if not isinstance(columns, MatrixVariable):
+        raise ArgumentError("pca() can stand only on the right of the ~.")
+    count = None if k is None else whole_number(k, "k", 1, MAX_COLUMNS)
+    options = count, flag(center, "center"), flag(scale_, "scale")
+    projection = env.learn(lambda: _learn(env, columns, *options))
+    x, width = columns.columns.T, projection.axes.shape[1]
+    env.reserve(width)
+    scores = projection.scores(x)
+    # Infinite values can cancel to NaN, which would pass for a missing value.
+    faulty = np.flatnonzero(~np.isfinite(scores).all(axis=1))
+    scores[faulty] = np.where(np.isnan(x[faulty]).any(axis=1), np.nan, np.inf)[:, None]
+    return scores[:, 0] if width == 1 else MatrixVariable(scores.T, tuple(component_names(width)))
+
+
+def _learn(
+    env: Environment, columns: MatrixVariable, count: int | None, center: bool, scale: bool
+) -> Projection:
+    names, weights = columns.names, env.case_weights()
+    used = (weights > 0) & ~np.isnan(columns.columns).any(axis=0)
+    x = columns.columns.T if used.all() else columns.columns.compress(used, axis=1).T
+    if len(x) < 2:
+        gaps = [names[j] for j in np.flatnonzero(np.isnan(columns.columns).any(axis=1))]
+        advice = f" Values are missing in {listing(gaps)}: fill them in, or leave those out."
+        raise ArgumentError(f"two complete rows are needed.{advice * bool(gaps)}")
+    if infinite := [names[j] for j in np.flatnonzero(np.isinf(x).any(axis=0))]:
+        raise ArgumentError(
+            f"there are infinite values in {listing(infinite)}. Drop those rows, or make the "
+            "values missing."
+        )
+    weights = weights[used] if env.are_counts else weights[used] / weights[used].mean()
+    projection, constant = leading_components(x, names, center, scale, count, weights)
+    # A column that varies in the whole data may not in a fold, where it then has no loading.
+    if constant and not env.is_resample:
+        raise ArgumentError(
+            f"a constant column cannot be scaled: {listing(constant)}. Leave it out, or use "
+            "scale = FALSE."
+        )
+    if (found := projection.axes.shape[1]) < (count or 1):
+        raise ArgumentError(
+            f"k can be at most {found:,}, the number of directions in which these {len(x):,} "
+            f"rows of {len(names):,} column{'s' * (len(names) > 1)} vary."
+            if found
+            else "every column is constant, so there are no components."
+        )
+    if (whole := env.signs_from.get(env.call)) is None:
+        return projection
+    # A component's sign is arbitrary, and a flip would pass for sampling error in its coefficient.
+    shared, signs = min(found, whole.axes.shape[1]), np.ones(found)
+    agreement = np.vecdot(projection.axes.T[:shared], whole.axes.T[:shared])
+    signs[:shared] = np.where(agreement < 0, -1, 1)
+    return replace(projection, axes=projection.axes * signs)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {"pca": _pca}
