@@ -51,8 +51,8 @@ class Model:
 
 
 MODELS = [
-    Model("lda"),
-    Model("qda"),
+    Model("lda", weights=True),
+    Model("qda", weights=True),
     Model("glm_binomial", many_classes=False, generative=False, weights=True, tolerance=1e-7),
     Model("glm_binomial", {"link": "probit"}, many_classes=False, generative=False, weights=True),
     Model("multinom", generative=False, weights=True),
@@ -68,9 +68,11 @@ MODELS = [
     Model("fda", {"method": "mars"}),
     Model("fda", {"method": "mars", "degree": 2}),
     Model("mda", {"seed": 1}),
-    Model("naive_bayes"),
-    Model("naive_bayes", {"usekernel": True}),
-    Model("naive_bayes", {"usekernel": "histogram", "laplace": 1}, ignores_units=False),
+    Model("naive_bayes", weights=True),
+    Model("naive_bayes", {"usekernel": True}, weights=True),
+    Model(
+        "naive_bayes", {"usekernel": "histogram", "laplace": 1}, weights=True, ignores_units=False
+    ),
     Model("knn", {"k": 5}, generative=False, ignores_units=False),
     Model("knn", {"k": 5, "scale": True}, generative=False),
     Model("kda"),

@@ -129,7 +129,9 @@ class _Statistic:
             return found.to_numpy()
         if self.is_default and found.index.is_unique:
             found.index, names = _in_any_order(found.index), _in_any_order(names)
-            absent = np.nan if self.model.search.formula is None else 0
+            absent = (
+                np.nan if self.model.search.formula is None else self.model.method.unchosen_estimate
+            )
             return found.reindex(names, fill_value=absent).to_numpy()
         if names[0] != "t1*" and found.index.is_unique and names.isin(found.index).any():
             return found.reindex(names).to_numpy()
@@ -170,5 +172,7 @@ def bootstrap(
     )
     notes = [*model.search.notes(), *draws.notes()]
     if is_default and model.search.formula is not None:
-        notes.append("A coefficient counts as 0 in a replicate that did not choose its term.")
+        is_zero = model.method.unchosen_estimate == 0
+        outcome = "A coefficient counts as 0" if is_zero else "An estimate is missing"
+        notes.append(f"{outcome} in a replicate that did not choose its term.")
     return Bootstrap(call, notes, original, replicates, draws, measure, not is_default)

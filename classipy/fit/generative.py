@@ -23,6 +23,12 @@ from classipy.plots.kinds import Figure
 
 RuleT = TypeVar("RuleT", bound=GenerativeRule)
 
+COUNTS_HELP = {
+    "weights": "How many cases each row stands for: a column's name, or a whole number for each "
+    "row. A count of 0 leaves a row out.",
+    "weight_type": '"counts" or None, which mean the same. "sampling" is refused.',
+}
+
 
 def in_level_order(name: str, values: Any, classes: Classes) -> list[Any]:
     """One value for each class, from a sequence in level order or a mapping by label."""
@@ -79,6 +85,8 @@ class GenerativeMethod(ClassMethod[RuleT]):
     prior: Any = None
     """As the user gave it; a tuple in level order by the time of training."""
 
+    unchosen_estimate = np.nan
+
     def prior_for(self, counts: Ints) -> Floats:
         """The prior that was given, or else the classes' shares."""
         prior = counts if self.prior is None else np.array(self.prior)
@@ -92,11 +100,17 @@ class GenerativeMethod(ClassMethod[RuleT]):
         return replace(self, prior=tuple(self.prior[k] for k in kept))
 
     def for_leave_one_out(self, sample: Sample) -> Self:
-        return replace(self, prior=tuple(self.prior_for(sample.counts)))
+        return replace(self, prior=tuple(self.prior_for(sample.case_counts)))
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         if not design.layout.names:
             raise ClassipyError(f"{self.name} needs at least one predictor in the formula.")
+        if not design.layout.are_counts:
+            raise ClassipyError(
+                f"{self.name} takes weights only as counts, which are whole numbers of cases, and "
+                "these are sampling weights. Use multinom or glm_binomial for those, or give the "
+                "population's class shares as prior."
+            )
         if self.prior is None:
             return self
         return replace(self, prior=aligned_prior(self.prior, design.classes))

@@ -37,6 +37,8 @@ class Method(ABC, Generic[RuleT]):
     response: ClassVar[ResponseKind] = "classes"
     factors_as_codes: ClassVar[bool] = False
     """Give each factor one column of level codes in place of its contrasts."""
+    unchosen_estimate: ClassVar[float] = 0
+    """Of a term that a search left out. Its coefficient is 0, but its class means are not known."""
 
     @abstractmethod
     def train(self, training: TrainingSet) -> RuleT:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self
 
+import numpy as np
 import pandas as pd
 
 from classipy.arguments import Data
@@ -12,9 +13,10 @@ from classipy.fit.call import ROW_CHOICES, ByRow, MethodT, ModelCall
 from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
 from classipy.fit.search import Procedure, Search
-from classipy.formula import Design, Encoded
+from classipy.formula import Design, Encoded, prepare
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.table import GIVE_DATA, as_table
+from classipy.formula.language.parser import GeneratedFormula
 from classipy.integrations.dask import is_dask_frame, without_rows
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import posteriors
@@ -132,6 +134,21 @@ def refit(
             f"out, though this model could use them. {GIVE_DATA}"
         )
     return refitted
+
+
+def refit_to_same_rows(
+    model: Model[MethodT, Any], rows: Rows, formula: str
+) -> tuple[Model[MethodT, Any], Rows]:
+    """The formula that a search chose. The call names the rows if it would take others."""
+    call, choice, data, formula = model.call, rows.choice, rows.data(), GeneratedFormula(formula)
+    if model.n_dropped and is_dask_frame(data):
+        data = rows.as_newdata()
+    elif model.n_dropped:
+        used = rows.in_memory().rows
+        free = prepare(formula, data, response=call.method.response, **choice)
+        if not np.array_equal(free.rows, used):  # type: ignore[arg-type]
+            call, choice = call.changed({"subset": used})[0], {**choice, "subset": used}
+    return fit_call(call, choice, formula, data)
 
 
 def _choice_in_other_data(

@@ -13,7 +13,9 @@ from classipy.fit.call import ModelCall
 from classipy.fit.method import Redrawn
 from classipy.fit.rows import Rows
 from classipy.fit.same_rows import fold_of, with_formula
-from classipy.formula import ModelData
+from classipy.formula import Design, ModelData
+from classipy.formula.design.marginality import expanded
+from classipy.formula.language.parser import GeneratedFormula
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 
@@ -47,6 +49,12 @@ class Search:
 
     def then(self, stage: Stage) -> "Search":
         return replace(self, stages=(*self.stages, stage))
+
+    def then_terms(self, stage: Stage, design: Design, more: Collection[str] = ()) -> "Search":
+        """Followed by a choice among the design's terms, which may read `more` columns too."""
+        formula = self.formula or GeneratedFormula(expanded(design))
+        columns = self.columns.union(design.predictors, more)
+        return replace(self.then(stage), formula=formula, columns=columns)
 
     def without(self, settings: Collection[str]) -> "Search":
         left = (stage.without(settings) for stage in self.stages)

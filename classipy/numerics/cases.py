@@ -10,6 +10,12 @@ from numpy.typing import NDArray
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 
+def count_cases(codes: Ints, counts: Floats | None, n_codes: int) -> Ints:
+    """The number of cases with each code. Without `counts`, each entry is one case."""
+    totals = np.bincount(codes, counts, n_codes)
+    return totals if counts is None else totals.round().astype(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Cases:
     """Cells in row order: one for an ordinary row, and one for each class that a grouped row has.

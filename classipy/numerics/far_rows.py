@@ -8,7 +8,6 @@ from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import GenerativeRule
@@ -26,14 +25,16 @@ def in_doubt(log_posteriors: Floats) -> NDArray[np.intp]:
     return far[(logs > logs.max(axis=1, keepdims=True) * (1 + 1e-9) - 50).sum(axis=1) > 1]
 
 
-def nearest_kernel(row: Floats, points: Floats, precision: Floats) -> tuple[Floats, float]:
+def nearest_kernel(
+    row: Floats, points: Floats, precision: Floats, counts: Floats | None = None
+) -> tuple[Floats, float]:
     """The point nearest to a row, and the log of the mean kernel over that point's kernel."""
     nearest = points[0]
     for _ in range(3):  # each pass measures from a nearer point, and so keeps more digits
         steps = nearest - points
         logs = -np.vecdot(steps @ precision, 2 * (row - nearest) + steps) / 2
         nearest = points[logs.argmax()]
-    return nearest, special.logsumexp(logs - logs.max()) - np.log(len(points))
+    return nearest, np.log(np.average(np.exp(logs - logs.max()), weights=counts))
 
 
 class KernelRule(GenerativeRule):

@@ -1,4 +1,7 @@
-"""Each class's count, mean and centred sums of squares, in a form that adds over blocks."""
+"""Each class's count, mean and centred sums of squares, in a form that adds over blocks.
+
+Any weights are counts of cases.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -41,6 +44,13 @@ class Moments:
         return self.scatter if self.shape == "diagonal" else np.linalg.diagonal(self.scatter)
 
     @property
+    def pooled(self) -> "Moments":
+        """With the classes' cross-products added up."""
+        if self.shape != "by_class":
+            return self
+        return replace(self, shape="pooled", scatter=self.scatter.sum(axis=0, keepdims=True))
+
+    @property
     def flat(self) -> Bools:
         """Whether each column is constant within every class."""
         return is_constant(self.squares.sum(0), self.counts.sum(), np.abs(self.means).max(0))
@@ -81,6 +91,12 @@ def columns_by_class(block: Sample) -> list[Floats]:
     return _sorted_by_class(block)[1]
 
 
+def counts_by_class(block: Sample) -> list[Floats]:
+    """The weights of the rows that `columns_by_class` gives."""
+    weights = replace(block, matrix=block.row_weights[:, None])
+    return [part[0] for part in columns_by_class(weights)]
+
+
 def _block_moments(block: Sample, shape: Shape) -> Moments:
     if shape == "diagonal" and block.width > WIDEST_PANEL:
         starts = range(0, block.width, WIDEST_PANEL)
@@ -89,23 +105,29 @@ def _block_moments(block: Sample, shape: Shape) -> Moments:
         means, squares = (
             np.hstack(c) for c in zip(*((m.means, m.scatter) for m in found), strict=True)
         )
-        return Moments(shape, block.counts, means, squares)
-    (columns, parts), ones = _sorted_by_class(block), np.ones(len(block))
-    counts = np.array([part.shape[1] for part in parts])
+        return Moments(shape, block.case_counts, means, squares)
+    (columns, parts), counted = _sorted_by_class(block), block.weights is not None
+    weights = counts_by_class(block) if counted else [np.ones(part.shape[1]) for part in parts]
+    counts = block.case_counts if counted else np.array([part.shape[1] for part in parts])
     origins, shifts = np.zeros((2, len(parts), len(columns)))
-    for part, origin, shift in zip(parts, origins, shifts, strict=True):
+    for part, own, origin, shift in zip(parts, weights, origins, shifts, strict=True):
         if part.shape[1]:
             # Subtracting one of the class's own rows first keeps a large mean from costing digits.
             origin[:] = part[:, 0]
             part -= origin[:, None]
-            np.matmul(part, ones[: part.shape[1]], out=shift)
+            np.matmul(part, own, out=shift)
     shifts /= np.maximum(counts, 1)[:, None]
+    if counted:  # one row may outweigh the rest, so its square is taken about the mean itself
+        for part, own, shift in zip(parts, weights, shifts, strict=True):
+            part -= shift[:, None]
+            part *= np.sqrt(own)
     if shape == "pooled":
         scatter = np.dot(columns, columns.T)[None]
     else:
         diagonal = shape == "diagonal"
         scatter = np.array([np.vecdot(part, part) if diagonal else part @ part.T for part in parts])
-    scatter -= _products(shifts, counts, shape)
+    if not counted:
+        scatter -= _products(shifts, counts, shape)
     return Moments(shape, counts, origins + shifts, scatter)
 
 
@@ -115,5 +137,6 @@ def class_moments(source: Source, shape: Shape) -> Moments:
 
 
 def class_counts(source: Source) -> Ints:
-    """The number of rows in each class."""
-    return source.counts if isinstance(source, Sample) else source.total(attrgetter("counts"))
+    """The number of cases in each class."""
+    count = attrgetter("case_counts")
+    return count(source) if isinstance(source, Sample) else source.total(count)

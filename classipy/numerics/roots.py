@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.moments import Moments, columns_by_class
+from classipy.numerics.moments import Moments, columns_by_class, counts_by_class
 from classipy.numerics.sample import Sample, Source
 
 # Cross-products conditioned worse than this would leave fewer than about ten digits.
@@ -58,6 +58,9 @@ class Triangles:
 
 def _residual_triangles(block: Sample, means: Floats, pooled: bool) -> Triangles:
     residuals = [part.T - mean for part, mean in zip(columns_by_class(block), means, strict=True)]
+    if block.weights is not None:
+        for rows, counts in zip(residuals, counts_by_class(block), strict=True):
+            rows *= np.sqrt(counts)[:, None]
     return Triangles.of(np.vstack(residuals)) if pooled else Triangles.of(*residuals)
 
 

@@ -18,7 +18,7 @@ from classipy.numerics.blocks import (
     row_blocks,
     single_threaded_blas,
 )
-from classipy.numerics.cases import Cases
+from classipy.numerics.cases import Cases, count_cases
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
 
 
@@ -124,6 +124,11 @@ class Sample:
     def counts(self) -> Ints:
         """The number of rows in each class."""
         return np.bincount(self.y, minlength=self.n_classes)
+
+    @property
+    def case_counts(self) -> Ints:
+        """The number of cases in each class, where any weights are counts."""
+        return count_cases(self.y, self.weights, self.n_classes)
 
     @property
     def row_weights(self) -> Floats:

@@ -32,8 +32,10 @@ def draw_histograms(panel: Panel, x: Variable, groups: Groups, areas: Floats | N
         # Bins that hold unequal numbers of whole values would draw a comb.
         width = np.ceil((high - low) / count)
         edges = np.arange(np.floor(low) - 0.5, high + width, width)
-    for k, (style, own) in enumerate(zip(groups.styles, groups.split(x.values), strict=True)):
-        density = np.histogram(own, edges)[0] / max(len(own), 1) / np.diff(edges)
+    parts = zip(groups.styles, groups.split(x.values), groups.class_weights, strict=True)
+    for k, (style, own, weights) in enumerate(parts):
+        size = len(own) if weights is None else weights.sum()
+        density = np.histogram(own, edges, weights=weights)[0] / (size or 1) / np.diff(edges)
         density *= 1 if areas is None else areas[k]
         if len(groups.styles) <= MOST_FILLED:
             panel.ax.stairs(density, edges, fill=True, color=style.colour, alpha=0.22, linewidth=0)

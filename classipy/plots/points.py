@@ -118,6 +118,13 @@ class Groups:
         """The values of each class."""
         return np.split(values[np.argsort(self.codes, kind="stable")], self.counts.cumsum()[:-1])
 
+    @property
+    def class_weights(self) -> Sequence[Floats | None]:
+        """The weights of each class's rows, if they have weights and one class each."""
+        if self.trials is None or self.proportions is not None:
+            return [None] * len(self.styles)
+        return self.split(self.trials)
+
     def as_variable(self) -> Variable:
         if self.proportions is not None:
             return Variable("Observed proportion", self.proportions, limits=(-0.06, 1.06))

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Label, NaAction, Prior, Subset, documented
+from classipy.arguments import Label, NaAction, Prior, Subset, Weights, WeightType, documented
 from classipy.display import Block, Table, matrix_table
-from classipy.fit.generative import GenerativeFit, GenerativeMethod, MethodT
+from classipy.fit.generative import COUNTS_HELP, GenerativeFit, GenerativeMethod, MethodT
 from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
 from classipy.numerics.diagonal import centre_means
@@ -19,7 +19,7 @@ from classipy.plots.kinds import Figure
 
 RuleT = TypeVar("RuleT", bound=GaussianRule)
 
-HELP = {
+HELP = COUNTS_HELP | {
     "CV": "True returns the leave-one-out predictions in place of the fit.",
     "a": "The label of one class. None takes the second level, or the first if `b` is that.",
     "b": "The label of the other. None takes the first level, or the second if `a` is that.",
@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     """The arguments of lda and qda that have no bearing on the type of the result."""
 
     prior: Prior
+    weights: Weights
+    weight_type: WeightType
     subset: Subset
     na_action: NaAction
     ref: Label
@@ -71,8 +73,13 @@ class GaussianFit(MeansFit[MethodT, RuleT]):
         """
 
     @property
+    def nobs(self) -> int:
+        """The number of cases: the rows, or the sum of their counts."""
+        return int(self._rule.counts.sum())
+
+    @property
     def counts(self) -> pd.Series:
-        """The number of training rows in each class."""
+        """The number of training cases in each class."""
         return pd.Series(self._rule.counts, self._labels, name="count", copy=True)
 
     def _mean_errors(self) -> Floats:

@@ -1,23 +1,30 @@
 """Linear discriminant analysis: normal classes that share one covariance matrix."""
 
-from dataclasses import dataclass
-from typing import Literal, Unpack, overload
+from dataclasses import dataclass, replace
+from typing import Literal, Self, Unpack, overload
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, WeightType, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block, Report, Table, anova_table, named_vector
+from classipy.display import Block, Report, Table, anova_table, frame_table, named_vector
+from classipy.errors import ClassipyError, check_number
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
-from classipy.fit.model import fit_model
+from classipy.fit.model import fit_model, refit_to_same_rows
 from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
+from classipy.models.discriminant.solvers.covariances import sure_log_determinants
 from classipy.models.discriminant.solvers.linear import TOLERANCE, LdaRule, pooled_covariance
+from classipy.models.discriminant.step_stage import WilksStep, formula_of, path_table
 from classipy.models.discriminant.variates import Variates, VariatesFit
 from classipy.numerics.arrays import Floats
+from classipy.numerics.moments import Shape
 from classipy.numerics.sample import Sample
+
+# Up to this many cells, each class's cross-products cost little more than the pooled ones.
+MOST_CLASS_PRODUCTS = 2**16
 
 
 @dataclass(frozen=True)
@@ -26,13 +33,17 @@ class Lda(MomentMethod[LdaRule]):
     title = "Linear Discriminant Analysis"
 
     def train(self, training: TrainingSet) -> LdaRule:
-        moments, root, whitening = pooled_covariance(self.name, training.source)
+        source, layout = training.source, training.source.layout
+        cheap = len(layout.classes) * len(layout.names) ** 2 <= MOST_CLASS_PRODUCTS
+        shape: Shape = "by_class" if training.is_reported and cheap else "pooled"
+        moments, root, whitening = pooled_covariance(self.name, source, shape)
+        prior, own = self.prior_for(moments.counts), sure_log_determinants(moments)
         return LdaRule(
-            self.prior_for(moments.counts), moments.counts, moments.means, root, whitening
+            prior, moments.counts, moments.means, root, whitening, class_log_determinants=own
         )
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
-        df, rank = len(sample) - sample.n_classes, rule.whitening.shape[1]
+        df, rank = int(rule.counts.sum()) - sample.n_classes, rule.whitening.shape[1]
         gaps = rule.means - rule.prior @ rule.means
         sds = np.linalg.norm(rule.root, axis=0)
         spreads = np.linalg.svd(rule.root / sds, compute_uv=False)
@@ -75,6 +86,45 @@ class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
         slopes = rule.whitening @ ((first - second) @ rule.whitening)
         quadric = Quadric((first + second) / 2, prior_log_odds(rule.prior, codes), slopes)
         return describe(self._model, self._rows, codes, quadric)
+
+    @documented()
+    def step(self, level: float = 0.2) -> Self:
+        """Choose terms forwards by Wilks' lambda, as `klaR::greedy.wilks`, and refit to them.
+
+        A factor's columns enter together. The result's `step_path` lists the steps. Its `cv`,
+        `bootstrap` and the like choose again in each resample; `update()` gives a plain fit.
+
+        Parameters
+        ----------
+        level
+            The best remaining term enters if the p-value of its partial F test is below this.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).step(level=0.01).formula
+        'Species ~ Petal.Length + Sepal.Width + Petal.Width'
+        """
+        stage, design, rule = (
+            WilksStep(check_number("level", level, 0, 1)),
+            self._design,
+            self._rule,
+        )
+        within = rule.root * np.sqrt(self._variances()[1])
+        entries = stage.entries(design, within, rule.counts, rule.means)
+        if not entries:
+            raise ClassipyError(
+                f"No term enters at level {level:g}: none separates the classes well enough on its "
+                "own. summary() tests each one. Raise level to let the best one in."
+            )
+        model, rows = refit_to_same_rows(self._model, self._rows, formula_of(design, entries))
+        stepped = replace(model.rule, step_path=path_table(design, entries))
+        search = self._model.search.then_terms(stage, design)
+        return type(self)(replace(model, rule=stepped, search=search), rows)
+
+    @property
+    def step_path(self) -> Table | None:
+        """The steps by which `step` reached this fit (klaR's `results`); None for any other fit."""
+        path = self._rule.step_path
+        return frame_table(pd.DataFrame(path).rename(index=lambda i: i + 1)) if path else None
 
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.root**2).sum(axis=0), np.array(self.nobs - len(self._labels), float)
@@ -129,6 +179,8 @@ def lda(
     *,
     prior: Prior = None,
     CV: bool = False,
+    weights: Weights = None,
+    weight_type: WeightType = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
     ref: Label = None,
@@ -145,5 +197,6 @@ def lda(
     Lag1 -0.6420190
     Lag2 -0.5135293
     """
-    fit = LdaFit(*fit_model(Lda(prior), formula, data, subset=subset, na_action=na_action, ref=ref))
+    rows = {"weights": weights, "weight_type": weight_type, "subset": subset}
+    fit = LdaFit(*fit_model(Lda(prior), formula, data, **rows, na_action=na_action, ref=ref))
     return fit.loocv() if CV else fit

@@ -7,24 +7,22 @@ from typing import Literal, Unpack, overload
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, WeightType, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Tables
-from classipy.errors import ClassipyError, listing
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.model import fit_model
 from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
+from classipy.models.discriminant.solvers.covariances import class_covariances, log_determinants
 from classipy.numerics.arrays import Floats
 from classipy.numerics.far_rows import KernelRule
-from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes, constant_columns
-from classipy.numerics.moments import class_counts, class_moments
-from classipy.numerics.roots import independent_columns, invert_root, scatter_roots
-from classipy.numerics.sample import Layout, Sample
+from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes
+from classipy.numerics.moments import class_counts
+from classipy.numerics.roots import invert_root
+from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
 
-# As in MASS, a column with less than this share of its spread unexplained is redundant.
-TOLERANCE = 1e-7
 # The number of whitened columns that one matrix product gives.
 PANEL = 36
 
@@ -40,7 +38,7 @@ class QdaRule(GaussianRule, KernelRule):
 
     @property
     def log_determinants(self) -> Floats:
-        return 2 * np.log(np.abs(np.diagonal(self.roots, axis1=1, axis2=2))).sum(axis=1)
+        return log_determinants(self.roots)
 
     def distances(self, x: Floats) -> Floats:
         """Squared Mahalanobis distances: classes by rows."""
@@ -66,25 +64,6 @@ class QdaRule(GaussianRule, KernelRule):
         return super().discriminants(x) + x.shape[1] * LOG_2PI / 2
 
 
-def _check_rank(layout: Layout, k: int, root: Floats, count: int, mean: Floats) -> None:
-    lengths = np.linalg.norm(root, axis=0)
-    noise = TOLERANCE * lengths + 1e-14 * np.sqrt(count) * np.abs(mean)
-    if (np.abs(root.diagonal()) > noise).all():
-        return
-    faulty, trouble = constant_columns(lengths**2, count, mean), "these predictors are constant"
-    if len(faulty) == 0:
-        faulty = np.setdiff1d(np.arange(len(mean)), independent_columns(root, noise))
-        trouble = "these predictors are collinear with earlier ones"
-        parts = np.linalg.lstsq(root[:, : faulty[0]] / lengths[: faulty[0]], root[:, faulty[0]])[0]
-        sources = np.flatnonzero(np.abs(parts) > 1e-4 * lengths[faulty[0]])
-        trouble += f" (such as {listing([layout.names[j] for j in sources])})"
-    raise ClassipyError(
-        f"qda cannot invert the covariance of class {layout.classes[k]!r}, in which {trouble}: "
-        f"{listing([layout.names[j] for j in faulty])}. Remove them from the formula, or use "
-        "rda, dlda or lda."
-    )
-
-
 @dataclass(frozen=True)
 class Qda(MomentMethod[QdaRule]):
     name = "qda"
@@ -95,11 +74,8 @@ class Qda(MomentMethod[QdaRule]):
         layout, counts = source.layout, class_counts(source)
         advice = "Use fewer predictors, or rda or dlda, which need fewer rows."
         check_class_sizes(layout, counts, len(layout.names) + 1, self.name, advice)
-        moments = class_moments(source, "by_class")
-        roots = np.array(scatter_roots(source, moments))
-        for k, root in enumerate(roots):
-            _check_rank(layout, k, root, counts[k], moments.means[k])
-        roots /= np.sqrt(counts - 1)[:, None, None]
+        advice = "Remove them from the formula, or use rda, dlda or lda."
+        moments, roots = class_covariances(source, self.name, advice)
         return QdaRule(self.prior_for(counts), counts, moments.means, roots)
 
     def leave_one_out(self, sample: Sample, rule: QdaRule) -> Floats:
@@ -107,7 +83,7 @@ class Qda(MomentMethod[QdaRule]):
 
         def scores(rows: slice) -> Floats:
             y = sample.y[rows]
-            own, n = (y, np.arange(len(y))), rule.counts[y]
+            own, n = (y, np.arange(len(y))), rule.counts[y].astype(float)
             distances = rule.distances(sample.matrix[rows])
             left = 1 - n / (n - 1) ** 2 * distances[own]
             left[(left < 1e-6) | (n <= sample.width + 1)] = np.nan
@@ -184,6 +160,8 @@ def qda(
     *,
     prior: Prior = None,
     CV: bool = False,
+    weights: Weights = None,
+    weight_type: WeightType = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
     ref: Label = None,
@@ -200,5 +178,6 @@ def qda(
     2 12.27873  519.5070
     3 13.15375  629.8958
     """
-    fit = QdaFit(*fit_model(Qda(prior), formula, data, subset=subset, na_action=na_action, ref=ref))
+    rows = {"weights": weights, "weight_type": weight_type, "subset": subset}
+    fit = QdaFit(*fit_model(Qda(prior), formula, data, **rows, na_action=na_action, ref=ref))
     return fit.loocv() if CV else fit

@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
+from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, WeightType, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Report, Table, Tables, count_table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_number, listing, suggestion
-from classipy.fit.generative import GenerativeFit, GenerativeMethod
+from classipy.fit.generative import COUNTS_HELP, GenerativeFit, GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
@@ -61,8 +61,9 @@ class NaiveBayesRule(KernelRule):
                 continue
             precisions[:, j] = marginal.bandwidths**-2
             for k, kernel in enumerate(marginal.by_class):
-                points, precision = kernel.values[:, None], precisions[k, j].reshape(1, 1)
-                centres[k, [j]], log_share = nearest_kernel(row[[j]], points, precision)
+                points, counts = kernel.cases.values[:, None], kernel.cases.counts
+                precision = precisions[k, j].reshape(1, 1)
+                centres[k, [j]], log_share = nearest_kernel(row[[j]], points, precision, counts)
                 log_heights[k] += log_share - np.log(kernel.bandwidth)
         return centres[..., None], precisions[..., None, None], log_heights
 
@@ -176,7 +177,8 @@ class NaiveBayes(GenerativeMethod[NaiveBayesRule]):
         members = [np.flatnonzero(training.sample.y == k) for k in classes]
         for j, kind in enumerate(kinds):
             if kind == "kernel":
-                others[j] = Kernels.of(training.sample.x[:, j], members, np.sqrt(variances[:, j]))
+                column, weights = training.sample.x[:, j], training.sample.weights
+                others[j] = Kernels.of(column, weights, members, np.sqrt(variances[:, j]))
             elif kind == "histogram":
                 others[j] = Histogram.of(training.sample.x[:, j], training.sample, self.laplace)
         gaussian = [j for j, kind in enumerate(kinds) if kind == "gaussian"]
@@ -209,6 +211,11 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
 
     def _figures(self) -> dict[str, Figure]:
         return super()._figures() | self._density_figures()
+
+    @property
+    def nobs(self) -> int:
+        """The number of cases: the rows, or the sum of their counts."""
+        return int(self._rule.counts.sum())
 
     @property
     def densities(self) -> pd.Series:
@@ -333,7 +340,7 @@ class NaiveBayesFit(GenerativeFit[NaiveBayes, NaiveBayesRule]):
         return Report([*blocks, *self._training_blocks()])
 
 
-@documented()
+@documented(**COUNTS_HELP)
 def naive_bayes(
     formula: str,
     data: Data,
@@ -341,6 +348,8 @@ def naive_bayes(
     prior: Prior = None,
     usekernel: DensityChoice | Mapping[str, DensityChoice] = False,
     laplace: float = 0,
+    weights: Weights = None,
+    weight_type: WeightType = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
     ref: Label = None,
@@ -365,6 +374,5 @@ def naive_bayes(
     0  0.0101  0.2884  0.7015
     """
     method = NaiveBayes(prior, usekernel, laplace)
-    return NaiveBayesFit(
-        *fit_model(method, formula, data, subset=subset, na_action=na_action, ref=ref)
-    )
+    rows = {"weights": weights, "weight_type": weight_type, "subset": subset}
+    return NaiveBayesFit(*fit_model(method, formula, data, **rows, na_action=na_action, ref=ref))

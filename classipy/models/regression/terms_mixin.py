@@ -8,6 +8,7 @@ import pandas as pd
 from classipy.arguments import documented
 from classipy.display import Table, frame_table
 from classipy.fit.base import Fit
+from classipy.fit.model import refit_to_same_rows
 from classipy.models.regression.coefficient_mixin import CoefficientMixin
 from classipy.models.regression.inference import deviance, stepwise
 from classipy.models.regression.inference.deviance import Analyses, Test
@@ -111,7 +112,7 @@ class TermsMixin(CoefficientMixin):
         refitter = self._analyses.refitter
         chosen, path = stepwise.search(refitter.of(fit), scope, direction, k, trace, steps)
         if chosen is not fit.data:
-            model, rows = stepwise.refitted(fit, chosen)
+            model, rows = refit_to_same_rows(model, rows, chosen.design.formula)
         searched = Step.of(refitter, scope, direction, k, steps).after(fit)
         model = replace(model, rule=replace(model.rule, step_path=path), search=searched)
         return replace(self, _model=model, _rows=rows)  # type: ignore[type-var]

@@ -1,7 +1,9 @@
 """Normal groups that share one covariance matrix: the mathematics of lda, fda and mda."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import LOG_2PI, GaussianRule
 from classipy.numerics.linear_scores import LinearScores
-from classipy.numerics.moments import Moments, class_moments
+from classipy.numerics.moments import Moments, Shape, class_moments
 from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
@@ -29,6 +31,10 @@ class LdaRule(GaussianRule):
     canonical: bool = False
     """MASS's directions weigh the groups by the prior. Canonical ones, those of optimal scoring,
     weigh them by their counts and keep even faint directions."""
+    class_log_determinants: Floats | None = None
+    """Of each class's own covariance, so that Box's M needs no rows. None if they are not known."""
+    step_path: Mapping[str, Any] | None = None
+    """The columns of the table of steps, if `step` chose the terms."""
 
     @cached_property
     def directions(self) -> tuple[Affine, Floats]:
@@ -120,15 +126,27 @@ def _warn_of_collinearity(name: str, layout: Layout, unit_root: Floats, rank: in
     )
 
 
-def pooled_covariance(name: str, source: Source) -> tuple[Moments, Floats, Floats]:
-    """The moments, a root of the unbiased pooled covariance, and the whitening that undoes it."""
+def within_moments(source: Source, shape: Shape = "pooled") -> Moments:
+    """The moments, with no cross-products if there are more columns than rows."""
     wide = isinstance(source, Sample) and source.width >= len(source)
-    moments = class_moments(source, "diagonal" if wide else "pooled")
+    return class_moments(source, "diagonal" if wide else shape)
+
+
+def within_root(source: Source, moments: Moments) -> Floats:
+    """A root of the pooled scatter."""
+    if moments.shape == "diagonal":
+        return residual_roots(source, moments.means, pooled=True)[0]
+    return scatter_roots(source, moments.pooled)[0]
+
+
+def pooled_covariance(
+    name: str, source: Source, shape: Shape = "pooled"
+) -> tuple[Moments, Floats, Floats]:
+    """The moments, a root of the unbiased pooled covariance, and the whitening that undoes it."""
+    moments = within_moments(source, shape)
     check_spread(name, source.layout, moments)
-    counts, means = moments.counts, moments.means
-    (root,) = residual_roots(source, means, pooled=True) if wide else scatter_roots(source, moments)
-    df = int(counts.sum()) - len(counts)
-    root = root / np.sqrt(df)
+    df = int(moments.counts.sum()) - len(moments.counts)
+    root = within_root(source, moments) / np.sqrt(df)
     sds = np.linalg.norm(root, axis=0)
     _, spreads, axes = np.linalg.svd(root / sds, full_matrices=False)
     rank = int(np.count_nonzero(spreads > TOLERANCE))

@@ -8,6 +8,7 @@ import numpy as np
 
 from classipy.models.nonparametric.solvers.kernel_lattice import FEWEST_POINTS, Lattice
 from classipy.models.nonparametric.solvers.line_kernel import NEGLIGIBLE, LineKernel, log_sum_exp
+from classipy.models.nonparametric.solvers.sorted_cases import SortedCases
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import in_threads
 from classipy.numerics.generative import LOG_2PI
@@ -79,7 +80,7 @@ class KernelDensity:
 
     @cached_property
     def _line(self) -> LineKernel:
-        return LineKernel(np.sort(self.points[:, 0]), abs(self.root.item()))
+        return LineKernel(SortedCases(np.sort(self.points[:, 0])), abs(self.root.item()))
 
     @cached_property
     def _lattice(self) -> Lattice:

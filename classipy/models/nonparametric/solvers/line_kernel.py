@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from classipy.models.nonparametric.solvers.sorted_cases import SortedCases
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import BLOCK_CELLS, for_each
 from classipy.numerics.generative import LOG_2PI
@@ -110,50 +111,35 @@ class _Sum:
 @dataclass(frozen=True, eq=False)
 class LineKernel:
     """
-    >>> kernel = LineKernel(np.array([0.0, 2.0]), 1.0)
+    >>> kernel = LineKernel(SortedCases(np.array([0.0, 2.0])), 1.0)
     >>> np.exp(kernel.log_density(np.array([1.0]))).round(4).tolist()
     [0.242]
     """
 
-    values: Floats
-    """Sorted."""
+    cases: SortedCases
     bandwidth: float
 
     def _in_bandwidths(self, values: Floats) -> Floats:
-        return (values - self.values[len(self.values) // 2]) / self.bandwidth
+        return (values - self.cases.at(self.cases.size // 2)) / self.bandwidth
 
     @cached_property
     def _sum(self) -> _Sum:
-        starts = np.flatnonzero(np.r_[True, np.diff(self.values) > 0])
-        points = self._in_bandwidths(self.values[starts])
-        counts = np.diff(starts, append=len(self.values)).astype(float)
+        values, counts = self.cases.distinct()
+        points = self._in_bandwidths(values)
         if is_merged := len(points) > MOST_EXACT_VALUES:
             points, counts = _merged(points, counts)
         return _Sum(points, np.log(counts), is_merged)
 
     def log_density(self, at: Floats) -> Floats:
         total = self._sum.interpolated if self._sum.is_merged else self._sum.directly
-        scale = np.log(len(self.values) * self.bandwidth) + LOG_2PI / 2
+        scale = np.log(self.cases.size * self.bandwidth) + LOG_2PI / 2
         return total(self._in_bandwidths(at)) - scale
 
 
-def interquartile_range(values: Floats, without: Ints | None = None) -> Floats:
-    """R's `IQR` of sorted values; or of them `without` each of some positions in turn."""
-    count = len(values) - (without is not None)
-    skipped = count if without is None else without
-
-    def quantile(share: float) -> Floats:
-        whole, fraction = divmod((count - 1) * share, 1)
-        below, above = (values[i + (i >= skipped)] for i in (int(whole), int(whole) + 1))
-        return below + (above - below) * fraction
-
-    return quantile(0.75) - quantile(0.25)
-
-
-def rule_of_thumb(values: Floats, sd: Floats | float, without: Ints | None = None) -> Floats:
-    """R's `bw.nrd0` of sorted values; or of them `without` each of some positions in turn."""
-    count = len(values) - (without is not None)
-    robust = interquartile_range(values, without) / 1.34
+def rule_of_thumb(cases: SortedCases, sd: Floats | float, without: Ints | None = None) -> Floats:
+    """R's `bw.nrd0` of the cases; or of them `without` each of some ranks in turn."""
+    count = cases.size - (without is not None)
+    robust = cases.interquartile_range(without) / 1.34
     return 0.9 * np.where(robust > 0, np.minimum(sd, robust), sd) * count**-0.2
 
 
@@ -163,27 +149,29 @@ def without_own_kernel(log_densities: Floats, log_peak: Floats | float, count: i
     return np.log(np.where(others > 0.1, others, np.nan) / max(count - 1, 1)) + log_peak
 
 
-def _across_bandwidths(values: Floats, bandwidths: Floats) -> Floats:
+def _across_bandwidths(cases: SortedCases, bandwidths: Floats) -> Floats:
     """The density at each value under a bandwidth of its own, by interpolating between three.
 
     NaN where a bandwidth is far from the rest.
     """
     middle = float(np.nanmedian(bandwidths))
     steps = (bandwidths / middle - 1) / BANDWIDTH_STEP
-    kernels = [LineKernel(values, middle * (1 + i * BANDWIDTH_STEP)) for i in (-1, 0, 1)]
-    below, at, above = (kernel.log_density(values) for kernel in kernels)
+    kernels = [LineKernel(cases, middle * (1 + i * BANDWIDTH_STEP)) for i in (-1, 0, 1)]
+    below, at, above = (kernel.log_density(cases.values) for kernel in kernels)
     curve = at + steps * (above - below) / 2 + steps**2 * (above + below - 2 * at) / 2
     return np.where(np.abs(steps) <= 1, curve, np.nan)
 
 
-def left_out_log_densities(values: Floats, sds: Floats) -> Floats:
-    """The density at each of the sorted values from all the others, whose spreads are `sds`."""
-    count = len(values)
-    bandwidths = rule_of_thumb(values, sds, np.arange(count))
+def left_out_log_densities(cases: SortedCases, sds: Floats) -> Floats:
+    """The density at a case of each value from all the other cases, whose spreads are `sds`."""
+    values, count = cases.values, len(cases.values)
+    bandwidths = rule_of_thumb(cases, sds, cases.ranks(slice(None)))
     log_peaks = -np.log(bandwidths) - LOG_2PI / 2
     densities = np.full(count, np.nan)
     if count > MOST_EXACT_VALUES:
-        densities[:] = without_own_kernel(_across_bandwidths(values, bandwidths), log_peaks, count)
+        densities[:] = without_own_kernel(
+            _across_bandwidths(cases, bandwidths), log_peaks, cases.size
+        )
     pending, step = np.flatnonzero(np.isnan(densities)), max(BLOCK_CELLS // 4 // count, 1)
 
     def fill(start: int) -> None:
@@ -191,8 +179,13 @@ def left_out_log_densities(values: Floats, sds: Floats) -> Floats:
         terms = values[rows, None] - values
         terms *= terms
         terms *= -0.5 / bandwidths[rows, None] ** 2
-        terms[np.arange(len(rows)), rows] = -np.inf
-        densities[rows] = log_sum_exp(terms) + log_peaks[rows] - np.log(count - 1)
+        own = np.arange(len(rows)), rows
+        terms[own] = -np.inf
+        if cases.counts is not None:
+            terms += np.log(cases.counts)
+            with np.errstate(divide="ignore"):
+                terms[own] = np.log(cases.counts[rows] - 1)
+        densities[rows] = log_sum_exp(terms) + log_peaks[rows] - np.log(cases.size - 1)
 
     for_each(fill, range(0, len(pending), step))
     return densities
@@ -205,9 +198,14 @@ class Kernels:
     by_class: Sequence[LineKernel]
 
     @classmethod
-    def of(cls, column: Floats, members: Sequence[Ints], sds: Floats) -> Self:
-        parts = zip((np.sort(column.take(rows)) for rows in members), sds, strict=True)
-        return cls([LineKernel(values, float(rule_of_thumb(values, sd))) for values, sd in parts])
+    def of(
+        cls, column: Floats, counts: Floats | None, members: Sequence[Ints], sds: Floats
+    ) -> Self:
+        def kernel(rows: Ints, sd: float) -> LineKernel:
+            cases = SortedCases.of(column.take(rows), None if counts is None else counts[rows])
+            return LineKernel(cases, float(rule_of_thumb(cases, sd)))
+
+        return cls(list(map(kernel, members, sds)))
 
     @property
     def bandwidths(self) -> Floats:
@@ -223,7 +221,7 @@ class Kernels:
         for k, kernel in enumerate(self.by_class):
             own, others = np.flatnonzero(y == k), np.flatnonzero(y != k)
             densities[k, others] = kernel.log_density(column[others])
-            if len(own) > 2:
+            if kernel.cases.size > 2:
                 own = own[np.argsort(column[own])]
-                densities[k, own] = left_out_log_densities(kernel.values, sds[own])
+                densities[k, own] = left_out_log_densities(kernel.cases, sds[own])
         return densities

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from classipy.models.nonparametric.solvers.line_kernel import interquartile_range
+from classipy.models.nonparametric.solvers.sorted_cases import SortedCases
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.cases import count_cases
 from classipy.numerics.sample import Sample
 
 # klaR's stand-in for a probability of zero.
@@ -19,7 +20,7 @@ ON_A_BREAK = 1e-5
 def cell_counts(cells: Ints | Floats, n_cells: int, sample: Sample) -> Ints:
     """Classes by cells."""
     pairs = cells.astype(np.intp, copy=False) * sample.n_classes + sample.y
-    return np.bincount(pairs, minlength=n_cells * sample.n_classes).reshape(n_cells, -1).T
+    return count_cases(pairs, sample.weights, n_cells * sample.n_classes).reshape(n_cells, -1).T
 
 
 def level_counts(block: Sample) -> Ints:
@@ -78,9 +79,10 @@ def _cells(bins: Floats, kept: Floats) -> Ints:
     return cells
 
 
-def _bin_count(values: Floats, without: Ints | None = None) -> Floats:
-    """Sturges' number of bins for sorted values, or Freedman and Diaconis' if that is more."""
-    count, spread = len(values) - (without is not None), interquartile_range(values, without)
+def _bin_count(cases: SortedCases, without: Ints | None = None) -> Floats:
+    """Sturges' number of bins, or Freedman and Diaconis' if that is more."""
+    values, spread = cases.values, cases.interquartile_range(without)
+    count = cases.size - (without is not None)
     fine = (values[-1] - values[0]) / np.where(spread > 0, spread, np.inf) / 2 * count ** (1 / 3)
     return np.ceil(np.maximum(fine, np.log2(count) + 1) - ON_A_BREAK)
 
@@ -98,8 +100,9 @@ class Histogram:
     @classmethod
     def of(cls, column: Floats, sample: Sample, laplace: float, n_bins: float = 0) -> Self:
         """Span the column with `n_bins`, or with as many as `_bin_count` gives."""
-        values = np.sort(column)
-        origin, width = values[0], (values[-1] - values[0]) / (n_bins or _bin_count(values).item())
+        cases = SortedCases.of(column, sample.weights)
+        values = cases.values
+        origin, width = values[0], (values[-1] - values[0]) / (n_bins or _bin_count(cases).item())
         bins = _bins(values, origin, width)
         bins = bins[np.r_[True, np.diff(bins) > 0]]
         cells = _cells(_bins(column, origin, width), bins)
@@ -119,11 +122,11 @@ class Histogram:
         Without a row the number of bins can change, but it takes only a few values.
         """
         densities = np.full((sample.n_classes, len(column)), np.nan)
-        if len(column) < 3:
+        cases = SortedCases.of(column, sample.weights)
+        if cases.size < 3:
             return densities
-        values = np.sort(column)
-        n_bins = _bin_count(values, np.searchsorted(values, column))
-        n_bins[(column < values[1]) | (column > values[-2])] = 0
+        n_bins = _bin_count(cases, cases.ranks(np.searchsorted(cases.values, column)))
+        n_bins[(column < cases.at(1)) | (column > cases.at(cases.size - 2))] = 0
         for count in np.unique(n_bins[n_bins > 0]):
             refit = self.of(column, sample, self.mass.laplace, count)
             cells = refit.cells(column)

@@ -51,11 +51,9 @@ class Step:
 
     def after(self, fit: LikelihoodRegression) -> Search:
         """The search that led to a fit, followed by this step."""
-        earlier, bounds = fit.search, (self.scope or {}).values()
+        bounds = (self.scope or {}).values()
         named = {name for bound in bounds for name in names_in(parse_formula(bound)[1])}
-        columns = earlier.columns.union(fit.design.predictors, named & fit.data.table.arrays.keys())
-        formula = earlier.formula or GeneratedFormula(expanded(fit.design))
-        return replace(earlier.then(self), formula=formula, columns=columns)
+        return fit.search.then_terms(self, fit.design, named & fit.data.table.arrays.keys())
 
     @property
     def chooses(self) -> Collection[str]:

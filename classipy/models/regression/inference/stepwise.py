@@ -9,13 +9,9 @@ import pandas as pd
 from classipy.display import anova_table, format_number, round_decimals
 from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_count, check_number, listing
-from classipy.fit.model import Model, fit_call
-from classipy.fit.rows import Rows
-from classipy.formula import ModelData, prepare
+from classipy.formula import ModelData
 from classipy.formula.design.marginality import Moves, NamedTerm, expanded
-from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.inference.submodels import Refitter, Submodel, TermScope
-from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.numerics.blocks import single_threaded_blas
 
 Direction = Literal["both", "backward", "forward"] | None
@@ -135,14 +131,3 @@ def search(
         "AIC": aics,
     }
     return model.data, path
-
-
-def refitted(fit: LikelihoodRegression, chosen: ModelData) -> tuple[Model[Any, Any], Rows]:
-    """The chosen formula on the fit's rows. The call names them if it would take others."""
-    data, call, choice = fit.data, fit.call, fit.rows.choice
-    formula = GeneratedFormula(chosen.design.formula)
-    if data.n_dropped:
-        free = prepare(formula, data.table, response=fit.method.response, **choice)
-        if not np.array_equal(free.rows, data.rows):  # type: ignore[arg-type]
-            call, choice = call.changed({"subset": data.rows})[0], {**choice, "subset": data.rows}
-    return fit_call(call, choice, formula, data.table)
