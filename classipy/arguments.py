@@ -42,6 +42,7 @@ MetricChoice: TypeAlias = str | Callable[..., float] | None
 WeightType: TypeAlias = Literal["counts", "sampling"] | None
 Cost: TypeAlias = Mapping[tuple[Any, Any], float] | None
 NaAction: TypeAlias = Literal["omit", "fail"]
+Unseen: TypeAlias = Literal["error", "missing"]
 PredictionType: TypeAlias = Literal["class", "probs", "link", "response"]
 
 SHARED_HELP = {
@@ -53,6 +54,8 @@ SHARED_HELP = {
     "None takes them all.",
     "na_action": '"omit" drops the rows that lack a value which the model uses; "fail" refuses '
     "them.",
+    "unseen": 'For a row with a factor level that the fit never saw: "error" refuses it, and '
+    '"missing" gives it a missing result.',
     "ref": "The label of the class to put first. With two classes, the other one is the event. "
     "None keeps the levels' order.",
     "prior": "The classes' probabilities, in level order or as a mapping by label. None takes "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from classipy.arguments import Data, documented
 from classipy.display import Block, Printable
-from classipy.errors import ClassipyError
+from classipy.errors import ClassipyError, check_choice
 from classipy.fit.bootstrap import bootstrap
 from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.call import MethodT
@@ -100,10 +100,12 @@ class Fit(Printable, Generic[MethodT, RuleT]):
         **arguments: Any,
     ) -> Any:
         """`work` on the encoded rows. A Dask frame's partitions each get `predict(**arguments)`."""
+        unseen = arguments.get("unseen", "error")
+        check_choice("unseen", unseen, ("error", "missing"))
         rows = self._rows.as_newdata() if newdata is None else newdata
         if is_dask_frame(rows):
             return lazily(partial(replace(self, _rows=Absent()).predict, **arguments), rows)
-        return work(rows if isinstance(rows, Encoded) else self._design.encode(rows))
+        return work(rows if isinstance(rows, Encoded) else self._design.encode(rows, unseen))
 
     @documented()
     def update(self, formula: str | None = None, **changes: Any) -> Self:

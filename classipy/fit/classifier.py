@@ -15,6 +15,7 @@ from classipy.arguments import (
     MetricChoice,
     PredictionType,
     Splits,
+    Unseen,
     documented,
 )
 from classipy.assessment.criterion import Criterion
@@ -74,6 +75,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
     ) -> Prediction: ...
     @overload
     def predict(
@@ -83,6 +85,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
     ) -> pd.Series | pd.DataFrame: ...
     @documented()
     def predict(
@@ -92,6 +95,7 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
     ) -> Any:
         """Classify rows. One with a missing value gets a missing result.
 
@@ -105,7 +109,13 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         work = partial(self._classify, kind=type, decision=decision)
         lazily = LazyPrediction if type is None else map_rows
         return self._on_rows(
-            newdata, work, lazily, type=type, threshold=threshold, cost=cost and dict(cost)
+            newdata,
+            work,
+            lazily,
+            type=type,
+            threshold=threshold,
+            cost=cost and dict(cost),
+            unseen=unseen,
         )
 
     def _classify(self, rows: Encoded, kind: PredictionType | None, decision: Decision) -> Any:

@@ -116,11 +116,12 @@ class Design:
         """Whether the terms call nothing, so that coding new rows can raise no warning."""
         return not self.has_offset and set(map(type, self.parsed.terms.variables)) <= {str}
 
-    def encode(self, newdata: Any) -> Encoded:
+    def encode(self, newdata: Any, unseen: str = "error") -> Encoded:
         """Code new rows as the training rows were. The matrix may be a view of `newdata`."""
         table = as_table(newdata, self.predictors)
         env = Replay(table, self.state)
         env.in_days = table is newdata
+        env.refuses_unseen = unseen == "error"
         rows, x, offset = self._replay(env, None)
         complete = np.zeros(len(table), dtype=bool)
         complete[ALL if rows is None else rows] = True
@@ -152,10 +153,15 @@ class Design:
     ) -> tuple[Ints | None, DesignMatrix, Floats | None]:
         frame = ModelFrame(self.parsed.terms, env)
         frame.conform(self.coding.levels)
-        is_data = rows is None and not self.coding.products and not self.has_offset
+        is_data = (
+            rows is None
+            and env.unseen_rows is None
+            and not self.coding.products
+            and not self.has_offset
+        )
         if is_data and (view := as_view(frame.variables, env.largest)) is not None:
             return None, view, None
-        rows = without(rows, frame.incomplete())
+        rows = without(without(rows, frame.incomplete()), env.unseen_rows)
         return rows, *frame.matrix(self.coding, rows)
 
     def _truth(self, table: InputTable) -> Cases | None:

@@ -179,6 +179,9 @@ class Replay(Environment):
     replaying = True
     in_days = False
     """Whether a column of times may come as its numbers of days."""
+    refuses_unseen = True
+    unseen_rows: Bools | None = None
+    """The rows with an unseen level that was not refused. A call such as `addNA` can hide one."""
 
     def __init__(
         self, table: InputTable, state: TrainingState, strict: bool = True, training: bool = False
@@ -232,12 +235,15 @@ class Replay(Environment):
         moved = factor.onto(levels)
         if self.strict and moved.codes is not factor.codes:
             lost: Bools = (moved.codes < 0) & (factor.codes >= 0)
-            if lost.any():
+            if lost.any() and not self.refuses_unseen:
+                self.unseen_rows = lost if self.unseen_rows is None else lost | self.unseen_rows
+            elif lost.any():
                 unseen = factor.levels_in(np.flatnonzero(lost))
                 hint = suggestion(unseen[0], map(format_label, levels))
                 raise ClassipyError(
                     f"{deparse(name)} has {'a level' if len(unseen) == 1 else 'levels'} that the "
                     f"model was not fitted on: {listing(unseen)}. It knows {listing(levels, 10)}."
-                    f"{hint if isinstance(unseen[0], str) else ''} Recode or drop those rows."
+                    f"{hint if isinstance(unseen[0], str) else ''} Recode or drop those rows, or "
+                    'give them a missing result with predict(unseen="missing").'
                 )
         return moved

@@ -213,6 +213,8 @@ def _ranks(env: Environment, x: Value, y: Value, *, ordering: bool) -> tuple[Flo
     else:
         # New rows are ranked on the training data's scale, where an unseen level has no place.
         scale = env.learn(partial(tuple, scale), from_rows=False)
+        if env.replaying:
+            a, b = env.onto(a, scale, env.call), env.onto(b, scale, env.call)
         held = a.levels_in() + b.levels_in()
         if strays := set(map(level_key, held)) - set(map(level_key, scale)):
             raise ArgumentError(f"{listing(sorted(strays))} is not among {listing(scale)}.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from classipy.arguments import Axes, Cost, Data, Label, PredictionType, documented
+from classipy.arguments import Axes, Cost, Data, Label, PredictionType, Unseen, documented
 from classipy.display import Block, Report, Table, format_number, matrix_table
 from classipy.errors import ClassipyError
 from classipy.fit.classifier import Classifier, training_blocks
@@ -162,6 +162,7 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         s: float | str | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
     ) -> Any:
         """Classify rows as every fit does, with the coefficients solved at the lambda `s`.
 
@@ -172,7 +173,7 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
         """
         at_s = self.__class__(replace(self._model, rule=self._rule_at(s)), self._rows)
         predict: Callable[..., Any] = Classifier.predict
-        return predict(at_s, newdata, type, threshold, cost=cost)
+        return predict(at_s, newdata, type, threshold, cost=cost, unseen=unseen)
 
     def _chosen(self) -> dict[str, float]:
         """The lambdas that were chosen, by name."""

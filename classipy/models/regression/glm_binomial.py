@@ -15,6 +15,7 @@ from classipy.arguments import (
     NaAction,
     PredictionType,
     Subset,
+    Unseen,
     Weights,
     WeightType,
     documented,
@@ -171,6 +172,7 @@ class BinomialFit(
         cost: Cost = None,
         se_fit: Literal[False] = False,
         interval: None = None,
+        unseen: Unseen = "error",
     ) -> Prediction: ...
     @overload
     def predict(
@@ -183,6 +185,7 @@ class BinomialFit(
         se_fit: bool = False,
         interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
+        unseen: Unseen = "error",
     ) -> pd.Series | pd.DataFrame: ...
     @documented()
     def predict(
@@ -195,6 +198,7 @@ class BinomialFit(
         se_fit: bool = False,
         interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
+        unseen: Unseen = "error",
     ) -> Any:
         """Classify rows or, with `se_fit` or `interval`, give a frame of estimates.
 
@@ -218,7 +222,7 @@ class BinomialFit(
             check_choice("interval", interval, ("none", "confidence"))
         wanted = interval == "confidence"
         if not (se_fit or wanted):
-            return super().predict(newdata, cast(Any, type), threshold, cost=cost)
+            return super().predict(newdata, cast(Any, type), threshold, cost=cost, unseen=unseen)
         if threshold is not None or cost is not None:
             raise ClassipyError(
                 "threshold or cost chooses classes, and se_fit and interval give estimates. Ask "
@@ -228,7 +232,7 @@ class BinomialFit(
         options = {"kind": type or "link", "se_fit": se_fit, "level": level if wanted else None}
         work = partial(influence.with_errors, self._rule, **options)  # type: ignore[arg-type]
         return self._on_rows(
-            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
+            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level, unseen=unseen
         )
 
 

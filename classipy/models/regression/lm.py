@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, NaAction, Subset, Weights, documented
+from classipy.arguments import Data, NaAction, Subset, Unseen, Weights, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
@@ -67,6 +67,7 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
         interval: Literal["none", "confidence", "prediction"] | None = None,
         level: float = 0.95,
         weight: float | None = None,
+        unseen: Unseen = "error",
     ) -> Any:
         """Each row's mean, as a Series. A row with a missing value gets a missing result.
 
@@ -92,11 +93,20 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
         if interval != "prediction":
             if weight is not None:
                 raise ClassipyError('weight is only for interval="prediction". Leave it out.')
-            return super().predict(newdata, type, se_fit=se_fit, interval=interval, level=level)
+            return super().predict(
+                newdata, type, se_fit=se_fit, interval=interval, level=level, unseen=unseen
+            )
         noise = self.sigma / np.sqrt(self._new_weights(newdata, weight))
         work = partial(with_errors, self._rule, kind=type, se_fit=se_fit, level=level, noise=noise)
         return self._on_rows(
-            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level, weight=weight
+            newdata,
+            work,
+            type=type,
+            se_fit=se_fit,
+            interval=interval,
+            level=level,
+            weight=weight,
+            unseen=unseen,
         )
 
     def _new_weights(self, newdata: Data | None, weight: float | None) -> Floats | float:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import SPLITS_HELP, Data, Groups, Splits, documented
+from classipy.arguments import SPLITS_HELP, Data, Groups, Splits, Unseen, documented
 from classipy.assessment import numeric_errors
 from classipy.assessment.folds import Fold, TrainingSet
 from classipy.assessment.numeric_errors import NumericErrors, NumericResampling
@@ -93,6 +93,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
         se_fit: bool = False,
         interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
+        unseen: Unseen = "error",
     ) -> Any:
         """Each row's mean, as a Series. A row with a missing value gets a missing result.
 
@@ -119,7 +120,7 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
         if se_fit or wanted:
             work = partial(with_errors, self._rule, kind=type, se_fit=se_fit, level=wanted)
         return self._on_rows(
-            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level
+            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level, unseen=unseen
         )
 
     def _procedure(self, asked_by: str) -> Procedure:
