@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
-for requirement in project["dependencies"] + project["optional-dependencies"]["dask"]:
+extras = project["optional-dependencies"]
+for requirement in project["dependencies"] + extras["dask"] + extras["sklearn"]:
     bound = re.match(r"([\w.-]+).*?>=\s*([\w.]+)", requirement)
     if bound is None:
         raise SystemExit(f"{requirement!r} declares no lowest version.")

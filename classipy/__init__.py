@@ -1,6 +1,7 @@
 """R-style classification and regression: a formula and data in, R's numbers and printouts out."""
 
 from importlib import metadata as _metadata
+from typing import TYPE_CHECKING
 
 from classipy.assessment.comparison import Comparison
 from classipy.assessment.confusion import ConfusionMatrix, confusion_matrix
@@ -26,6 +27,7 @@ from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.classifier import Classifier
 from classipy.fit.compare import compare
 from classipy.formula import model_matrix
+from classipy.habits.members import unknown_function as _unknown_function
 from classipy.models.bayes.bayes_classifier import bayes_classifier
 from classipy.models.bayes.scenarios import compare_scenarios, simulate_scenario
 from classipy.models.discriminant.dlda import dlda, dqda
@@ -50,6 +52,8 @@ from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.polr import polr
 from classipy.models.regression.terms_mixin import anova
 from classipy.rcompat.random_stream import RRandom
+from classipy.scikit.as_sklearn import as_sklearn
+from classipy.scikit.from_sklearn import from_sklearn
 
 __all__ = [
     "Bootstrap",
@@ -69,6 +73,7 @@ __all__ = [
     "SeparationWarning",
     "Tuning",
     "anova",
+    "as_sklearn",
     "bayes_classifier",
     "compare",
     "compare_scenarios",
@@ -77,6 +82,7 @@ __all__ = [
     "dlda",
     "dqda",
     "fda",
+    "from_sklearn",
     "glm",
     "glm_binomial",
     "glmnet",
@@ -109,8 +115,10 @@ __all__ = [
 __version__: str
 
 
-def __getattr__(name: str) -> str:
-    # Read on demand, so that a checkout which is not installed still imports.
-    if name == "__version__":
-        return _metadata.version(__name__)
-    raise AttributeError(f"module 'classipy' has no attribute {name!r}")
+if not TYPE_CHECKING:  # or a type checker would allow any name
+
+    def __getattr__(name: str) -> str:
+        # Read on demand, so that a checkout which is not installed still imports.
+        if name == "__version__":
+            return _metadata.version(__name__)
+        raise _unknown_function(name, __all__)

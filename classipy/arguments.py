@@ -4,10 +4,12 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+from classipy.habits.calls import Function, advising
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -92,8 +94,6 @@ SPLITS_HELP = (
     "test) positions among the fit's rows."
 )
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _SECTION = re.compile(r"\n\nParameters\n-+\n(.*?)(?=\n\n|\Z)", re.DOTALL)
 _ENTRY = re.compile(r"^\**(\w+)\n((?: +.*\n?)+)", re.MULTILINE)
 
@@ -102,12 +102,13 @@ def documented(**family_help: str) -> Callable[[Function], Function]:
     """Complete a docstring's Parameters section: every argument, with its default.
 
     The docstring describes the function's own arguments, each under its bare name. The others
-    take their text from `family_help`, or else from `SHARED_HELP`.
+    take their text from `family_help`, or else from `SHARED_HELP`. A call that does not fit the
+    signature is refused with advice.
     """
 
     def complete(function: Function) -> Function:
         if function.__doc__ is None:  # under python -OO
-            return function
+            return advising(function)
         text = inspect.cleandoc(function.__doc__)
         own = dict(_ENTRY.findall("".join(_SECTION.findall(text))))
         described, lines = SHARED_HELP | family_help | own, ["Parameters", "----------"]
@@ -122,6 +123,6 @@ def documented(**family_help: str) -> Callable[[Function], Function]:
         prose, marker, examples = _SECTION.sub("", text).partition("\n\n>>>")
         heading = "\n\nExamples\n--------\n>>>" if marker else ""
         function.__doc__ = "\n".join([prose, "", *lines]) + heading + examples
-        return function
+        return advising(function)
 
     return complete

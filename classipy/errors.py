@@ -13,11 +13,28 @@ from pathlib import Path
 import numpy as np
 
 _PACKAGE = str(Path(__file__).parent)
+_WRAPPERS = str(Path(_PACKAGE, "habits"))
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
 class ClassipyError(ValueError):
     """Input that classipy refuses. The message names the cause and the way out."""
+
+
+class ArgumentError(ClassipyError, TypeError):
+    """A call or an operation that does not fit, where Python would raise a TypeError."""
+
+
+class UnknownNameError(ClassipyError, AttributeError):
+    """A member or a function that does not exist."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.name = None  # or Python adds a guess of its own, which may be a private name
+
+
+class MissingExtraError(ClassipyError, ImportError):
+    """An optional dependency that is not installed."""
 
 
 class ClassipyWarning(UserWarning):
@@ -67,7 +84,8 @@ def entry_point() -> str:
     name = ""
     frame = inspect.currentframe()
     while frame is not None:
-        if frame.f_code.co_filename.startswith(_PACKAGE):
+        file = frame.f_code.co_filename
+        if file.startswith(_PACKAGE) and not file.startswith(_WRAPPERS):
             name = frame.f_code.co_name
         frame = frame.f_back
     return name
@@ -92,8 +110,11 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse an option that is not one of its choices."""
     if not (isinstance(value, str) and value in choices):
         options = ", ".join(map(repr, choices))
+        given = repr(value)
+        is_long = not isinstance(value, str) and (len(given) > 40 or "\n" in given)
+        given = f"this {type(value).__name__}" if is_long else given
         raise ClassipyError(
-            f"{name} must be one of {options}, not {value!r}.{suggestion(value, choices)}"
+            f"{name} must be one of {options}, not {given}.{suggestion(value, choices)}"
         )
 
 

@@ -16,6 +16,7 @@ FORMULA = "y ~ x + z"
 
 def function_calls():
     from scipy import stats
+    from sklearn.naive_bayes import GaussianNB
 
     data = made_up(0, 60, 2)
     arguments = {
@@ -24,6 +25,7 @@ def function_calls():
         "compare": [{"LDA": cp.lda(FORMULA, data), "QDA": cp.qda(FORMULA, data)}],
         "compare_scenarios": [{"LDA": cp.lda}, 1],
         "confusion_matrix": [data["y"][::-1].tolist(), data["y"].tolist()],
+        "from_sklearn": [GaussianNB(), FORMULA, data],
         "glm": ["I(x^2) ~ z", data, "Gamma"],
         "list_datasets": [],
         "lm": ["x ~ z", data],
@@ -36,7 +38,9 @@ def function_calls():
         "train_test_split": [data, 0.5],
     }
     models = {model.name for model in MODELS}
-    for name in cp.__all__:
+    columns = data[["x", "z"]]
+    yield "as_sklearn", lambda: cp.as_sklearn(cp.lda).fit(columns, data["y"]).predict(columns)
+    for name in (name for name in cp.__all__ if name != "as_sklearn"):
         function = getattr(cp, name)
         if name not in models and (inspect.isfunction(function) or name == "RRandom"):
             yield name, partial(function, *arguments.get(name, [FORMULA, data]))

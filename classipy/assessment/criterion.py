@@ -84,6 +84,10 @@ class Criterion:
     @classmethod
     def of(cls, classes: Classes, metric: Any, threshold: Any, cost: Any) -> "Criterion":
         decision = Decision.of(classes, threshold, cost)
+        if not classes.have_probabilities:
+            metric = "accuracy" if metric is None else metric
+            if callable(metric) or not read_metric(metric, classes).of_classes:
+                classes.need_probabilities("This metric")
         if callable(metric):  # its name must not be taken for one of the tables' own columns
             found = read_metric(metric, classes)
             return cls(decision, found._replace(name=found.name.lower()))

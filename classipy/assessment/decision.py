@@ -25,6 +25,8 @@ class Decision:
     @classmethod
     def of(cls, classes: Classes, threshold: Any = None, cost: Any = None) -> "Decision":
         """From a user's `threshold=` and `cost=`, refusing what does not suit the classes."""
+        if threshold is not None or cost is not None:
+            classes.need_probabilities("A threshold or a cost")
         if threshold is None:
             return cls(None, None if cost is None else _cost_matrix(classes, cost))
         if cost is not None:

@@ -47,6 +47,11 @@ def paired_columns(
     output: Any, truth: Any, name: str, other: str = "truth"
 ) -> tuple[pd.Series, pd.Series]:
     """Both as Series (a prediction gives its classes), if they describe the same rows."""
+    if other == "truth" and name != "weights" and _is_output(truth) and not _is_output(output):
+        raise ClassipyError(
+            f"truth is a model's prediction, so the arguments look swapped: give {name} first and "
+            "the true classes second. If this is meant, pass truth's values with .to_numpy()."
+        )
     output, truth = (given.class_ if is_prediction(given) else given for given in (output, truth))
     left, right = _as_column(output, name), _as_column(truth, other)
     indexed = all(isinstance(given, pd.Series | pd.DataFrame) for given in (output, truth))
@@ -58,13 +63,24 @@ def paired_columns(
         )
     if indexed and not left.index.equals(right.index):
         raise ClassipyError(
-            f"{name} and {other} have different indexes ({listing(left.index, 3)}, against "
-            f"{listing(right.index, 3)}), so their rows may not correspond. "
+            f"{name} and {other} have different indexes "
+            f"({_first_difference(left.index, right.index)}), so their rows may not correspond. "
             f"{remedy}, or pair them by position with {other}.to_numpy()."
         )
     if len(left) == 0:
         raise ClassipyError(f"{name} and truth are empty. Give at least one row.")
     return left, right
+
+
+def _is_output(value: object) -> bool:
+    return is_prediction(value) or (isinstance(value, pd.Series) and "levels" in value.attrs)
+
+
+def _first_difference(left: pd.Index, right: pd.Index) -> str:
+    for position, (one, other) in enumerate(zip(left.tolist(), right.tolist(), strict=True)):
+        if repr(one) != repr(other) and not pd.Index([one]).equals(pd.Index([other])):
+            return f"first at position {position:,}, which is {one!r} against {other!r}"
+    return f"of {left.dtype} against {right.dtype}"
 
 
 def check_own_truth(output: Any, weights: Any, weight_type: Any) -> None:

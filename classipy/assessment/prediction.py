@@ -15,6 +15,7 @@ from classipy.assessment.confusion import ConfusionMatrix, PairTally, confusion_
 from classipy.assessment.curve_figures import Subject, curve_figures
 from classipy.assessment.decision import MOST_PROBABLE, Decision
 from classipy.assessment.metrics import METRICS
+from classipy.assessment.not_a_column import NotAColumn
 from classipy.assessment.scored_cells import ScoredCells
 from classipy.assessment.thresholds import (
     DecisionCurve,
@@ -38,7 +39,7 @@ _AGAINST_REST = "The class to set against the rest. None takes the event, if the
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Printable):
+class Prediction(NotAColumn, Printable):
     """What `predict` and `loocv` return. A row that could not be scored is missing throughout.
 
     >>> import classipy as cp
@@ -61,23 +62,6 @@ class Prediction(Printable):
     _scores: pd.DataFrame | None = None
     _is_repeated: bool = False
 
-    # Series and arrays hand their comparisons over to `__eq__`.
-    __pandas_priority__ = 5000
-    __array_ufunc__ = None
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        """`predict(test) == test.y` would be False in every row, and so an accuracy of zero."""
-        if not (other is None or isinstance(other, Prediction)):
-            _refuse_as_column()
-        return self is other
-
-    def __iter__(self) -> NoReturn:
-        _refuse_as_column()
-
-    def __getitem__(self, key: object) -> NoReturn:
-        _refuse_as_column()
-
     @cached_property
     def _codes(self) -> Ints:
         return self._decision.codes(self._posterior)
@@ -96,6 +80,7 @@ class Prediction(Printable):
     @property
     def posterior(self) -> pd.DataFrame:
         """The probability of each class, a row for each row predicted."""
+        self._classes.need_probabilities("posterior")
         return by_class(self._posterior.copy(order="K"), self._index, self._classes.labels)
 
     @property
@@ -138,10 +123,10 @@ class Prediction(Printable):
         {'accuracy': 0.98, 'kappa': 0.97, 'balanced_accuracy': 0.985, 'mcc': 0.97, 'auc': 0.998,
          'log_loss': 0.054, 'brier': 0.017}
         """
-        cells = scored_cells(self)
+        cells = _known_cells(self)
         scored = cells.posterior, cells.y, cells.weights / cells.weights.max()
         values = [metric.under(self._decision).of(*scored) for metric in METRICS.values()]
-        return pd.Series(values, list(METRICS), float, name="metrics")
+        return where_defined(pd.Series(values, list(METRICS), float, name="metrics"), self._classes)
 
     @documented()
     def confusion(self, positive: Label | None = None) -> ConfusionMatrix:
@@ -238,7 +223,8 @@ class Prediction(Printable):
 
     def to_frame(self) -> pd.DataFrame:
         """The predicted class beside the posteriors and any discriminant scores."""
-        return pd.concat([self.class_, self.posterior, self._scores], axis=1)
+        posterior = self.posterior if self._classes.have_probabilities else None
+        return pd.concat([self.class_, posterior, self._scores], axis=1)
 
     def _blocks(self) -> Sequence[Block]:
         total = len(self._index)
@@ -249,10 +235,9 @@ class Prediction(Printable):
             "$class",
             *vector_lines([names[code] for code in self._codes[:shown]]),
             textwrap.shorten("Levels: " + " ".join(names[:-1]), 80, placeholder=" ..."),
-            "",
-            "$posterior",
-            matrix_table(posterior),
         ]
+        if self._classes.have_probabilities:
+            blocks += ["", "$posterior", matrix_table(posterior)]
         if self._scores is not None:
             blocks += ["", "$x", matrix_table(self._scores.iloc[:shown])]
         if shown < total:
@@ -273,6 +258,17 @@ def _lacks_truth(prediction: Prediction) -> bool:
 
 def scored_cells(prediction: Prediction) -> ScoredCells:
     """What curves and figures are made from. It refuses a prediction with no true class."""
+    cells = _known_cells(prediction)
+    cells.classes.need_probabilities("A curve")
+    return cells
+
+
+def where_defined(metrics: pd.Series, classes: Classes) -> pd.Series:
+    """NaN for the metrics of probabilities, if the model gives none."""
+    return metrics.where([classes.have_probabilities or m.of_classes for m in METRICS.values()])
+
+
+def _known_cells(prediction: Prediction) -> ScoredCells:
     posterior, truth, classes, index, codes = _parts(prediction)
     known = (truth.y >= 0) & (truth.by_cell(codes) >= 0)
     if not known.any():
@@ -308,13 +304,6 @@ def _refuse_unknown_truth() -> NoReturn:
         "The true classes of these rows are not known. Predict on data whose response column holds "
         "one of the model's classes in each row, with valid weights if it has their column (a "
         "proportion needs it), or call confusion_matrix(predicted, truth)."
-    )
-
-
-def _refuse_as_column() -> NoReturn:
-    raise ClassipyError(
-        "A Prediction holds several results, and is not a column. Take its .class_ or .posterior, "
-        'or ask for just one with predict(type="class") or type="response".'
     )
 
 

@@ -16,7 +16,7 @@ from classipy.assessment.decision import MOST_PROBABLE, Decision
 from classipy.assessment.folds import Learner, TrainingSet
 from classipy.assessment.held_out import held_out_results
 from classipy.assessment.metrics import ACCURACY, KAPPA, METRICS, Metric
-from classipy.assessment.prediction import Prediction
+from classipy.assessment.prediction import Prediction, where_defined
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.formula import Classes, ModelData
@@ -132,7 +132,8 @@ class Resampling(Printable):
         values = measured(self, [*METRICS.values()]).T
         means = pd.Series([mean_and_sd(each)[0] for each in values], list(METRICS), name="metrics")
         pool = means.isna().any() and means.notna().any()
-        return means.fillna(self.prediction.metrics) if pool else means
+        means = means.fillna(self.prediction.metrics) if pool else means
+        return where_defined(means, self._classes)
 
     @property
     def results(self) -> Table:

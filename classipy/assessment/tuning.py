@@ -23,7 +23,8 @@ from classipy.assessment.folds import Fold, Learner, TrainingSet
 from classipy.assessment.held_out import held_out_results
 from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
-from classipy.errors import ClassipyError, listing, suggestion
+from classipy.errors import ClassipyError, listing
+from classipy.habits.advice import Scope, keyword_advice
 from classipy.numerics.arrays import Floats
 from classipy.plots.curves import MOST_WITH_ERRORS, draw_grid
 from classipy.plots.panel import Panel
@@ -42,7 +43,7 @@ def expand_grid(grid: Mapping[str, Any], name: str, known: Collection[str]) -> l
         if setting not in known:
             raise ClassipyError(
                 f"{name} has no setting {setting!r} to tune; it has {listing(known, 12)}."
-                f"{suggestion(setting, known)}"
+                f"{keyword_advice(setting, Scope(keywords=known, function=name))}"
             )
         several = isinstance(values, Iterable) and not isinstance(values, str)
         taken = itertools.islice(values, MAX_SETTINGS + 1) if several else [values]

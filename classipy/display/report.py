@@ -12,12 +12,13 @@ from classipy.display.numbers import format_label
 from classipy.display.row_labels import without_spare_labels
 from classipy.display.tables import Table, Vector, grid_of
 from classipy.errors import ClassipyError
+from classipy.habits.members import Advising, NotAList
 
 Block: TypeAlias = str | Table | Vector
 """A string is printed verbatim, so "" is a blank line."""
 
 
-class Printable(ABC):
+class Printable(Advising, ABC):
     """A result that lists its blocks, and so prints as text, HTML, Markdown and LaTeX."""
 
     @abstractmethod
@@ -54,7 +55,7 @@ class Printable(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(Printable):
+class Report(Printable, NotAList):
     """A printout with nothing behind it but its blocks.
 
     >>> Report(["Call:", "lda(y ~ x)"])

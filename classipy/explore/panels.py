@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from classipy.arguments import Data, Subset, documented
@@ -134,8 +135,10 @@ def partimat(
     prepared = prepare(formula, data, subset=subset)
     names = prepared.design.predictors
     _check_count("partimat", len(names), 2, MOST_IN_PARTIMAT, "predictors")
+    # As a Series, they are not mistaken for R's row numbers if only the first row was dropped.
+    rows = None if prepared.rows is None else pd.Series(prepared.rows)
     fits = {
-        pair: method(_formula_of(prepared.design, pair), data, subset=prepared.rows, **options)
+        pair: method(_formula_of(prepared.design, pair), data, subset=rows, **options)
         for pair in combinations(names, 2)
     }
     if not all(isinstance(fit, Classifier) for fit in fits.values()):

@@ -18,6 +18,7 @@ from classipy.fit.method import RuleT
 from classipy.fit.model import Model, refit
 from classipy.fit.rows import Absent, Rows
 from classipy.formula import Design, Encoded, ModelData
+from classipy.habits.members import NotAList
 from classipy.integrations.dask import is_dask_frame, map_rows
 from classipy.plots.kinds import Figure, draw_kind
 
@@ -29,7 +30,7 @@ _WEIGHT_TYPES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Printable, Generic[MethodT, RuleT]):
+class Fit(Printable, NotAList, Generic[MethodT, RuleT]):
     """What every fitter returns: a model and its rows. It is immutable, and owns its data.
 
     Its pickle holds only the rows and columns that the model, or a search for it, could use.
@@ -42,6 +43,8 @@ class Fit(Printable, Generic[MethodT, RuleT]):
 
     _model: Model[MethodT, RuleT]
     _rows: Rows
+
+    _noun = "fit"
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Iterator, Mapping, MappingView
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Number
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from classipy.errors import ClassipyError, listing, suggestion
+from classipy.errors import ClassipyError, listing
 from classipy.fit.method import Method
+from classipy.habits.advice import Scope, keyword_advice
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
 
@@ -31,7 +32,7 @@ class ModelCall(Generic[MethodT]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {field.name: getattr(self.method, field.name) for field in fields(self.method)}  # type: ignore[arg-type]
+        return self.method.settings()
 
     def changed(self, changes: Mapping[str, Any]) -> tuple["ModelCall[MethodT]", dict[str, Any]]:
         """This call with other arguments, and those among them that choose and weigh rows.
@@ -41,9 +42,10 @@ class ModelCall(Generic[MethodT]):
         known = [*self.settings, *self.options]
         for name, value in changes.items():
             if name not in known:
+                scope = Scope(keywords=known, function=self.method.name)
                 raise ClassipyError(
                     f"{self.method.name} has no argument {name!r} to change; it has "
-                    f"{listing(['data', *known], 16)}.{suggestion(name, known)}"
+                    f"{listing(['data', *known], 16)}.{keyword_advice(name, scope)}"
                 )
             if isinstance(value, Iterator | MappingView):
                 raise ClassipyError(
@@ -51,19 +53,20 @@ class ModelCall(Generic[MethodT]):
                     f"as {name}. Wrap it in list()."
                 )
         own = {name: v if _is_plain(v) else copy.deepcopy(v) for name, v in changes.items()}
-        choice = {name: own[name] for name in ROW_CHOICES if name in own}
+        choice = {name: own[name] for name in ROW_CHOICES if name in own and name in self.options}
         options = {name: own.pop(name, value) for name, value in self.options.items()}
         for name, value in choice.items():
             if not (_is_plain(value) or isinstance(value, slice)):
                 options[name] = ByRow(_describe(value))
-        return ModelCall(replace(self.method, **own).with_seed(), options), choice  # type: ignore[type-var]
+        return ModelCall(self.method.with_settings(own).with_seed(), options), choice
 
     def text(self, formula: str) -> str:
         """The call on one line, with the arguments that differ from their defaults."""
-        defaults = {field.name: field.default for field in fields(self.method)} | _DEFAULTS  # type: ignore[arg-type]
+        own = {field.name: field.default for field in fields(self.method) if field.repr}  # type: ignore[arg-type]
+        settings, defaults = {name: getattr(self.method, name) for name in own}, own | _DEFAULTS
         shown = [
             f"{name} = {_describe(value)}"
-            for name, value in {**self.settings, **self.options}.items()
+            for name, value in {**settings, **self.options}.items()
             if not (_is_plain(value) and value == defaults[name])
         ]
         return f"{self.method.name}({', '.join([formula, *shown])})"

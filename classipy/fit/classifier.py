@@ -105,6 +105,8 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         ['No', 'Yes']
         """
         check_type(type)
+        if type not in (None, "class"):
+            self._design.classes.need_probabilities(f'type="{type}"')
         decision = Decision.of(self._design.classes, threshold, cost)
         work = partial(self._classify, kind=type, decision=decision)
         lazily = LazyPrediction if type is None else map_rows

@@ -102,6 +102,8 @@ def compare(
     parts = {name: parts_of(fit) for name, fit in _named(fits).items()}
     data = {name: rows.in_memory() for name, (_, rows) in parts.items()}
     _check_comparable(data, threshold is not None)
+    if metric is None and not all(each.classes.have_probabilities for each in data.values()):
+        metric = "accuracy"
     criteria = {name: Criterion.of(d.classes, metric, threshold, cost) for name, d in data.items()}
     one, criterion = next(iter(data.values())), next(iter(criteria.values()))
     scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed, groups)

@@ -1,8 +1,9 @@
 """What a model is: settings (a method) that train into parameters (a rule)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -43,6 +44,13 @@ class Method(ABC, Generic[RuleT]):
     @abstractmethod
     def train(self, training: TrainingSet) -> RuleT:
         """Estimate a rule. A method that searches cuts its own folds from `training`."""
+
+    def settings(self) -> dict[str, Any]:
+        """What `tune` and `update` may change."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        return replace(self, **settings)  # type: ignore[type-var]
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         """Check the settings against the data, and put any given by label in level order."""

@@ -14,6 +14,7 @@ from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
 from classipy.fit.search import Procedure, Search
 from classipy.formula import Design, Encoded, prepare
+from classipy.formula.design.row_arguments import warn_of_row_numbers
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.table import GIVE_DATA, as_table
 from classipy.formula.language.parser import GeneratedFormula
@@ -69,7 +70,9 @@ def fit_model(
 ) -> tuple[Model[MethodT, Any], Rows]:
     """What a fit is made of. `options` are subset, na_action, ref and any on weights."""
     blank = ModelCall(method, dict.fromkeys(options))
-    return fit_call(*blank.changed(blank.settings | options), formula, data)
+    fitted = fit_call(*blank.changed(blank.settings | options), formula, data)
+    warn_of_row_numbers(options.get("subset"))
+    return fitted
 
 
 def fit_call(
@@ -127,6 +130,7 @@ def refit(
     if formula is not None:
         formula = model.design.parsed.updated(formula, as_table(without_rows(data)))
     refitted = fit_call(call, choice, formula or model.design.formula, data)
+    warn_of_row_numbers(changes.get("subset"))
     incomplete = stored.incomplete if stored and "data" not in changes else frozenset()
     if regained := incomplete.difference(used_columns(refitted[0].design) if incomplete else ()):
         warn(

@@ -133,6 +133,7 @@ class Validation(Printable):
 
 def validate(model: Model[Any, Any], rows: Rows, count: int, seed: int | None) -> Validation:
     data = rows.in_memory()
+    data.classes.need_probabilities("validate")
     draws, procedure = Draws.of(data.sample, count, seed, interleaved=False), model.procedure(rows)
     cases = draws.units.cases
     apparent = _measures(cases.by_cell(model.posteriors(data.encoded())), cases.y, cases.weights)

@@ -9,9 +9,11 @@ import pandas as pd
 
 from classipy.arguments import Label, documented
 from classipy.assessment.confusion import ConfusionMatrix, PairTally
+from classipy.assessment.not_a_column import NotAColumn
 from classipy.assessment.prediction import Prediction, joined, pair_tally
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
+from classipy.habits.members import unknown_member
 from classipy.integrations.dask import map_rows, total_over_partitions, without_rows
 from classipy.integrations.dask_text import with_pandas_types
 
@@ -30,7 +32,7 @@ def _listed(predict: Callable[[pd.DataFrame], Prediction], part: pd.DataFrame) -
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LazyPrediction(Printable):
+class LazyPrediction(NotAColumn, Printable):
     """What `predict` returns for a Dask frame: `Prediction`'s members, as Dask collections.
 
     `confusion()` and `error_rate` compute, in one pass between them, and gather no rows.
@@ -55,7 +57,7 @@ class LazyPrediction(Printable):
                 f"{name} needs the prediction in memory. Call .compute() first, as in "
                 f"prediction.compute().{name}."
             )
-        raise AttributeError(f"A lazy prediction has no attribute {name!r}.")
+        raise unknown_member(type(self), name)
 
     @cached_property
     def _empty(self) -> Prediction:

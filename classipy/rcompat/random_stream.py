@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from classipy.arguments import Values, documented
 from classipy.errors import ClassipyError, check_count, check_flag
+from classipy.habits.members import Advising
 from classipy.numerics.arrays import Floats, Ints
 
 MAX_INTEGER = 2**31 - 1
@@ -33,7 +34,20 @@ _MULTIPLIERS = _POWERS[-_STATE_WORDS:]
 _INCREMENTS = np.cumsum(_POWERS[:-1], dtype=np.uint32)[-_STATE_WORDS:]
 
 
-class RRandom:
+class CountedFromOne(np.ndarray[Any, Any]):
+    """Draws from 1 to n, which `subset` must not take for positions from 0.
+
+    Whatever is computed from them, such as `draws - 1`, is a plain array.
+    """
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+class RRandom(Advising):
     """The random numbers that R gives after `set.seed(seed)`.
 
     Each object is its own stream.
@@ -81,7 +95,8 @@ class RRandom:
         if isinstance(sequence, np.ndarray) and sequence.ndim == 0:
             sequence = sequence.item()
         if isinstance(sequence, int | Real):
-            return draw(check_count("A number to sample from", sequence, 0, MAX_INTEGER), size) + 1
+            count = check_count("A number to sample from", sequence, 0, MAX_INTEGER)
+            return (draw(count, size) + 1).view(CountedFromOne)
         if isinstance(sequence, str | Set | Mapping) or not hasattr(sequence, "__len__"):
             raise ClassipyError(
                 "sample() draws from a whole number or from a sequence such as a list, "

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ class Classes:
     """The response's levels, in the order of their codes."""
 
     levels: Levels
+    have_probabilities: ClassVar[bool] = True
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -43,6 +44,13 @@ class Classes:
     def _codes(self) -> dict[Any, int]:
         spellings = (str, format_label, level_key, lambda level: level)
         return {spell(level): code for spell in spellings for code, level in enumerate(self.levels)}
+
+    def need_probabilities(self, asked_by: str) -> None:
+        if not self.have_probabilities:
+            raise ClassipyError(
+                f"{asked_by} needs probabilities, and this estimator has no predict_proba. Use its "
+                "classes, or wrap it in scikit-learn's CalibratedClassifierCV to estimate some."
+            )
 
     def find(self, label: Any) -> int:
         """A label's position, or -1. "2" will do for 2, and the reverse."""
@@ -71,6 +79,12 @@ class Classes:
             values = values if values.dtype.kind == "f" else values.astype(object)
             values = np.append(values, np.nan)
         return pd.Series(values.take(codes), index=index, dtype=values.dtype, copy=False)
+
+
+class ClassesOnly(Classes):
+    """Those of a model whose posteriors of 0 and 1 only mark its choice, and are never shown."""
+
+    have_probabilities = False
 
 
 def as_factor(values: Any, name: str) -> tuple[Ints, pd.Index]:

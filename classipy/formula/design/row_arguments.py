@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, listing
+from classipy.errors import ClassipyError, listing, warn
 from classipy.formula.frames.columns import read_column
 from classipy.formula.frames.table import InputTable, as_array, bare_array
 from classipy.formula.functions.environment import Environment
@@ -13,6 +13,7 @@ from classipy.formula.functions.evaluate import check_names, evaluate_variables
 from classipy.formula.language.parser import parse_condition
 from classipy.formula.values import Column, Factor, is_categorical, numbers, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.rcompat.random_stream import CountedFromOne
 
 
 def read_vector(values: Any, name: str) -> Column:
@@ -102,6 +103,12 @@ def _positions(chosen: Any, subset: Any, table: InputTable) -> Ints:
             "subset takes row positions, and this Index may hold labels. Pass "
             "data.index.isin(labels) for labels, or .to_numpy() for positions."
         )
+    lacks_zero = len(chosen) > 0 and chosen.min() >= 1
+    if lacks_zero and (isinstance(subset, CountedFromOne) or chosen.max() == n_rows):
+        raise ClassipyError(
+            f"subset's positions run from 0 to {n_rows - 1:,}, and these are row numbers from 1, "
+            "as R and RRandom.sample(n) give them. Subtract 1."
+        )
     if wrong.any():
         raise ClassipyError(
             f"subset's positions must be whole numbers from 0 to {n_rows - 1:,}, not "
@@ -113,3 +120,14 @@ def _positions(chosen: Any, subset: Any, table: InputTable) -> Ints:
             "convert it with .astype(bool)."
         )
     return chosen.astype(np.intp)
+
+
+def warn_of_row_numbers(subset: Any) -> None:
+    """R's `1:100` is a valid set of positions too, so it cannot be refused."""
+    count = len(subset) if isinstance(subset, range | list | tuple | np.ndarray) else 0
+    if count > 1 and np.array_equal(subset, np.arange(1, count + 1)):
+        warn(
+            f"subset runs from 1 to {count:,} as R's row numbers do, but positions count from "
+            f"0, so the first row is left out. For R's rows, write range({count}); to skip "
+            f"the first on purpose, slice(1, {count + 1})."
+        )

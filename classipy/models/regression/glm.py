@@ -208,6 +208,8 @@ def glm(
     >>> cp.glm("y ~ x", counts, "poisson").coef.round(4).to_dict()
     {'(Intercept)': 1.8893, 'x': 0.6698}
     """
+    if isinstance(data, str):
+        raise ClassipyError('The data comes before the family: glm(formula, data, "poisson").')
     if family is None:
         raise ClassipyError(
             'glm needs a family: "binomial" for two classes, "poisson" for counts, "Gamma" for '
