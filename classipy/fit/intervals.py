@@ -40,6 +40,12 @@ def interval_tails(level: float) -> tuple[float, list[str]]:
     return 1 - tail, [f"{low:.10g} %", f"{100 - low:.10g} %"]
 
 
+def wald_multiplier(level: float, df: int | None) -> float:
+    """How many standard errors a Wald interval reaches to each side."""
+    point = interval_tails(level)[0]
+    return float(special.ndtri(point) if df is None else special.stdtrit(df, point))
+
+
 def wald_tests(
     estimates: Floats, errors: Floats, index: pd.Index, df: int | None = None
 ) -> pd.DataFrame:

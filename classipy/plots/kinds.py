@@ -13,8 +13,10 @@ Figure: TypeAlias = Callable[..., Any]
 def draw_kind(
     kinds: Mapping[str, Figure], kind: str | None, ax: Any, options: Mapping[str, Any]
 ) -> Any:
-    """Call `kinds[kind](ax, **options)`. The first kind is the default."""
-    kind = next(iter(kinds)) if kind is None else kind
+    """Call `kinds[kind](ax, **options)`. The default is the first kind that has those options."""
+    if kind is None:
+        able = (k for k in kinds if set(options) <= set(inspect.signature(kinds[k]).parameters))
+        kind = next(able, next(iter(kinds)))
     check_choice("kind", kind, kinds)
     known = list(inspect.signature(kinds[kind]).parameters)
     for name in options:

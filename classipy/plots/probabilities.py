@@ -1,36 +1,62 @@
 """Fitted probabilities and means beside what was observed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from classipy.numerics.arrays import Floats
-from classipy.plots.panel import GREY, Panel
+from classipy.plots.palette import Style
+from classipy.plots.panel import GREY, Look, Panel
 from classipy.plots.points import Groups, Variable, key_points, scatter
 
 MOST_BARS = 600
 
 
-def draw_event_curve(
-    panel: Panel,
-    x: Variable,
-    observed: Variable,
-    groups: Groups,
-    steps: Floats,
-    curve: Floats,
-    band: tuple[Floats, Floats, str] | None,
-    title: str,
-) -> None:
-    """`draw_mean_curve` for the event's probability."""
+class Fitted(NamedTuple):
+    """One of several curves."""
+
+    style: Style
+    x: Floats
+    y: Floats
+    ends: Floats
+    """The lower and the upper edge of its band, or neither."""
+
+
+def draw_fitted(panel: Panel, x: Variable, curves: Sequence[Fitted], y: str, title: str) -> None:
+    """Lines in their bands or, along a factor, markers side by side on their intervals."""
+    ax = panel.ax
+    for k, (style, steps, values, ends) in enumerate(curves):
+        look: Look = style.line | {"linewidth": 1.8, "zorder": 4}
+        tint: Look = {"color": style.colour, "label": f"{style.name} band"}
+        if x.levels is not None:
+            steps = steps + 0.6 * ((k + 0.5) / len(curves) - 0.5)
+            look |= {"linestyle": "none", "marker": style.marker, "markeredgecolor": panel.ink}
+        (line,) = ax.plot(steps, values, **look)
+        if len(ends) and x.levels is None:
+            ax.fill_between(steps, ends[0], ends[1], linewidth=0, alpha=0.16, **tint)
+        elif len(ends):
+            ax.vlines(
+                steps, ends[0], ends[1], linewidth=min(8, 24 / len(curves)), alpha=0.3, **tint
+            )
+        if len(curves) > 1:
+            panel.key(line, style.name)
+    x.scale(panel, ax.xaxis)
+    panel.grid("y")
+    panel.label(x.name, y, title)
+
+
+def spread_outcomes(panel: Panel, x: Variable, observed: Variable, groups: Groups) -> Variable:
+    """Rule the lines at 0 and 1, and spread outcomes outwards from them if ties would hide some."""
     for edge in (0, 1):
         panel.rule(y=edge)
     tied = x.levels or len(np.unique(x.values[groups.shown])) < 0.7 * len(groups.shown)
-    if tied and groups.proportions is None:
-        # Ties would hide one another, so outcomes of 0 and 1 are spread outwards a little.
-        spread = np.random.default_rng(0).uniform(0, 0.06, len(observed.values))
-        outward = (observed.values == 1) * 1.0 - (observed.values == 0)
-        observed = replace(observed, values=observed.values + outward * spread)
-    draw_mean_curve(panel, x, observed, groups, steps, curve, band, title)
+    if not tied or groups.proportions is not None:
+        return observed
+    spread = np.random.default_rng(0).uniform(0, 0.06, len(observed.values))
+    outward = (observed.values == 1) * 1.0 - (observed.values == 0)
+    return replace(observed, values=observed.values + outward * spread)
 
 
 def draw_mean_curve(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ from classipy.display import format_label, format_number
 from classipy.errors import ClassipyError, check_number, collected_warnings, listing, suggestion
 from classipy.fit.figures.groups import as_variable, groups_of
 from classipy.fit.model import Model
-from classipy.fit.typical import typical_value
+from classipy.fit.typical import case_weights, typical_value
 from classipy.formula import Classes, Encoded, ModelData
 from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
+from classipy.plots.palette import Style, series_styles
 from classipy.plots.points import Groups, Variable
 from classipy.plots.regions import GRID_STEPS, View
 
@@ -22,6 +23,9 @@ CELLS_OF_WORK = 3e7
 FEWEST_STEPS = 20
 CANDIDATES = 20
 MOST_HELD_NAMED = 6
+FEW_VALUES = 6
+MOST_GROUPS = 24
+OTHER_ROWS = Style("other", 21)  # a light grey
 
 Held = Mapping[str, Any] | None
 """The values at which the user holds some predictors still, by name."""
@@ -83,6 +87,15 @@ def _level_cells(data: ModelData, factor: Variable) -> Any:
     return data.table.arrays[factor.name].take(rows)
 
 
+class By(NamedTuple):
+    """The values of a predictor that each get a curve."""
+
+    values: Floats
+    styles: Sequence[Style]
+    groups: Groups
+    """The rows by those values."""
+
+
 class Section:
     """Predictions along `axes`, with numbers held at their means and factors at their modes."""
 
@@ -93,17 +106,25 @@ class Section:
         names: Sequence[Any],
         at: Held,
         predictions: Callable[[Encoded], Floats] | None = None,
+        by: str | None = None,
     ):
-        """The axes not named are those that move `predictions` most, by default the posteriors."""
+        """The axes not named are those that move `predictions` most, by default the posteriors.
+
+        The predictor `by` takes several values: those that `at` lists for it, or else its own.
+        """
         self._predictions = predictions or model.posteriors
-        self._model, self._weights = model, data.sample.weights
+        self._model, self._weights = model, case_weights(data.sample)
         self._columns = dict(data.variables().items())
         self._variables = {name: as_variable(name, c) for name, c in self._columns.items()}
         known = list(self._variables)
         if not known:
             raise ClassipyError("This fit has no predictor to put on an axis.")
         self._at = check_section(at, names, known)
-        free = [self._variables[name] for name in known if name not in self._at]
+        check_axes_names([by], known, "predictors")
+        free = [self._variables[name] for name in known if name not in (*self._at, by)]
+        if by is not None and (by in names or not free):
+            raise ClassipyError(f"by needs another predictor than {by!r} to put on the axis.")
+        self.by = None if by is None else self._split(by, self._at.pop(by, None))
         self.groups = groups_of(data)
         self._cells = {n: _level_cells(data, v) for n, v in self._variables.items() if v.levels}
         self._held = {name: self._held_value(name) for name in known}
@@ -114,7 +135,30 @@ class Section:
     def _held_value(self, name: str) -> float:
         if name not in self._at:
             return typical_value(self._columns[name], self._weights)
-        variable, value = self._variables[name], self._at[name]
+        return self._position(name, self._at[name])
+
+    def _split(self, name: str, given: Any) -> By:
+        """By a factor's levels, a number's few values, or else its quartiles."""
+        variable, levels = self._variables[name], self._variables[name].levels
+        values = np.unique(variable.values)
+        if given is not None:
+            listed = given if pd.api.types.is_list_like(given) else [given]
+            values = pd.unique(np.array([self._position(name, each) for each in listed], float))
+        elif levels is None and len(values) > FEW_VALUES:
+            values = np.unique(np.nanquantile(variable.values, [0.25, 0.5, 0.75], method="nearest"))
+        values = values[values >= (0 if levels else -np.inf)]  # less any missing value
+        if not 0 < len(values) <= MOST_GROUPS:
+            raise ClassipyError(
+                f"by draws 1 to {MOST_GROUPS} curves, and {name!r} has {len(values):,} values. "
+                f"Choose some with at={{{name!r}: [...]}}."
+            )
+        styles = series_styles([self._text(name, value) for value in values])
+        codes = pd.Index(values).get_indexer(variable.values) % (len(values) + 1)
+        return By(values, styles, Groups(name, [*styles, OTHER_ROWS], codes))
+
+    def _position(self, name: str, value: Any) -> float:
+        """A number as it stands, or a level's code."""
+        variable = self._variables[name]
         if variable.levels is None:
             return check_number(f"at[{name!r}]", value, -1e300, 1e300)
         code = Classes(tuple(self._columns[name].cat.categories)).find(value)
@@ -165,6 +209,31 @@ class Section:
         """The rows with these values on each axis."""
         return self._encoded({axis.name: v for axis, v in zip(self.axes, values, strict=False)})
 
+    def steps(self, count: int, limits: Any) -> tuple[Variable, Floats]:
+        """The one axis, within any limits that the user gave, and values along it."""
+        (axis,) = self.axes
+        if limits is None:
+            return axis, axis.steps(count)
+        if axis.levels is not None:
+            raise ClassipyError(
+                f"xlim is for a number, and {axis.name!r} is a factor. Leave it out."
+            )
+        ends = list(limits) if pd.api.types.is_list_like(limits) else []
+        ends = [check_number("Each end of xlim", end, -1e300, 1e300) for end in ends]
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise ClassipyError(f"xlim takes a lower and a higher number, not {limits!r:.80}.")
+        axis = replace(axis, limits=(ends[0], ends[1]))
+        steps = axis.steps(count)
+        # A curve in log(x) may be asked for from zero, where it is infinite.
+        return axis, steps if self._is_defined(axis.name, 0.0) else steps[steps != 0]
+
+    def rows_by_group(self, steps: Floats) -> list[Encoded]:
+        """The rows along the one axis, at each value of `by`."""
+        if self.by is None:
+            return [self.rows(steps)]
+        along, name = {self.axes[0].name: steps}, self.by.groups.name
+        return [self._encoded(along | {name: np.full(len(steps), v)}) for v in self.by.values]
+
     def view(self) -> View:
         def posterior(across: Floats, up: Floats) -> Floats:
             return self._model.posteriors(self.rows(across, up))
@@ -175,7 +244,8 @@ class Section:
     @property
     def note(self) -> str:
         """Where the other predictors are held."""
-        others = [name for name in self._held if name not in [axis.name for axis in self.axes]]
+        varied = [axis.name for axis in self.axes] + ([self.by.groups.name] if self.by else [])
+        others = [name for name in self._held if name not in varied]
         named = others if len(others) <= MOST_HELD_NAMED else list(self._at)[:MOST_HELD_NAMED]
         note = f"Held at {', '.join(map(self._setting, named))}." if named else ""
         if rest := len(others) - len(named):
@@ -186,8 +256,10 @@ class Section:
             note += f" The other {rest:,} predictors are held at their {typical}."
         return note.strip()
 
+    def _text(self, name: str, value: float) -> str:
+        levels = self._variables[name].levels
+        return format_number(value, 4) if levels is None else format_label(levels[int(value)])
+
     def _setting(self, name: str) -> str:
-        levels, value = self._variables[name].levels, self._held[name]
-        text = format_number(value, 4) if levels is None else format_label(levels[int(value)])
         # No-break spaces keep a name and its value on one line.
-        return f"{name}\u00a0=\u00a0{text}"
+        return f"{name}\u00a0=\u00a0{self._text(name, self._held[name])}"

@@ -1,6 +1,8 @@
 """The training rows' design as it would be with one predictor changed."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,127 +10,250 @@ import pandas as pd
 
 from classipy.display import format_label
 from classipy.errors import ClassipyError
+from classipy.formula.design.blueprint import Design
+from classipy.formula.design.coding import Coding, Piece
+from classipy.formula.design.matrix import build
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Replay
+from classipy.formula.functions.evaluate import evaluate_variables
 from classipy.formula.language.syntax import Expression, deparse, names_in
-from classipy.formula.values import Column, Factor, Levels, code_type, numbers
-from classipy.numerics.arrays import Floats
+from classipy.formula.values import (
+    Column,
+    Factor,
+    Levels,
+    MatrixVariable,
+    Variable,
+    is_missing,
+    numbers,
+)
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 
 NUDGE = 1e-5
 
 
-class Shift(NamedTuple):
-    """A predictor, and where it is moved: along its slope, or from its first level to another."""
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Something that moves: along its slope, or from its first level to each other one."""
 
-    label: str
-    target: str | int
-    """A column of the data; or the position of a factor that the formula makes from numbers."""
-    levels: Levels = ()
-    level: int = 0
+    name: str
+    column: str | None
+    """The column of the data, or None for a factor that the formula makes from numbers."""
+    reads: Sequence[str]
+    """The data's columns behind it."""
+    levels: Levels
+    spread: float
+    variables: Sequence[int]
+    """The formula's variables that move with it."""
+    places: Ints
+    """The design's columns that move with it."""
+    coding: Coding
+    """Of those columns alone."""
+    in_offset: bool
+    is_alone: bool
+    """Whether its variables depend on nothing else."""
+    is_additive: bool
+    """Whether its columns depend on nothing else, and the offset does not depend on it."""
+
+    @property
+    def labels(self) -> list[str]:
+        """Of its effects."""
+        return [self.name + format_label(level) for level in self.levels[1:]] or [self.name]
 
 
-class Contrast(NamedTuple):
-    """Some rows' design, with the offset as a last column, before and after a shift."""
+class Part(NamedTuple):
+    """A predictor's columns of the design, and the offset."""
 
-    before: Floats
-    after: Floats
-    distance: Floats | float
-    """NaN where there is no finite slope."""
+    matrix: DesignMatrix
+    offset: Floats | float
+
+
+def predictors_of(data: ModelData) -> list[Predictor]:
+    """In the formula's order."""
+    design, columns = data.design, data.predictors.arrays
+    terms, coding = design.parsed.terms, design.coding
+    reads = [[name for name in names_in(each) if name in columns] for each in terms.variables]
+    moving: dict[str | int, list[int]] = defaultdict(list)
+    for i, names in enumerate(reads):
+        factors = [name for name in names if isinstance(columns[name], Factor)]
+        numeric = [name for name in names if name not in factors]
+        # A step in a number is a change of level, and no part of that number's slope.
+        for target in [*factors, *([i] if numeric and i in coding.levels else numeric)]:
+            moving[target] += [] if i in moving[target] else [i]
+    pieces = dict(coding.products)
+    pieces |= {at + j: (Piece(i, ("",)),) for at, run in coding.copies for j, i in enumerate(run)}
+    terms_with: dict[int, list[int]] = defaultdict(list)
+    for start, term in pieces.items():
+        for piece in term:
+            terms_with[piece.variable].append(start)
+    in_offsets = design.state.columns_in(terms.offsets)
+
+    def predictor(target: str | int, variables: list[int]) -> Predictor:
+        starts = sorted({start for i in variables for start in terms_with[i]})
+        places = np.flatnonzero(np.isin(coding.assign, coding.assign[starts]))
+        own = replace(
+            coding,
+            names=tuple(coding.names[j] for j in places),
+            assign=coding.assign[places],
+            copies=(),
+            products=tuple((int(places.searchsorted(start)), pieces[start]) for start in starts),
+        )
+        apart = all(piece.variable in variables for start in starts for piece in pieces[start])
+        if isinstance(target, int):
+            name, levels = deparse(terms.variables[target]), coding.levels[target]
+            parts = variables, places, own
+            return Predictor(name, None, reads[target], levels, 0, *parts, False, True, apart)
+        column, in_offset = columns[target], target in in_offsets
+        levels = column.levels_in() if isinstance(column, Factor) else ()
+        spread = 0 if levels else float(np.std(numbers(column))) or 1.0
+        alone = all(set(reads[i]) == {target} for i in variables)
+        kinds = in_offset, alone, alone and apart and not in_offset
+        name = deparse(target)
+        return Predictor(name, target, [target], levels, spread, variables, places, own, *kinds)
+
+    found = (predictor(target, variables) for target, variables in moving.items())
+    return [each for each in found if len(each.levels) != 1]
 
 
 class Counterfactuals:
-    def __init__(self, data: ModelData) -> None:
-        design, columns = data.design, data.predictors.arrays
-        self.design, self.columns = design, columns
-        numeric = {name: c for name, c in columns.items() if not isinstance(c, Factor)}
-        self.spreads = {name: float(np.std(numbers(c))) or 1.0 for name, c in numeric.items()}
-        shifts: list[Shift] = []
-        for i, variable in enumerate(design.parsed.terms.variables):
-            names = [name for name in names_in(variable) if name in columns]
-            factors = [name for name in names if isinstance(columns[name], Factor)]
-            for name in factors:
-                shifts += _level_shifts(name, name, columns[name].levels_in())
-            if i not in design.coding.levels:
-                shifts += [Shift(deparse(name), name) for name in names if name not in factors]
-            elif len(factors) < len(names):
-                shifts += _level_shifts(variable, i, design.coding.levels[i])
-        self.shifts = list(dict.fromkeys(shifts))
+    """Some rows, given as the columns that the formula reads."""
 
-    def contrasts(self, rows: slice) -> Iterator[Contrast]:
-        """Each of `shifts` on a block of rows."""
-        columns = {name: c[rows] for name, c in self.columns.items()}
-        factors = self._frame(columns).factors
-        first: Floats = np.empty(0)
-        for shift in self.shifts:
-            if not shift.levels:
-                yield self._along_slope(columns, factors, str(shift.target))
-                continue
-            if shift.level == 1:
-                first = self._at_level(columns, shift, 0)
-            yield Contrast(first, self._at_level(columns, shift, shift.level), 1.0)
+    def __init__(self, design: Design, columns: Mapping[str, Column], *, are_new: bool) -> None:
+        """Rows that `are_new` have values which the user chose, and the formula may refuse."""
+        self._design, self._columns, self._terms = design, dict(columns), design.parsed.terms
+        if are_new and not design.encode(_table(self._columns)).complete.all():
+            raise ClassipyError("The formula has no value at the values in at. Choose others.")
+        self._frame = ModelFrame(self._terms, self._replay(self._columns))
+        self._frame.conform(design.coding.levels)
+        self._own_offset = 0.0 if self._frame.offset is None else self._frame.offset
 
-    def _frame(self, columns: dict[str, Column]) -> ModelFrame:
-        index = pd.RangeIndex(len(next(iter(columns.values()))))
-        env = Replay(InputTable(columns, index), self.design.state, strict=False)
-        return ModelFrame(self.design.parsed.terms, env)
+    def whole(self) -> Part:
+        """The design as the rows stand."""
+        matrix, _ = self._frame.matrix(self._design.coding, None, finite=False)
+        return Part(matrix, self._own_offset)
 
-    def _matrix(self, frame: ModelFrame) -> Floats:
-        x, offset = frame.matrix(self.design.coding, None, finite=False)
-        return np.vstack([x[:].T, np.zeros(len(x)) if offset is None else offset]).T
+    def by_level(self, predictor: Predictor) -> DesignMatrix:
+        """An additive factor's columns, with a row for each level."""
+        codes = np.arange(len(predictor.levels))
+        return self._built(predictor, self._at_codes(predictor, codes), len(codes))
 
-    def _at_level(self, columns: dict[str, Column], shift: Shift, level: int) -> Floats:
-        frame = self._frame(columns)
-        codes = np.full(frame.n_rows, level, dtype=code_type(len(shift.levels)))
-        if isinstance(shift.target, int):
-            frame.factors[shift.target] = Factor(codes, shift.levels)
-            return self._matrix(frame)
-        kind = self.columns[shift.target].kind
-        frame = self._frame(columns | {shift.target: Factor(codes, shift.levels, kind)})
-        frame.conform(self.design.coding.levels)
-        if frame.incomplete().any():
-            raise ClassipyError(
-                f"Moving every row to {shift.label} gives combinations that the model cannot "
-                "predict. Cross the factors with * in the formula."
-            )
-        return self._matrix(frame)
+    def at_levels(self, predictor: Predictor) -> Iterator[Part]:
+        """With every row at each of a factor's levels in turn."""
+        count, codes = self._frame.n_rows, np.arange(len(predictor.levels))
+        table = self._at_codes(predictor, codes) if predictor.is_alone else None
+        for code in codes:
+            same, offset = np.full(count, code), self._own_offset
+            if table is None:
+                variables = self._at_codes(predictor, same)
+            else:
+                variables = [_rows_of(variable, same) for variable in table]
+            if predictor.in_offset:
+                offset = self._offset(self._levelled(predictor, same))
+            yield Part(self._built(predictor, variables, count), offset)
 
-    def _along_slope(
-        self, columns: dict[str, Column], factors: dict[int, Factor], name: str
-    ) -> Contrast:
-        """A central difference, small beside the value so that log(x) is followed near zero."""
-        x, spread = np.asarray(columns[name], dtype=float), self.spreads[name]
+    def slope(self, predictor: Predictor) -> tuple[Part, Floats] | None:
+        """The change that a small nudge to a number makes, and each row's nudge.
+
+        It is small beside the value, so that log(x) is followed near zero. None stands for a slope
+        that is infinite in some row.
+        """
+        name, spread = predictor.reads[0], predictor.spread
+        x = np.asarray(self._columns[name], dtype=float)
         nudge = NUDGE * np.where(x == 0, spread, np.clip(np.abs(x), 1e-4 * spread, spread))
         nudge = (x + np.maximum(nudge, 4 * np.spacing(np.abs(x)))) - x
+        calls = [self._terms.variables[i] for i in predictor.variables]
+        calls += self._terms.offsets if predictor.in_offset else []
+        sides = [self._nudged(call, name, x, nudge) for call in calls]
+        if not all(sides):
+            return None
+        count, ends = len(predictor.variables), list(zip(*filter(None, sides), strict=True))
+        before, after = (self._built(predictor, end[:count], len(x)) for end in ends)
+        below, above = (sum(map(numbers, end[count:]), np.zeros(len(x))) for end in ends)
+        return Part(_half_difference(after, before), (above - below) / 2), nudge
 
-        def at(values: Floats) -> Floats:
-            frame = self._frame(columns | {name: values})
-            frame.factors = factors
-            return self._matrix(frame)
+    def _nudged(
+        self, call: Expression, name: str, x: Floats, nudge: Floats
+    ) -> tuple[Variable, Variable] | None:
+        """One variable to each side of `x`."""
+        if isinstance(call, str):
+            return x - nudge, x + nudge
 
-        before, after = at(x - nudge), at(x + nudge)
-        calls = (v for v in self.design.parsed.terms.variables if not isinstance(v, str))
-        if any(name in names_in(call) for call in calls):
-            # At a jump, or the edge of a function's domain, only the other side has a slope.
-            middle = at(x)
-            if (edge := np.isnan(before) | np.isnan(after)).any():
-                whole = np.fmax(np.abs(before - middle), np.abs(after - middle))
-                half = np.fmax(*(np.abs(at(x + side * nudge / 2) - middle) for side in (-1, 1)))
-                if (half > 0.55 * whole)[edge].any():  # as sqrt at zero, whose slope is infinite
-                    return Contrast(middle, middle, np.nan)
-            before, after = _smooth_side(before, middle, after), _smooth_side(after, middle, before)
-        return Contrast(before, after, 2 * nudge)
+        def at(step: float) -> Floats:
+            (value,) = self._evaluated([call], self._columns | {name: x + step * nudge})
+            return value.columns if isinstance(value, MatrixVariable) else numbers(value)[None]
+
+        # At a jump, or the edge of a function's domain, only the other side has a slope.
+        before, middle, after = at(-1), at(0), at(1)
+        if (edge := np.isnan(before) | np.isnan(after)).any():
+            whole = np.fmax(np.abs(before - middle), np.abs(after - middle))
+            half = np.fmax(np.abs(at(-0.5) - middle), np.abs(at(0.5) - middle))
+            if (half > 0.55 * whole)[edge].any():  # as sqrt at zero, whose slope is infinite
+                return None
+        before, after = _smooth_side(before, middle, after), _smooth_side(after, middle, before)
+        if len(middle) == 1:
+            return before[0], after[0]
+        return MatrixVariable(before, ()), MatrixVariable(after, ())
+
+    def _replay(self, columns: dict[str, Column]) -> Replay:
+        return Replay(_table(columns), self._design.state, strict=False)
+
+    def _evaluated(self, calls: Sequence[Expression], columns: dict[str, Column]) -> list[Variable]:
+        return evaluate_variables(tuple(calls), self._replay(columns), exact=False)
+
+    def _offset(self, columns: dict[str, Column]) -> Floats:
+        return np.sum([numbers(v) for v in self._evaluated(self._terms.offsets, columns)], axis=0)
+
+    def _levelled(self, predictor: Predictor, codes: Ints) -> dict[str, Column]:
+        """The data's columns with a factor's codes replaced. Fewer codes than rows stand alone."""
+        name = predictor.reads[0]
+        moved = {name: Factor(codes, predictor.levels, self._design.state.factors[name][1])}
+        return (self._columns if len(codes) == self._frame.n_rows else {}) | moved
+
+    def _at_codes(self, predictor: Predictor, codes: Ints) -> list[Variable]:
+        if predictor.column is None:
+            return [Factor(codes, predictor.levels)]
+        calls = [self._terms.variables[i] for i in predictor.variables]
+        variables = self._evaluated(calls, self._levelled(predictor, codes))
+        for k, (i, variable) in enumerate(zip(predictor.variables, variables, strict=True)):
+            if isinstance(variable, Factor):
+                variables[k] = variable = variable.onto(self._design.coding.levels[i])
+            if is_missing(variable).any():
+                raise ClassipyError(
+                    f"Moving every row to each level of {predictor.name} gives combinations that "
+                    "the model cannot predict. Cross the factors with * in the formula."
+                )
+        return variables
+
+    def _built(self, predictor: Predictor, moved: Sequence[Variable], count: int) -> DesignMatrix:
+        variables = self._frame.variables.copy()
+        for i, variable in zip(predictor.variables, moved, strict=True):
+            variables[i] = variable
+        matrix = build(predictor.coding, variables, count, None, None)
+        assert matrix is not None
+        return matrix
+
+
+def _table(columns: dict[str, Column]) -> InputTable:
+    return InputTable(columns, pd.RangeIndex(len(next(iter(columns.values())))))
+
+
+def _rows_of(variable: Variable, rows: Ints) -> Variable:
+    if isinstance(variable, MatrixVariable):
+        return replace(variable, columns=variable.columns[:, rows])
+    return variable[rows]
+
+
+def _half_difference(a: DesignMatrix, b: DesignMatrix) -> DesignMatrix:
+    if isinstance(a, CodedMatrix) and isinstance(b, CodedMatrix):
+        return CodedMatrix((a.plain - b.plain) / 2, (a.coded - b.coded) / 2, a.is_coded)
+    return (a[:] - b[:]) / 2
 
 
 def _smooth_side(side: Floats, middle: Floats, other: Floats) -> Floats:
     """One side of a difference or, where it is undefined or jumps, the other side's mirror."""
     change = np.abs(side - middle)
-    large = change > 100 * NUDGE * np.ptp(middle, axis=0)
+    large = change > 100 * NUDGE * np.ptp(middle, axis=1, keepdims=True)
     jumps = large & (change > 1e3 * np.abs(other - middle))
     return np.where(jumps | np.isnan(change), 2 * middle - other, side)
-
-
-def _level_shifts(variable: Expression, target: str | int, levels: Levels) -> list[Shift]:
-    name = deparse(variable)
-    return [Shift(name + format_label(levels[k]), target, levels, k) for k in range(1, len(levels))]

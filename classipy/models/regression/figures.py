@@ -1,77 +1,31 @@
-"""The figures of regression fits: the fitted curve and the coefficients."""
-
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
+"""The figure of a regression's coefficients."""
 
 import numpy as np
 
 from classipy.arguments import Axes
 from classipy.errors import ClassipyError
 from classipy.fit.figures.groups import styles_of
-from classipy.fit.figures.section import Section
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
-from classipy.models.regression.influence import column_means, estimates, with_errors
+from classipy.models.regression.influence import column_means
 from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import AnyRegression, Parm
-from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Floats
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel
-from classipy.plots.points import Variable
-from classipy.plots.probabilities import draw_event_curve, draw_mean_curve
 
 MOST_TERMS = 30
 
 
-def _event(fit: AnyRegression) -> str:
+def modelled(fit: AnyRegression) -> str:
+    """The event, or the numeric response."""
     design = fit.design
     if len(design.classes) > 2:  # one equation for several classes follows their order
         return f"a higher {design.response_name}"
     if not design.layout.classes:
         return design.response_name
     return "success" if design.grouped else f"{design.response_name} = {design.classes.names[1]}"
-
-
-def curve(
-    fit: AnyRegression,
-    ax: Axes | None,
-    x: str | None = None,
-    at: Mapping[str, Any] | None = None,
-    level: float | None = 0.95,
-    legend: bool = True,
-) -> Axes:
-    section = Section(fit, fit.data, [x], at, partial(estimates, fit.rule, kind="response"))
-    (across,), groups = section.axes, section.groups
-    steps, band = across.steps(300), None
-
-    line = with_errors(fit.rule, section.rows(steps), "response", se_fit=False, level=level)
-    values = line["fit"].to_numpy()
-    if level is not None:
-        band = line["lwr"].to_numpy(), line["upr"].to_numpy(), f"{100 * level:g}% confidence"
-    sample, panel, title = fit.data.sample, Panel.on(ax), fit.method.figure_title
-    if sample.n_classes:
-        observed = Variable(f"Probability of {_event(fit)}", event_shares(sample))
-        draw_event_curve(panel, across, observed, groups, steps, values, band, title)
-    else:
-        observed = Variable(_event(fit), sample.y)
-        draw_mean_curve(panel, across, observed, groups, steps, values, band, title)
-        # A curve that runs off near a pole of the link must not squash the points.
-        (low, high), (bottom, top) = observed.widened(0.5).span(), panel.ax.get_ylim()
-        panel.ax.set_ylim(max(low, bottom), min(high, top))
-    return panel.finish([section.note, groups.note], groups.name, legend)
-
-
-def line(
-    fit: AnyRegression,
-    ax: Axes | None,
-    x: str | None = None,
-    at: Mapping[str, Any] | None = None,
-    legend: bool = True,
-) -> Axes:
-    return curve(fit, ax, x, at, None, legend)
 
 
 def coefficients(
@@ -117,7 +71,7 @@ def coefficients(
     notes.append(f"{100 * level:g}% intervals. Hollow: the interval includes {int(exponentiate)}.")
     against = fit.design.response_name
     against += f" (against {fit.design.classes.names[0]})" if fit.design.layout.classes else ""
-    title = fit.method.figure_title if several else f"Effects on {_event(fit)}"
+    title = fit.method.figure_title if several else f"Effects on {modelled(fit)}"
     panel = Panel.on(ax, intervals_size(len(shown), len(styles)))
     middle, low, high = values
     draw_intervals(panel, shown, styles, middle, (low, high), name, title, null=int(exponentiate))

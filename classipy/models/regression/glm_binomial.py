@@ -2,32 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, cast, overload
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from classipy.arguments import (
-    Cost,
     Data,
     Label,
     NaAction,
-    PredictionType,
     Subset,
-    Unseen,
     Weights,
     WeightType,
     documented,
 )
-from classipy.assessment.prediction import Prediction
-from classipy.errors import ClassipyError, check_choice, check_number
-from classipy.fit.classifier import Classifier
-from classipy.fit.intervals import interval_tails
+from classipy.errors import check_choice, check_number
 from classipy.fit.method import ClassMethod, Redrawn
 from classipy.fit.model import fit_model
 from classipy.formula import Design
-from classipy.models.regression import figures, influence
+from classipy.models.regression.classifier import RegressionClassifier
 from classipy.models.regression.diagnostics import diagnostics
 from classipy.models.regression.glm_method import GlmMethod
 from classipy.models.regression.glm_mixin import GlmMixin
@@ -151,89 +144,12 @@ class Binomial(GlmMethod[BinomialRule], ClassMethod[BinomialRule]):
 class BinomialFit(
     ProbabilityMixin,
     GlmMixin,
-    Classifier[Binomial, BinomialRule],
+    RegressionClassifier[Binomial, BinomialRule],
 ):
     """The result of `glm_binomial`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return {
-            "curve": partial(figures.curve, self._regression),
-            "coefficients": partial(figures.coefficients, self._regression),
-            "diagnostics": partial(diagnostics, self._regression),
-        } | super()._figures()
-
-    @overload
-    def predict(
-        self,
-        newdata: Data | None = None,
-        type: None = None,
-        threshold: float | None = None,
-        *,
-        cost: Cost = None,
-        se_fit: Literal[False] = False,
-        interval: None = None,
-        unseen: Unseen = "error",
-    ) -> Prediction: ...
-    @overload
-    def predict(
-        self,
-        newdata: Data | None = None,
-        type: PredictionType | None = None,
-        threshold: float | None = None,
-        *,
-        cost: Cost = None,
-        se_fit: bool = False,
-        interval: Literal["none", "confidence"] | None = None,
-        level: float = 0.95,
-        unseen: Unseen = "error",
-    ) -> pd.Series | pd.DataFrame: ...
-    @documented()
-    def predict(
-        self,
-        newdata: Data | None = None,
-        type: PredictionType | None = None,
-        threshold: float | None = None,
-        *,
-        cost: Cost = None,
-        se_fit: bool = False,
-        interval: Literal["none", "confidence"] | None = None,
-        level: float = 0.95,
-        unseen: Unseen = "error",
-    ) -> Any:
-        """Classify rows or, with `se_fit` or `interval`, give a frame of estimates.
-
-        The frame has `fit`, then `se_fit`, and `lwr` and `upr`. They are on the scale of `type`:
-        "link", which is the default as in R, or "response".
-
-        Parameters
-        ----------
-        se_fit
-            Whether to give standard errors.
-        interval
-            "confidence" adds intervals; "none" or None does not.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
-        >>> fit.predict({"educ": 16}, "response", interval="confidence").round(3)
-             fit    lwr    upr
-        0  0.717  0.653  0.774
-        """
-        if interval is not None:
-            check_choice("interval", interval, ("none", "confidence"))
-        wanted = interval == "confidence"
-        if not (se_fit or wanted):
-            return super().predict(newdata, cast(Any, type), threshold, cost=cost, unseen=unseen)
-        if threshold is not None or cost is not None:
-            raise ClassipyError(
-                "threshold or cost chooses classes, and se_fit and interval give estimates. Ask "
-                "for them in separate calls."
-            )
-        interval_tails(level)  # refuses a bad level even where no interval is wanted
-        options = {"kind": type or "link", "se_fit": se_fit, "level": level if wanted else None}
-        work = partial(influence.with_errors, self._rule, **options)  # type: ignore[arg-type]
-        return self._on_rows(
-            newdata, work, type=type, se_fit=se_fit, interval=interval, level=level, unseen=unseen
-        )
+        return super()._figures() | {"diagnostics": partial(diagnostics, self._regression)}
 
 
 @documented()

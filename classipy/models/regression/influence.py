@@ -1,4 +1,4 @@
-"""Residuals, leverage, collinearity and the errors of predictions, with one equation."""
+"""Residuals, leverage, influence and collinearity, in a regression with one equation."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -6,12 +6,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from classipy.arguments import documented
-from classipy.display import Table, matrix_table
+from classipy.display import Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
-from classipy.formula import Encoded
-from classipy.models.regression.record import GlmRule, Regression, RegressionRule
+from classipy.models.regression.record import GlmRule, Regression
+from classipy.models.regression.solvers.products import working_columns
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 from classipy.numerics.scoring import by_rows
@@ -32,15 +33,19 @@ def column_means(sample: Sample) -> Floats:
     return sample.total(lambda block: block.x.sum(axis=0) / len(sample))
 
 
-def leverage(fit: Glm) -> Floats:
-    """The diagonal of the hat matrix, under the weights at which the information was taken."""
+def _information_weights(fit: Glm) -> Floats:
+    """The rows' weights in the information, where that was taken."""
     sample, estimate = fit.data.sample, fit.estimate
     at = estimate.working if estimate.weighted_at is None else estimate.weighted_at[None]
     predictor = estimate.basis.predictor(at)
     eta = for_rows(sample, lambda block: predictor(block.x)[:, 0])
     weights = fit.rule.working_weights(eta if sample.offset is None else eta + sample.offset)
-    weights = weights if sample.weights is None else weights * sample.weights
-    hat = estimate.variances(sample.matrix) * weights
+    return weights if sample.weights is None else weights * sample.weights
+
+
+def leverage(fit: Glm) -> Floats:
+    """The diagonal of the hat matrix."""
+    hat = fit.estimate.variances(fit.data.sample.matrix) * _information_weights(fit)
     return np.where(hat > 1 - 1e-10, 1.0, hat)
 
 
@@ -55,58 +60,65 @@ def cooks_distance(fit: Glm, hat: Floats) -> Floats:
     return squares * hat / (np.where(hat < 1, 1 - hat, np.nan) * (fit.rank or np.nan))
 
 
-def estimates(rule: RegressionRule, rows: Encoded, kind: str) -> Floats:
-    """One equation's "link" or "response" for each row, with NaN for an incomplete one."""
+class Deletions:
+    """What leaving each row out would change: exactly in least squares, else to one Newton step."""
 
-    def compute(part: slice) -> Floats:
-        eta = rule.linear_predictors(*rows.block(part))
-        return (eta if kind == "link" else rule.means(eta))[-1]
+    def __init__(self, fit: Glm) -> None:
+        self.fit, self.hat, self.residuals = fit, leverage(fit), row_residuals(fit, "deviance")
+        self.rest = np.where(self.hat < 1, 1 - self.hat, np.nan)
+        self.df = len(self.hat) - fit.rank
+        squares = self.residuals**2
+        left = squares.sum() - np.nan_to_num(squares / self.rest)
+        # The residual standard error without the row.
+        self.sigmas = np.sqrt(np.where(left > 0, left, np.nan) / (self.df - 1 or np.nan))
 
-    return rows.spread(by_rows(compute, (len(rows.matrix),), rows.matrix.shape[1]))
+    def rstudent(self) -> Floats:
+        pearson = row_residuals(self.fit, "pearson")
+        sizes = np.sqrt(self.residuals**2 + self.hat * pearson**2 / self.rest)
+        scale = self.sigmas if self.fit.method.estimates_dispersion else 1
+        return np.sign(self.residuals) * sizes / scale
 
+    def dfbeta(self, *, scaled: bool) -> pd.DataFrame:
+        fit, estimate, sample = self.fit, self.fit.estimate, self.fit.data.sample
+        kept, root = estimate.basis.kept, estimate.root
+        rows = estimate.to_original(root)[kept]
+        pulls = np.sqrt(_information_weights(fit)) * np.nan_to_num(self.residuals / self.rest)
+        if scaled:
+            rows, pulls = rows / np.linalg.norm(rows, axis=1, keepdims=True), pulls / self.sigmas
+        inverse = rows @ root.T
 
-def _mean_interval(rule: RegressionRule, eta: Floats, ends: Floats) -> Floats:
-    """The least and the greatest mean between the two `ends` of each linear predictor."""
-    with np.errstate(all="ignore"):
-        # The inverse link has a pole at zero and the square root a turn, where an interval stops.
-        if not 0 < abs(rule.mean_slopes(np.zeros((1, 1)))[-1].item()) < np.inf:
-            ends = np.where(ends * eta < 0, np.copysign(0, eta), ends)
-        return np.sort([rule.means(end[None])[-1] for end in ends], axis=0)
+        def compute(block: Sample) -> Floats:
+            return working_columns(estimate.basis, block.matrix).combined(inverse).T
 
+        changes = for_rows(sample, compute, len(kept))
+        changes *= pulls[:, None]
+        return pd.DataFrame(changes, fit.data.index, fit.index[kept], copy=False)
 
-def with_errors(
-    rule: RegressionRule,
-    rows: Encoded,
-    kind: str,
-    se_fit: bool,
-    level: float | None,
-    noise: Floats | float = 0.0,
-) -> pd.DataFrame:
-    """One equation's predictions. A `level` adds intervals, built on the link's scale.
+    def dffits(self) -> Floats:
+        return self.residuals * np.sqrt(self.hat) / (self.sigmas * self.rest)
 
-    They are for a new response, and not for its mean, if `noise` is that response's own spread.
-    """
-    check_choice("With se_fit or interval, type", kind, ("link", "response"))
-    root = rule.covariance.root
+    def covratio(self) -> Floats:
+        variance = (self.residuals**2).sum() / (self.df or np.nan)
+        return (self.sigmas**2 / variance) ** self.fit.rank / self.rest
 
-    def compute(part: slice) -> Floats:
-        x, offset = rows.block(part)
-        white = root.T @ rule.estimate.basis.columns(x)
-        return np.vstack([rule.linear_predictors(x, offset), np.linalg.norm(white, axis=0)]).T
-
-    eta, errors = by_rows(compute, (len(rows.matrix), 2), rows.matrix.shape[1]).T
-    columns = {"fit": eta}
-    if level is not None:
-        margins = rule.covariance.multiplier(level) * np.hypot(errors, noise)
-        ends = np.array([eta - margins, eta + margins])
-        low, high = _mean_interval(rule, eta, ends) if kind == "response" else ends
-        columns |= {"lwr": low, "upr": high}
-    if kind == "response":
-        columns["fit"] = rule.means(eta[None])[-1]
-        errors = errors * np.abs(rule.mean_slopes(eta[None])[-1, 0])
-    if se_fit:
-        columns = {"fit": columns["fit"], "se_fit": errors} | columns
-    return pd.DataFrame({k: rows.spread(v) for k, v in columns.items()}, rows.index)
+    def table(self) -> Table:
+        """With the marks of R's `influence.measures`."""
+        count, rank = len(self.hat), self.fit.rank
+        if self.df < 2 or rank == 0:
+            raise ClassipyError(
+                "Influence needs a coefficient, and two more rows than coefficients."
+            )
+        table = self.dfbeta(scaled=True).rename(columns={"(Intercept)": "1_"}).add_prefix("dfb.")
+        dffits, covratio, cooks = self.dffits(), self.covratio(), cooks_distance(self.fit, self.hat)
+        marks = [
+            (table.abs() > 1).any(axis=1),
+            np.abs(dffits) > 3 * np.sqrt(rank / self.df),
+            np.abs(1 - covratio) > 3 * rank / self.df,
+            special.fdtr(rank, self.df, cooks) > 0.5,
+            self.hat > 3 * rank / count,
+        ]
+        more = {"dffit": dffits, "cov.r": covratio, "cook.d": cooks, "hat": self.hat}
+        return frame_table(table.assign(**more, inf=np.any(marks, axis=0)), 3)
 
 
 class InfluenceMixin:
@@ -176,6 +188,46 @@ class InfluenceMixin:
         """About how far leaving each row out would move the coefficients."""
         values = cooks_distance(self._regression, leverage(self._regression))
         return self._by_row(values, "cooks_distance")
+
+    def rstudent(self) -> pd.Series:
+        """Each row's residual over its spread, as a fit to the other rows would find them.
+
+        >>> import classipy as cp
+        >>> cp.lm("educ ~ age", cp.load_dataset("mroz")).rstudent().round(3)[0].item()
+        -0.285
+        """
+        return self._by_row(Deletions(self._regression).rstudent(), "rstudent")
+
+    @property
+    def dfbeta(self) -> pd.DataFrame:
+        """Each estimated coefficient, less what it would be without each row."""
+        return Deletions(self._regression).dfbeta(scaled=False)
+
+    @property
+    def dfbetas(self) -> pd.DataFrame:
+        """`dfbeta` in classical standard errors, with the residual spread of the other rows."""
+        return Deletions(self._regression).dfbeta(scaled=True)
+
+    @property
+    def dffits(self) -> pd.Series:
+        """How far each row moves its own linear predictor, in standard errors."""
+        return self._by_row(Deletions(self._regression).dffits(), "dffits")
+
+    @property
+    def covratio(self) -> pd.Series:
+        """The factor by which leaving each row out changes the determinant of the covariance."""
+        return self._by_row(Deletions(self._regression).covratio(), "covratio")
+
+    def influence_measures(self) -> Table:
+        """`dfbetas`, `dffits`, `covratio`, Cook's distance and the leverage, as R lists them.
+
+        The column `inf` is true for the rows that R marks as influential by any of them.
+
+        >>> import classipy as cp
+        >>> list(cp.lm("educ ~ age", cp.load_dataset("mroz")).influence_measures())
+        ['dfb.1_', 'dfb.age', 'dffit', 'cov.r', 'cook.d', 'hat', 'inf']
+        """
+        return Deletions(self._regression).table()
 
     def vif(self) -> pd.Series | Table:
         """How much the other terms inflate each term's variance, as `car::vif`.

@@ -52,6 +52,8 @@ RuleT = TypeVar("RuleT", bound=LeastSquaresRule)
 
 @dataclass(frozen=True)
 class LeastSquares(RegressionMethod[RuleT]):
+    estimates_dispersion = True
+
     se: str = "classical"
 
     def __post_init__(self) -> None:

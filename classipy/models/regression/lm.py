@@ -15,7 +15,7 @@ from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.model import fit_model
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference import variance
-from classipy.models.regression.influence import with_errors
+from classipy.models.regression.inference.predictions import with_errors
 from classipy.models.regression.least_squares import (
     SE_HELP,
     Errors,
@@ -40,7 +40,7 @@ class Lm(LeastSquares[LeastSquaresRule]):
     response = "numbers"
     # What a `Refitter` asks of a method.
     penalised = follows_nnet = False
-    estimates_dispersion = lists_deviances = True
+    lists_deviances = True
 
     def refit(self, source: Source) -> Estimate:
         return self.solve(source)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,10 @@ from classipy.arguments import (
 from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block
-from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Encoded
-from classipy.models.regression import figures
+from classipy.models.regression.classifier import RegressionClassifier
 from classipy.models.regression.least_squares import (
     SE_HELP,
     Errors,
@@ -75,14 +73,12 @@ class Lpm(LeastSquares[LpmRule], ClassMethod[LpmRule]):
         return _clipped_log_posteriors(sample.y - left_out_errors(sample, rule.estimate))
 
 
-class LpmFit(LeastSquaresMixin, Classifier[Lpm, LpmRule]):
+class LpmFit(LeastSquaresMixin, RegressionClassifier[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     def _figures(self) -> dict[str, Figure]:
-        return {
-            "line": partial(figures.line, self._regression),
-            "coefficients": partial(figures.coefficients, self._regression),
-        } | super()._figures()
+        figures = super()._figures()
+        return {"line": figures["curve"]} | figures
 
     @property
     def n_outside(self) -> int:

@@ -17,12 +17,11 @@ from classipy.display import (
     matrix_table,
     named_vector,
 )
-from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Design
-from classipy.models.regression import figures
 from classipy.models.regression.class_residuals import class_residuals
+from classipy.models.regression.classifier import RegressionClassifier
 from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import Covariance, RegressionRule, column_names
@@ -35,7 +34,6 @@ from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
-from classipy.plots.kinds import Figure
 
 
 def _with_reference(eta: Floats) -> Floats:
@@ -51,7 +49,11 @@ class MultinomRule(RegressionRule):
 
     def mean_slopes(self, eta: Floats) -> Floats:
         p = self.means(eta)
-        return p[:, None] * (np.eye(len(p))[:, 1:, None] - p[1:])
+        slopes = -p[:, None] * p[1:]
+        # One less a probability keeps its digits as the sum of the other classes'.
+        later = np.arange(1, len(p))
+        slopes[later, later - 1] = p[1:] * (np.not_equal.outer(later, np.arange(len(p))) @ p)
+        return slopes
 
 
 @dataclass(frozen=True)
@@ -88,12 +90,8 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
         return None if self.penalised else logit_leave_one_out(sample, rule.estimate)
 
 
-class MultinomFit(ProbabilityMixin, Classifier[Multinom, MultinomRule]):
+class MultinomFit(ProbabilityMixin, RegressionClassifier[Multinom, MultinomRule]):
     """The result of `multinom`."""
-
-    def _figures(self) -> dict[str, Figure]:
-        coefficients = partial(figures.coefficients, self._regression)
-        return super()._figures() | {"coefficients": coefficients}
 
     def _by_column(self, values: Floats, name: str = "") -> Table:
         """A row for each class that `values` covers, ending with the last class."""
@@ -178,7 +176,8 @@ def multinom(
 
     The response is a column of classes, or `cbind(a, b, c)` with a column of counts for each.
     Each class is compared with the first, which `ref` chooses. If the predictors separate the
-    classes, the fit warns and its `separation` says how. Its own figure is "coefficients".
+    classes, the fit warns and its `separation` says how. Its own figures are "curve" and
+    "coefficients".
 
     Parameters
     ----------

@@ -13,17 +13,17 @@ from classipy.assessment import numeric_errors
 from classipy.assessment.folds import Fold, TrainingSet
 from classipy.assessment.numeric_errors import NumericErrors, NumericResampling
 from classipy.assessment.schemes import Scheme, cv_scheme, holdout_scheme
-from classipy.display import Table
 from classipy.errors import ClassipyError, check_choice
 from classipy.fit.base import Fit
 from classipy.fit.intervals import interval_tails
 from classipy.fit.same_rows import fold_of
 from classipy.fit.search import Procedure
 from classipy.formula import Encoded
-from classipy.models.regression import figures
+from classipy.models.regression import curves, figures
 from classipy.models.regression.diagnostics import diagnostics
-from classipy.models.regression.inference import effects
-from classipy.models.regression.influence import estimates, for_rows, with_errors
+from classipy.models.regression.effects_mixin import EffectsMixin
+from classipy.models.regression.inference.predictions import estimates, with_errors
+from classipy.models.regression.influence import for_rows
 from classipy.models.regression.record import GlmRule, MethodT, Regression
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
@@ -72,7 +72,7 @@ class _Learner:
         return False
 
 
-class NumericFit(Fit[MethodT, GlmRuleT]):
+class NumericFit(EffectsMixin, Fit[MethodT, GlmRuleT]):
     """A fit that gives each row the mean of a numeric response."""
 
     @property
@@ -184,22 +184,9 @@ class NumericFit(Fit[MethodT, GlmRuleT]):
     def _resample(self, procedure: Procedure, scheme: Scheme) -> NumericResampling:
         return numeric_errors.resample(procedure.title, _Learner(procedure), procedure.data, scheme)
 
-    def marginal_effects(self) -> Table:
-        """How each predictor moves the mean, on average over the rows.
-
-        A number's effect is a slope, through every term that it enters; a factor level's is the
-        change from the first level. Standard errors are by the delta method.
-
-        >>> import classipy as cp
-        >>> fit = cp.lm("educ ~ poly(age, 2)", cp.load_dataset("mroz"))
-        >>> fit.marginal_effects()["Estimate"].round(3).to_dict()
-        {'age': -0.034}
-        """
-        return effects.marginal_effects(self._regression)
-
     def _figures(self) -> dict[str, Figure]:
         return {
-            "curve": partial(figures.curve, self._regression),
+            "curve": partial(curves.curve, self._regression),
             "coefficients": partial(figures.coefficients, self._regression),
             "diagnostics": partial(diagnostics, self._regression),
         }

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -20,13 +19,12 @@ from classipy.display import (
     text_table,
 )
 from classipy.errors import ClassipyError, check_choice, listing
-from classipy.fit.classifier import Classifier
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
 from classipy.formula import Design
-from classipy.models.regression import figures
 from classipy.models.regression.class_residuals import class_residuals
+from classipy.models.regression.classifier import RegressionClassifier
 from classipy.models.regression.inference.parallel import ParallelTest, parallel_test
 from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.probability_mixin import ClassEffectsMixin
@@ -45,7 +43,6 @@ from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.separation import Proof
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Source
-from classipy.plots.kinds import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,12 +133,8 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
         return OrdinalSeparation(source, estimate, self.link).unbounded_sides(chosen)
 
 
-class PolrFit(ClassEffectsMixin, Classifier[Polr, PolrRule]):
+class PolrFit(ClassEffectsMixin, RegressionClassifier[Polr, PolrRule]):
     """The result of `polr`."""
-
-    def _figures(self) -> dict[str, Figure]:
-        coefficients = partial(figures.coefficients, self._regression)
-        return super()._figures() | {"coefficients": coefficients}
 
     @property
     def coef(self) -> pd.Series:
@@ -245,7 +238,7 @@ def polr(
     The link of P(y <= k) is `zeta[k]` less the linear predictor. The response is numbers, a
     Categorical or `ordered(y, c("low", "mid", "high"))`. The formula may hold an `offset()`. If
     the predictors separate the classes, the fit warns and its `separation` says how. Its own
-    figure is "coefficients".
+    figures are "curve" and "coefficients".
 
     Parameters
     ----------

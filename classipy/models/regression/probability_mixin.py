@@ -1,17 +1,13 @@
 """The members that a regression adds when it models the probabilities of classes."""
 
-from typing import Any
-
 import numpy as np
 
-from classipy.arguments import Data, Label, documented
+from classipy.arguments import Label, documented
 from classipy.display import Table, ratio_table
 from classipy.errors import ClassipyError
 from classipy.fit.boundary import Boundary, Quadric, describe, two_classes
 from classipy.models.regression.deviance_mixin import HELP, DevianceMixin
-from classipy.models.regression.inference import effects, simulation
 from classipy.models.regression.inference.intervals import IntervalMethod
-from classipy.models.regression.inference.simulation import Simulation
 from classipy.models.regression.record import Parm
 
 
@@ -39,58 +35,6 @@ class ClassEffectsMixin(DevianceMixin):
         table.insert(0, "Odds ratio", fit.estimate.coefficients.ravel()[fit.positions(parm)])
         with np.errstate(over="ignore"):
             return fit.noted(ratio_table(np.exp(table)))
-
-    def marginal_effects(self) -> Table:
-        """How each predictor moves the probability, on average over the rows.
-
-        A number's effect is a slope, through every term that it enters; a factor level's is the
-        change from the first level. Standard errors are by the delta method. With more than two
-        classes, each class has its effects, and they sum to zero.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ educ + age + I(age^2)", cp.load_dataset("mroz"))
-        >>> fit.marginal_effects()["Estimate"].round(4).to_dict()
-        {'educ': 0.0399, 'age': -0.0027}
-        """
-        return effects.marginal_effects(self._regression)
-
-    @documented()
-    def setx(self, **values: Any) -> Table:
-        """A row of predictors: as given, and otherwise a number's mean or a factor's mode.
-
-        Parameters
-        ----------
-        **values
-            A value for any predictor, by name. An underscore may stand for a dot in the name.
-
-        >>> import classipy as cp
-        >>> cp.glm_binomial("inlf ~ kids + educ", cp.load_dataset("mroz")).setx(kids=1)
-          kids     educ
-        0    1 12.28685
-        """
-        return simulation.typical_row(self._regression, values)
-
-    @documented()
-    def sim(
-        self, x: Data, x1: Data | None = None, n: int = 1000, seed: int | None = None
-    ) -> Simulation:
-        """Zelig's simulation: draw coefficients, and from them probabilities and classes at `x`.
-
-        Parameters
-        ----------
-        x
-            One row of predictors, as `setx` gives.
-        x1
-            A second row, which adds first differences: the probability at `x1` less that at `x`.
-        n
-            The number of draws.
-
-        >>> import classipy as cp
-        >>> fit = cp.glm_binomial("inlf ~ kids + educ", cp.load_dataset("mroz"))
-        >>> round(float(fit.sim(fit.setx(educ=12), fit.setx(educ=16), seed=1).fd.mean()), 2)
-        0.16
-        """
-        return simulation.simulate(self._regression, x, x1, n, seed)
 
 
 class ProbabilityMixin(ClassEffectsMixin):

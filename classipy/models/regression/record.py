@@ -8,11 +8,10 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from classipy.display import Table, with_notes
 from classipy.errors import ClassipyError, listing
-from classipy.fit.intervals import chosen_positions, interval_tails, wald_tests
+from classipy.fit.intervals import chosen_positions, wald_multiplier, wald_tests
 from classipy.fit.method import Method
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
@@ -62,8 +61,7 @@ class Covariance:
 
     def multiplier(self, level: float) -> float:
         """How many standard errors a Wald interval reaches to each side."""
-        point = interval_tails(level)[0]
-        return float(special.ndtri(point) if self.df is None else special.stdtrit(self.df, point))
+        return wald_multiplier(level, self.df)
 
 
 @dataclass(frozen=True, eq=False)

@@ -165,12 +165,12 @@ def test_setx_takes_means_and_modes(iris):
     for values, message in [
         ({"lwtt": 1}, "Did you mean 'lwt'"),
         ({"race": 7}, "7"),
-        ({"age": [1, 2]}, "one value"),
+        ({"age": [1, None]}, "none missing"),
     ]:
         with pytest.raises(cp.ClassipyError, match=message):
             fit.setx(**values)
-    with pytest.raises(cp.ClassipyError, match="one row"):
-        fit.sim(data)
+    with pytest.raises(cp.ClassipyError, match="no missing value"):
+        fit.sim(data.assign(age=np.nan))
     assert cp.multinom("Species ~ Sepal.Width", iris).setx(Sepal_Width=3).iloc[0, 0] == 3
 
 

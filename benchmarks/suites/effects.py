@@ -1,0 +1,58 @@
+"""Marginal effects, intervals for class probabilities, and influence measures."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import classipy as cp
+from benchmarks.harness import R, Row
+
+
+def with_levels(n, levels):
+    """Two numbers, a factor, and a response of each kind."""
+    rng = np.random.default_rng(0)
+    g, x, z = rng.integers(0, levels, n), *rng.standard_normal((2, n))
+    eta = 0.5 * x + rng.normal(0, 0.5, levels)[g]
+    latent = eta + rng.logistic(size=n)
+    columns = {"g": [f"g{k}" for k in g], "x": x, "z": z, "amount": latent, "event": latent > 0}
+    grade = np.digitize(latent, [-0.7, 0.7])
+    return pd.DataFrame(columns).assign(count=rng.poisson(np.exp(eta)), grade=grade)
+
+
+def many_levels_rows():
+    """The peer is the fit, so a ratio of 0.2 is five fits' time."""
+    for n in (20_000, 200_000):
+        frame = with_levels(n, 500)
+        for name, model, response in [
+            ("lm", cp.lm, "amount"),
+            ("logit", cp.glm_binomial, "event"),
+            ("Poisson", partial(cp.glm, family="poisson"), "count"),
+            ("multinom", cp.multinom, "grade"),
+            ("polr", cp.polr, "grade"),
+        ]:
+            fit = partial(model, f"{response} ~ x + z + g", frame)
+            work = f"marginal effects, {name}, {n:,} rows, 500 levels"
+            yield Row(work, fit().marginal_effects, {"the fit": fit}, target=0.2)
+
+
+def rows():
+    yield from many_levels_rows()
+    frame = with_levels(100_000, 10)
+    logit, r_logit = "event ~ x + z + g", "fit <- glm(event ~ x + z + g, binomial, d)"
+    yield Row(
+        "marginal effects, logit, 5,000 rows, 10 levels",
+        cp.glm_binomial(logit, frame[:5000]).marginal_effects,
+        {"R": R("summary(margins::margins(fit))", frame[:5000], r_logit)},
+    )
+    yield Row(
+        "influence measures, logit, 100,000 x 11",
+        cp.glm_binomial(logit, frame).influence_measures,
+        {"R": R("influence.measures(fit)", frame, r_logit)},
+    )
+    clm = 'fit <- ordinal::clm(factor(grade) ~ x + z + g, data = d); new <- d[c("x", "z", "g")]'
+    yield Row(
+        "intervals for class probabilities, polr, 100,000 x 11",
+        partial(cp.polr("grade ~ x + z + g", frame).predict, se_fit=True, interval="confidence"),
+        {"R": R("predict(fit, new, se.fit = TRUE, interval = TRUE)", frame, clm)},
+    )

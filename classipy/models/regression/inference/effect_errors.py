@@ -1,0 +1,71 @@
+"""The standard errors of marginal effects, and the effects that the data cannot determine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from classipy.formula.design.counterfactual import Predictor
+from classipy.models.regression.record import AnyRegression
+from classipy.models.regression.solvers.basis import Basis
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.sample import Sample
+
+
+def _unseen_moves(fit: AnyRegression) -> tuple[Ints, Floats]:
+    """The aliased columns, and for each a move of the coefficients that changes no fitted value."""
+    basis = fit.estimate.basis
+    aliased = np.setdiff1d(np.arange(basis.intercept + len(basis.centre)), basis.kept)
+    moves = np.zeros((basis.intercept + len(basis.centre), len(aliased)))
+    if len(aliased) == 0 or basis.transform is None:
+        return aliased, moves
+
+    def products(block: Sample) -> Floats:
+        z = Basis.centred(basis.intercept, basis.centre).columns(block.x)
+        working = basis.columns(block.x)
+        return working @ np.vstack([working, z[aliased]]).T
+
+    moves[aliased] = np.eye(len(aliased))
+    explained = np.linalg.solve(*np.hsplit(fit.data.sample.total(products), [basis.rank]))
+    return aliased, moves - basis.transform @ explained
+
+
+class DeltaMethod:
+    """The delta method, and the effects for which it has no answer."""
+
+    def __init__(self, fit: AnyRegression, predictors: Sequence[Predictor]) -> None:
+        self.basis, self.root = fit.estimate.basis, fit.rule.covariance.root
+        first, self.n_equations = int(self.basis.intercept), len(fit.estimate.working)
+        self.scale = np.append(np.ones(first), fit.estimate.totals.extent.scale)
+        self.aliased, self.moves = _unseen_moves(fit)
+        own = np.zeros((len(predictors), len(self.scale)), bool)
+        for row, predictor in zip(own, predictors, strict=True):
+            row[first + predictor.places] = True
+        self.own = own.repeat([len(predictor.labels) for predictor in predictors], axis=0)
+        undefined = fit.rule.covariance.undefined
+        names = [] if undefined is None else fit.index.get_level_values(-1)[undefined]
+        self.undefined = first + np.flatnonzero(pd.Index(fit.names).isin(names))
+
+    def __call__(self, averages: Floats) -> Floats:
+        """A row for each response and effect: the estimate and its standard error."""
+        shape, transform = averages.shape[:2], self.basis.transform
+        gradients = averages[..., 1:].reshape(*shape, self.n_equations, -1)
+        working = gradients if transform is None else np.tensordot(gradients, transform, 1)
+        errors = np.linalg.norm(np.tensordot(working.reshape(*shape, -1), self.root, 1), axis=2)
+
+        def depends(columns: Ints, moves: Floats) -> Bools:
+            """Whether an effect changes along the move of one of its predictor's columns."""
+            sizes = np.linalg.norm(gradients / self.scale, axis=-1, keepdims=True)
+            least = 1e-7 * sizes * np.linalg.norm(moves * self.scale[:, None], axis=0)
+            changes = np.abs(np.tensordot(gradients, moves, 1)) > least
+            return (changes.any(axis=(0, 2)) & self.own[:, columns]).any(axis=1)
+
+        found = np.dstack([averages[..., 0], errors])
+        if len(self.aliased):
+            found[:, depends(self.aliased, self.moves)] = np.nan
+        if len(self.undefined):
+            moves = np.equal.outer(np.arange(len(self.scale)), self.undefined).astype(float)
+            if self.basis.intercept:  # the columns are centred, and so move the intercept
+                moves[0] = self.basis.centre[self.undefined - 1]
+            found[:, depends(self.undefined, moves), 1] = np.nan
+        return found.reshape(-1, 2)
