@@ -14,7 +14,7 @@ def labelled_grid(
     frame: pd.DataFrame,
     columns: Sequence[Sequence[str]],
     *,
-    right: bool = True,
+    right: bool | Sequence[bool] = True,
     gap: int = 1,
     axis_names: bool = False,
 ) -> Grid:
@@ -28,9 +28,10 @@ def labelled_grid(
             keys = [key[: level + 1] for key in index]
             labels = ["" if i and keys[i] == keys[i - 1] else x for i, x in enumerate(labels)]
         stubs.append(TextColumn(_name(name) if named or index.nlevels > 1 else "", labels, False))
+    sides = [right] * len(columns) if isinstance(right, bool) else right[: len(columns)]
     body = [
-        TextColumn(format_label(label), cells, right)
-        for label, cells in zip(frame.columns, columns, strict=True)
+        TextColumn(format_label(label), cells, side)
+        for label, cells, side in zip(frame.columns, columns, sides, strict=True)
     ]
     return Grid(stubs, body, _name(frame.columns.name) if named else None, gap)
 
@@ -86,15 +87,16 @@ def text_grid(
     frame: pd.DataFrame,
     values: pd.DataFrame,
     cells: np.ndarray,
-    right: bool,
+    right: bool | Sequence[bool],
     heading: Sequence[str],
+    row_names: bool = True,
 ) -> Grid:
     """Use ready-made cells, unless the table was edited and no longer holds their values."""
     corner = np.s_[: frame.shape[0], : frame.shape[1]]
     if not frame.equals(values.iloc[corner]):
         return replace(frame_grid(frame), heading=heading)
     grid = labelled_grid(frame, cells[corner].T.tolist(), right=right, axis_names=True)
-    return replace(grid, heading=heading)
+    return replace(grid, heading=heading, stubs=grid.stubs if row_names else ())
 
 
 def count_grid(frame: pd.DataFrame, digits: int = 7) -> Grid:

@@ -143,11 +143,23 @@ def frame_table(frame: pd.DataFrame, digits: int = 7, *, row_names: bool = True)
 
 
 def text_table(
-    frame: pd.DataFrame, cells: ArrayLike, *, right: bool = True, heading: Sequence[str] = ()
+    frame: pd.DataFrame,
+    cells: ArrayLike,
+    *,
+    right: bool | Sequence[bool] = True,
+    heading: Sequence[str] = (),
+    row_names: bool = True,
 ) -> Table:
     """Print ready-made strings, given row by row, in place of the frame's values."""
     written = np.array(cells, dtype=object).reshape(frame.shape)
-    writer = partial(text_grid, values=frame.copy(), cells=written, right=right, heading=heading)
+    writer = partial(
+        text_grid,
+        values=frame.copy(),
+        cells=written,
+        right=right,
+        heading=heading,
+        row_names=row_names,
+    )
     return _table(frame, writer)
 
 

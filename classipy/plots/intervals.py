@@ -23,21 +23,22 @@ def draw_intervals(
     x: str,
     title: str,
     *,
-    null: float = 0,
+    null: float | None = 0,
 ) -> None:
     """The arrays are styles by terms. A marker is hollow if its interval straddles `null`."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
     ax, step = panel.ax, 0.7 / len(styles)
     # An end that is infinite, as under separation, runs off the side of the axes.
-    values = np.append([estimates, *ends], null)
+    values = np.append([estimates, *ends], [] if null is None else null)
     values = np.log(values[values > 0]) if null else values
     bounds = np.array(Variable("", values[np.isfinite(values)]).widened(0.02).span())
     bounds = np.exp(bounds) if null else bounds
     for k, (style, estimate, low, high) in enumerate(zip(styles, estimates, *ends, strict=True)):
         rows = np.arange(len(terms)) + step * (k - (len(styles) - 1) / 2)
         ax.hlines(rows, *np.clip([low, high], *bounds), color=style.colour, linewidth=1.6)
-        faces = [panel.paper if open_ else style.colour for open_ in (low < null) & (null < high)]
+        hollow = np.zeros(len(terms), bool) if null is None else (low < null) & (null < high)
+        faces = [panel.paper if open_ else style.colour for open_ in hollow]
         look: Look = {"facecolors": faces, "edgecolors": style.colour, "marker": style.marker}
         size = 30 if len(styles) <= 6 else 12
         ax.scatter(estimate, rows, size, linewidths=1.2, zorder=3, label=style.name, **look)
@@ -45,7 +46,8 @@ def draw_intervals(
         panel.key_classes(styles)
         for row in range(0, len(terms), 2):
             ax.axhspan(row - 0.5, row + 0.5, color=panel.ink, alpha=0.04, linewidth=0)
-    panel.rule(x=null)
+    if null is not None:
+        panel.rule(x=null)
     ax.set(xscale="log" if null else "linear", xlim=bounds)
     if null:
         decades = float(np.ptp(np.log10(ax.get_xlim())))

@@ -17,12 +17,13 @@ from classipy.display import (
 )
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
+from classipy.models.regression.comparison_mixin import ComparisonMixin
 from classipy.models.regression.inference.intervals import interval_table, wald_ends
 from classipy.models.regression.record import Parm, Regression
 from classipy.numerics.arrays import Floats, quartiles
 
 
-class CoefficientMixin:
+class CoefficientMixin(ComparisonMixin):
     """For a `Fit` whose method is a `RegressionMethod`."""
 
     _model: Model[Any, Any]

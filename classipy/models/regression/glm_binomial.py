@@ -21,6 +21,7 @@ from classipy.fit.method import ClassMethod, Redrawn
 from classipy.fit.model import fit_model
 from classipy.formula import Design
 from classipy.models.regression.classifier import RegressionClassifier
+from classipy.models.regression.comparison_mixin import DoseMixin
 from classipy.models.regression.diagnostics import diagnostics
 from classipy.models.regression.glm_method import GlmMethod
 from classipy.models.regression.glm_mixin import GlmMixin
@@ -144,6 +145,7 @@ class Binomial(GlmMethod[BinomialRule], ClassMethod[BinomialRule]):
 class BinomialFit(
     ProbabilityMixin,
     GlmMixin,
+    DoseMixin,
     RegressionClassifier[Binomial, BinomialRule],
 ):
     """The result of `glm_binomial`."""

@@ -24,6 +24,7 @@ from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Encoded
 from classipy.models.regression.classifier import RegressionClassifier
+from classipy.models.regression.comparison_mixin import DoseMixin
 from classipy.models.regression.least_squares import (
     SE_HELP,
     Errors,
@@ -73,7 +74,7 @@ class Lpm(LeastSquares[LpmRule], ClassMethod[LpmRule]):
         return _clipped_log_posteriors(sample.y - left_out_errors(sample, rule.estimate))
 
 
-class LpmFit(LeastSquaresMixin, RegressionClassifier[Lpm, LpmRule]):
+class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
     """The result of `lpm`."""
 
     def _figures(self) -> dict[str, Figure]:

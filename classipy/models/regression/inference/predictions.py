@@ -1,5 +1,7 @@
 """A regression's predictions, with their standard errors and intervals."""
 
+from typing import Protocol
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -23,7 +25,13 @@ def estimates(rule: RegressionRule, rows: Encoded, kind: str) -> Floats:
     return rows.spread(by_rows(compute, (len(rows.matrix),), rows.matrix.shape[1]))
 
 
-def _mean_interval(rule: RegressionRule, eta: Floats, ends: Floats) -> Floats:
+class InverseLink(Protocol):
+    def means(self, eta: Floats) -> Floats: ...
+
+    def mean_slopes(self, eta: Floats) -> Floats: ...
+
+
+def mean_interval(rule: InverseLink, eta: Floats, ends: Floats) -> Floats:
     """The least and the greatest mean between the two `ends` of each linear predictor."""
     with np.errstate(all="ignore"):
         # The inverse link has a pole at zero and the square root a turn, where an interval stops.
@@ -73,7 +81,7 @@ def with_errors(
     if kind == "response":
         fit, ends = (
             rule.means(eta[None])[-1],
-            None if ends is None else _mean_interval(rule, eta, ends),
+            None if ends is None else mean_interval(rule, eta, ends),
         )
         errors = errors * np.abs(rule.mean_slopes(eta[None])[-1, 0])
     return pd.DataFrame(_named(fit, errors if se_fit else None, ends, rows), rows.index)
