@@ -36,6 +36,7 @@ Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 Label: TypeAlias = Hashable
 Subset: TypeAlias = str | slice | Values | None
 Weights: TypeAlias = str | Values | None
+Cluster: TypeAlias = str | Values | pd.DataFrame | None
 Prior: TypeAlias = Mapping[Any, float] | Values | None
 Folds: TypeAlias = int | Values | pd.DataFrame
 Splits: TypeAlias = Folds | Splitter | Iterable[tuple[Any, Any]]
@@ -65,10 +66,15 @@ SHARED_HELP = {
     "weights": "A column's name, or a number for each row. A weight of 0 leaves a row out.",
     "weight_type": '"counts" if a weight is a number of identical cases, or "sampling" if it is '
     "a row's share of a population. None takes whole numbers as counts.",
+    "se": '"classical"; or "HC0" to "HC3" for sandwich errors, which do not trust the model\'s '
+    'variance. "robust" is "HC3", or "HC0" in `multinom` and `polr`, which have no "HC2" or '
+    '"HC3". None is classical, unless there are clusters or sampling weights.',
+    "cluster": "For errors that let a cluster's rows be alike: a column's name, a label for each "
+    "row, or two names for two ways. None takes the rows as independent.",
     "seed": "The number that R's `set.seed` would be given. None draws afresh at each call.",
     "folds": "A number of folds, or a fold id for each row.",
     "groups": "A column's name, or a label for each row. The rows of a group are held out "
-    "together. None deals the rows singly.",
+    "together. None takes the fit's `cluster`, or else deals the rows singly.",
     "metric": 'What chooses the best: "accuracy", "kappa", "balanced_accuracy", "mcc", "auc", '
     '"log_loss", "brier", or a function of truth and posterior. None takes the mean cost if `cost` '
     "is given; else accuracy, or the Brier score if no accuracy beats the largest class's share by "

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from classipy.assessment.dealing import written_order
 from classipy.assessment.fold_loop import FoldLog, warn_with_counts
@@ -36,25 +37,33 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What a bootstrap draws: the cases of counts, or else whole rows with their weights."""
+    """What a bootstrap draws: whole clusters, the cases of counts, or rows with their weights."""
 
     cases: Cases
     n_rows: int
     written: Ints
     """The cells in the order of the expanded rows."""
+    clusters: Ints | None = None
+    """Each row's, if whole clusters are drawn."""
 
     @classmethod
     def of(cls, sample: Sample) -> "Units":
         cases = sample.cases()
-        return cls(cases, len(sample), written_order(sample, cases))
+        clusters = (
+            None if sample.clusters is None else pd.factorize(sample.clusters[:, 0], sort=True)[0]
+        )
+        return cls(cases, len(sample), written_order(sample, cases), clusters)
 
     @property
     def are_cells(self) -> bool:
-        return self.cases.are_counts and self.cases.given_weights is not None
+        counted = self.cases.are_counts and self.cases.given_weights is not None
+        return counted and self.clusters is None
 
     @cached_property
     def counts(self) -> Floats:
         """How many cases each unit stands for."""
+        if self.clusters is not None:
+            return np.ones(self.clusters.max() + 1)
         return self.cases.weights if self.are_cells else np.ones(self.n_rows)
 
     @property
@@ -71,6 +80,10 @@ class Units:
         return frequencies[..., self.cases.rows] * self.cases.weights
 
     def of_rows(self, rows: Ints) -> Draw:
+        """From the rows drawn, or from the clusters."""
+        if self.clusters is not None:
+            times = np.bincount(rows, minlength=len(self.counts))[self.clusters]
+            rows = np.arange(self.n_rows).repeat(times)
         frequencies = np.bincount(rows, minlength=self.n_rows).astype(float)
         return Draw(frequencies, lambda: Resample(np.arange(0), rows.astype(np.intp)))
 
@@ -124,7 +137,8 @@ class Draws:
 
     def notes(self) -> list[str]:
         large = "At this size the draws follow the same law as R's, but are not the same draws."
-        return [] if self.follow_r else [large]
+        whole = f"Each replicate draws {self.units.size:,} whole clusters."
+        return [whole] * (self.units.clusters is not None) + [large] * (not self.follow_r)
 
     def cases_drawn(self) -> Ints:
         """Replicates by draws, as R makes them."""

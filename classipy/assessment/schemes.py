@@ -115,7 +115,9 @@ class FoldPlan:
         refuse_lazy(folds, "folds")
         sample, n_dealt = data.sample, _n_dealt(data.sample)
         plan = cls(seed, n_repeats=_check_repeats(repeats, n_dealt))
-        if groups is None:
+        if groups is None and sample.clusters is not None and pd.api.types.is_scalar(folds):
+            plan = replace(plan, groups=sample.clusters[:, 0])
+        elif groups is None:
             refuse_inside_replicate()
         else:
             plan = replace(plan, groups=given.group_codes(groups, data))
@@ -213,7 +215,12 @@ def holdout_scheme(data: ModelData, p: float, repeats: int, seed: int | None) ->
             ~stratified_holdouts(*_strata(y, classes, min(len(y), 5) - 1), p, repeats, seed)
         ).astype(np.int8)
 
-    if not has_counts(sample):
+    if sample.clusters is not None:
+        distinct, which = np.unique(sample.clusters[:, 0], return_inverse=True)
+        held_out = ~stratified_holdouts(0 * distinct, ["cluster"], p, repeats, seed)
+        description = f"{description[:-1]}, {len(distinct):,} whole groups)"
+        scheme = _of_rows(held_out.astype(np.int8)[:, which], sample, description)
+    elif not has_counts(sample):
         scheme = _of_rows(ids(sample.y), sample, description)
     elif len(deck := Deck.of(TrainingSet.of(data))) > MOST_WRITTEN_OUT:
         scheme = Scheme(description, deck.deal(holdout_size(p), repeats, seed), None)

@@ -77,8 +77,14 @@ def ratio_grid(frame: pd.DataFrame) -> Grid:
     return labelled_grid(frame, cells.T.tolist(), axis_names=True)
 
 
-def frame_grid(frame: pd.DataFrame, digits: int = 7, row_names: bool = True) -> Grid:
-    grid = labelled_grid(frame, [column_cells(column, digits) for _, column in frame.items()])
+def frame_grid(
+    frame: pd.DataFrame, digits: int = 7, row_names: bool = True, ratios: Sequence[str] = ()
+) -> Grid:
+    columns = [
+        format_ratios(column) if name in ratios else column_cells(column, digits)
+        for name, column in frame.items()
+    ]
+    grid = labelled_grid(frame, columns)
     notes = () if len(frame) else ("<0 rows>",)
     return Grid(grid.stubs if row_names else (), grid.columns, notes=notes)
 

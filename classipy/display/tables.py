@@ -137,9 +137,13 @@ def count_table(frame: pd.DataFrame, digits: int = 7) -> Table:
     return _table(frame, partial(count_grid, digits=digits))
 
 
-def frame_table(frame: pd.DataFrame, digits: int = 7, *, row_names: bool = True) -> Table:
-    """Print as R's data frame. The columns may be of any types."""
-    return _table(frame, partial(frame_grid, digits=digits, row_names=row_names))
+def frame_table(
+    frame: pd.DataFrame, digits: int = 7, *, row_names: bool = True, ratios: Sequence[str] = ()
+) -> Table:
+    """Print as R's data frame. The columns may be of any types; `ratios` are plain decimals."""
+    return _table(
+        frame, partial(frame_grid, digits=digits, row_names=row_names, ratios=tuple(ratios))
+    )
 
 
 def text_table(

@@ -8,17 +8,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from classipy.errors import ClassipyError, listing
 from classipy.fit.method import Method
+from classipy.formula.design.row_arguments import column_names_in
 from classipy.habits.advice import Scope, keyword_advice
 
 MethodT = TypeVar("MethodT", bound=Method[Any])
 
-ROW_CHOICES = ("subset", "weights")
-_DEFAULTS = {"subset": None, "na_action": "omit", "ref": None, "weights": None, "weight_type": None}
+ROW_CHOICES = ("subset", "weights", "cluster")
+_DEFAULTS = dict.fromkeys([*ROW_CHOICES, "ref", "weight_type"]) | {"na_action": "omit"}
 _LONGEST_VALUE = 40
 
 
 class ByRow(NamedTuple):
-    """Stands for a `subset` or `weights` with a value for each row, which the rows keep."""
+    """Stands for a `subset`, `weights` or `cluster` given row by row, which the rows keep."""
 
     text: str
 
@@ -28,7 +29,7 @@ class ModelCall(Generic[MethodT]):
     method: MethodT
     """With its settings as the user gave them."""
     options: Mapping[str, Any]
-    """`subset`, `na_action`, `ref` and, if the model takes them, `weights` and `weight_type`."""
+    """`subset`, `na_action`, `ref` and any `weights`, `weight_type` and `cluster`."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -56,7 +57,7 @@ class ModelCall(Generic[MethodT]):
         choice = {name: own[name] for name in ROW_CHOICES if name in own and name in self.options}
         options = {name: own.pop(name, value) for name, value in self.options.items()}
         for name, value in choice.items():
-            if not (_is_plain(value) or isinstance(value, slice)):
+            if not (_is_plain(value) or isinstance(value, slice) or column_names_in(value)):
                 options[name] = ByRow(_describe(value))
         return ModelCall(self.method.with_settings(own).with_seed(), options), choice
 

@@ -106,7 +106,8 @@ def compare(
         metric = "accuracy"
     criteria = {name: Criterion.of(d.classes, metric, threshold, cost) for name, d in data.items()}
     one, criterion = next(iter(data.values())), next(iter(criteria.values()))
-    scheme = cv_scheme(TrainingSet.of(one), folds, repeats, seed, groups)
+    clustered = (each for each in data.values() if each.sample.clusters is not None)
+    scheme = cv_scheme(TrainingSet.of(next(clustered, one)), folds, repeats, seed, groups)
     procedures = {name: model.procedure(rows) for name, (model, rows) in parts.items()}
     results = {
         name: resample(each.title, each.learner, each.data, scheme, criteria[name].decision)

@@ -14,7 +14,7 @@ from classipy.fit.method import Method, RuleT
 from classipy.fit.rows import InMemory, Rows, read_rows
 from classipy.fit.search import Procedure, Search
 from classipy.formula import Design, Encoded, prepare
-from classipy.formula.design.row_arguments import warn_of_row_numbers
+from classipy.formula.design.row_arguments import column_names_in, warn_of_row_numbers
 from classipy.formula.design.trimming import used_columns
 from classipy.formula.frames.table import GIVE_DATA, as_table
 from classipy.formula.language.parser import GeneratedFormula
@@ -132,7 +132,8 @@ def refit(
     refitted = fit_call(call, choice, formula or model.design.formula, data)
     warn_of_row_numbers(changes.get("subset"))
     incomplete = stored.incomplete if stored and "data" not in changes else frozenset()
-    if regained := incomplete.difference(used_columns(refitted[0].design) if incomplete else ()):
+    named = [name for each in ("weights", "cluster") for name in column_names_in(choice.get(each))]
+    if incomplete and (regained := incomplete.difference(used_columns(refitted[0].design), named)):
         warn(
             f"Rows that were dropped for a missing value of {listing(sorted(regained))} stay "
             f"out, though this model could use them. {GIVE_DATA}"

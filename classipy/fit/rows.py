@@ -8,6 +8,7 @@ from classipy.arguments import Data
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError, entry_point
 from classipy.formula import Design, Encoded, ModelData, prepare
+from classipy.formula.design.row_arguments import column_names_in
 from classipy.formula.design.trimming import trimmed
 from classipy.formula.frames.table import refuse_gathering
 from classipy.integrations.dask import Partitions, is_dask_frame
@@ -18,7 +19,7 @@ class Rows(Protocol):
 
     @property
     def choice(self) -> Mapping[str, Any]:
-        """The `subset` and any `weights` that take these rows from `data()`."""
+        """The `subset` and any `weights` and `cluster` that take these rows from `data()`."""
 
     def data(self) -> Any:
         """What another model of the same rows is fitted to."""
@@ -53,9 +54,10 @@ class InMemory:
         return self.model_data.encoded()
 
     def for_pickle(self, design: Design, also: Collection[str]) -> tuple[Design, Rows]:
-        data, weights = trimmed(self.model_data, self.choice.get("weights"), also)
-        choice = {name: weights if name == "weights" else None for name in self.choice}
-        return data.design, InMemory(data, choice)
+        named = column_names_in(cluster := self.choice.get("cluster"))
+        data, weights = trimmed(self.model_data, self.choice.get("weights"), [*also, *named])
+        kept = {"weights": weights, "cluster": cluster if named else data.sample.clusters}
+        return data.design, InMemory(data, {name: kept.get(name) for name in self.choice})
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,8 @@ def read_rows(
 ) -> tuple[Design, Rows, int, int]:
     """The design, the rows, and the counts of those used and of those dropped as incomplete."""
     if is_dask_frame(data):
+        if choice.get("cluster") is not None:
+            refuse_gathering("cluster=")
         partitions = Partitions.of(formula, data, **choice, **options)
         plan = partitions.plan
         return plan.design, InPartitions(partitions, choice), plan.n_used, plan.n_dropped

@@ -54,7 +54,8 @@ class _TrainingAndTest:
 
     def refitted(self, draw: Draw) -> Floats:
         units, procedure = self.units, self.procedure
-        resample = draw.resample()._replace(held_out=np.arange(len(units.counts)))
+        everything = np.arange(len(units.cases) if units.are_cells else units.n_rows)
+        resample = draw.resample()._replace(held_out=everything)
         fold = TrainingSet.of(procedure.data).fold(resample)
         posterior = procedure.learner.held_out(fold)
         if len(fold.classes) < fold.n_classes:

@@ -100,6 +100,8 @@ class Sample:
     """A row's total, for a `cbind` response; `weights` includes it as a factor."""
     class_shares: ClassShares | None = None
     """For counts by class; `y` is then a row's commonest class."""
+    clusters: Ints | None = None
+    """Each row's code in one or two ways of clustering: rows by ways."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -167,7 +169,7 @@ class Sample:
     def take(self, rows: Ints | slice) -> "Sample":
         """Some rows: a view for a slice, a copy for positions."""
         by_row = self.weights, self.offset, self.proportion, self.trials, self.class_shares
-        taken: list[Any] = [None if values is None else values[rows] for values in by_row]
+        taken: list[Any] = [None if v is None else v[rows] for v in (*by_row, self.clusters)]
         return Sample(self.layout, some_rows(self.matrix, rows), self.y[rows], *taken)
 
     def select(self, columns: Ints) -> "Sample":

@@ -1,6 +1,7 @@
 """From a formula and data to arrays: the entry points."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,12 @@ from classipy.formula.design.formula import Formula, read_formula
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame, check_size_early, without
 from classipy.formula.design.response import ResponseKind, Shares, learn_classes, read_response
-from classipy.formula.design.row_arguments import read_subset, read_weights
+from classipy.formula.design.row_arguments import (
+    clusters_among,
+    read_clusters,
+    read_subset,
+    read_weights,
+)
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_variables
@@ -55,6 +61,7 @@ def prepare_parsed(
     ref: Any = None,
     weights: Any = None,
     weight_type: str | None = None,
+    cluster: Any = None,
     factors_as_codes: bool = False,
     response: ResponseKind = "classes",
 ) -> ModelData:
@@ -86,14 +93,16 @@ def prepare_parsed(
             right_env.weigh(used, outcome.amounts(used), kind)
         return ModelFrame(parsed.terms, right_env)
 
-    known = outcome.known(decided)
+    known, clusters = outcome.known(decided), read_clusters(cluster, table)
+    if clusters is not None:
+        known = without(known, (clusters < 0).any(axis=1))
     frame = evaluated(known, quiet=False)
     rows = without(known, frame.incomplete())
     if parsed.has_pca and 0 < frame.count(rows) < frame.count(known):
         frame = evaluated(rows, quiet=True)  # components learn nothing from the rows dropped
     n_dropped, n_used = n_wanted - frame.count(rows), n_represented or frame.count(rows)
     if n_used == 0 or (n_dropped and na_action == "fail"):
-        raise gap_error(selection.gaps(frame), n_wanted, n_used)
+        raise gap_error(selection.gaps(frame, clusters=clusters), n_wanted, n_used)
 
     kept, numeric = ALL if rows is None else rows, isinstance(selection.variable, np.ndarray)
     classes = learn_classes(outcome.response, left, kept, n_used, ref, numeric)
@@ -104,6 +113,8 @@ def prepare_parsed(
         parsed, coding, frame.env.state, left, left_env.state, classes, grouped, *weighing
     )
     sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
+    if clusters is not None:
+        sample = replace(sample, clusters=clusters_among(clusters[kept]))
     _check_not_tiny(sample)
     shares = None if sample.proportion is None else Shares(sample.proportion, sample.trials)
     if shares and response == "classes or shares" and shares.fractional(sample.weights).any():
@@ -221,11 +232,15 @@ class Selection:
         """The chosen rows that have some weight. None stands for every row."""
         self.decided = without(self.wanted, self.undecided)
 
-    def gaps(self, frame: ModelFrame, uncounted: Bools | None = None) -> dict[str, int]:
+    def gaps(
+        self, frame: ModelFrame, uncounted: Bools | None = None, clusters: Ints | None = None
+    ) -> dict[str, int]:
         """How many of the wanted rows lack each variable."""
         named = [(self.name, self.variable), *frame.named_variables()]
         if self.outcome.weights is not None:
             named.append(("weights", self.outcome.weights))
+        if clusters is not None:
+            named.append(("cluster", np.where((clusters < 0).any(axis=1), np.nan, 0.0)))
         if self.undecided is not None:
             named.append(("subset", np.where(self.undecided, np.nan, 0.0)))
         return _count_gaps(named, without(self.wanted, uncounted))

@@ -1,4 +1,4 @@
-"""Which rows take part: `subset`, `weights`, and inputs that give one value a row."""
+"""Which rows take part: `subset`, `weights`, `cluster`, and inputs that give one value a row."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.errors import ClassipyError, listing, warn
-from classipy.formula.frames.columns import read_column
+from classipy.formula.frames.columns import factorise, read_column
 from classipy.formula.frames.table import InputTable, as_array, bare_array
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import check_names, evaluate_variables
@@ -67,6 +67,41 @@ def read_weights(weights: Any, table: InputTable) -> Floats | None:
             f"{values[wrong][0]:g}. A weight of 0 leaves a row out."
         )
     return values
+
+
+def column_names_in(cluster: Any) -> list[str]:
+    """The columns that `cluster` names. None are named if it gives a label for each row."""
+    names = [cluster] if isinstance(cluster, str) else cluster
+    is_short = isinstance(names, list | tuple) and len(names) <= 2
+    return list(names) if is_short and all(isinstance(name, str) for name in names) else []
+
+
+def read_clusters(cluster: Any, table: InputTable) -> Ints | None:
+    """Rows by ways of clustering: each row's code, or -1 if it is missing."""
+    if cluster is None:
+        return None
+    if names := column_names_in(cluster):
+        columns = [table.exact(name) for name in names]
+    elif isinstance(cluster, pd.DataFrame) and cluster.shape[1] == 2:
+        columns = [_aligned(values, table, "cluster") for _, values in cluster.items()]
+    elif isinstance(cluster, np.ndarray) and cluster.shape[1:] == (2,):
+        columns = [_aligned(values, table, "cluster") for values in cluster.T]
+    elif isinstance(cluster, list | tuple) and 2 < len(cluster) < min(len(table), 10):
+        raise ClassipyError("cluster takes one or two columns' names, or a label for each row.")
+    else:
+        columns = [_aligned(cluster, table, "cluster")]
+    return np.column_stack([factorise(column).codes for column in columns])
+
+
+def clusters_among(codes: Ints) -> Ints:
+    """The codes of the rows used, without gaps."""
+    ways = [(np.cumsum(np.bincount(way) > 0) - 1)[way] for way in codes.T]
+    if not all(way.any() for way in ways):
+        raise ClassipyError(
+            "cluster puts all the rows used in a single cluster, and clustered errors come from "
+            "the differences between clusters. Name a column with many, or leave cluster out."
+        )
+    return np.column_stack(ways)
 
 
 def read_subset(subset: Any, env: Environment) -> tuple[Ints | None, Bools | None]:

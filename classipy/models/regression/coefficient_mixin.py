@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from classipy.arguments import documented
@@ -11,6 +12,7 @@ from classipy.display import (
     Table,
     coefficient_table,
     format_numbers,
+    frame_table,
     matrix_table,
     named_vector,
     zapsmall,
@@ -89,7 +91,9 @@ class CoefficientMixin(ComparisonMixin):
         return interval_table(self._regression, parm, level, "wald")
 
     @documented()
-    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+    def tidy(
+        self, conf_int: bool = False, conf_level: float = 0.95, *, exponentiate: bool = False
+    ) -> pd.DataFrame:
         """A row for each coefficient, with its standard error and test.
 
         Parameters
@@ -98,6 +102,9 @@ class CoefficientMixin(ComparisonMixin):
             Whether to add Wald intervals.
         conf_level
             Their confidence, between 0 and 1.
+        exponentiate
+            Whether to give the estimates and intervals as ratios, such as odds ratios, in a table
+            that names the event. As in broom, the errors and tests stay on the log scale.
 
         >>> import classipy as cp
         >>> list(cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz")).tidy())
@@ -107,7 +114,13 @@ class CoefficientMixin(ComparisonMixin):
         table = self._regression.tests().set_axis(names, axis=1)
         if conf_int:
             table[["conf_low", "conf_high"]] = wald_ends(self._regression, conf_level)
-        return table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
+        table = table.rename_axis(["y_level", "term"][-table.index.nlevels :]).reset_index()
+        if not exponentiate:
+            return table
+        ratios = table.columns.intersection(["estimate", "conf_low", "conf_high"])
+        with np.errstate(over="ignore"):
+            table[ratios] = np.exp(table[ratios])
+        return self._regression.noted(frame_table(table, ratios=ratios.tolist()))
 
     def _link(self, x: Floats, offset: Floats | None) -> Floats:
         return self._model.rule.linear_predictors(x, offset).T
@@ -121,7 +134,7 @@ class CoefficientMixin(ComparisonMixin):
         cells = format_numbers(self.coef.to_numpy(), 4)
         return ["Coefficients:", named_vector(self.coef, gap=2, cells=cells)]
 
-    def _summary_opening(self, residuals: list[Block], tests: Table) -> list[Block]:
+    def _summary_opening(self, residuals: Callable[[], list[Block]], tests: Table) -> list[Block]:
         """The call, the residuals and the tests, with which R's lm and glm both begin."""
         aliased = len(tests) - self.rank
         note = f" ({aliased} not defined because of singularities)" if aliased else ""
@@ -132,8 +145,8 @@ class CoefficientMixin(ComparisonMixin):
             self._model.call.text(self._model.design.formula),
             *self._outcome_lines(),
             "",
-            *residuals,
-            "",
+            # The size of a weighted residual depends on the arbitrary scale of sampling weights.
+            *([] if self._regression.is_survey else [*residuals(), ""]),
             *table,
             "",
         ]

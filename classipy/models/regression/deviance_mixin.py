@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import documented
-from classipy.display import Block, Table
+from classipy.display import Block, Table, format_number
 from classipy.models.regression.inference import explained, goodness
 from classipy.models.regression.inference.intervals import IntervalMethod, interval_table
 from classipy.models.regression.record import Parm
@@ -29,11 +29,23 @@ class DevianceMixin(TermsMixin):
     def df_null(self) -> int:
         """The degrees of freedom of the null deviance."""
         estimate = self._model.rule.estimate
+        if self._regression.is_survey:
+            return estimate.totals.n_rows - estimate.basis.intercept
         return estimate.df_total - estimate.basis.intercept * len(estimate.working)
 
     @property
+    def df_residual(self) -> int:
+        """The residual degrees of freedom; with sampling weights, those of the t tests."""
+        return self._model.rule.covariance.df if self._regression.is_survey else super().df_residual
+
+    @property
     def loglik(self) -> float:
-        """The log-likelihood. A quasi family has none, so this, `aic` and `bic` are NaN."""
+        """The log-likelihood. It is NaN, as are `aic` and `bic`, in a fit that has none.
+
+        Those are the quasi families, and fits with sampling weights.
+        """
+        if self._regression.is_survey:
+            return np.nan
         return self._model.method.loglik(self._model.rule.estimate)
 
     @property
@@ -97,10 +109,23 @@ class DevianceMixin(TermsMixin):
         return goodness.goodness_of_fit(self._regression, groups)
 
     def _closing_blocks(self) -> list[Block]:
-        """A note on Firth's penalty or on separation, to print after what R would print."""
+        """Notes on the errors, Firth's penalty and separation, to follow what R would print."""
+        lines = self._regression.error_lines()
+        if self._regression.is_survey:
+            lines.append(
+                f"Tests are on {self.df_residual:,} degrees of freedom, and there is no AIC."
+            )
         if self._regression.method.penalised:
-            return ["", "Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)"]
-        return [] if self.separation is None else ["", *str(self.separation).splitlines()]
+            lines.append("Type of estimator: Firth's (the likelihood penalised by Jeffreys' prior)")
+        elif self.separation is not None:
+            lines += str(self.separation).splitlines()
+        return ["", *lines] if lines else []
+
+    def _deviance_and_aic(self) -> list[Block]:
+        """As nnet and MASS print them."""
+        deviance, aic = format_number(self.deviance), format_number(self.aic)
+        lines: list[Block] = ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
+        return [] if self._regression.is_survey else lines
 
     def glance(self) -> pd.DataFrame:
         """The deviances and information criteria in one row.

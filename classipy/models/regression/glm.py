@@ -1,21 +1,32 @@
 """Generalised linear models: counts, positive amounts, measurements and overdispersed shares."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, overload
 
 import numpy as np
 
-from classipy.arguments import Data, Label, NaAction, Subset, Weights, WeightType, documented
+from classipy.arguments import (
+    Cluster,
+    Data,
+    Label,
+    NaAction,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError, check_choice, check_number, warn
 from classipy.fit.model import fit_model
-from classipy.formula import ResponseKind
+from classipy.fit.rows import Rows
+from classipy.formula import Design, ResponseKind
 from classipy.models.regression.glm_binomial import Binomial, BinomialFit
 from classipy.models.regression.glm_method import GlmMethod
 from classipy.models.regression.glm_mixin import GlmMixin
 from classipy.models.regression.likelihood import Estimator
 from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.record import GlmRule
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Weigh
 from classipy.models.regression.solvers.families import (
     DISTRIBUTIONS,
@@ -94,6 +105,14 @@ class NumericGlm(GlmMethod[NumericRule]):
         check_number("epsilon", self.epsilon, 0, strict=True)
         super().__post_init__()
 
+    def resolve(self, design: Design, rows: Rows) -> Self:
+        if design.weight_type == "counts":
+            raise ClassipyError(
+                f"The {self.family} family takes weights as R does, as prior weights, or else as "
+                '"sampling" weights. Leave weight_type out.'
+            )
+        return self
+
     @property
     def _kind(self) -> Distribution:
         return DISTRIBUTIONS[self.family.removeprefix("quasi")]
@@ -171,6 +190,8 @@ def glm(
     family: ShareFamily | NumberFamily | None = None,
     *,
     link: str | None = None,
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     weight_type: WeightType = None,
     method: Estimator = "ml",
@@ -198,6 +219,9 @@ def glm(
         "inverse". Gamma: "inverse", "identity" or "log".
     method
         "ml" maximises the likelihood. The binomial family also has "firth".
+    weight_type
+        "sampling" for a survey's weights; the binomial families also take "counts". None takes a
+        numeric response's weights as R does, and for two classes takes whole numbers as counts.
     maxit
         The most iterations to take.
     epsilon
@@ -217,15 +241,11 @@ def glm(
             "overdispersion."
         )
     check_choice("family", family, SHARE_FAMILIES + NUMBER_FAMILIES)
-    settings: dict[str, Any] = {"method": method, "maxit": maxit, "epsilon": epsilon}
+    settings: dict[str, Any] = {"method": method, "maxit": maxit, "epsilon": epsilon, "se": se}
     settings |= {"family": family} | ({} if link is None else {"link": link})
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
+    options |= {"weight_type": weight_type, "cluster": cluster}
     if family in SHARE_FAMILIES:
-        options["weight_type"] = weight_type
         binomial: Binomial = ShareGlm(**settings)
         return BinomialFit(*fit_model(binomial, formula, data, **options))
-    if weight_type is not None:
-        raise ClassipyError(
-            f"The {family} family takes weights as R does, as prior weights. Leave weight_type out."
-        )
     return GlmFit(*fit_model(NumericGlm(**settings), formula, data, **options))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from classipy.arguments import (
+    Cluster,
     Data,
     Label,
     NaAction,
@@ -28,6 +29,7 @@ from classipy.models.regression.glm_mixin import GlmMixin
 from classipy.models.regression.likelihood import Estimator
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import GlmRule
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.binomial import BinomialFamily, residuals
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
@@ -160,6 +162,8 @@ def glm_binomial(
     data: Data,
     *,
     link: Literal["logit", "probit", "cloglog", "cauchit", "log", "identity"] = "logit",
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     weight_type: WeightType = None,
     method: Estimator = "ml",
@@ -195,5 +199,6 @@ def glm_binomial(
     {'(Intercept)': -0.11437, 'kids': -0.50349, 'educ': 0.16902, 'age': -0.03108}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
-    options["weight_type"] = weight_type
-    return BinomialFit(*fit_model(Binomial(method, maxit, link, epsilon), formula, data, **options))
+    options |= {"weight_type": weight_type, "cluster": cluster}
+    binomial = Binomial(method, maxit, link, epsilon, se=se)
+    return BinomialFit(*fit_model(binomial, formula, data, **options))

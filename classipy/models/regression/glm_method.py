@@ -12,12 +12,19 @@ from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import Covariance, RuleT, column_names
 from classipy.models.regression.reports import Separation, describe_zeros
 from classipy.models.regression.solvers.basis import Basis, Weigh
-from classipy.models.regression.solvers.irls import Family, GlmDeviance, dispersion, fit_glm
+from classipy.models.regression.solvers.irls import (
+    Family,
+    GlmDeviance,
+    dispersion,
+    fit_glm,
+    last_residuals,
+)
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import Proof, with_zeros_apart
-from classipy.numerics.arrays import Bools, Ints
-from classipy.numerics.sample import Source
+from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.sample import Sample, Source
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,10 @@ class GlmMethod(LikelihoodMethod[RuleT]):
         if not self.estimates_dispersion:
             return estimate
         return replace(estimate, dispersion=dispersion(source, self.solver_family, estimate))
+
+    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+        gaps, weights = last_residuals(block, self.solver_family, estimate)
+        return Scores((gaps * weights)[None], weights=weights)
 
     def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
         return GlmDeviance(source, totals, self.solver_family.given(totals), basis).likelihood()

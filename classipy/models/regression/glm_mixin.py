@@ -24,17 +24,20 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
     def _blocks(self) -> Sequence[Block]:
         criteria = np.array([self.null_deviance, self.deviance, self.aic])
         null, deviance, aic = map(format_number, signif(criteria, 4))
+        deviances: list[Block] = [
+            "",
+            f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual} Residual",
+            *self._dropped_lines(),
+            f"Null Deviance:\t    {null} ",
+            f"Residual Deviance: {deviance} \tAIC: {aic}",
+        ]
         return [
             "",
             f"Call:  {self._model.call.text(self._model.design.formula)}",
             *self._outcome_lines(),
             "",
             *self._estimate_blocks(),
-            "",
-            f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual} Residual",
-            *self._dropped_lines(),
-            f"Null Deviance:\t    {null} ",
-            f"Residual Deviance: {deviance} \tAIC: {aic}",
+            *(self._dropped_lines() if self._regression.is_survey else deviances),
             *self._closing_blocks(),
         ]
 
@@ -56,8 +59,7 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
         null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
         family, dispersion = self._model.method.family, format_number(self.dispersion)
-        blocks: list[Block] = [
-            *self._summary_opening(self._residual_blocks(), tests),
+        deviances: list[Block] = [
             f"(Dispersion parameter for {family} family taken to be {dispersion})",
             "",
             f"    Null deviance: {null}  on {df_null}  degrees of freedom",
@@ -65,6 +67,10 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
             *self._dropped_lines(),
             f"AIC: {format_number(self.aic, 5)}",
             "",
+        ]
+        blocks: list[Block] = [
+            *self._summary_opening(self._residual_blocks, tests),
+            *(self._dropped_lines() if self._regression.is_survey else deviances),
             f"Number of Fisher Scoring iterations: {self.iterations}",
             *self._closing_blocks(),
             "",

@@ -1,7 +1,7 @@
 """What `lm` and `lpm` share: the method of least squares, and the members of its fits."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,30 +10,22 @@ from scipy import special
 from classipy.arguments import documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
-from classipy.errors import check_choice
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.coefficient_mixin import CoefficientMixin
+from classipy.models.regression.inference.wald import without_columns
 from classipy.models.regression.influence import InfluenceMixin, row_residuals
 from classipy.models.regression.record import Covariance, GlmRule, RegressionMethod
 from classipy.models.regression.reports import RegressionSummary
-from classipy.models.regression.solvers.descent import inverse_root
+from classipy.models.regression.robust import with_robust_errors
 from classipy.models.regression.solvers.least_squares import (
-    ROBUST,
     LeastSquaresEstimate,
     fit_least_squares,
-    lacks_sandwich,
-    sandwich_root,
+    least_squares_scores,
 )
-from classipy.models.regression.solvers.newton import check_size
+from classipy.models.regression.solvers.newton import Estimate, check_size
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
-
-Errors: TypeAlias = Literal["classical", "robust", "HC0", "HC1", "HC2", "HC3"]
-
-SE_HELP = (
-    '"classical"; or "HC0", "HC1", "HC2" or "HC3" for sandwich errors, which let the variance '
-    'differ from row to row. "robust" is "HC3".'
-)
 
 
 class LeastSquaresRule(GlmRule):
@@ -53,25 +45,21 @@ RuleT = TypeVar("RuleT", bound=LeastSquaresRule)
 @dataclass(frozen=True)
 class LeastSquares(RegressionMethod[RuleT]):
     estimates_dispersion = True
+    clustered_se = "HC1"
+    expands_counts = False
 
-    se: str = "classical"
-
-    def __post_init__(self) -> None:
-        check_choice("se", self.se, ("classical", *ROBUST))
+    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+        return least_squares_scores(estimate, block, z)
 
     def solve(self, source: Source) -> LeastSquaresEstimate:
         check_size(source.layout, self.name)
         return fit_least_squares(source)
 
-    def _estimated(self, training: TrainingSet) -> tuple[LeastSquaresEstimate, Covariance]:
-        source, root, undefined = training.source, None, None
-        estimate = self.solve(source)
+    def _trained(self, training: TrainingSet, kind: type[RuleT]) -> RuleT:
+        estimate = self.solve(training.source)
         df = estimate.totals.n_rows - estimate.basis.rank
         sigma = float(np.sqrt(estimate.deviance / (df or np.nan)))
-        if self.se != "classical" and training.is_reported:
-            root = sandwich_root(source, estimate, self.se)
-            undefined = lacks_sandwich(source, estimate, self.se)
-        return estimate, Covariance(estimate, sigma, df, root, undefined)
+        return with_robust_errors(self, training, kind(estimate, Covariance(estimate, sigma, df)))
 
 
 class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
@@ -99,8 +87,8 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
 
     @property
     def loglik(self) -> float:
-        """The normal log-likelihood."""
-        return self._model.rule.estimate.loglik
+        """The normal log-likelihood. With sampling weights this, `aic` and `bic` are NaN."""
+        return np.nan if self._regression.is_survey else self._model.rule.estimate.loglik
 
     @property
     def aic(self) -> float:
@@ -136,14 +124,11 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
 
     def _f_test(self) -> tuple[float, float]:
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
-        slopes, rule = np.s_[int(self._model.design.layout.intercept) :], self._model.rule
-        root, values = rule.covariance.root[slopes], rule.estimate.working[0, slopes]
-        undefined = rule.covariance.undefined
-        usable = len(values) and np.isfinite(root).all() and root.any(axis=1).all()
-        if not usable or (undefined is not None and undefined[slopes].any()):
-            return np.nan, np.nan
-        statistic = float(((values @ inverse_root(root @ root.T)) ** 2).sum() / len(values))
-        return statistic, special.fdtrc(self._df_model, self.df_residual, statistic)
+        chisq, df, df_residual = without_columns(
+            self._regression, np.ones(len(self._model.names), bool)
+        )
+        statistic = chisq / (df or np.nan)
+        return statistic, special.fdtrc(df, df_residual, statistic)
 
     def _statistics(self) -> dict[str, Any]:
         statistic, p_value = self._f_test()
@@ -174,9 +159,11 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
     def _summary(self, dropped: list[Block], notes: list[Block]) -> RegressionSummary:
         """R's `summary(lm)`, with the lines on any dropped rows, and with notes at its end."""
         tests, df = coefficient_table(self._regression.tests()), self.df_residual
+        sigma, df_tests = format_number(self.sigma, 4), self._model.rule.covariance.df
+        spread = f"Residual standard error: {sigma} on {df} degrees of freedom"
         blocks = [
-            *self._summary_opening(self._residual_blocks(), tests),
-            f"Residual standard error: {format_number(self.sigma, 4)} on {df} degrees of freedom",
+            *self._summary_opening(self._residual_blocks, tests),
+            *([] if self._regression.is_survey else [spread]),
             *dropped,
         ]
         if self._df_model:
@@ -187,14 +174,11 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
             )
             blocks += [
                 f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ",
-                f"F-statistic: {ratio} on {self._df_model} and {df} DF,  "
+                f"F-statistic: {ratio} on {self._df_model} and {df_tests} DF,  "
                 f"p-value: {format_pvalues([p_value], 4)[0]}",
             ]
         blocks += ["", *notes]
         if df and self._model.rule.estimate.is_exact:
             blocks.append("The fit is exact, so its standard errors and tests mean nothing.")
-        if (se := self._model.method.se) != "classical":
-            blocks.append(f"Standard errors and the F test are robust ({ROBUST[se]}).")
-        if (undefined := self._model.rule.covariance.undefined) is not None and undefined.any():
-            blocks.append("Errors shown as NA rest on a single row, whose spread is unknown.")
+        blocks += self._regression.error_lines("Standard errors and the F test")
         return RegressionSummary(blocks, self._coefficient_table())

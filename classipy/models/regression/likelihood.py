@@ -12,6 +12,7 @@ from classipy.errors import ConvergenceWarning, SeparationWarning, check_choice,
 from classipy.formula import Design
 from classipy.models.regression.record import Regression, RegressionMethod, RegressionRule, RuleT
 from classipy.models.regression.reports import Separation, describe_separation
+from classipy.models.regression.robust import with_robust_errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
@@ -25,7 +26,7 @@ from classipy.models.regression.solvers.separation import (
     unbounded_sides,
 )
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Mapped, Sample, Source
 
 Estimator: TypeAlias = Literal["ml", "firth"]
 
@@ -36,6 +37,14 @@ def _second_probability(block: Sample, rule: RegressionRule) -> Floats:
     """Each row's second largest probability, which is near 0 if its class is nearly certain."""
     probabilities = rule.means(rule.linear_predictors(block.x, block.offset))
     return np.sort(probabilities, axis=0)[-2]
+
+
+def _weight_and_rows(block: Sample) -> Floats:
+    return np.array([block.row_weights.sum(), len(block)])
+
+
+def _with_weights_over(block: Sample, unit: float) -> Sample:
+    return replace(block, weights=block.row_weights / unit)
 
 
 def way_out(stalled: bool) -> str:
@@ -58,14 +67,13 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     """What that `anova` calls the fits."""
     lists_deviances: ClassVar[bool] = True
     """Whether R's tables of single terms have a column of deviances beside the AICs."""
-    shares_slopes: ClassVar[bool] = False
-    """Whether all of its equations have the same slopes."""
     separation_remedy: ClassVar[str] = 'Use method="firth" for finite estimates, or lda.'
 
     method: str = "ml"
     maxit: int = 100
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_choice("method", self.method, ("ml", "firth"))
         check_count("maxit", self.maxit)
 
@@ -133,6 +141,16 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
     def solve(self, source: Source) -> Estimate:
         """The estimate, with no warnings."""
         check_size(source.layout, self.name, shares_slopes=self.shares_slopes)
+        if not (self.is_survey(source.layout) and source.layout.classes):
+            return self._solve(source)
+        # R's start and Firth's penalty depend on the weights' scale, so they get a mean of one.
+        total, count = source.total(_weight_and_rows)
+        change = partial(_with_weights_over, unit=total / count)
+        in_memory = isinstance(source, Sample)
+        scaled = change(source) if in_memory else Mapped(source, source.layout, change)  # type: ignore[arg-type]
+        return self._solve(scaled).with_weights_times(total / count)
+
+    def _solve(self, source: Source) -> Estimate:
         if self.penalised:
             # maxit is sized for Newton's method, and each of Firth's steps gains less.
             return fit_firth(source, self.link_name, 8 * int(self.maxit))
@@ -169,7 +187,8 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
             if proof := self.prove_separation(source, estimate, design.assign):
                 separation = self.describe(proof, design, estimate.totals.n_rows)
                 warn(separation.message, SeparationWarning)
-                return replace(rule, separation=separation)
+                rule = replace(rule, separation=separation)
+                return with_robust_errors(self, training, rule, proof.infinite)
         elif not self.penalised and self.is_separated(source, estimate):
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
@@ -178,7 +197,7 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
             )
             return rule
         self.warn_unless_converged(estimate)
-        return rule
+        return with_robust_errors(self, training, rule)
 
     @property
     def separation_outcome(self) -> str:

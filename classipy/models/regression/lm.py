@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, NaAction, Subset, Unseen, Weights, documented
+from classipy.arguments import Cluster, Data, NaAction, Subset, Unseen, Weights, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
@@ -17,14 +17,13 @@ from classipy.fit.rows import if_in_memory
 from classipy.models.regression.inference import variance
 from classipy.models.regression.inference.predictions import with_errors
 from classipy.models.regression.least_squares import (
-    SE_HELP,
-    Errors,
     LeastSquares,
     LeastSquaresMixin,
     LeastSquaresRule,
 )
 from classipy.models.regression.numeric_fit import HELP, NumericFit, Scale
 from classipy.models.regression.reports import RegressionSummary
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.least_squares import left_out_errors
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.terms_mixin import TermsMixin
@@ -49,7 +48,7 @@ class Lm(LeastSquares[LeastSquaresRule]):
         return True
 
     def train(self, training: TrainingSet) -> LeastSquaresRule:
-        return LeastSquaresRule(*self._estimated(training))
+        return self._trained(training, LeastSquaresRule)
 
 
 class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
@@ -138,7 +137,7 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
         return pd.DataFrame([self._statistics()])
 
     def _blocks(self) -> Sequence[Block]:
-        return ["", *self._header(), *self._estimate_blocks(), ""]
+        return ["", *self._header(), *self._estimate_blocks(), "", *self._regression.error_lines()]
 
     def summary(self) -> RegressionSummary:
         """R's `summary(lm)`: residuals, t tests, R squared and the F test.
@@ -152,7 +151,6 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
 
 
 @documented(
-    se=SE_HELP,
     weights="A column's name, or a number for each row. They are precisions, as in R: a row's "
     "variance is sigma squared over its weight. A weight of 0 leaves a row out.",
 )
@@ -160,7 +158,8 @@ def lm(
     formula: str,
     data: Data,
     *,
-    se: Errors = "classical",
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
@@ -176,4 +175,4 @@ def lm(
     ({'(Intercept)': 4.3066, 'Petal.Length': 0.4089}, 0.76)
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action}
-    return LmFit(*fit_model(Lm(se), formula, data, **options))
+    return LmFit(*fit_model(Lm(se=se), formula, data, cluster=cluster, **options))

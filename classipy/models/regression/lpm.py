@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from classipy.arguments import (
+    Cluster,
     Data,
     Label,
     NaAction,
@@ -26,13 +27,12 @@ from classipy.formula import Encoded
 from classipy.models.regression.classifier import RegressionClassifier
 from classipy.models.regression.comparison_mixin import DoseMixin
 from classipy.models.regression.least_squares import (
-    SE_HELP,
-    Errors,
     LeastSquares,
     LeastSquaresMixin,
     LeastSquaresRule,
 )
 from classipy.models.regression.reports import RegressionSummary
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.least_squares import left_out_errors
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
@@ -68,7 +68,7 @@ class Lpm(LeastSquares[LpmRule], ClassMethod[LpmRule]):
     two_classes = True
 
     def train(self, training: TrainingSet) -> LpmRule:
-        return LpmRule(*self._estimated(training))
+        return self._trained(training, LpmRule)
 
     def leave_one_out(self, sample: Sample, rule: LpmRule) -> Floats:
         return _clipped_log_posteriors(sample.y - left_out_errors(sample, rule.estimate))
@@ -100,7 +100,14 @@ class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
 
     def _blocks(self) -> Sequence[Block]:
         outside = _outside_line(self.fitted.to_numpy())
-        return ["", *self._header(), *self._estimate_blocks(), "", outside]
+        return [
+            "",
+            *self._header(),
+            *self._estimate_blocks(),
+            "",
+            outside,
+            *self._regression.error_lines(),
+        ]
 
     def summary(self) -> RegressionSummary:
         """R's `summary(lm)`, and a count of the fitted values that are no probabilities.
@@ -110,15 +117,19 @@ class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
         >>> fit.summary().coefficients["t value"].round(2).tolist()
         [0.7, 5.23]
         """
-        return self._summary(self._dropped_lines(), [_outside_line(self.fitted.to_numpy())])
+        notes: list[Block] = [_outside_line(self.fitted.to_numpy())]
+        if self._design.weight_type == "counts":
+            notes.append("As in R's lm, the errors take each row as one case, whatever its count.")
+        return self._summary(self._dropped_lines(), notes)
 
 
-@documented(se=SE_HELP)
+@documented()
 def lpm(
     formula: str,
     data: Data,
     *,
-    se: Errors = "classical",
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     weight_type: WeightType = None,
     subset: Subset = None,
@@ -140,4 +151,4 @@ def lpm(
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
     options["weight_type"] = weight_type
-    return LpmFit(*fit_model(Lpm(se), formula, data, **options))
+    return LpmFit(*fit_model(Lpm(se=se), formula, data, cluster=cluster, **options))

@@ -8,12 +8,20 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, Label, NaAction, Subset, Weights, WeightType, documented
+from classipy.arguments import (
+    Cluster,
+    Data,
+    Label,
+    NaAction,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
 from classipy.display import (
     Block,
     Table,
     coefficient_table,
-    format_number,
     matrix_table,
     named_vector,
 )
@@ -26,11 +34,17 @@ from classipy.models.regression.likelihood import Estimator, LikelihoodMethod
 from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import Covariance, RegressionRule, column_names
 from classipy.models.regression.reports import RegressionSummary
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
-from classipy.models.regression.solvers.multinomial import MultinomialDeviance, fit_multinomial
+from classipy.models.regression.solvers.multinomial import (
+    MultinomialDeviance,
+    fit_multinomial,
+    multinomial_scores,
+)
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax
@@ -63,6 +77,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     family = "multinomial"
     response = "classes or counts"
     follows_nnet = True
+    has_leverages = False
     plural = "Multinomial Models"
 
     def coefficient_index(self, design: Design) -> pd.Index:
@@ -78,6 +93,9 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
 
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
+
+    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+        return multinomial_scores(estimate, block, z)
 
     def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
         objective_on = partial(MultinomialDeviance, basis=basis)
@@ -126,9 +144,7 @@ class MultinomFit(ProbabilityMixin, RegressionClassifier[Multinom, MultinomRule]
         return class_residuals(self._regression, type)
 
     def _report(self, estimates: Sequence[Block], tests: Sequence[Block] = ()) -> list[Block]:
-        deviance, aic = format_number(self.deviance), format_number(self.aic)
-        totals = ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
-        blocks = [*self._header(), "Coefficients:", *estimates, *totals]
+        blocks = [*self._header(), "Coefficients:", *estimates, *self._deviance_and_aic()]
         return [*blocks, *tests, *self._closing_blocks()]
 
     def _blocks(self) -> Sequence[Block]:
@@ -149,7 +165,7 @@ class MultinomFit(ProbabilityMixin, RegressionClassifier[Multinom, MultinomRule]
             values = pd.DataFrame(tests.to_numpy()[:, :2], columns, ["Values", "Std. Err."])
             estimates = [matrix_table(values)]
         blocks: list[Block] = []
-        starred = np.flatnonzero(tests["Pr(>|z|)"].to_numpy() < 0.1)
+        starred = np.flatnonzero(tests.iloc[:, -1].to_numpy() < 0.1)
         last_starred = starred[-1] // len(columns) if len(starred) else None
         for k, values in enumerate(np.split(tests.to_numpy(), len(self._labels) - 1)):
             table = pd.DataFrame(values, columns, tests.columns)
@@ -163,6 +179,8 @@ def multinom(
     formula: str,
     data: Data,
     *,
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     weight_type: WeightType = None,
     method: Estimator = "ml",
@@ -195,8 +213,8 @@ def multinom(
     {'(Intercept)': -46.0048, 'Proline': 0.0175, 'Alcohol': 2.3742}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
-    options["weight_type"] = weight_type
-    model, rows = fit_model(Multinom(method, maxit), formula, data, **options)
+    options |= {"weight_type": weight_type, "cluster": cluster}
+    model, rows = fit_model(Multinom(method, maxit, se=se), formula, data, **options)
     fit = MultinomFit(model, rows)
     if trace:
         for step, deviance in enumerate(model.rule.estimate.deviances):

@@ -8,11 +8,10 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, NaAction, Subset, Weights, WeightType, documented
+from classipy.arguments import Cluster, Data, NaAction, Subset, Weights, WeightType, documented
 from classipy.display import (
     Block,
     coefficient_table,
-    format_number,
     format_numbers,
     matrix_table,
     named_vector,
@@ -30,6 +29,7 @@ from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.probability_mixin import ClassEffectsMixin
 from classipy.models.regression.record import Covariance, Parm, RegressionRule
 from classipy.models.regression.reports import RegressionSummary
+from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.ordinal import (
@@ -37,12 +37,14 @@ from classipy.models.regression.solvers.ordinal import (
     fit_ordinal,
     log_probabilities,
     ordinal_likelihood,
+    ordinal_scores,
 )
 from classipy.models.regression.solvers.ordinal_separation import OrdinalSeparation
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import Proof
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Source
+from classipy.numerics.sample import Sample, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,7 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     response = "ordered classes"
     takes_offset = True
     follows_nnet = True
+    has_leverages = False
     lists_deviances = False
     shares_slopes = True
 
@@ -116,6 +119,9 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
 
     def refit(self, source: Source) -> Estimate:
         return self.solve(source)
+
+    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+        return ordinal_scores(estimate, block, z, self.link)
 
     def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:
         return ordinal_likelihood(source, self.link, totals, basis)
@@ -188,9 +194,7 @@ class PolrFit(ClassEffectsMixin, RegressionClassifier[Polr, PolrRule]):
             "",
             "Intercepts:",
             cuts,
-            "",
-            f"Residual Deviance: {format_number(self.deviance)} ",
-            f"AIC: {format_number(self.aic)} ",
+            *self._deviance_and_aic(),
             *(str(line).lstrip() for line in self._dropped_lines()),
             *tests,
             *self._closing_blocks(),
@@ -214,7 +218,7 @@ class PolrFit(ClassEffectsMixin, RegressionClassifier[Polr, PolrRule]):
         cuts = text_table(values.iloc[count:], cells[count:], right=False)
         added: list[Block] = [
             "",
-            "z tests of the coefficients:",
+            f"{tests.columns[2][0]} tests of the coefficients:",
             coefficient_table(tests.iloc[:count]),
         ]
         blocks = self._report(matrix_table(values.iloc[:count], 4), cuts, added if count else [])
@@ -227,6 +231,8 @@ def polr(
     data: Data,
     *,
     link: Literal["logit", "logistic", "probit", "loglog", "cloglog", "cauchit"] = "logit",
+    se: Errors = None,
+    cluster: Cluster = None,
     weights: Weights = None,
     weight_type: WeightType = None,
     maxit: int = 100,
@@ -254,5 +260,5 @@ def polr(
     {'educ': 0.111, 'age': -0.0093}
     """
     options = {"weights": weights, "subset": subset, "na_action": na_action}
-    options["weight_type"] = weight_type
-    return PolrFit(*fit_model(Polr(maxit=maxit, link=link), formula, data, **options))
+    options |= {"weight_type": weight_type, "cluster": cluster}
+    return PolrFit(*fit_model(Polr(maxit=maxit, link=link, se=se), formula, data, **options))

@@ -2,24 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from classipy.display import Table, with_notes
-from classipy.errors import ClassipyError, listing
+from classipy.errors import ClassipyError, check_choice, listing
 from classipy.fit.intervals import chosen_positions, wald_multiplier, wald_tests
 from classipy.fit.method import Method
 from classipy.fit.model import Model
 from classipy.fit.rows import Rows
 from classipy.formula import Design, ModelData
+from classipy.formula.design.row_arguments import column_names_in
 from classipy.models.regression.reports import Separation
 from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample
+from classipy.numerics.sample import Layout, Sample
 
 Parm: TypeAlias = str | Sequence[str] | None
 """Coefficients by name. None names them all."""
@@ -38,6 +41,10 @@ class Covariance:
     """A root of the sandwich, in working coefficients."""
     undefined: Bools | None = None
     """The coefficients whose variance the sandwich cannot estimate."""
+    kind: str = "classical"
+    """Or "HC0" to "HC3", or "survey" for the default under sampling weights."""
+    n_clusters: tuple[int, ...] = ()
+    """In each way of clustering."""
 
     @property
     def root(self) -> Floats:
@@ -58,6 +65,22 @@ class Covariance:
     @property
     def errors(self) -> Floats:
         return np.sqrt(self.matrix.diagonal())
+
+    def chi_squared(self, contrasts: Floats, gaps: Floats) -> float:
+        """Wald's statistic for independent contrasts of the working coefficients.
+
+        It is NaN if their covariance is singular, as with no more clusters than contrasts.
+        """
+        spread = contrasts @ self.root
+        if not (0 < len(gaps) < min(self.n_clusters, default=np.inf) and np.isfinite(spread).all()):
+            return np.nan
+        # Measured against the classical covariance, singularity does not depend on any units.
+        classical = np.linalg.qr((contrasts @ self.estimate.root).T, mode="r")
+        white = linalg.solve_triangular(classical, np.column_stack([spread, gaps]), trans="T")
+        axes, sizes, _ = np.linalg.svd(white[:, :-1], full_matrices=False)
+        if not sizes[-1] > 1e-6 * sizes[0]:
+            return np.nan
+        return float(((white[:, -1] @ axes / sizes) ** 2).sum())
 
     def multiplier(self, level: float) -> float:
         """How many standard errors a Wald interval reaches to each side."""
@@ -109,9 +132,37 @@ def column_names(design: Design) -> list[str]:
     return ["(Intercept)"] * design.layout.intercept + list(design.layout.names)
 
 
+@dataclass(frozen=True)
 class RegressionMethod(Method[RuleT]):
     two_classes: ClassVar[bool] = False
     """Whether a response with more classes is refused."""
+    shares_slopes: ClassVar[bool] = False
+    """Whether all of its equations have the same slopes."""
+    has_leverages: ClassVar[bool] = True
+    """Whether each row has one, as it does with one equation."""
+    clustered_se: ClassVar[str] = "HC0"
+    """The default of `sandwich::vcovCL`."""
+    expands_counts: ClassVar[bool] = True
+    """Whether its errors take a row of counts as so many cases. R's lm takes it as one."""
+
+    se: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.se is not None:
+            check_choice("se", self.se, ("classical", "robust", "HC0", "HC1", "HC2", "HC3"))
+        if self.se in ("HC2", "HC3") and not self.has_leverages:
+            raise ClassipyError(
+                f'se="{self.se}" needs a leverage for each row, which {self.name} does not have. '
+                'Use "robust", "HC0" or "HC1".'
+            )
+
+    @abstractmethod
+    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+        """For a sandwich, given the block's working columns."""
+
+    def is_survey(self, layout: Layout) -> bool:
+        """Whether sampling weights leave no likelihood. "classical" takes them as R does."""
+        return layout.weight_type == "sampling" and self.se != "classical"
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         if self.two_classes and len(labels := design.classes.levels) > 2:
@@ -177,13 +228,48 @@ class Regression(Model[MethodT, RuleT]):
         parm = self.method.default_parm(self.design) if parm is None else parm
         return chosen_positions(parm, self.columns, len(self.estimate.coefficients))
 
+    @property
+    def is_survey(self) -> bool:
+        """Whether sampling weights leave the fit no likelihood, and so no AIC or deviance test."""
+        return self.method.is_survey(self.design.layout)
+
+    @property
+    def error_kind(self) -> str | None:
+        """What the standard errors are, in words; None if they are classical."""
+        covariance = self.rule.covariance
+        if covariance.sandwich is None:
+            return None
+        kind = "for sampling weights" if covariance.kind == "survey" else covariance.kind
+        if not covariance.n_clusters:
+            return f"robust ({kind})"
+        counts = " and ".join(f"{count:,}" for count in covariance.n_clusters)
+        names = " and ".join(column_names_in(self.call.options["cluster"]))
+        return f"clustered{names and ' by '}{names} ({counts} clusters; {kind})"
+
+    def error_lines(self, subject: str = "Standard errors") -> list[str]:
+        if self.error_kind is None:
+            return []
+        lines, covariance = [f"{subject} are {self.error_kind}."], self.rule.covariance
+        if self.rule.separation is None and np.any(covariance.undefined):
+            lines.append("Errors shown as NA rest on a single row, whose spread is unknown.")
+        if covariance.n_clusters and covariance.df == 0:
+            lines.append("Tests and intervals need more clusters than coefficients.")
+        return lines
+
+    def refuse_robust(self, asked: str, instead: str) -> NoReturn:
+        """For what rests on the likelihood, and so cannot use a sandwich."""
+        cause = f"which this fit's errors do not trust: they are {self.error_kind}"
+        if self.is_survey:
+            cause = "which a fit with sampling weights does not have"
+        raise ClassipyError(f"{asked} rests on the likelihood, {cause}. {instead}")
+
     def notes(self, *, of_probabilities: bool = False) -> list[str]:
         """What a table of this fit's estimates must say to be read apart from the fit.
 
         Beyond two classes a table of probabilities labels each class, and so has no one event.
         """
         by_class = of_probabilities and len(self.design.layout.classes) > 2
-        return [] if by_class else self.method.event_lines(self.design)
+        return ([] if by_class else self.method.event_lines(self.design)) + self.error_lines()
 
     def noted(self, table: Table, *, of_probabilities: bool = False) -> Table:
         """The table with its `notes` under it."""

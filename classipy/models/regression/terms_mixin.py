@@ -10,14 +10,15 @@ from classipy.display import Table, frame_table
 from classipy.fit.base import Fit
 from classipy.fit.model import refit_to_same_rows
 from classipy.models.regression.coefficient_mixin import CoefficientMixin
-from classipy.models.regression.inference import deviance, stepwise
+from classipy.models.regression.inference import deviance, stepwise, wald
 from classipy.models.regression.inference.deviance import Analyses, Test
 from classipy.models.regression.inference.step_stage import Step
 from classipy.models.regression.inference.submodels import TermScope
 
 HELP = {
     "test": '"Chisq" or "LRT" for likelihood-ratio tests, or "F". "auto" takes F where the '
-    'dispersion is estimated, as in `lm`. "none" or None gives no p-values.',
+    'dispersion is estimated, as in `lm`. "none" or None gives no p-values. With robust or '
+    "clustered errors, or sampling weights, the tests are Wald's.",
     "k": "AIC's charge for each coefficient. The log of the number of rows gives BIC.",
 }
 
@@ -41,6 +42,8 @@ class TermsMixin(CoefficientMixin):
         >>> fit.anova()["Deviance"].dropna().round(3).to_dict()
         {'educ': 27.053, 'age': 2.643}
         """
+        if not others and wald.applies([fit := self._regression], test):
+            return wald.sequential(fit, self._analyses.refitter.of(fit).start(), test)
         return self._analyses.anova([self, *others], test)
 
     @documented(**HELP)
@@ -58,6 +61,9 @@ class TermsMixin(CoefficientMixin):
         >>> list(fit.drop1().index)
         ['<none>', 'educ', 'age:kids']
         """
+        if wald.applies([fit := self._regression], test):
+            model = self._analyses.refitter.of(fit).start()
+            return wald.deletions(fit, model, model.to_drop(scope), test)
         return self._analyses.drop1(self._regression, scope, test, k)
 
     @documented(**HELP)
@@ -74,6 +80,9 @@ class TermsMixin(CoefficientMixin):
         >>> list(fit.add1("~ .^2 + kids").index)
         ['<none>', 'kids', 'educ:age']
         """
+        if wald.applies([fit := self._regression], test):
+            model = self._analyses.refitter.of(fit).start()
+            return wald.additions(fit, model, model.to_add(scope), test)
         return self._analyses.add1(self._regression, scope, test, k)
 
     @documented(**HELP)
@@ -109,6 +118,8 @@ class TermsMixin(CoefficientMixin):
         'inlf ~ educ + age + exper'
         """
         fit, model, rows = self._regression, self._model, self._rows
+        if fit.is_survey:
+            fit.refuse_robust("The AIC that step compares", "Choose with drop1() and add1().")
         refitter = self._analyses.refitter
         chosen, path = stepwise.search(refitter.of(fit), scope, direction, k, trace, steps)
         if chosen is not fit.data:

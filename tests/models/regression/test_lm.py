@@ -253,7 +253,7 @@ def test_the_curve_is_the_prediction():
             lambda fit: cp.anova(*(fit.update(f"I(bwt / 1e12) ~ {x}") for x in ("lwt", "age"))),
             "nested",
         ),
-        (lambda fit: fit.update(se="robust").drop1(), "classical"),
+        (lambda fit: fit.update(se="robust").drop1(test="LRT"), "Wald"),
         (lambda fit: fit.update("I(2 * lwt) ~ . + age").step(), "exactly"),
         (lambda fit: fit.plot("diagnostics", which="binned"), "which"),
         (lambda fit: cp.compare({"a": fit, "b": fit}), "classif"),

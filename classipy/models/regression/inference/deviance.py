@@ -13,6 +13,7 @@ from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_number, warn
 from classipy.fit.base import Fit, parts_of
 from classipy.formula.design.marginality import NamedTerm, expanded
+from classipy.models.regression.inference import wald
 from classipy.models.regression.inference.nesting import check_comparable, columns_within
 from classipy.models.regression.inference.submodels import Refit, Refitter, Submodel, TermScope
 from classipy.models.regression.likelihood import LikelihoodMethod, LikelihoodRegression
@@ -108,6 +109,9 @@ def _with_deviance(given: object) -> LikelihoodRegression:
 def analyse(given: Sequence[object], test: Test) -> Table:
     """Test the terms of one fit in turn, or each of several fits against the one before."""
     fits = [_with_deviance(each) for each in given]
+    if wald.applies(fits, test):
+        check_comparable(fits, tested=True)
+        return wald.between(fits, model_lines(fits), test)
     test = _chosen_test(test, fits[0])
     return _between(fits, test) if len(fits) > 1 else _sequential(fits[0], test)
 

@@ -25,6 +25,8 @@ def interval_table(
     check_choice("method", method, ("wald", "profile"))
     names, chosen = interval_tails(level)[1], fit.positions(parm)
     if method == "profile":
+        if fit.rule.covariance.sandwich is not None:
+            fit.refuse_robust("A profile interval", 'Use method="wald", or bootstrap().')
         ends = _profile_ends(fit, chosen, level)
     else:
         ends = wald_ends(fit, level)[chosen]

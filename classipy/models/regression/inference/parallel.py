@@ -42,6 +42,10 @@ class ParallelTest(Printable):
 
 @single_threaded_blas()
 def parallel_test(fit: LikelihoodRegression, link: str) -> ParallelTest:
+    if fit.rule.covariance.sandwich is not None:
+        fit.refuse_robust(
+            "Brant's parallel_test", "Compare the slopes of glm_binomial at each cut."
+        )
     source, kept = fit.rows.training_set().source, fit.estimate.basis.kept[1:] - 1
     if len(kept) == 0:
         raise ClassipyError("This model has no slopes to compare. Add a predictor.")

@@ -11,6 +11,7 @@ from classipy.display.deparse import formula_lines
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.base import Fit, parts_of
 from classipy.formula.design.marginality import NamedTerm, expanded
+from classipy.models.regression.inference import wald
 from classipy.models.regression.inference.deviance import (
     Analyses,
     Test,
@@ -79,13 +80,8 @@ def _with_squares(given: object) -> Lm:
     )
 
 
-def _checked(given: Test, fits: Sequence[Lm]) -> str:
+def _checked(given: Test) -> str:
     check_choice("test", test := given or "none", ("auto", "Chisq", "LRT", "F", "none"))
-    if test != "none" and any(fit.method.se != "classical" for fit in fits):
-        raise ClassipyError(
-            "These tests assume a constant variance, which a fit with robust errors does not. "
-            'Read the robust tests in summary(), or call update(se="classical") first.'
-        )
     return test
 
 
@@ -103,7 +99,10 @@ def _tests(
 def analyse(given: Sequence[object], test: Test) -> Table:
     """Test the terms of one fit in turn, or each of several fits against the one before."""
     fits = [_with_squares(each) for each in given]
-    checked = _checked(test, fits)
+    if wald.applies(fits, test):
+        check_same_rows_and_nested(fits, tested=True)
+        return wald.between(fits, model_lines(fits), test)
+    checked = _checked(test)
     return _between(fits, checked) if len(fits) > 1 else _sequential(fits[0], checked)
 
 
@@ -136,7 +135,7 @@ def _between(fits: Sequence[Lm], test: str) -> Table:
 
 @single_threaded_blas()
 def deletions(fit: Lm, scope: TermScope | None, test: Test, k: float) -> Table:
-    k, checked = check_number("k", k, 0), _checked(test, [fit])
+    k, checked = check_number("k", k, 0), _checked(test)
     model = SquaresRefitter.of(fit).start()
     terms = model.to_drop(scope)
     return _single_terms(fit, model.without_each(terms, k), terms, checked, adding=False)
@@ -144,7 +143,7 @@ def deletions(fit: Lm, scope: TermScope | None, test: Test, k: float) -> Table:
 
 @single_threaded_blas()
 def additions(fit: Lm, scope: TermScope, test: Test, k: float) -> Table:
-    k, checked = check_number("k", k, 0), _checked(test, [fit])
+    k, checked = check_number("k", k, 0), _checked(test)
     model = SquaresRefitter.of(fit).start()
     terms = model.to_add(scope)
     return _single_terms(fit, model.with_each(terms, k), terms, checked, adding=True)

@@ -281,17 +281,22 @@ def fit_glm(
     return replace(found, information=at.information, last_step=last_step, weighted_at=weighted_at)
 
 
+def last_residuals(block: Sample, family: Family, estimate: Estimate) -> tuple[Floats, Floats]:
+    """R's working residuals, and its working weights, which are from before the last step."""
+    family, at = family.given(estimate.totals), estimate.weighted_at
+    _, slopes, weights = family.terms(block, _eta(block, estimate.predictor), False)
+    gaps = np.divide(slopes, weights, out=np.zeros(len(block)), where=weights > 0)
+    if at is not None and not family.shape.steady:
+        before = estimate.basis.predictor(at[None])
+        weights = family.terms(block, _eta(block, before), False).weights
+    return gaps, weights
+
+
 def dispersion(source: Source, family: Family, estimate: Estimate) -> float:
-    """Pearson's statistic over its df, with R's weights from before the last step."""
-    family, now = family.given(estimate.totals), estimate.predictor
-    at = estimate.weighted_at
-    before = now if at is None else estimate.basis.predictor(at[None])
+    """Pearson's statistic over its df."""
 
     def squares(block: Sample) -> float:
-        _, slopes, weights = family.terms(block, _eta(block, now), False)
-        gaps = np.divide(slopes, weights, out=np.zeros(len(block)), where=weights > 0)
-        if not family.shape.steady:
-            weights = family.terms(block, _eta(block, before), False).weights
+        gaps, weights = last_residuals(block, family, estimate)
         return float((weights * gaps) @ gaps)
 
     return source.total(squares) / (estimate.totals.n_rows - estimate.basis.rank or np.nan)

@@ -1,4 +1,4 @@
-"""Least squares on a number or on class codes, and White's covariance for it."""
+"""Least squares on a number or on class codes."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,13 +10,10 @@ from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
-from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.roots import Triangles
+from classipy.models.regression.solvers.sandwich import Scores
+from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import predicted
-
-ROBUST = {"robust": "HC3", "HC0": "HC0", "HC1": "HC1", "HC2": "HC2", "HC3": "HC3"}
-FULL_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,47 +76,13 @@ def fit_least_squares(source: Source) -> LeastSquaresEstimate:
     return LeastSquaresEstimate(**vars(found), log_weights=log_weights)
 
 
-def errors_and_leverage(sample: Sample, estimate: Estimate) -> tuple[Floats, Floats]:
-    hat = estimate.variances(sample.matrix) * (1 if sample.weights is None else sample.weights)
-    return _target(sample) - predicted(estimate.predictor, sample.matrix)[:, 0], hat
+def least_squares_scores(estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    weights = block.row_weights
+    return Scores(weights * (_target(block) - estimate.working @ z), weights=weights)
 
 
 def left_out_errors(sample: Sample, estimate: Estimate) -> Floats:
     """Each row's error under a fit without it; NaN where its leverage would cost the digits."""
-    errors, hat = errors_and_leverage(sample, estimate)
-    hat = hat * sample.left_out_shares
+    errors = _target(sample) - predicted(estimate.predictor, sample.matrix)[:, 0]
+    hat = estimate.variances(sample.matrix) * sample.row_weights * sample.left_out_shares
     return errors / np.where(hat < 1 - 1e-6, 1 - hat, np.nan)
-
-
-def sandwich_root(source: Source, estimate: Estimate, kind: str) -> Floats:
-    """A root of the working coefficients' covariance (MacKinnon and White, 1985)."""
-    kind, rank = ROBUST[kind], estimate.basis.rank
-    power = {"HC2": 0.5, "HC3": 1}.get(kind, 0)
-
-    def meat(block: Sample) -> Triangles:
-        errors, hat = errors_and_leverage(block, estimate)
-        # A row that the fit must pass through has no residual, and so tells nothing.
-        errors /= np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf) ** power
-        errors *= 1 if block.weights is None else block.weights
-        return Triangles.of((estimate.basis.columns(block.x) * errors).T)
-
-    (root,), bread = source.total(meat).roots, estimate.root
-    n_rows = estimate.totals.n_rows
-    inflation = n_rows / (n_rows - rank or np.nan) if kind == "HC1" else 1
-    return bread @ (root @ bread).T * np.sqrt(inflation)
-
-
-def lacks_sandwich(source: Source, estimate: Estimate, kind: str) -> Bools:
-    """The coefficients that rest on a row of leverage one, whose HC2 or HC3 weight is 0 / 0."""
-    if ROBUST.get(kind) not in ("HC2", "HC3"):
-        return np.zeros(estimate.coefficients.size, dtype=bool)
-    root = estimate.root
-    terms = estimate.to_original(root)
-
-    def count(block: Sample) -> Ints:
-        pinned = np.flatnonzero(errors_and_leverage(block, estimate)[1] >= FULL_LEVERAGE)
-        rows = root.T @ estimate.basis.columns(block.matrix[pinned])
-        sizes = np.outer(np.linalg.norm(terms, axis=1), np.linalg.norm(rows, axis=0))
-        return (np.abs(terms @ rows) > 1e-7 * sizes).sum(axis=1)
-
-    return source.total(count) > 0

@@ -10,6 +10,7 @@ from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives, descend
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import Columns, total_products, working_columns
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
 
@@ -30,8 +31,8 @@ def _information(z: Columns, free: Bools, probabilities: Floats, weights: Floats
     return blocks.reshape(free.size, free.size)[np.ix_(free.ravel(), free.ravel())]
 
 
-def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) -> Derivatives:
-    z, free = working_columns(basis, block.matrix), basis.free(block.n_classes)
+def _row_terms(block: Sample, basis: Basis, point: Floats, z: Columns) -> tuple[Floats, ...]:
+    """The rows' weighted losses and, by class, their weighted residuals and probabilities."""
     scores = z.combined(basis.by_class(point, block.n_classes))
     scores -= scores.max(axis=0)
     observed = block.y == np.arange(block.n_classes)[:, None]
@@ -46,6 +47,17 @@ def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) 
     if block.weights is not None:
         losses *= block.weights
         residuals *= block.weights
+    return losses, residuals, probabilities
+
+
+def multinomial_scores(estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    _, residuals, _ = _row_terms(block, estimate.basis, estimate.solution, Columns(z))
+    return Scores(residuals, kept=estimate.basis.free(block.n_classes))
+
+
+def _derivatives(block: Sample, basis: Basis, point: Floats, information: bool) -> Derivatives:
+    z, free = working_columns(basis, block.matrix), basis.free(block.n_classes)
+    losses, residuals, probabilities = _row_terms(block, basis, point, z)
     matrix = _information(z, free, probabilities, block.weights) if information else NO_INFORMATION
     return Derivatives(2 * float(losses.sum()), z.summed(residuals)[free], matrix)
 

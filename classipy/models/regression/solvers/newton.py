@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -180,6 +180,19 @@ class Estimate:
     def of(cls, end: Descent, basis: Basis, totals: Totals, null_deviance: float) -> "Estimate":
         found = end.coefficients, end.last.information, end.last.deviance
         return cls(basis, *found, null_deviance, totals, end.deviances, end.converged, end.stalled)
+
+    def with_weights_times(self, factor: float) -> "Estimate":
+        """The same coefficients, as an estimate of classes from rows with larger weights."""
+        old = self.totals
+        sums = {"entropy": old.entropy * factor, "log_ways": old.log_ways * factor}
+        return replace(
+            self,
+            information=np.asarray(self.information) * factor,
+            deviance=self.deviance * factor,
+            null_deviance=self.null_deviance * factor,
+            totals=replace(old, class_weights=old.class_weights * factor, **sums),  # type: ignore[arg-type]
+            deviances=tuple(each * factor for each in self.deviances),
+        )
 
     @property
     def iterations(self) -> int:

@@ -23,6 +23,7 @@ from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import total_products, working_columns
+from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
@@ -124,6 +125,17 @@ def _derivatives(
     bent = 0 if CUMULATIVE_LINKS[link].concave else z.crossed(np.sqrt(np.maximum(-curvatures, 0)))
     matrix[:rank, :rank] = z.crossed(np.sqrt(np.maximum(curvatures, 0)), last=True) - bent
     return Derivatives(deviance, gradient, matrix)
+
+
+def ordinal_scores(estimate: Estimate, block: Sample, z: Floats, link: str) -> Scores:
+    slopes, gaps = np.split(estimate.solution, [len(z)])
+    below, above = (
+        _Sides.of(block, CUMULATIVE_LINKS[link], slopes @ z, gaps).pulls * block.row_weights
+    )
+    later = np.arange(1, block.n_classes - 1)[:, None]
+    return Scores(
+        (below - above)[None], (block.y == later) * above - (block.y == later + 1) * below
+    )
 
 
 @dataclass(frozen=True, eq=False)
