@@ -66,9 +66,9 @@ SHARED_HELP = {
     "weights": "A column's name, or a number for each row. A weight of 0 leaves a row out.",
     "weight_type": '"counts" if a weight is a number of identical cases, or "sampling" if it is '
     "a row's share of a population. None takes whole numbers as counts.",
-    "se": '"classical"; or "HC0" to "HC3" for sandwich errors, which do not trust the model\'s '
-    'variance. "robust" is "HC3", or "HC0" in `multinom` and `polr`, which have no "HC2" or '
-    '"HC3". None is classical, unless there are clusters or sampling weights.',
+    "se": '"classical"; or "HC0", "HC1", "HC2" or "HC3" for sandwich errors, which do not trust '
+    'the model\'s variance. "robust" is "HC3", or "HC0" in `multinom` and `polr`, which have no '
+    '"HC2" or "HC3". None is classical, unless there are clusters or sampling weights.',
     "cluster": "For errors that let a cluster's rows be alike: a column's name, a label for each "
     "row, or two names for two ways. None takes the rows as independent.",
     "seed": "The number that R's `set.seed` would be given. None draws afresh at each call.",

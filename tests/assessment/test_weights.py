@@ -53,6 +53,8 @@ def test_counts_give_what_expanded_rows_give(model):
     assert_same(pickle.loads(pickle.dumps(fit)).predict(data), fit.predict(expanded(data)))
     sampled = fit.update(weight_type="sampling")
     assert "Weights: sampling" in str(sampled)
+    if hasattr(fit, "vcov"):  # a regression is solved with sampling weights whose mean is one
+        sampled = sampled.update(se="classical")
     assert_close(sampled.predict().metrics, fit.predict().metrics)
 
 

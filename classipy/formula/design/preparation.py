@@ -95,7 +95,7 @@ def prepare_parsed(
 
     known, clusters = outcome.known(decided), read_clusters(cluster, table)
     if clusters is not None:
-        known = without(known, (clusters < 0).any(axis=1))
+        known = without(known, clusters.min(axis=1) < 0)
     frame = evaluated(known, quiet=False)
     rows = without(known, frame.incomplete())
     if parsed.has_pca and 0 < frame.count(rows) < frame.count(known):
@@ -240,7 +240,7 @@ class Selection:
         if self.outcome.weights is not None:
             named.append(("weights", self.outcome.weights))
         if clusters is not None:
-            named.append(("cluster", np.where((clusters < 0).any(axis=1), np.nan, 0.0)))
+            named.append(("cluster", np.where(clusters.min(axis=1) < 0, np.nan, 0.0)))
         if self.undecided is not None:
             named.append(("subset", np.where(self.undecided, np.nan, 0.0)))
         return _count_gaps(named, without(self.wanted, uncounted))

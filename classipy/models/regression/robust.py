@@ -81,7 +81,7 @@ def with_robust_errors(
         meat = sandwich.by_row(source, LEVERAGE_POWERS.get(kind, 0), are_counts)
         products, undefined = meat.products, undefined | (meat.n_pinned > 0)
     root, was_negative = sandwich.root(products)
-    if was_negative:
+    if was_negative and len(ways) == 2:
         warn(
             "Clustering in two ways gave a negative variance to some combination of the "
             "coefficients, which was raised to zero. One way may have too few clusters."

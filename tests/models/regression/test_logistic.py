@@ -127,7 +127,7 @@ def test_models_with_no_predictors(mroz, model):
 
 def test_fractional_weights_keep_the_log_likelihood(mroz):
     """R rounds the weights for the AIC alone, so weights of 0.4 give it a likelihood of one."""
-    weighted = cp.glm_binomial(MROZ, mroz, weights=np.full(753, 0.4))
+    weighted = cp.glm_binomial(MROZ, mroz, weights=np.full(753, 0.4), se="classical")
     assert_close(weighted.loglik, 0.4 * cp.glm_binomial(MROZ, mroz).loglik)
 
 

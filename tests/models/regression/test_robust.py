@@ -293,6 +293,7 @@ def test_tidy_gives_ratios_and_names_their_event():
         (lambda: fit_of("logit", weights="w").drop1(test="LRT"), "sampling weights"),
         (lambda: fit_of("logit", weights="w").anova(test=None), "sampling weights"),
         (lambda: fit_of("logit", se="HC0").confint(method="profile"), r"robust \(HC0\)"),
+        (lambda: fit_of("logit", cluster="age").goodness_of_fit(), "clustered by age"),
         (lambda: fit_of("polr", cluster="age").parallel_test(), "clustered by age"),
         (lambda: cp.anova(fit_of("lm", "educ"), fit_of("lm", cluster="age")), "same se"),
     ],

@@ -49,6 +49,8 @@ def _check_testable(fit: LikelihoodRegression) -> None:
             f"The {fit.method.family} family estimates its dispersion from the residuals, which "
             'leaves nothing to test them against. Look at plot("diagnostics").'
         )
+    if fit.rule.covariance.n_clusters:
+        fit.refuse_robust("goodness_of_fit", 'Look at plot("calibration").')
     if fit.design.weight_type == "sampling":
         raise ClassipyError(
             "goodness_of_fit compares counts of independent cases, which sampling weights do not "
