@@ -84,7 +84,7 @@ def _level_cells(data: ModelData, factor: Variable) -> Any:
     rows = np.zeros(len(factor.levels or ()) + 1, dtype=np.intp)
     kept = np.arange(len(factor.values)) if data.rows is None else data.rows
     rows[factor.values.astype(np.intp)] = kept
-    return data.table.arrays[factor.name].take(rows)
+    return data.table.array(factor.name).take(rows)
 
 
 class By(NamedTuple):

@@ -12,7 +12,7 @@ from classipy.errors import ClassipyError, check_choice
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.coding import Coding
 from classipy.formula.design.formula import Formula
-from classipy.formula.design.matrix import as_view
+from classipy.formula.design.matrix import in_place
 from classipy.formula.design.model_frame import ModelFrame, without
 from classipy.formula.design.response import (
     ClassCounts,
@@ -159,7 +159,7 @@ class Design:
             and not self.coding.products
             and not self.has_offset
         )
-        if is_data and (view := as_view(frame.variables, env.largest)) is not None:
+        if is_data and (view := in_place(frame.variables, env.largest)) is not None:
             return None, view, None
         rows = without(without(rows, frame.incomplete()), env.unseen_rows)
         return rows, *frame.matrix(self.coding, rows)

@@ -1,10 +1,12 @@
 """From terms and variables to the columns of the design matrix, by R's rules and with R's names."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import prod
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,11 @@ import numpy as np
 from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.functions.contrasts import baseline, contrast_matrix, suffixes
+from classipy.formula.functions.variables import Variables
 from classipy.formula.language.syntax import deparse_each
 from classipy.formula.language.terms import Term, Terms
 from classipy.formula.limits import MAX_CELLS, MAX_COLUMNS
-from classipy.formula.values import Contrasts, Factor, Levels, MatrixVariable, Variable
+from classipy.formula.values import Contrasts, Factor, Levels, MatrixVariable
 from classipy.numerics.arrays import Floats, Ints
 
 MOST_ORDERED_LEVELS = 95
@@ -56,7 +59,7 @@ class Coder:
     """Codes terms in order, since a factor's coding depends on the terms before it."""
 
     def __init__(
-        self, terms: Terms, variables: Sequence[Variable], levels: Mapping[int, Levels], n_rows: int
+        self, terms: Terms, variables: Variables, levels: Mapping[int, Levels], n_rows: int
     ) -> None:
         self.terms, self.variables, self.levels, self.n_rows = terms, variables, levels, n_rows
         self.labels = deparse_each(terms.variables)
@@ -73,20 +76,21 @@ class Coder:
                 f"This model takes each variable on its own, so it has no interactions such as "
                 f"{terms.labels()[-1]}. Join the terms with +, or use interaction(a, b)."
             )
-        special = {i for i, each in enumerate(variables) if type(each) is MatrixVariable}
+        special = {i for i, each in variables.others.items() if type(each) is MatrixVariable}
         if not as_codes:
             special.update(levels)
         names: list[str] = []
         widths: list[int] = []
         copies, products = [], []
-        for plain, group in groupby(terms.terms, lambda t: len(t) == 1 and t[0] not in special):
-            if plain:
-                run = [term[0] for term in group]
+        n_main = bisect_right(terms.terms, 1, key=len)
+        mains = groupby(map(itemgetter(0), terms.terms[:n_main]), special.__contains__)
+        runs = [([], list(zip(run))) if apart else (list(run), []) for apart, run in mains]
+        for run, group in [*runs, ([], terms.terms[n_main:])]:
+            if run:
                 copies.append((len(names), run))
                 names += [labels[i] for i in run]
                 widths += [1] * len(run)
                 self.seen_variables.update(run)
-                continue
             for term in group:
                 pieces = self.pieces(term)
                 products.append((len(names), pieces))

@@ -1,6 +1,7 @@
 """A formula read against a table's columns, and R's way of updating one."""
 
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ class Formula:
     def swept(self) -> list[str]:
         """The columns that are in the model through `.` alone."""
         named = {*names_in(self.right), *self.beside_pca}
-        return [name for name in self.dot if name not in named]
+        return list(filterfalse(named.__contains__, self.dot))
 
     def updated(self, new: str, table: InputTable | None = None) -> str:
         """R's `update.formula`: `new`, in which `.` stands for that side of this one, simplified.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from classipy.formula.design.coding import Coding, Piece
-from classipy.formula.frames.columnar import LONG_COLUMN
+from classipy.formula.frames.panel import LONG_COLUMN, as_slice
+from classipy.formula.functions.variables import Variables
 from classipy.formula.values import ALL, Factor, MatrixVariable, RowIndex, Variable
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
@@ -19,7 +20,7 @@ FEWEST_CODED = 32
 
 
 def build(
-    coding: Coding, variables: list[Variable], n_rows: int, rows: Ints | None, largest: float | None
+    coding: Coding, variables: Variables, n_rows: int, rows: Ints | None, largest: float | None
 ) -> DesignMatrix | None:
     """The design on some rows, or on all; None unless every size is below `largest`, if given."""
     is_coded = np.zeros(len(coding.names), dtype=bool)
@@ -28,15 +29,27 @@ def build(
         is_coded[start : start + _width(pieces)] = _width(indicators) >= FEWEST_CODED
     place = np.append(0, np.cumsum(~is_coded))
     products = [(start, pieces) for start, pieces in coding.products if _width(pieces)]
-    cells = [each.codes if type(each) is Factor else each for each in variables]
-    runs = [(place[start], [cells[i] for i in run]) for start, run in coding.copies]
+    variable_in = np.full(place[-1], -1)
+    for start, run in coding.copies:
+        variable_in[place[start] : place[start] + len(run)] = run
+    copied = np.flatnonzero(variable_in >= 0)
+    places = variables.places[variable_in[copied]]
+    bulk_to, bulk_from = as_slice(copied[places >= 0]), as_slice(places[places >= 0])
+    singly: list[Any] = [variables[i] for i in variable_in[copied[places < 0]].tolist()]
+    singly = [each.codes if type(each) is Factor else each for each in singly]
+    singly_to = copied[places < 0].tolist()
     count = n_rows if rows is None else len(rows)
     out = np.empty((place[-1], count))
 
     def write(block: slice) -> bool:
         source, target = block if rows is None else rows[block], out[:, block]
-        for start, columns in runs:
-            copy_rows(columns, source, target[start : start + len(columns)], n_rows)
+        if len(variables.cells):
+            cells = variables.cells
+            target[bulk_to] = (cells[:, block] if rows is None else cells.take(rows[block], 1))[
+                bulk_from
+            ]
+        for j, column in zip(singly_to, singly, strict=True):
+            target[j] = column[source]
         for start, pieces in products:
             if not is_coded[start]:
                 _multiply(pieces, variables, source, target[place[start] :])
@@ -62,7 +75,7 @@ def _width(pieces: Sequence[Piece]) -> int:
     return prod(len(piece.suffixes) for piece in pieces)
 
 
-def _as_codes(term: Sequence[Piece], variables: list[Variable], rows: RowIndex, count: int) -> Any:
+def _as_codes(term: Sequence[Piece], variables: Variables, rows: RowIndex, count: int) -> Any:
     """A term as a CSR array. A row has an entry for each product of its numeric columns."""
     from scipy import sparse
 
@@ -86,15 +99,6 @@ def _as_codes(term: Sequence[Piece], variables: list[Variable], rows: RowIndex, 
     return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), (count, stride))
 
 
-def copy_rows(columns: list[Any], rows: RowIndex, out: Floats, n_rows: int) -> None:
-    """Write some of the `n_rows` rows of each column into a row of `out`."""
-    if isinstance(rows, slice) and out.shape[1] == n_rows:
-        np.concatenate(columns, out=out.reshape(-1))
-        return
-    for j, column in enumerate(columns):
-        out[j] = column[rows]
-
-
 def as_view(columns: Sequence[Variable], largest: float | None = None) -> Floats | None:
     """The columns as a read-only matrix with no copy, if they lie side by side in one buffer.
 
@@ -114,6 +118,16 @@ def as_view(columns: Sequence[Variable], largest: float | None = None) -> Floats
     return x if all(in_threads(lambda b: _within(x[b], largest), row_blocks(*x.shape))) else None
 
 
+def in_place(variables: Variables, largest: float) -> Floats | None:
+    """`as_view` of all the variables."""
+    cells = variables.cells
+    if not len(cells):
+        return as_view(list(variables), largest)
+    if variables.others or cells.dtype != np.float64 or not cells.flags.c_contiguous:
+        return None
+    return as_strided(cells.T, writeable=False) if _within(cells, largest) else None
+
+
 def _columns(piece: Piece, variable: Variable, rows: RowIndex) -> Any:
     if isinstance(variable, MatrixVariable):
         return variable.columns[:, rows]
@@ -131,9 +145,7 @@ def _indicated(piece: Piece, factor: Factor) -> Ints:
     return codes[codes != piece.baseline][: len(piece.suffixes)]
 
 
-def _multiply(
-    pieces: Sequence[Piece], variables: Sequence[Variable], rows: RowIndex, out: Floats
-) -> None:
+def _multiply(pieces: Sequence[Piece], variables: Variables, rows: RowIndex, out: Floats) -> None:
     """Write every product of one column from each piece, the first piece varying fastest."""
     result, *others = [_columns(piece, variables[piece.variable], rows) for piece in pieces]
     for other in others:

@@ -159,12 +159,11 @@ class ModelData:
     @cached_property
     def _on_all_rows(self) -> InputTable:
         """The right side's columns, read once for all folds."""
-        times = self.design.state.times
-        columns = {
-            name: self.table.array(name) if name in times else self.table.exact(name)
-            for name in self.design.predictors
-        }
-        return replace(self.table, arrays=columns)
+        table, times = self.table, self.design.state.times
+        columns = {name: table.arrays[name] for name in self.design.predictors}
+        for name in replace(table, arrays=columns).apart:
+            columns[name] = table.array(name) if name in times else table.exact(name)
+        return replace(table, arrays=columns)
 
     @cached_property
     def predictors(self) -> InputTable:

@@ -1,6 +1,7 @@
 """R's model frame: a formula's variables on every row, and the rows that are complete."""
 
 from collections.abc import Collection, Mapping
+from operator import countOf
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from classipy.formula.design.matrix import build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Environment
-from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.functions.evaluate import evaluate_in_bulk, evaluate_variables
 from classipy.formula.language.syntax import deparse, names_in
 from classipy.formula.language.terms import Terms
 from classipy.formula.values import ALL, Factor, Levels, MatrixVariable, Variable, is_missing
@@ -33,9 +34,9 @@ class ModelFrame:
     def __init__(self, terms: Terms, env: Environment) -> None:
         self.terms, self.env = terms, env
         self.n_rows = len(env.table)
-        env.reserve(len(terms.variables) - list(map(type, terms.variables)).count(str))
-        self.variables = evaluate_variables(terms.variables, env, exact=False)
-        self.factors = {i: v for i, v in enumerate(self.variables) if type(v) is Factor}
+        env.reserve(len(terms.variables) - countOf(map(type, terms.variables), str))
+        self.variables = evaluate_in_bulk(terms.variables, env)
+        self.factors = {i: v for i, v in self.variables.others.items() if type(v) is Factor}
         self.offset: Floats | None = None
         if terms.offsets:
             with np.errstate(all="ignore"):
@@ -47,7 +48,9 @@ class ModelFrame:
     def incomplete(self) -> Bools:
         """The rows with a missing value."""
         offset = [] if self.offset is None else [self.offset]
-        missing = missing_numbers(self.variables + offset, self.n_rows)
+        missing = missing_numbers([*self.variables.others.values(), *offset], self.n_rows)
+        if np.isnan((cells := self.variables.cells).max(initial=0)):
+            missing |= np.isnan(cells).any(axis=0)
         for factor in self.factors.values():
             missing |= is_missing(factor)
         return missing
@@ -92,10 +95,9 @@ class ModelFrame:
 
     def conform(self, levels: Mapping[int, Levels]) -> None:
         """Put every factor on its training levels."""
-        for i, variable in enumerate(self.variables):
-            if (i in levels) != (type(variable) is Factor):
-                name = deparse(self.terms.variables[i])
-                raise ClassipyError(f"{name} has another type than in the fit.")
+        if changed := levels.keys() ^ self.factors.keys():
+            name = deparse(self.terms.variables[min(changed)])
+            raise ClassipyError(f"{name} has another type than in the fit.")
         for i, factor in self.factors.items():
             moved = self.env.onto(factor, levels[i], self.terms.variables[i])
             self.factors[i] = self.variables[i] = moved

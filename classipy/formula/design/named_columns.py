@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.formula.design.matrix import as_view, copy_rows
+from classipy.formula.design.matrix import as_view
 from classipy.formula.frames.table import InputTable
 from classipy.formula.values import Factor, is_categorical, numbers
 from classipy.numerics.arrays import Floats
@@ -23,12 +23,16 @@ def columns_by_name(table: InputTable, names: Sequence[str], *, copy: bool = Fal
             f"Every column must be numeric, unlike {listing(labelled)}. Drop or convert "
             f"{'it' if len(labelled) == 1 else 'them'} first."
         )
-    columns = [numbers(column) if isinstance(column, Factor) else column for column in columns]
-    if not copy and (view := as_view(columns)) is not None:
+    arrays = [numbers(column) if isinstance(column, Factor) else column for column in columns]
+    if not copy and (view := as_view(arrays)) is not None:
         return view
     out = np.empty((len(columns), len(table)))
-    if columns:
-        for_each(lambda b: copy_rows(columns, b, out[:, b], len(table)), row_blocks(*out.T.shape))
+
+    def write(rows: slice) -> None:
+        for j, column in enumerate(arrays):
+            out[j, rows] = column[rows]
+
+    for_each(write, row_blocks(*out.T.shape))
     return out.T
 
 

@@ -124,7 +124,7 @@ def prepare_parsed(
         )
 
     if not private:
-        table = table.snapshot(_copied_columns(frame, coding, sample.matrix), rows)
+        table = _snapshot(table, parsed, coding, sample.matrix, rows)
     if stored and stored.n_dropped:
         rows, n_dropped = np.arange(n_rows)[kept], n_dropped + stored.n_dropped
     return ModelData(sample, design, table, rows, n_dropped, factors_as_codes)
@@ -159,17 +159,17 @@ def _learn_coding(
     return frame.code(levels, rows, as_codes)
 
 
-def _copied_columns(frame: ModelFrame, coding: Coding, x: DesignMatrix) -> dict[str, Floats]:
-    """The data's columns that `x` holds unchanged, which the snapshot need not copy again."""
+def _snapshot(
+    table: InputTable, formula: Formula, coding: Coding, x: DesignMatrix, rows: Ints | None
+) -> InputTable:
+    """A private copy of the table, which shares the columns that `x` holds unchanged."""
     if not isinstance(x, np.ndarray):
-        return {}
-    arrays, variables, float64 = frame.env.table.arrays, frame.terms.variables, x.dtype
-    return {
-        name: column
-        for start, run in coding.copies
-        for i, column in zip(run, x.T[start:], strict=False)
-        if isinstance(name := variables[i], str) and getattr(arrays[name], "dtype", None) is float64
-    }
+        return table.snapshot(np.empty((0, len(x))), (), rows)
+    variables = formula.terms.variables
+    held: list[Any] = [None] * x.shape[1]
+    for start, run in coding.copies:
+        held[start : start + len(run)] = [variables[i] for i in run]
+    return table.snapshot(x.T, tuple(held), rows)
 
 
 @documented()

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ def dot_columns(table: InputTable, taken: Iterable[str]) -> list[str]:
     """What `.` stands for: the other columns, less blank ones that a spreadsheet left behind."""
     left_out = set(taken)
     left_out.update(n for n in unnamed_columns(table.arrays) if is_missing(table.read(n)).all())
-    return [name for name in table.arrays if name not in left_out]
+    return list(filterfalse(left_out.__contains__, table.arrays))
 
 
 def unnamed_columns(names: Collection[str]) -> list[str]:
@@ -126,6 +127,14 @@ _is_id_name = re.compile(
 def _whole_and_distinct(values: NDArray[Any]) -> bool:
     ordered = np.sort(values)
     return bool((ordered[1:] > ordered[:-1]).all() and (ordered == np.round(ordered)).all())
+
+
+def _may_number_rows(cells: NDArray[Any]) -> list[int]:
+    """The columns, of columns by rows, that begin with no fraction and do not soon repeat."""
+    first = cells[:, :1]
+    whole = np.flatnonzero(~(first > np.floor(first)).any(axis=1))
+    head = np.sort(cells[whole, :50], axis=1)
+    return whole[~(head[:, 1:] == head[:, :-1]).any(axis=1)].tolist()
 
 
 def _distinct_values(table: InputTable, name: str) -> NDArray[Any] | None:
@@ -155,9 +164,12 @@ class DistinctColumns:
     values: dict[str, NDArray[Any]]
 
     @classmethod
-    def of(cls, table: InputTable, names: Iterable[str]) -> "DistinctColumns":
+    def of(cls, table: InputTable, names: Sequence[str]) -> "DistinctColumns":
         # Wide data has many columns, and the first value rules out nearly all that hold fractions.
         arrays, floats, found = table.arrays, np.dtype(float), {}
+        if (panel := table.panel) is not None and names:
+            suspects = {*table.apart, *(panel.names[j] for j in _may_number_rows(panel.cells))}
+            names = [*filter(suspects.__contains__, names)]
         for name in names:
             array = arrays[name]
             plain = type(array) is np.ndarray and array.dtype is floats and array.size

@@ -1,16 +1,19 @@
 """polars and Arrow data, read through narwhals a column at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-LONG_COLUMN = 5000
-"""Shorter columns are handled in bulk, since a call for each costs more than a copy of it."""
+from classipy.formula.frames.panel import LONG_COLUMN, Reader, alike_columns
+from classipy.numerics.arrays import Ints
 
 _INTEGERS = (nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64)
+_IN_BULK = {dtype.__name__ for dtype in (*_INTEGERS, nw.Float32, nw.Float64)}
 _FIXED_WIDTH = {*_INTEGERS, nw.Float32, nw.Float64, nw.Date, nw.Datetime, nw.Duration}
 
 
@@ -54,23 +57,35 @@ def columnar_series(values: Any) -> Unread | None:
     return Unread(series) if isinstance(series, nw.Series) else None
 
 
-def columnar_frame(data: Any) -> tuple[list[str], list[Any], pd.Index] | None:
-    """A frame's names, columns and row labels, or None if it is neither polars' nor Arrow's."""
+def columnar_frame(data: Any) -> tuple[Reader, pd.Index] | None:
+    """A frame's columns and row labels, or None if it is neither polars' nor Arrow's."""
     if hasattr(data, "replace_schema_metadata"):
         return _arrow_frame(data)
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return None
-    schema = frame.schema
-    floats: dict[int, Any] = {}
-    if len(frame) < LONG_COLUMN:
-        at = [j for j, dtype in enumerate(schema.values()) if isinstance(dtype, nw.Float64)]
-        floats = dict(zip(at, frame[:, at].to_numpy().T, strict=True)) if at else {}
-    columns = [floats[j] if j in floats else Unread(frame[name]) for j, name in enumerate(schema)]
-    return list(schema), columns, pd.RangeIndex(len(frame))
+    names = frame.columns
+    bulk = list(_polars_bulk(data, names)) if frame.implementation.is_polars() else []
+    reader = Reader(names, bulk, lambda rest: [Unread(frame[names[j]]) for j in rest])
+    return reader, pd.RangeIndex(len(frame))
 
 
-def _arrow_frame(data: Any) -> tuple[list[str], list[Any], pd.Index]:
+def _polars_bulk(frame: Any, names: list[str]) -> Iterator[tuple[Ints, NDArray[Any]]]:
+    """With polars' own methods, since narwhals' schema alone takes longer than the cells."""
+    dtypes = frame.dtypes
+    for alike in alike_columns(dtypes, lambda dtype: str(dtype) in _IN_BULK, len(frame)):
+        if len(names) - len(alike) < 100:  # choosing many columns is slow, and dropping few is not
+            part = frame.clone()
+            for j in np.delete(np.arange(len(names)), alike).tolist():
+                part.drop_in_place(names[j])
+        else:
+            part = frame[:, alike.tolist()]
+        cells = part.to_numpy().T
+        if dtypes[alike[0]].is_float() or cells.dtype.kind != "f":  # a null makes integers floats
+            yield alike, cells
+
+
+def _arrow_frame(data: Any) -> tuple[Reader, pd.Index]:
     import pyarrow
 
     data = pyarrow.table(data)
@@ -84,4 +99,4 @@ def _arrow_frame(data: Any) -> tuple[list[str], list[Any], pd.Index]:
         column.to_numpy() if short and column.type == float64 else columnar_series(column)
         for column in data.columns
     ]
-    return data.column_names, columns, index
+    return Reader(data.column_names, [], lambda _: columns), index

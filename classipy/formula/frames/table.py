@@ -1,25 +1,21 @@
 """The caller's data, in any of its accepted forms, as named columns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sized
+from collections.abc import Collection, Iterator, Mapping, Sized
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
+from functools import cached_property, partial
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
-from classipy.formula.frames.columnar import LONG_COLUMN, columnar_frame, columnar_series
+from classipy.formula.frames.columnar import columnar_frame, columnar_series
 from classipy.formula.frames.columns import is_text_array, read_column
+from classipy.formula.frames.panel import FEWEST_COLUMNS, Panel, Reader, alike_columns, as_slice
 from classipy.formula.language.syntax import Expression, quoted
-from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
+from classipy.formula.values import ALL, LARGEST_EXACT, Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints
-
-FEW_ROWS = 200
-"""Up to here, a Python object for each cell costs less than a Series for each column."""
-
 
 Learnt: TypeAlias = Mapping[Expression, Any]
 """What each call learnt from the training rows, such as the centre and scale of `scale(x)`."""
@@ -57,6 +53,8 @@ class InputTable:
     index: pd.Index
     stored: Stored | None = None
     """Present if the table came out of a pickle."""
+    panel: Panel | None = None
+    """In `arrays`, it stands for each of the columns that it holds."""
 
     def __len__(self) -> int:
         return len(self.index)
@@ -87,9 +85,17 @@ class InputTable:
     def array(self, name: str) -> Any:
         if name not in self.arrays:
             raise self.no_column(name)
-        if callable(array := self.arrays[name]):  # an `Unread`, or the two parts of a `snapshot`
+        if type(array := self.arrays[name]) is Panel:
+            return array.cells[array.place[name]]
+        if callable(array):  # an `Unread`, or the two parts of a `snapshot`
             array = self.arrays[name] = array()
         return array
+
+    @cached_property
+    def apart(self) -> list[str]:
+        """The columns that are not in the panel."""
+        panel = self.panel
+        return [name for name, array in self.arrays.items() if panel is None or array is not panel]
 
     def exact(self, name: str) -> Column:
         """A column, in which whole numbers that float64 would round may be Python's integers."""
@@ -117,27 +123,53 @@ class InputTable:
         empty[rows] = True
         return empty
 
-    def snapshot(self, copies: Mapping[str, Floats], rows: Ints | None) -> "InputTable":
+    def snapshot(self, x: Floats, held: tuple[Any, ...], rows: Ints | None) -> "InputTable":
         """A table that no later write to the caller's data can change.
 
-        `copies` are private copies of some columns on `rows`. Only their other rows are copied
-        here, and the two parts are joined if the column is ever read. pandas' copy-on-write is
-        no guard, since a write through numpy goes round it.
+        `x` is a private matrix on `rows`, as columns by rows. `held` names those of its columns
+        that are the table's own. Only their other rows are copied here, and the two parts are
+        joined if they are ever read. pandas' copy-on-write is no guard, since a write through
+        numpy goes round it.
         """
-        own = {name: _copy(array) for name, array in self.arrays.items() if name not in copies}
-        if rows is None:
-            own |= copies
-        else:
-            rest = np.delete(np.arange(len(self)), rows)
-            for name, used in copies.items():
-                own[name] = partial(_joined, len(self), rows, used, rest, self.arrays[name][rest])
-        return InputTable(self.arrays | own, self.index.copy(deep=True))
+        rest = np.delete(np.arange(len(self)), ALL if rows is None else rows)
+
+        def whole(used: Floats, unused: Floats) -> Any:
+            return used if rows is None else partial(_joined, rows, used, rest, unused)
+
+        arrays: dict[str, Any] = {}
+        places = np.full(len(held), -1)
+        if (panel := self.panel) is not None:
+            places = panel.places(held)
+            shared = np.flatnonzero(places >= 0)
+            if panel.cells.dtype != x.dtype or 2 * len(shared) < len(panel.names):
+                panel = Panel(panel.names, panel.cells.copy())
+                arrays = dict.fromkeys(self.arrays, panel)
+            else:
+                unused = np.zeros((len(x), len(rest)))
+                unused[shared] = panel.cells[:, rest][places[shared]]
+                names = held if len(shared) == len(held) else _only(held, places >= 0)
+                old, panel = panel, Panel(names, whole(x, unused))
+                arrays = dict.fromkeys(self.arrays, panel)
+                for j in np.delete(np.arange(len(old.names)), places[shared]).tolist():
+                    arrays[old.names[j]] = old.cells[j].copy()
+        in_x = {held[j]: j for j in np.flatnonzero(places < 0).tolist()}
+        for name in self.apart:
+            array = self.arrays[name]
+            is_held = name in in_x and getattr(array, "dtype", None) is x.dtype
+            arrays[name] = whole(x[in_x[name]], array[rest]) if is_held else _copy(array)
+        return InputTable(arrays, self.index.copy(deep=True), panel=panel)
 
 
-def _joined(n_rows: int, rows: Ints, used: Floats, rest: Ints, unused: Floats) -> Floats:
-    column = np.empty(n_rows)
-    column[rows], column[rest] = used, unused
-    return column
+def _only(names: tuple[Any, ...], wanted: Bools) -> tuple[Any, ...]:
+    return tuple(
+        [name if keep else None for name, keep in zip(names, wanted.tolist(), strict=True)]
+    )
+
+
+def _joined(rows: Ints, used: Floats, rest: Ints, unused: Floats) -> Floats:
+    whole = np.empty((*used.shape[:-1], len(rest) + len(np.unique(rows))))
+    whole[..., rows], whole[..., rest] = used, unused
+    return whole
 
 
 def _copy(array: Any) -> Any:
@@ -180,48 +212,53 @@ def as_table(data: Any, wanted: Collection[str] = ()) -> InputTable:
     if isinstance(frame.columns, pd.MultiIndex):
         raise ClassipyError("The data's columns have several levels of names. Flatten them first.")
     names = list(map(str, np.asarray(frame.columns, dtype=object).tolist()))
+    reader = Reader(names, list(_pandas_bulk(frame)), partial(_pandas_columns, frame))
     # A view, or naming a result's index would rename the caller's.
-    return _table(names, _column_arrays(frame), frame.index.view())
+    return _table(reader, frame.index.view())
 
 
-def _table(names: list[str], columns: list[Any], index: pd.Index) -> InputTable:
-    arrays = dict(zip(names, columns, strict=True))
-    if len(arrays) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ClassipyError(
-            f"The data has more than one column named {listing(repeated)}. Rename or drop the "
-            "repeats."
-        )
-    return InputTable(arrays, index)
+def _table(reader: Reader, index: pd.Index) -> InputTable:
+    arrays, panel = reader.read()
+    return InputTable(arrays, index, panel=panel)
 
 
-def _column_arrays(frame: pd.DataFrame) -> list[Any]:
+def _is_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+
+
+def _pandas_bulk(frame: pd.DataFrame) -> Iterator[tuple[Ints, NDArray[Any]]]:
     """A short wide frame is read a type at a time, since a Series for each column is slow."""
-    positions: dict[Any, list[int]] = defaultdict(list)
-    bulk: dict[int, Any] = {}
-    if len(frame) < LONG_COLUMN and frame.shape[1] >= 10:
-        dtypes, start = frame.dtypes.tolist(), 0
-        for _, run in groupby(dtypes, id):
-            count = len(list(run))
-            if isinstance(dtypes[start], np.dtype):
-                positions[dtypes[start]] += range(start, start + count)
-            start += count
-    for dtype, alike in positions.items():
+    dtypes = frame.dtypes.tolist() if frame.shape[1] >= FEWEST_COLUMNS else []
+    for alike in alike_columns(dtypes, _is_number, len(frame)):
+        chosen = as_slice(alike)
         if _stored_together(frame, alike):
-            adjacent = alike[-1] - alike[0] < len(alike)  # a slice needs no copy
-            part = frame.iloc[:, slice(alike[0], alike[-1] + 1) if adjacent else alike]
-            bulk.update(zip(alike, part.to_numpy().T, strict=True))
-        elif dtype == np.float64 and len(frame) <= FEW_ROWS:
-            # These columns are stored apart, as by read_csv, and pandas is slow to take them.
-            bulk.update(zip(alike, frame.to_numpy().T[alike].real.astype(dtype), strict=True))
-    if len(bulk) < frame.shape[1] / 2:
-        return [bare_array(column) for _, column in frame.items()]
-    return [bulk[j] if j in bulk else bare_array(frame.iloc[:, j]) for j in range(frame.shape[1])]
+            yield alike, frame.iloc[:, chosen].to_numpy().T
+        elif 3 * len(alike) > len(dtypes):
+            # These columns are stored apart, as by read_csv. pandas is slow to take some of
+            # them, and quick to give all as one array, if all are numbers.
+            others = np.delete(np.arange(len(dtypes)), alike).tolist()
+            labelled, numeric = [j for j in others if not _is_number(dtypes[j])], frame
+            if len(labelled) > 20:
+                continue
+            if labelled:
+                numeric = frame.copy(deep=False)
+                for j in labelled:
+                    numeric.isetitem(j, np.zeros(len(frame)))
+            with np.errstate(invalid="ignore", over="ignore"):  # the other columns may not fit
+                cells = numeric.to_numpy(dtype=dtypes[alike[0]]).T
+            yield alike, cells[chosen]
 
 
-def _stored_together(frame: pd.DataFrame, columns: list[int]) -> bool:
+def _pandas_columns(frame: pd.DataFrame, positions: list[int]) -> list[Any]:
+    if 3 * len(positions) < frame.shape[1]:
+        return [bare_array(frame.iloc[:, j]) for j in positions]
+    columns = [column for _, column in frame.items()]  # a third of the time for each
+    return [bare_array(columns[j]) for j in positions]
+
+
+def _stored_together(frame: pd.DataFrame, columns: Ints) -> bool:
     """Judged by the middle two. A wrong guess costs only time."""
-    middle = columns[len(columns) // 2 :][:2]
+    middle = columns[len(columns) // 2 :][:2].tolist()
     bases = [frame.iloc[:, j].to_numpy().base for j in middle]
     return bases[0] is bases[-1]
 

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from classipy.errors import ClassipyError, listing, suggestion
+from classipy.formula.frames.panel import FEWEST_COLUMNS, as_slice
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions import bases, contrasts, factors, operators, pca
 from classipy.formula.functions.environment import Environment
+from classipy.formula.functions.variables import Variables
 from classipy.formula.language.syntax import (
     Call,
     ColumnList,
@@ -120,14 +122,28 @@ def evaluate_variables(
 
     If `exact`, whole numbers that float64 would round may stay Python's integers.
     """
-    # A plain numeric column skips evaluation, since wide data has tens of thousands of them.
-    arrays, special = env.table.arrays, {*NAMED_CONSTANTS, *env.state.factors, *env.state.times}
-    return [
-        array
-        if type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
-        else _variable(each, env, exact)
-        for each, array in zip(expressions, map(arrays.get, expressions), strict=True)  # type: ignore[arg-type]
-    ]
+    return list(evaluate_in_bulk(expressions, env, exact=exact))
+
+
+def evaluate_in_bulk(
+    expressions: tuple[Expression, ...], env: Environment, *, exact: bool = False
+) -> Variables:
+    """`evaluate_variables`, in which plain numeric columns skip evaluation: there may be 50,000."""
+    arrays, panel = env.table.arrays, env.table.panel
+    special = {*NAMED_CONSTANTS, *env.state.factors, *env.state.times}
+    cells, places = np.empty((0, len(env.table))), np.full(len(expressions), -1)
+    if panel is not None and len(expressions) >= FEWEST_COLUMNS:
+        in_panel = panel.places(expressions)
+        if any(arrays.get(name) is panel for name in special):
+            in_panel[[each in special for each in expressions]] = -1
+        plain = np.flatnonzero(in_panel >= 0)
+        cells, places[plain] = panel.cells[as_slice(in_panel[plain])], np.arange(len(plain))
+    others: dict[int, Variable] = {}
+    for i in np.flatnonzero(places < 0).tolist():
+        array = arrays.get(each := expressions[i])  # type: ignore[arg-type]
+        is_plain = type(array) is np.ndarray and array.dtype.kind in "fiu" and each not in special
+        others[i] = array if is_plain else _variable(each, env, exact)  # type: ignore[assignment]
+    return Variables(cells, places, others)
 
 
 def _variable(expression: Expression, env: Environment, exact: bool) -> Variable:
@@ -171,7 +187,10 @@ def _side_by_side(listed: ColumnList, env: Environment) -> MatrixVariable:
     if not listed.arguments:
         raise ClassipyError(f"pca({listed.text}) has no columns. Name some, as in pca(a, b, c).")
     names = deparse_each(listed.arguments)
-    columns: list[Any] = evaluate_variables(listed.arguments, env, exact=False)
+    variables = evaluate_in_bulk(listed.arguments, env)
+    if not variables.others:
+        return MatrixVariable(np.ascontiguousarray(variables.cells, np.float64), tuple(names))
+    columns: list[Any] = list(variables)
     if set(map(type, columns)) != {np.ndarray}:
         named = list(zip(names, columns, strict=True))
         if labelled := [name for name, column in named if is_categorical(column)]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Scalar: TypeAlias = float | str | bool | None
 
@@ -95,10 +95,12 @@ def deparse(expression: Expression) -> str:
 
 def deparse_each(expressions: Sequence[Expression]) -> list[str]:
     """`deparse` of many. On wide data, one match shows that all are names without back-ticks."""
-    names = [each for each in expressions if type(each) is str]
-    lines = "\n".join([*names, ""])
-    plain = lines.count("\n") == len(names) == len(expressions) and _are_names(lines)
-    return names if plain and _RESERVED.isdisjoint(names) else list(map(deparse, expressions))
+    names: list[Any] = list(expressions)
+    if set(map(type, names)) == {str}:
+        lines = "\n".join(names) + "\n"
+        if lines.count("\n") == len(names) and _are_names(lines) and _RESERVED.isdisjoint(names):
+            return names
+    return list(map(deparse, names))
 
 
 def walk(expression: Expression) -> Iterator[Expression]:

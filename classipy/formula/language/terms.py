@@ -36,6 +36,8 @@ def _is_operator(expression: Expression) -> bool:
 
 def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -> Terms:
     """Expand a formula's right side, in which `.` stands for the columns `dot`."""
+    if right == "." and response not in dot:  # wide data's usual formula needs no algebra
+        return Terms(tuple(dot), tuple(zip(range(len(dot)))), (), True)
     algebra = _Algebra(dot)
     own = None if response is None else algebra.variable(response)
     terms = sorted(algebra.terms(right), key=len)

@@ -1,0 +1,106 @@
+"""Short, wide frames are read in bulk. Every result must be that of reading them by column."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import classipy as cp
+from classipy.formula.frames import panel
+from classipy.formula.frames.table import as_table
+from tests.support import assert_close
+
+N_ROWS = 60
+
+
+def columns(dtype=float, gaps=False):
+    rng = np.random.default_rng(5)
+    x = (rng.normal(size=(24, N_ROWS)) * 4).astype(dtype)
+    if gaps:
+        x[3, 7] = np.nan
+    named = {f"x{j}": x[j].copy() for j in range(12)}
+    named |= {"y": np.resize(["a", "b", "b"], N_ROWS), "large": 2**60 + np.arange(N_ROWS) % 2}
+    named |= {f"x{j}": x[j].copy() for j in range(12, 22)}
+    named |= {f"n{j}": rng.poisson(5, N_ROWS).astype(np.int16) for j in range(10)}
+    return named | {"T": x[22].copy(), "g": rng.choice(["u", "v"], N_ROWS), "z": x[23].copy()}
+
+
+def stored(how, named):
+    if how == "polars":
+        return pytest.importorskip("polars").DataFrame(named, nan_to_null=True)
+    return pd.DataFrame(named, copy=how == "a block for each type")
+
+
+STORAGE = ["a block for each type", "a block for each column", "polars"]
+FORMULAS = [
+    "y ~ . - large",
+    "y ~ . - large - x4 + factor(large) + x2:g + log(x5^2 + 1)",
+    f"y ~ x3:x1 + {' + '.join(f'x{j}' for j in range(21, -1, -1))}",
+    "y ~ x1 + x3 + T",
+    "y ~ pca(. - large, k = 3) + g",
+    "y ~ pca(x0, x1, x2, x3, x4, x5, x6, x7, x8, x9, k = 2)",
+]
+
+
+def results(formula, data, subset):
+    fit = cp.dlda(formula, data, subset=subset)
+    again = fit.update(". ~ . + z + x4", subset=None)
+    loaded = pickle.loads(pickle.dumps(fit))
+    predictions = fit.predict(data), again.predict(), loaded.cv(folds=2, seed=1).prediction
+    return [fit.means, cp.model_matrix(formula, data), *(each.posterior for each in predictions)]
+
+
+@pytest.mark.parametrize("how", STORAGE)
+@pytest.mark.parametrize("formula", FORMULAS)
+@pytest.mark.parametrize(
+    ("dtype", "gaps", "subset"),
+    [
+        (float, False, None),
+        (float, True, [*range(50, 2, -1), 9, 9]),
+        (np.float32, True, None),
+        (np.int64, False, slice(5, None)),
+    ],
+)
+def test_bulk_equals_by_column(how, formula, dtype, gaps, subset, monkeypatch):
+    data = stored(how, columns(dtype, gaps))
+    assert as_table(data).panel is not None
+    found = results(formula, data, subset)
+    monkeypatch.setattr(panel, "LONG_COLUMN", 0)
+    assert as_table(data).panel is None
+    for one, other in zip(found, results(formula, data, subset), strict=True):
+        assert list(one.columns) == list(other.columns)
+        assert_close(one.to_numpy(), other.to_numpy(), rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ . - x2", "y ~ x1", "y ~ pca(., k = 2)"])
+@pytest.mark.parametrize("subset", [None, slice(10, None)])
+def test_a_later_write_to_the_data_changes_nothing(formula, subset):
+    x = np.asfortranarray(np.random.default_rng(0).normal(size=(N_ROWS, 15)))
+    data = pd.DataFrame(x, columns=[f"x{j}" for j in range(15)], copy=False)
+    data["y"] = np.resize([0, 1], N_ROWS)
+    expected = cp.dlda("y ~ x1 + x2", data).means
+    fit = cp.dlda(formula, data, subset=subset)
+    prediction, before = fit.predict(data), fit.predict(data.copy()).posterior
+    x[:] = 0
+    assert_close(fit.update("y ~ x1 + x2", subset=None).means, expected)
+    assert_close(prediction.posterior, before)
+
+
+@pytest.mark.parametrize("how", STORAGE)
+def test_refusals_reach_the_panels_columns(how):
+    named = columns()
+    del named["large"]
+    with pytest.raises(cp.ClassipyError, match="'x7', which looks like row numbers"):
+        cp.dlda("y ~ .", stored(how, named | {"x7": np.arange(1.0, N_ROWS + 1)}))
+    fit = cp.dlda("y ~ .", stored(how, named))
+    with pytest.raises(cp.ClassipyError, match="x7 is infinite"):
+        fit.predict(stored(how, named | {"x7": np.full(N_ROWS, np.inf)}))
+    with pytest.raises(cp.ClassipyError, match="'g' was a factor"):
+        fit.predict(stored(how, named | {"g": np.zeros(N_ROWS)}))
+
+
+def test_large_integers_beside_a_null_stay_exact():
+    polars = pytest.importorskip("polars")
+    data = polars.DataFrame({f"n{j}": [2**60, 2**60 + 1, None, 2**60] for j in range(12)})
+    assert cp.model_matrix("~ factor(n3)", data).iloc[:, 1].tolist() == [0, 1, 0]
