@@ -38,12 +38,14 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "For a scikit-learn estimator, use `cp.as_sklearn(cp.lda)` with your fitter."
     ),
     "fit": "It is fitted already, so leave out .fit(). To fit again, use `.update(data=data)`.",
-    "PCA princomp": "Use `cp.prcomp(data)`.",
+    "PCA princomp pcr": (
+        'Use `cp.prcomp(data)`, or a term in any model: `cp.lda("y ~ pca(x, z, k = 1)", data)`.'
+    ),
     "ModelSpec MS dmatrix dmatrices add_constant get_dummies contrasts": (
         "The formula makes the columns and the intercept; `cp.model_matrix(formula, data)` shows "
         "them."
     ),
-    "poly bs ns factor as_factor relevel I C cbind": (
+    "poly bs ns contr_sum contr_treatment Sum Treatment factor as_factor relevel I C cbind": (
         '[cp] Write it inside the formula, as in `cp.lm("x ~ poly(z, 2) + factor(g)", data)`.'
     ),
     "scale StandardScaler": (
@@ -101,6 +103,15 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "Use `.anova()`, or `cp.anova(small, large)` for nested fits."
     ),
     "get_margeff margins avg_slopes": "Use `.marginal_effects()`.",
+    "prsquared pseudo_rsquared pR2 PseudoR2 r2_nagelkerke": "Use `.pseudo_r2`.",
+    "hoslem_test hosmer_lemeshow pearson_chi2 gof": "Use `.goodness_of_fit()`.",
+    "wald_test t_test f_test glht": 'Use `.linear_hypothesis(equation)`, such as "a = b".',
+    "wald_test_terms": "Use `.drop1()`.",
+    "lsmeans TukeyHSD pairwise_tukeyhsd t_test_pairwise": (
+        'Use `.emmeans("g").pairs()`, with your own factor.'
+    ),
+    "resid_studentized_external studres outlier_test": "Use `.rstudent()`.",
+    "feature_importances support_vectors": "It belongs to scikit-learn's own model, `.estimator`.",
     "abline termplot autoplot": "Use `.plot()`.",
     "classes lev": "Use `.levels`.",
     "priors class_prior apriori": "Use `.prior`.",
@@ -129,7 +140,7 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "[.rotation] Use `.predict(newdata)`.",
         "[.scaling] The discriminant scores are `.predict(newdata).x`.",
     ),
-    "get_prediction": '[.hatvalues] [.drop1] Use `.predict(newdata, interval="confidence")`.',
+    "get_prediction": '[.drop1] Use `.predict(newdata, interval="confidence")`.',
     # Judging
     "table crosstab confusion_table confusion_matrix pred_table classification_report": (
         "Use `.confusion()`.",

@@ -99,7 +99,7 @@ class LazyPrediction(NotAColumn, Printable):
         """caret's confusion report, counted over the partitions."""
         if not self._pairs.cells.any():
             return self._empty.confusion()  # refuses, and says why
-        return self._pairs.report(self._empty.posterior.columns, positive)
+        return self._pairs.report(pd.Index(self.levels, tupleize_cols=False), positive)
 
     @property
     def error_rate(self) -> float:

@@ -72,7 +72,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """X under the names that the formula knows. A frame keeps its text and its categories."""
         if nw.dependencies.is_into_dataframe(X):
-            frame = as_frame(validate_data(self, X, reset=reset, skip_check_array=True))
+            frame = validate_data(self, as_frame(X), reset=reset, skip_check_array=True)
         else:
             least = 2 if reset else 1
             frame = pd.DataFrame(validate_data(self, X, reset=reset, ensure_min_samples=least))

@@ -61,7 +61,8 @@ class Sklearn(ClassMethod[SklearnRule]):
 
     @property
     def title(self) -> str:  # type: ignore[override]
-        return type(self.estimator).__name__
+        steps = getattr(self.estimator, "steps", [(None, self.estimator)])
+        return type(steps[-1][1]).__name__
 
     def settings(self) -> dict[str, Any]:
         return self.estimator.get_params()
@@ -86,7 +87,8 @@ class Sklearn(ClassMethod[SklearnRule]):
     def train(self, training: TrainingSet) -> SklearnRule:
         from sklearn.base import clone
 
-        sample, labels = training.sample, _as_targets(training.design.classes)
+        sample, classes = training.sample, training.design.classes
+        labels = _as_targets(classes)
         labels = labels if training.class_codes is None else labels[training.class_codes]
         rows = pd.DataFrame(sample.x, columns=sample.layout.names, copy=True)
         weights = {}
@@ -94,6 +96,12 @@ class Sklearn(ClassMethod[SklearnRule]):
             weights = {name: sample.weights.copy() for name in _weight_arguments(self.estimator)}
         with _refusals(self.estimator):
             fitted = clone(self.estimator).fit(rows, labels.to_numpy()[sample.y], **weights)
+        is_fold, is_promised = training.positions is not None, classes.have_probabilities
+        if is_fold and is_promised and not hasattr(fitted, "predict_proba"):
+            raise ClassipyError(
+                "With these settings the estimator has no predict_proba, and this fit's reports "
+                "use probabilities. To judge by classes alone, tune a fit that has these settings."
+            )
         return SklearnRule(fitted, sample.layout.names, labels)
 
 

@@ -31,7 +31,9 @@ def results():
     """Each kind of fit and of result, with the data that suits it."""
     models = {model.name: model for model in reversed(MODELS)}.values()
     frames = [model.data().astype({"y": "category"}) for model in models]
-    fits = [(model("y ~ x + z", data), data) for model, data in zip(models, frames, strict=True)]
+    fits = [
+        (model("y ~ x + z + g", data), data) for model, data in zip(models, frames, strict=True)
+    ]
     logit, lm = cp.glm_binomial("y ~ x + z", DATA), cp.lm("x ~ z + g", DATA)
     others = [
         *(lm, lm.cv(3), lm.loocv(), lm.summary(), cp.glm("I(x^2) ~ z + g", DATA, "Gamma")),
@@ -81,8 +83,12 @@ def test_all_advice_is_given_somewhere():
 def test_advice_runs_on_the_very_result_that_gave_it(position, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result, data = results()[position]
-    scope, done = scope_of(type(result)), set()
-    names = {"result": result, "data": data, "newdata": data, "grid": None}
+    scope = scope_of(type(result))
+    # The member exists, and says that this family has no such test.
+    done = {".goodness_of_fit()"} if "Gamma" in str(result) else set()
+    names = {"result": result, "data": data, "newdata": data}
+    if hasattr(result, "vcov"):
+        names["equation"] = f"`{result.vcov.index[1]}` = 0"
     for habit, advice in EVERY_ADVICE:
         given = from_table(habit, scope) == as_shown(advice, scope)
         if given and not habit.endswith("=") and not hasattr(result, habit):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -35,6 +36,14 @@ EXCEPTIONS = {
     # Its inner folds are drawn by position, and repeated rows lie in other positions.
     "cv_glmnet": {EQUIVALENCE: "is not equivalent"},
 }
+if sklearn.__version__.startswith("1.6"):
+    # These checks then had too few rows in a class for its covariance.
+    for name in ("qda", "kda"):
+        few_rows = dict.fromkeys(["dtype_object", "n_features_in_after_fitting"], "needs at least")
+        EXCEPTIONS[name] = EXCEPTIONS.get(name, {}) | few_rows
+    # This one merged three classes into two differently for the weighted and the repeated rows.
+    for name in ("glm", "glm_binomial", "lpm"):
+        EXCEPTIONS[name] = {EQUIVALENCE: "is not equivalent"}
 # Many checks have two classes or text labels, and polr needs three classes with an order.
 POLR_REFUSALS = "three or more classes", "text, which has no order"
 OPTIONS = {

@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -136,6 +137,19 @@ def test_a_fold_that_lacks_a_class():
 def test_no_probability_is_invented(ask):
     with pytest.raises(cp.ClassipyError, match="CalibratedClassifierCV"):
         ask(cp.from_sklearn(SVC(), FORMULA, TWO))
+
+
+def test_a_setting_without_probabilities_gets_no_auc():
+    fit = cp.from_sklearn(SGDClassifier("log_loss", random_state=1), FORMULA, TWO)
+    with pytest.warns(cp.ClassipyWarning, match="no predict_proba"):
+        tuned = fit.tune({"loss": ["hinge", "log_loss"]}, 3, metric="auc")
+    assert tuned.results["AUC"].isna().tolist() == [True, False]
+
+
+def test_classes_alone_serve_the_bootstrap_and_dask():
+    fit = cp.from_sklearn(SVC(), "y ~ poly(x, 2)", TWO).tune({"C": [1, 2]}, 2, seed=1).fit
+    assert fit.bootstrap(3, lambda refit: refit.predict().error_rate).n_failed == 0
+    assert fit.predict(dd.from_pandas(TWO, 2)).error_rate == fit.predict().error_rate
 
 
 def test_reports_of_classes_alone_show_no_probability():

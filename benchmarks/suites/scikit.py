@@ -1,0 +1,34 @@
+"""The cost of going through the adapters, against each library on its own."""
+
+from functools import partial
+
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+import classipy as cp
+from benchmarks.harness import Row, made_up
+
+
+def cross_validate(estimator, frame):
+    return cp.from_sklearn(estimator, "y ~ .", frame).cv(folds=10, seed=1)
+
+
+def rows():
+    tree = DecisionTreeClassifier(max_depth=3, random_state=1)
+    lda = LinearDiscriminantAnalysis(solver="lsqr")
+    for n in (5_000, 50_000):
+        frame = made_up(n, 10, 3)[0]
+        score = partial(cross_val_score, X=frame.drop(columns="y"), y=frame["y"], cv=10)
+        yield Row(
+            f"from_sklearn cv, {n:,} x 10",
+            partial(cross_validate, tree, frame),
+            {"cross_val_score": partial(score, tree)},
+            target=0.8,
+        )
+        yield Row(
+            f"as_sklearn cv, {n:,} x 10",
+            partial(score, cp.as_sklearn(cp.lda)),
+            {"scikit-learn's lda": partial(score, lda)},
+            target=1,
+        )
