@@ -73,7 +73,10 @@ def paired_columns(
 
 
 def _is_output(value: object) -> bool:
-    return is_prediction(value) or (isinstance(value, pd.Series) and "levels" in value.attrs)
+    """A column that was added to a frame of results inherits its attrs, but has its own name."""
+    if isinstance(value, pd.Series) and "levels" in value.attrs:
+        return value.name in ("class", *value.attrs["levels"])
+    return is_prediction(value)
 
 
 def _first_difference(left: pd.Index, right: pd.Index) -> str:

@@ -133,6 +133,11 @@ def test_two_predictions_may_be_set_against_each_other():
     assert cp.confusion_matrix(DATA["y"], prediction.class_.to_numpy()).nobs == 60
 
 
+def test_the_truth_may_be_a_column_beside_the_predictions():
+    frame = NAMES["p"].to_frame().assign(y=DATA["y"])
+    assert cp.roc(frame["b"].to_numpy(), frame["y"]).auc == cp.roc(NAMES["p"]).auc
+
+
 def test_drawn_row_numbers_less_one_are_positions():
     drawn = cp.RRandom(1).sample(60, 30)
     expected = cp.train_test_split(DATA, 30, seed=1)[0].index
