@@ -1,5 +1,7 @@
 """Tables of marginal means and their comparisons, written as R's emmeans writes them."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from classipy.display.cells import column_cells
 from classipy.display.grid import visible
 from classipy.display.numbers import format_label, format_numbers, round_decimals, signif
 from classipy.display.tables import Table, text_table
+from classipy.numerics.arrays import Ints
 
 
 def label_cells(column: pd.Series, digits: int = 7) -> list[str]:
@@ -44,19 +47,20 @@ def _number_cells(numbers: pd.DataFrame, digits: int) -> list[list[str]]:
 
 
 def means_tables(
-    labels: pd.DataFrame, groups: pd.DataFrame, numbers: pd.DataFrame, size: int
+    labels: pd.DataFrame, groups: pd.DataFrame, numbers: pd.DataFrame, group: Ints
 ) -> list[Table]:
-    """A table for each run of `size` rows, under its row of `groups`. The formats are shared."""
+    """A table for each run of one `group`, under its row of `groups`. The formats are shared."""
     digits, frame = _digits(numbers), pd.concat([labels, numbers], axis=1)
     written = [label_cells(column, digits) for _, column in labels.items()]
     cells = np.array([*written, *_number_cells(numbers, digits)], dtype=object).T
     right = [dtype.kind in "iuf" for dtype in frame.dtypes]
+    starts = np.flatnonzero(np.diff(group, prepend=-1)).tolist()
     names = [
-        [f"{n} = {cell}" for cell in label_cells(c[::size], digits)] for n, c in groups.items()
+        [f"{n} = {cell}" for cell in label_cells(c.iloc[starts], digits)] for n, c in groups.items()
     ]
     tables = []
-    for group, start in enumerate(range(0, len(frame), size)):
-        heading = [visible(", ".join(each[group] for each in names)) + ":"] if names else []
-        part, own = frame.iloc[start : start + size], cells[start : start + size]
+    for run, (start, stop) in enumerate(pairwise([*starts, len(frame)])):
+        heading = [visible(", ".join(each[run] for each in names)) + ":"] if names else []
+        part, own = frame.iloc[start:stop], cells[start:stop]
         tables.append(text_table(part, own, right=right, heading=heading, row_names=False))
     return tables

@@ -44,8 +44,8 @@ def typical_values(
     return row | {name: times.value(row[name]) for name, times in data.design.state.times.items()}
 
 
-def combinations(values: Mapping[str, Any], known: Collection[str]) -> pd.DataFrame:
-    """A row for each way to take one value of every predictor; the last varies fastest."""
+def value_lists(values: Mapping[str, Any], known: Collection[str]) -> dict[str, list[Any]]:
+    """The values that a user chose for some predictors, checked, and each as a list."""
     spellings = {name.replace(".", "_"): name for name in known} | {name: name for name in known}
     lists = {}
     for name, value in values.items():
@@ -61,6 +61,12 @@ def combinations(values: Mapping[str, Any], known: Collection[str]) -> pd.DataFr
                 f"{name} takes one value or a list of values, with none missing, not {value!r:.80}."
             )
         lists[spellings[name]] = items
+    return lists
+
+
+def combinations(values: Mapping[str, Any], known: Collection[str]) -> pd.DataFrame:
+    """A row for each way to take one value of every predictor; the last varies fastest."""
+    lists = value_lists(values, known)
     if (count := prod(map(len, lists.values()))) > MOST_COMBINATIONS:
         raise ClassipyError(
             f"These values make {count:,} combinations, and the limit is {MOST_COMBINATIONS:,}. "

@@ -9,6 +9,7 @@ births$group <- factor(c("white", "black", "other")[births$race])
 births$twice <- 2 * births$age
 births$w <- births$ftv %% 3
 births$visits <- factor(c("0", "1-2", "1-2", "3 or more")[pmin(births$ftv, 3) + 1])
+births$ward <- factor(paste0(births$group, pmin(births$age %/% 7, births$race + 2)))
 births$heavy <- births$lwt > 130
 housing <- load_data("housing")
 housing$Sat <- factor(housing$Sat, c("Low", "Medium", "High"))
@@ -25,6 +26,11 @@ models <- list(
   aliased = spec("lm", "bwt ~ age + twice + group + visits", "births"),
   empty = spec("lm", "bwt ~ group * visits + age", "births",
                subset = "!(group == 'black' & visits == '0')"),
+  nested = spec("lm", "bwt ~ group + ward + smoke", "births"),
+  slashed = spec("glm", "low ~ group/visits + smoke", "births", family = "binomial",
+                 subset = "!(group == 'black' & visits != '0')"),
+  nested_classes = spec("multinom", "visits ~ smoke/heavy", "births",
+                        subset = "!(smoke == 1 & heavy)"),
   no_intercept = spec("lm", "bwt ~ 0 + group + group:age + ordered(visits)", "births"),
   logged = spec("lm", "log(bwt) ~ group + smoke", "births"),
   log10 = spec("lm", "log10(bwt) ~ group", "births"),
@@ -79,6 +85,9 @@ emm <- list(
   means("aliased", "~ visits", "none"), means("aliased", "~ group", at = list(age = c(20, 30), twice = 50)),
   means("empty", "~ group"), means("empty", "~ visits | group"),
   means("empty", "~ group * visits", "holm"), means("no_intercept", "~ group"),
+  means("nested", "~ group"), means("nested", "~ ward", "holm"), means("nested", "~ smoke"),
+  means("slashed", "~ group", type = "response"), means("slashed", "~ smoke"),
+  means("nested_classes", "~ visits", "none"),
   means("logged", "~ group"), means("logged", "~ group", type = "response"),
   means("log10", "~ group", type = "response"), means("shifted", "~ group", type = "response"),
   means("rooted", "~ group", type = "response"), means("far", "~ group"), means("lpm", "~ group"),

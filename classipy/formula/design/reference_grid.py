@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, listing, suggestion
+from classipy.errors import ClassipyError, listing
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.model_frame import ModelFrame
+from classipy.formula.design.nested_factors import nesting
 from classipy.formula.frames.columns import factorise
 from classipy.formula.frames.table import InputTable, as_table
 from classipy.formula.functions.environment import Replay
@@ -54,7 +55,8 @@ def combinations(sizes: Sequence[int]) -> Ints:
 class ReferenceGrid:
     """As in R's emmeans, a factor takes all its levels, and a number its mean or its two values."""
 
-    def __init__(self, data: ModelData, at: Mapping[str, Any] | None) -> None:
+    def __init__(self, data: ModelData, at: Mapping[str, list[Any]], *, is_aliased: bool) -> None:
+        """Only a design that `is_aliased` can hold factors that are nested in the data."""
         self.design = design = data.design
         terms, columns = design.parsed.terms, data.predictors.arrays
         self.reads = [design.state.columns_in([each]) for each in terms.variables]
@@ -69,10 +71,22 @@ class ReferenceGrid:
                 self.axes[name] = self._bands(column, cuts[name], data.predictors)
             else:
                 self.axes[name] = Axis.of(_mean_or_both(numbers(column)), is_factor=False)
-        if not isinstance(at, Mapping | None):
-            raise ClassipyError('at must be a dict of values by predictor, as in {"x": [1, 2]}.')
-        for name, values in (at or {}).items():
-            self.axes[name] = self._chosen(name, values)
+        self.columns = columns
+        grouping = [
+            name
+            for name in self.varying(list(self.axes))
+            if self.axes[name].is_factor or not (name in cuts or name in at)
+        ]
+        observed = {name: self._observed(name) for name in grouping if is_aliased}
+        self.nests = nesting(grouping, list(map(self._read_by, terms.terms)), observed)
+        """For each nested factor, those that it lies within."""
+        for name, values in at.items():
+            self.axes[name] = self._chosen(name, list(dict.fromkeys(values)))
+
+    def _observed(self, name: str) -> Factor:
+        """The training rows' positions on an axis."""
+        axis = factorise(self.axes[name].values)
+        return factorise(self.columns[name]).onto(tuple(axis.levels[code] for code in axis.codes))
 
     def _cuts(self) -> dict[str, Expression]:
         """The numbers that the model sees only through one factor, such as `cut(x, 3)`."""
@@ -95,19 +109,7 @@ class ReferenceGrid:
         rows = _first_rows(bands)
         return replace(Axis.of(bands[rows], is_factor=False), values=column[rows])
 
-    def check_name(self, name: object) -> None:
-        if name not in self.axes:
-            raise ClassipyError(
-                f"The model has no predictor {name!r}; it has {listing(self.axes, 10) or 'none'}."
-                f"{suggestion(name, self.axes)}"
-            )
-
-    def _chosen(self, name: str, values: Any) -> Axis:
-        self.check_name(name)
-        given = list(values) if pd.api.types.is_list_like(values) else [values]
-        if not given or not all(pd.api.types.is_scalar(v) and pd.notna(v) for v in given):
-            raise ClassipyError(f"at needs one or more values for {name}, none of them missing.")
-        given = list(dict.fromkeys(given))
+    def _chosen(self, name: str, given: list[Any]) -> Axis:
         env, axis = Replay(as_table({name: given}), self.design.state), self.axes[name]
         column = env.column(name)
         if axis.is_factor:  # refuses a level that the fit lacks
@@ -132,6 +134,26 @@ class ReferenceGrid:
                 "one value with at=."
             )
 
+    def with_outer(self, names: Sequence[str]) -> list[str]:
+        """Each of `names`, followed by any others that it is nested in."""
+        found = list(names)
+        for name in found:
+            added = [outer for outer in self.nests.get(name, ()) if outer not in found]
+            found[found.index(name) + 1 : found.index(name) + 1] = added
+        return found
+
+    def shares(self, names: Sequence[str]) -> Floats:
+        """The weight of each combination: a nested factor's levels share that of their nest."""
+        positions = dict(zip(names, combinations(self.sizes(names)), strict=True))
+        shares = np.ones(prod(self.sizes(names)))
+        for inner in filter(self.nests.__contains__, names):
+            nest = [inner, *self.nests[inner]]
+            codes = np.array([self._observed(name).codes for name in nest])
+            held = np.zeros(self.sizes(nest))
+            held[tuple(codes[:, (codes >= 0).all(axis=0)])] = 1
+            shares *= (held / np.maximum(held.sum(axis=0), 1))[tuple(map(positions.get, nest))]
+        return shares
+
     def interacts(self, names: Sequence[str]) -> bool:
         """Whether a term crosses some of these predictors with others."""
         crossed = [self._read_by(term) for term in self.design.parsed.terms.terms if len(term) > 1]
@@ -152,7 +174,7 @@ class ReferenceGrid:
         reads = [*map(self._read_by, terms), set(design.state.columns_in(offsets))]
         groups = defaultdict(list)
         for term, read in enumerate(reads):
-            groups[tuple(self.varying(sorted(read)))].append(term)
+            groups[tuple(self.with_outer(self.varying(sorted(read))))].append(term)
         wanted = dict(zip(kept, combinations(self.sizes(kept)), strict=True))
         means = np.empty((prod(self.sizes(kept)), width))
         assign = np.append(design.assign, len(terms))
@@ -160,9 +182,14 @@ class ReferenceGrid:
             self.check_size(names, width)
             columns = np.isin(assign, own)
             variables = {i for term in own if term < len(terms) for i in terms[term]}
-            cube = self._rows(names, variables)[:, columns]
-            cube = cube.reshape([*self.sizes(names), -1], order="F")
-            cube = cube.mean(axis=tuple(a for a, name in enumerate(names) if name not in wanted))
+            shares, sizes = self.shares(names)[:, None], self.sizes(names)
+            rows = np.where(shares > 0, self._rows(names, variables)[:, columns], 0)
+            over = tuple(axis for axis, name in enumerate(names) if name not in wanted)
+            with np.errstate(invalid="ignore"):
+                totals = (
+                    np.hstack([rows * shares, shares]).reshape([*sizes, -1], order="F").sum(over)
+                )
+                cube = totals[..., :-1] / totals[..., -1:]
             means[:, columns] = cube[tuple(wanted[name] for name in names if name in wanted)]
         return np.where(np.isfinite(means), means, np.nan)
 

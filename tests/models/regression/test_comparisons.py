@@ -140,6 +140,18 @@ def test_the_coding_changes_no_mean(formula, specs, same):
     pd.testing.assert_frame_equal(*tables)
 
 
+def test_a_nested_factor_has_only_the_levels_of_its_nest():
+    data = DATA.assign(h=np.where(DATA["g"].str.startswith("c"), "v", "u"))
+    means, cells = cp.lm("y ~ h + g", data).emmeans("~ g | h"), data.groupby(["h", "g"])["y"].mean()
+    assert_close(
+        means.to_frame()["emmean"], cells[list(zip("uuvv", means.to_frame()["g"], strict=True))]
+    )
+    assert means.pairs().to_frame()["h"].tolist() == ["u", "v"]
+    assert "nonEst" not in f"{means}{means.pairs()}"
+    assert len(means.pairs().plot().get_yticks()) == 2
+    plt.close("all")
+
+
 def test_means_at_dates():
     data = DATA.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(DATA.index, "D"))
     fit, days = cp.lm("y ~ day", data), pd.to_datetime(["2020-02-01", "2020-03-01"])
@@ -168,7 +180,7 @@ def test_a_classifiers_tables_name_the_event():
         ({"specs": 3}, "specs must be"),
         ({"at": {"h": "w"}}, "not fitted on: 'w'"),
         ({"at": {"x": "high"}}, "held numbers"),
-        ({"at": {"x": []}}, "one or more"),
+        ({"at": {"x": []}}, "one value or a list"),
         ({"at": {"x": np.inf}}, "finite"),
         ({"at": "mean"}, "dict"),
         ({"type": "odds"}, "type"),

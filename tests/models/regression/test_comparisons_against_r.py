@@ -13,7 +13,7 @@ from tests.support import assert_close, load_data, load_reference
 
 R = load_reference("comparisons")
 # nnet and MASS stop short of the optimum, and polr's Hessian is a finite difference.
-TOLERANCES = {"multinom": 1e-4, "polr": 1e-4}
+TOLERANCES = dict.fromkeys(["multinom", "nested_classes", "polr"], 1e-4)
 
 
 def data(name):
@@ -23,8 +23,9 @@ def data(name):
         return frame.astype({"Sat": order}) if name == "housing" else frame
     births = load_data("birthwt")
     births["lwt"] = births["lwt"].mask(births.index.isin([2, 39, 76]))
+    births["group"] = np.array(["white", "black", "other"])[births["race"] - 1]
     return births.assign(
-        group=np.array(["white", "black", "other"])[births["race"] - 1],
+        ward=births["group"] + np.minimum(births["age"] // 7, births["race"] + 2).astype(str),
         twice=2 * births["age"],
         w=births["ftv"] % 3,
         visits=np.array(["0", "1-2", "1-2", "3 or more"])[births["ftv"].clip(upper=3)],

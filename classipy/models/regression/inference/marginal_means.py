@@ -1,13 +1,15 @@
 """Estimated marginal means: a model's predictions, averaged evenly over a reference grid."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from classipy.errors import ClassipyError, check_choice, check_number
+from classipy.errors import ClassipyError, check_choice, check_number, listing, suggestion
+from classipy.fit.typical import value_lists
 from classipy.formula.design.reference_grid import ReferenceGrid, combinations
 from classipy.formula.language.parser import parse_formula
 from classipy.formula.language.syntax import Call, names_in
@@ -110,12 +112,15 @@ def _without_errors(fit: AnyRegression, x: Floats) -> Floats:
     return columns[:, np.isin(np.array(column_names(fit.design), object), names)]
 
 
-def _estimates(fit: AnyRegression, rows: Floats, count: int, outcomes: Outcomes) -> Estimates:
-    """`rows` repeats the `count` wanted combinations for each one that is averaged over."""
+def _estimates(fit: AnyRegression, rows: Floats, shares: Floats, outcomes: Outcomes) -> Estimates:
+    """`shares` weighs the `rows`: those that are averaged over, by the wanted combinations."""
+    (repeats, count), places = shares.shape, np.arange(len(rows)).reshape(shares.shape)
+    # A combination that does not exist has no value, so another stands in for it, with no weight.
+    rows = rows[np.where(shares > 0, places, places[shares.argmax(axis=0), range(count)]).ravel()]
+    shares = shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)
     rule, sums, x = fit.rule, outcomes.sums, np.where(np.isnan(rows[:, -1:]), np.nan, rows[:, :-1])
     eta, z = rule.linear_predictors(x, rows[:, -1]), rule.estimate.basis.columns(x)
     gaps, unsure = _aliasing_gaps(fit, x), _without_errors(fit, x)
-    repeats = len(rows) // count
     if outcomes.of_probabilities:
         with np.errstate(invalid="ignore"):
             values, slopes = sums @ rule.means(eta), np.tensordot(sums, rule.mean_slopes(eta), 1)
@@ -126,11 +131,13 @@ def _estimates(fit: AnyRegression, rows: Floats, count: int, outcomes: Outcomes)
     else:
         values, slopes = sums @ eta, np.broadcast_to(sums[..., None], (*sums.shape, len(x)))
     slopes = slopes.reshape(sums.shape[0] * len(eta), repeats, count).transpose(2, 0, 1)
-    gradients = slopes @ z.reshape(len(z), repeats, count).T / repeats
+    gradients = slopes @ (z.reshape(len(z), repeats, count) * shares).T
     gradients = gradients.reshape(count * len(sums), -1)
-    values = values.reshape(len(sums), repeats, count).mean(axis=1).T.ravel()
+    values = (values.reshape(len(sums), repeats, count) * shares).sum(axis=1).T.ravel()
     gaps, unsure = (each.repeat(len(sums), axis=0) for each in (gaps, unsure))
-    return Estimates(values, gradients @ rule.covariance.root, gaps, unsure)
+    return Estimates(
+        values, gradients @ rule.covariance.root, gaps, unsure, np.ones(len(values), bool)
+    )
 
 
 def _degrees_of_freedom(fit: AnyRegression) -> float:
@@ -159,11 +166,16 @@ def marginal_means(
         df = _degrees_of_freedom(fit)
     elif df != np.inf:
         check_number("df", df, 1)
-    grid = ReferenceGrid(fit.data, at)
+    if not isinstance(at, Mapping | None):
+        raise ClassipyError('at must be a dict of values by predictor, as in {"x": [1, 2]}.')
+    is_aliased = bool(np.isnan(fit.estimate.coefficients).any())
+    chosen = value_lists(at or {}, fit.design.predictors)
+    grid = ReferenceGrid(fit.data, chosen, is_aliased=is_aliased)
     known = [*grid.axes, _class_name(fit)]
     primary, groups = _read_specs(specs, known)
     groups = list(dict.fromkeys([*groups, *([] if by is None else _read_specs(by, known)[0])]))
-    primary = [name for name in dict.fromkeys(primary) if name not in groups]
+    groups = grid.with_outer(groups)
+    primary = [name for name in grid.with_outer(list(dict.fromkeys(primary))) if name not in groups]
     outcomes = _outcomes(fit, mode, primary + groups)
     if outcomes.name in grid.axes:
         raise ClassipyError(
@@ -173,14 +185,24 @@ def marginal_means(
         (groups if primary else primary).append(str(outcomes.name))
     kept = [name for name in primary + groups if name != outcomes.name]
     for name in kept:
-        grid.check_name(name)
+        if name not in grid.axes:
+            raise ClassipyError(
+                f"specs takes the model's predictors ({listing(grid.axes, 10)}), and not {name!r}."
+                f"{suggestion(name, known)}"
+            )
 
     rest = grid.varying([name for name in grid.axes if name not in kept])
-    whole = kept + rest * outcomes.of_probabilities
+    whole = grid.with_outer(kept + rest) if outcomes.of_probabilities else kept
+    whole = list(dict.fromkeys(kept + whole))
     n_sums, n_equations = len(outcomes.sums), len(fit.estimate.working)
     grid.check_size(kept, n_sums * n_equations * max(len(fit.names), 10))
     grid.check_size(whole, len(fit.names) + 1 + 2 * len(fit.labels) * n_equations)
-    estimates = _estimates(fit, grid.averaged(whole), prod(grid.sizes(kept)), outcomes)
+    exists = grid.shares(kept) > 0
+    if not exists.any():
+        raise ClassipyError("No row has the levels of nested factors that at= puts together.")
+    shares = grid.shares(whole).reshape(-1, len(exists))
+    estimates = _estimates(fit, grid.averaged(whole), shares, outcomes)
+    estimates = replace(estimates, exists=exists.repeat(n_sums))
 
     # The sums vary fastest in `estimates`. Put the rows in the order of the specs.
     labels = {name: grid.axes[name].labels for name in kept}
@@ -197,6 +219,8 @@ def marginal_means(
         table.insert(0, "1", "overall", allow_duplicates=True)
 
     notes = fit.notes(of_probabilities=outcomes.name is not None)
+    if nests := [f"{inner} %in% {'*'.join(outer)}" for inner, outer in grid.nests.items()]:
+        notes = [*notes, f"NOTE: A nesting structure was detected: {', '.join(nests)}"]
     if grid.interacts(kept):
         notes = [*notes, "NOTE: Results may be misleading due to involvement in interactions"]
     title = fit.design.response_name

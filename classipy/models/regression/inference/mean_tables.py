@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -16,7 +16,7 @@ from classipy.display.means import label_cells, means_tables
 from classipy.errors import ClassipyError, check_choice, check_flag, check_number
 from classipy.models.regression.inference.mean_scales import Scale
 from classipy.numerics import multiplicity
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.plots.intervals import draw_intervals, intervals_size
 from classipy.plots.palette import series_styles
 from classipy.plots.panel import Panel
@@ -41,9 +41,11 @@ class Estimates:
     """Zero where no aliased coefficient is involved."""
     unsure: Floats
     """Zero where every coefficient involved has a standard error."""
+    exists: Bools
+    """False for a level of a nested factor outside its nest, which no table shows."""
 
     def take(self, rows: Ints) -> "Estimates":
-        return Estimates(self.values[rows], self.root[rows], self.gaps[rows], self.unsure[rows])
+        return Estimates(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def differences(self, size: int) -> "Estimates":
         """Of every pair within each run of `size`. The matrices keep only their rows' lengths."""
@@ -54,15 +56,17 @@ class Estimates:
             return np.concatenate([pdist(run) for run in runs])[:, None]
 
         values, (first, second) = self.values.reshape(-1, size), np.triu_indices(size, 1)
-        lengths = map(distances, (self.root, self.gaps, self.unsure))
-        return Estimates((values[:, first] - values[:, second]).ravel(), *lengths)
+        root, gaps, unsure = map(distances, (self.root, self.gaps, self.unsure))
+        exists = self.exists.reshape(-1, size)
+        both = (exists[:, first] & exists[:, second]).ravel()
+        return Estimates((values[:, first] - values[:, second]).ravel(), root, gaps, unsure, both)
 
     def with_errors(self) -> tuple[Floats, Floats]:
         """The values and their standard errors, with NaN for what the data cannot tell."""
         errors, gaps, unsure = (
             np.linalg.norm(m, axis=1) for m in (self.root, self.gaps, self.unsure)
         )
-        values = np.where(gaps <= self.LEAST_GAP, self.values, np.nan)
+        values = np.where(self.exists & (gaps <= self.LEAST_GAP), self.values, np.nan)
         return values, np.where(np.isnan(values) | (unsure != 0), np.nan, errors)
 
 
@@ -126,15 +130,18 @@ class _EstimateTable(Printable):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each estimate, with R's columns; NaN where it cannot be estimated."""
-        return pd.concat([self._labels, pd.DataFrame(self._columns(self._level))], axis=1)
+        return self._labelled(self._columns(self._level))
+
+    def _labelled(self, columns: dict[str, Floats]) -> pd.DataFrame:
+        table = pd.concat([self._labels, pd.DataFrame(columns)], axis=1)
+        return table[self._estimates.exists].reset_index(drop=True)
 
     def tidy(self) -> pd.DataFrame:
         """The table with broom's names for its columns, and with intervals."""
         columns = [*self._columns(self._level or 0.95).values()]
         if isinstance(self, Comparisons):
             columns += [*self._columns(None).values()][-2:]
-        numbers = pd.DataFrame(dict(zip(_TIDY_NAMES, columns, strict=False)))
-        return pd.concat([self._labels, numbers], axis=1)
+        return self._labelled(dict(zip(_TIDY_NAMES, columns, strict=False)))
 
     @documented()
     def confint(self, level: float = 0.95) -> Self:
@@ -157,20 +164,22 @@ class _EstimateTable(Printable):
         'Species'
         """
         level, size, framing = self._level or 0.95, self._size, self._framing
-        if len(self._labels) > MOST_DRAWN:
+        exists = self._estimates.exists
+        if exists.sum() > MOST_DRAWN:
             raise ClassipyError(
-                f"A figure holds {MOST_DRAWN} intervals, and there are {len(self._labels):,}. "
+                f"A figure holds {MOST_DRAWN} intervals, and there are {exists.sum():,}. "
                 "Choose some levels with at=."
             )
         columns = self._columns(level)
-        values, _, _, low, high = (each.reshape(-1, size) for each in columns.values())
+        drawn = exists.reshape(-1, size).any(axis=0)
+        values, _, _, low, high = (each.reshape(-1, size)[:, drawn] for each in columns.values())
         if np.isnan(values).all():
             raise ClassipyError("None of these can be estimated, so there is nothing to draw.")
         own, groups = self._split_labels()
         styles = series_styles(_joined(groups[::size], ", "))
-        panel, name = Panel.on(ax, intervals_size(size, len(styles))), next(iter(columns))
+        panel, name = Panel.on(ax, intervals_size(drawn.sum(), len(styles))), next(iter(columns))
         null = int(self._is_back_transformed) if isinstance(self, Comparisons) else None
-        terms = _joined(own[:size], " ")
+        terms = _joined(own[:size].loc[drawn], " ")
         across = f"{framing.response}: {name}"
         draw_intervals(panel, terms, styles, values, (low, high), across, "", null=null)
         panel.label(across, ", ".join(own.columns))
@@ -190,7 +199,9 @@ class _EstimateTable(Printable):
         if framing.averaged:
             names = ", ".join(framing.averaged)
             lines.insert(0, f"Results are averaged over the levels of: {names}")
-        tables = means_tables(*self._split_labels(), numbers, self._size)
+        rows = np.flatnonzero(self._estimates.exists)
+        own, groups = (labels.iloc[rows] for labels in self._split_labels())
+        tables = means_tables(own, groups, numbers.iloc[rows], rows // self._size)
         return [*(block for table in tables for block in (table, "")), *map(visible, lines)]
 
 
@@ -304,8 +315,8 @@ class MarginalMeans(_EstimateTable):
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         size, (own, groups) = self._size, self._split_labels()
         count, n_groups = size * (size - 1) // 2, len(own) // size
-        if count == 0:
-            raise ClassipyError("There is one mean, and so no pair. Give more values with at=.")
+        if self._estimates.exists.reshape(-1, size).sum(axis=1).max() < 2:
+            raise ClassipyError("No group has two means to compare. Give more values with at=.")
         if count * n_groups > MOST_PAIRS:
             raise ClassipyError(
                 f"There would be {count * n_groups:,} pairs, and the limit is {MOST_PAIRS:,}. "
