@@ -69,7 +69,7 @@ def _t_tail(t: Floats, df: float) -> Floats:
 def adjusted_p(t: Floats, df: float, adjust: str) -> Floats:
     """Two-sided p-values of t statistics. Each row is a family, and none is missing."""
     p, count = _t_tail(t, df), t.shape[1]
-    if count < 2 or adjust == "none":
+    if count < 2 or adjust == "none" or df == 0:
         return p
     if adjust == "tukey":
         return range_tail(np.sqrt(2) * np.abs(t).ravel(), n_means(count), df).reshape(t.shape)
@@ -102,7 +102,7 @@ def adjusted_multiplier(level: float, count: int, df: float, adjust: str) -> flo
     def excess(t: float) -> float:
         return float(range_tail(np.array([np.sqrt(2) * t]), n_means(count), df)[0]) - (1 - level)
 
-    if count < 2 or adjust == "none":
+    if count < 2 or adjust == "none" or df == 0:
         return reach(1 - level)
     if adjust == "tukey":
         return float(optimize.brentq(excess, 0, 2 * reach((1 - level) / count)))

@@ -47,6 +47,12 @@ models <- list(
   menarche = spec("glm", "cbind(Menarche, Total - Menarche) ~ Age", "menarche", family = "binomial"),
   cloglog = spec("glm", "cbind(Menarche, Total - Menarche) ~ log(Age)", "menarche",
                  family = "quasibinomial", link = "cloglog"),
+  clustered = spec("glm", "low ~ group * smoke + lwt", "births", family = "binomial",
+                   cluster = "age"),
+  clustered_lm = spec("lm", "bwt ~ group + lwt", "births", cluster = "age"),
+  robust = spec("glm", "ftv ~ group", "births", family = "quasipoisson", se = "HC3"),
+  survey = spec("glm", "low ~ group + lwt", "births", family = "binomial", weights = "bwt",
+                weight_type = "sampling", cluster = "age"),
   multinom = spec("multinom", "Sat ~ Infl * Cont + Type", "housing", weights = "Freq"),
   polr = spec("polr", "Sat ~ Infl + Type * Cont", "housing", weights = "Freq"))
 
@@ -54,6 +60,10 @@ fit <- function(model) {
   o <- model$options
   data <- frames[[model$data]]
   if (!is.null(o$subset)) data <- droplevels(data[which(eval(str2lang(o$subset), data)), ])
+  if (!is.null(o$weight_type)) {
+    design <- survey::svydesign(~age, weights = ~bwt, data = na.omit(data))
+    return(survey::svyglm(as.formula(model$formula), design, family = quasibinomial))
+  }
   arguments <- list(as.formula(model$formula), data = quote(data))
   # classipy leaves out a row whose weight is zero, also from the means of the covariates.
   if (!is.null(o$weights)) data <- data[data[[o$weights]] > 0, ]
@@ -66,12 +76,17 @@ fit <- function(model) {
   do.call(sub("lpm", "lm", model$fitter), c(arguments, more))
 }
 fits <- lapply(models, fit)
+# What gives a model's covariance to emmeans or car, if it is not the model's own.
+supplied <- function(name) switch(
+  name, clustered = , clustered_lm = list(vcov. = vcovCL(fits[[name]], cluster = ~age)),
+  robust = list(vcov. = vcovHC(fits[[name]])), survey = list(df = fits[[name]]$df.residual))
 printed <- function(x) I(trimws(capture.output(print(x)), "right"))
 shown <- function(x) list(table = as.list(as.data.frame(x)), text = printed(x))
 
 means <- function(fit, specs, adjust = "tukey", reverse = FALSE, ...) {
   options <- list(...)
-  found <- suppressMessages(emmeans(fits[[fit]], as.formula(specs), ...))
+  found <- suppressMessages(do.call(emmeans, c(list(fits[[fit]], as.formula(specs)), options,
+                                             supplied(fit))))
   compared <- pairs(found, adjust = adjust, reverse = reverse)
   list(model = fit, specs = specs, options = options, adjust = adjust, reverse = reverse,
        means = shown(found), pairs = shown(compared), intervals = shown(confint(compared)))
@@ -95,6 +110,8 @@ emm <- list(
   means("probit", "~ group", type = "response"), means("grouped", "~ agegp", "sidak", type = "response"),
   means("quasi", "~ alcgp", type = "response"), means("rates", "~ group"),
   means("rates", "~ group", type = "response", at = list(age = 1)),
+  means("clustered", "~ group | smoke", type = "response"), means("clustered_lm", "~ group"),
+  means("robust", "~ group"), means("survey", "~ group", type = "response"),
   means("gamma", "~ group", type = "response"),
   means("multinom", "~ Sat | Infl"), means("multinom", "~ Infl | Sat", at = list(Cont = "Low")),
   means("multinom", "~ Type | Sat", mode = "latent"), means("polr", "~ Type | Cont"),
@@ -102,7 +119,7 @@ emm <- list(
   means("polr", "~ Cont | cut", mode = "exc.prob"), means("polr", "~ Type", mode = "mean.class"))
 
 hypothesis <- function(model, equations, in_r = equations, ...) {
-  found <- linearHypothesis(fits[[model]], in_r, ...)
+  found <- do.call(linearHypothesis, c(list(fits[[model]], in_r, ...), supplied(model)))
   list(model = model, equations = I(equations), table = as.list(found), text = printed(found),
        value = c(attr(found, "value")), error = sqrt(diag(attr(found, "vcov"))))
 }
@@ -112,6 +129,8 @@ hypotheses <- list(
   hypothesis("weighted", "factor(race)2 = factor(race)3"),
   hypothesis("aliased", "age = 10", singular.ok = TRUE), hypothesis("lpm", "groupother = groupwhite"),
   hypothesis("logit", c("groupother = groupwhite", "ht = 1")), hypothesis("probit", "10 * lwt"),
+  hypothesis("clustered", c("groupother:smoke", "groupwhite:smoke")),
+  hypothesis("clustered_lm", "groupother = groupwhite"),
   hypothesis("rates", "smoke = 0.5"), hypothesis("gamma", "groupwhite", test = "F"),
   hypothesis("multinom", "Medium:InflLow = High:InflLow", "Medium.InflLow = High.InflLow"),
   hypothesis("polr", c("InflLow = 2 * InflMedium", "ContLow")))

@@ -123,6 +123,13 @@ class ReferenceGrid:
         """Those that take several values."""
         return [name for name in names if len(self.axes[name]) > 1]
 
+    def others(self, kept: Sequence[str]) -> list[str]:
+        """What is averaged over, in R's order: that of the terms, with the outer factors last."""
+        terms = self.design.parsed.terms.terms
+        in_order = [*(name for term in terms for i in term for name in self.reads[i]), *self.axes]
+        names = self.varying([name for name in dict.fromkeys(in_order) if name not in kept])
+        return sorted(names, key=lambda name: sum(name in outer for outer in self.nests.values()))
+
     def sizes(self, names: Sequence[str]) -> list[int]:
         return [len(self.axes[name]) for name in names]
 

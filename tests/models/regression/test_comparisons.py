@@ -98,6 +98,28 @@ def test_what_rests_on_an_aliased_column_is_not_estimated():
     assert_close(fit.emmeans("h").to_frame()["emmean"], plain.to_frame()["emmean"])
 
 
+def test_few_clusters_test_few_equations():
+    fit = cp.glm_binomial("event ~ x + z + h", DATA, cluster=DATA.index % 3)
+    assert fit.linear_hypothesis("x", "z").df == 2
+    with pytest.raises(cp.ClassipyError, match="3 equations is singular"):
+        fit.linear_hypothesis("x", "z", "hv")
+    survey = fit.update(". ~ . + g", weights="z").emmeans("g").pairs()
+    assert survey.tidy()[["conf_low", "p_value"]].isna().all(axis=None)
+
+
+def test_a_clustered_dose_has_the_clustered_error():
+    fit = cp.glm_binomial("event ~ x", DATA, cluster=DATA.index // 8)
+    dose, error = fit.dose_p().iloc[0]
+    test = fit.linear_hypothesis(f"(Intercept) + {dose} x")
+    assert_close(error, test.std_error / fit.coef["x"])
+
+
+def test_a_separated_baseline_has_no_sandwich_error():
+    with pytest.warns(cp.SeparationWarning):
+        fit = cp.polr("k ~ g", DATA.assign(k=DATA["k"].mask(DATA["g"] == " b", 0)), se="robust")
+    assert np.isnan(fit.emmeans("g").to_frame()["SE"][0])
+
+
 def test_a_sandwich_gives_no_error_for_a_level_with_one_row():
     fit = cp.lm("y ~ g", DATA.assign(g=["lone", *DATA["g"][1:]]), se="HC3")
     assert fit.emmeans("g").to_frame()["SE"].isna().tolist() == [False] * 4 + [True]

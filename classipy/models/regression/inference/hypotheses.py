@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
 from classipy.arguments import documented
 from classipy.display import (
@@ -20,10 +20,10 @@ from classipy.display import (
 )
 from classipy.display.grid import visible
 from classipy.errors import ClassipyError, check_choice, listing
-from classipy.fit.intervals import interval_tails
+from classipy.fit.intervals import interval_tails, wald_multiplier
 from classipy.formula.language.equations import EquationReader
 from classipy.models.regression.likelihood import LikelihoodMethod
-from classipy.models.regression.record import AnyRegression, Covariance
+from classipy.models.regression.record import AnyRegression
 from classipy.numerics.arrays import Floats
 from classipy.numerics.roots import independent_columns
 
@@ -43,7 +43,8 @@ class LinearHypothesis(Printable):
     table: Table
     """The test as car prints it."""
     _estimates: pd.DataFrame
-    _covariance: Covariance
+    _df: int | None
+    """Of the fit's own t tests."""
     _notes: Sequence[str]
 
     @property
@@ -71,7 +72,7 @@ class LinearHypothesis(Printable):
         4 educ    0.4    0.95
         """
         values, errors = self._estimates.to_numpy().T
-        reaches = errors * self._covariance.multiplier(level)
+        reaches = errors * wald_multiplier(level, self._df)
         ends = values[:, None] + np.outer(reaches, [-1, 1])
         frame = pd.DataFrame(ends, self._estimates.index, interval_tails(level)[1])
         return with_notes(matrix_table(frame), self._notes)
@@ -149,21 +150,6 @@ def _check_estimated(fit: AnyRegression, factors: Floats, names: Sequence[str]) 
         )
 
 
-def _chi_squared(fit: AnyRegression, factors: Floats, values: Floats, root: Floats) -> float:
-    """Wald's statistic, given a root of the covariance of `values`."""
-    # The information always has full rank, so it gives the scale on which a sandwich is singular.
-    classical = np.linalg.qr((factors @ fit.estimate.to_original(fit.estimate.root)).T, mode="r")
-    white = linalg.solve_triangular(classical, np.column_stack([root, values]), trans="T")
-    axes, spreads, _ = np.linalg.svd(white[:, :-1], full_matrices=False)
-    rank = int((spreads > 1e-7 * spreads[0]).sum())
-    if rank < len(values):
-        raise ClassipyError(
-            f"The hypothesis cannot be tested: it has {len(values)} equations, and the fit's "
-            f"covariance has rank {rank} for them, as happens with few clusters. Test fewer."
-        )
-    return float((((white[:, -1] @ axes) / spreads) ** 2).sum())
-
-
 def linear_hypothesis(
     fit: AnyRegression, equations: Sequence[Any], test: str | None
 ) -> LinearHypothesis:
@@ -180,8 +166,13 @@ def linear_hypothesis(
     _check_equations(rows, texts)
     _check_estimated(fit, factors, names)
     values = factors @ np.nan_to_num(fit.estimate.coefficients.ravel()) + constants
-    root = factors @ fit.estimate.to_original(covariance.root)
-    statistic, denominator = _chi_squared(fit, factors, values, root), None
+    contrasts = factors @ fit.estimate.to_original(np.eye(len(covariance.root)))
+    statistic, denominator = covariance.chi_squared(contrasts, values), None
+    if np.isnan(statistic):
+        raise ClassipyError(
+            f"The hypothesis cannot be tested, as the covariance of its {count} equations is "
+            "singular. With G clusters, test at most G - 1 at once."
+        )
 
     df = df_residual if covariance.df is None else covariance.df
     columns: dict[str, Any] = {"Res.Df": [df + count, df], "Df": [np.nan, count]}
@@ -202,13 +193,18 @@ def linear_hypothesis(
     stated = [f"{s} = {format_number(-c, 15)}" for s, c in zip(sums, constants, strict=True)]
     models = ["Model 1: restricted model", f"Model 2: {fit.design.formula}"]
     heading = ["", "Linear hypothesis test:", *map(visible, stated), "", *models, ""]
+    if covariance.sandwich is not None:
+        heading += ["Note: Coefficient covariance matrix supplied.", ""]
     table = fit.noted(anova_table(pd.DataFrame(columns, [1, 2]), heading))
     labels = [
         s.replace("  + ", " + ") + (f" {'-+'[int(c > 0)]} {format_number(abs(c), 15)}" if c else "")
         for s, c in zip(sums, constants, strict=True)
     ]
-    estimates = {"Estimate": values, "Std. Error": np.linalg.norm(root, axis=1)}
+    estimates = {
+        "Estimate": values,
+        "Std. Error": np.linalg.norm(contrasts @ covariance.root, axis=1),
+    }
     frame = pd.DataFrame(estimates, labels)
     return LinearHypothesis(
-        statistic, count, denominator, p_value, table, frame, covariance, fit.notes()
+        statistic, count, denominator, p_value, table, frame, covariance.df, fit.notes()
     )

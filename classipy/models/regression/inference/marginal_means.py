@@ -15,7 +15,7 @@ from classipy.formula.language.parser import parse_formula
 from classipy.formula.language.syntax import Call, names_in
 from classipy.models.regression.inference.mean_scales import Scale, link_scale
 from classipy.models.regression.inference.mean_tables import Estimates, Framing, MarginalMeans
-from classipy.models.regression.record import AnyRegression, column_names
+from classipy.models.regression.record import AnyRegression
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 
@@ -107,9 +107,10 @@ def _aliasing_gaps(fit: AnyRegression, x: Floats) -> Floats:
 def _without_errors(fit: AnyRegression, x: Floats) -> Floats:
     """The columns whose coefficients have an estimate but no standard error."""
     lacking = np.isnan(fit.rule.covariance.errors) & ~np.isnan(fit.estimate.coefficients.ravel())
-    names = np.array(fit.columns, object)[lacking.reshape(-1, len(fit.columns) or 1).any(axis=0)]
+    if fit.method.shares_slopes:  # the cuts come last, and take the intercept's place
+        lacking = np.r_[lacking[x.shape[1] :].any(), lacking[: x.shape[1]]]
     columns = np.column_stack([np.ones((len(x), int(fit.design.layout.intercept))), x])
-    return columns[:, np.isin(np.array(column_names(fit.design), object), names)]
+    return columns[:, np.flatnonzero(lacking) % max(columns.shape[1], 1)]
 
 
 def _estimates(fit: AnyRegression, rows: Floats, shares: Floats, outcomes: Outcomes) -> Estimates:
@@ -142,12 +143,10 @@ def _estimates(fit: AnyRegression, rows: Floats, shares: Floats, outcomes: Outco
 
 def _degrees_of_freedom(fit: AnyRegression) -> float:
     """Those of the fit's own tests, but for two cases in which R's emmeans has others."""
-    covariance, family = fit.rule.covariance, getattr(fit.method, "family", "")
-    if covariance.sandwich is None and family == "multinomial":
-        return fit.rank
-    if covariance.df is None or (covariance.sandwich is None and family.startswith("quasi")):
-        return np.inf
-    return covariance.df
+    df, family = fit.rule.covariance.df, getattr(fit.method, "family", "")
+    if df is not None and (fit.is_survey or not family.startswith("quasi")):
+        return df
+    return fit.rank if family == "multinomial" else np.inf
 
 
 def marginal_means(
@@ -191,7 +190,7 @@ def marginal_means(
                 f"{suggestion(name, known)}"
             )
 
-    rest = grid.varying([name for name in grid.axes if name not in kept])
+    rest = grid.others(kept)
     whole = grid.with_outer(kept + rest) if outcomes.of_probabilities else kept
     whole = list(dict.fromkeys(kept + whole))
     n_sums, n_equations = len(outcomes.sums), len(fit.estimate.working)
