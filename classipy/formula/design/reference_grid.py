@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import prod
 from typing import Any
 
@@ -39,7 +40,9 @@ class Axis:
     @classmethod
     def of(cls, values: Column, *, is_factor: bool) -> "Axis":
         if isinstance(values, Factor):
-            return cls(values, Classes(values.levels).labels.take(values.codes), is_factor)
+            # Under addNA, the missing code -1 is a level too.
+            levels = (*values.levels, "NA") if is_missing(values).any() else values.levels
+            return cls(values, Classes(levels).labels.take(values.codes), is_factor)
         return cls(values, pd.Index(values), is_factor)
 
     def __len__(self) -> int:
@@ -75,7 +78,8 @@ class ReferenceGrid:
         grouping = [
             name
             for name in self.varying(list(self.axes))
-            if self.axes[name].is_factor or not (name in cuts or name in at)
+            if (self.axes[name].is_factor or not (name in cuts or name in at))
+            and not is_missing(self.axes[name].values).any()
         ]
         observed = {name: self._observed(name) for name in grouping if is_aliased}
         self.nests = nesting(grouping, list(map(self._read_by, terms.terms)), observed)
@@ -112,8 +116,13 @@ class ReferenceGrid:
     def _chosen(self, name: str, given: list[Any]) -> Axis:
         env, axis = Replay(as_table({name: given}), self.design.state), self.axes[name]
         column = env.column(name)
-        if axis.is_factor:  # refuses a level that the fit lacks
-            env.onto(factorise(column), factorise(axis.values).levels_in(), name)
+        if axis.is_factor:
+            unseen = is_missing(factorise(column).onto(factorise(axis.values).levels_in()))
+            if unseen.any():
+                raise ClassipyError(
+                    f"at gives {name} a level that the model was not fitted on: "
+                    f"{listing(list(compress(given, unseen)))}. It knows {listing(axis.labels, 10)}."
+                )
         elif not np.isfinite(numbers(column)).all():
             raise ClassipyError(f"at needs finite values for {name}.")
         chosen = Axis.of(column, is_factor=axis.is_factor)

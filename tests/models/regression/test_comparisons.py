@@ -174,6 +174,13 @@ def test_a_nested_factor_has_only_the_levels_of_its_nest():
     plt.close("all")
 
 
+def test_a_missing_level_has_its_own_mean():
+    data = DATA.assign(h=DATA["h"].mask(DATA.index < 30))
+    table = cp.lm("y ~ addNA(h)", data).emmeans("h").to_frame()
+    assert table["h"].tolist() == ["u", "v", "NA"]
+    assert_close(table["emmean"], data.groupby("h", dropna=False)["y"].mean())
+
+
 def test_means_at_dates():
     data = DATA.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(DATA.index, "D"))
     fit, days = cp.lm("y ~ day", data), pd.to_datetime(["2020-02-01", "2020-03-01"])

@@ -44,7 +44,7 @@ def assert_printed(result, expected):
     """R's lines come first. Ours may go on to name the event."""
     text = "\n".join(expected).rstrip()
     text = re.sub(r" Consider using\n.*", "", text)  # a function that only R has
-    text = re.sub(r".*on the identity.*\n", "", text)
+    text = re.sub(r".*(on the identity|user-specified).*\n", "", text)
     ours = "\n".join(line.rstrip() for line in str(result).splitlines())
     assert ours[: len(text)].splitlines() == text.splitlines()
 
