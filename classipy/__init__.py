@@ -47,6 +47,7 @@ from classipy.models.regression.glm import glm
 from classipy.models.regression.glm_binomial import glm_binomial
 from classipy.models.regression.lm import lm
 from classipy.models.regression.lpm import lpm
+from classipy.models.regression.model_table import model_table
 from classipy.models.regression.multinom import multinom
 from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.polr import polr
@@ -96,6 +97,7 @@ __all__ = [
     "lpm",
     "mda",
     "model_matrix",
+    "model_table",
     "multinom",
     "naive_bayes",
     "nsc",

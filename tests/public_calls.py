@@ -30,6 +30,7 @@ def function_calls():
         "list_datasets": [],
         "lm": ["x ~ z", data],
         "load_dataset": ["iris"],
+        "model_table": [[cp.glm_binomial(FORMULA, data)]],
         "prcomp": [data[["x", "z"]]],
         "roc": [data["x"], data["y"]],
         "roc_test": [cp.roc(data["x"], data["y"]), cp.roc(data["z"], data["y"])],

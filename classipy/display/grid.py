@@ -30,6 +30,8 @@ class Grid:
     gap: int = 1
     heading: Sequence[str] = ()
     notes: Sequence[str] = ()
+    footer_rows: int = 0
+    """How many last rows stand under a rule. Such a table is for a paper, and stays whole."""
 
 
 def visible(text: str) -> str:

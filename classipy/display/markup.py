@@ -82,6 +82,11 @@ def _sides(grid: Grid) -> list[str]:
     return ["right" if column.right else "left" for column in (*grid.stubs, *grid.columns)]
 
 
+def _with_rule(rows: list[str], grid: Grid, rule: str) -> list[str]:
+    count = grid.footer_rows
+    return [*rows[:-count], rule, *rows[-count:]] if count else rows
+
+
 def _is_aligned_by_spaces(lines: list[str]) -> bool:
     return any("  " in line or line.startswith(" ") for line in lines)
 
@@ -103,7 +108,7 @@ def _html_paragraph(lines: list[str]) -> str:
 
 def _html_tables(grid: Grid) -> str:
     """A table a little too wide for a page wraps, so that it prints whole. A wider one scrolls."""
-    panels = wrapped(grid, _PAGE_WIDTH)
+    panels = [grid] if grid.footer_rows else wrapped(grid, _PAGE_WIDTH)
     return "\n".join(map(_html_table, panels if len(panels) <= _MOST_PANELS else [grid]))
 
 
@@ -123,7 +128,8 @@ def _html_table(grid: Grid) -> str:
         spanning = f'<th colspan="{len(grid.columns)}" style="{_CELL}center">{title}</th>'
         lines.append(f"<tr>{'<th></th>' * len(grid.stubs)}{spanning}</tr>")
     lines += [row(header, len(header)) if any(header) else "", "</thead>", "<tbody>"]
-    lines += [row(cells, len(grid.stubs)) for cells in rows]
+    body = [row(cells, len(grid.stubs)) for cells in rows]
+    lines += _with_rule(body, grid, '</tbody>\n<tbody style="border-top:1px solid">')
     return "\n".join([*lines, "</tbody>", "</table></div>"])
 
 
@@ -182,4 +188,4 @@ def _latex_table(grid: Grid) -> str:
         lines.append(" & " * len(grid.stubs) + spanning)
     if any(escaped[0]):
         lines += [header, r"\hline"]
-    return "\n".join([*lines, *rows, r"\hline", r"\end{tabular}"])
+    return "\n".join([*lines, *_with_rule(rows, grid, r"\hline"), r"\hline", r"\end{tabular}"])
