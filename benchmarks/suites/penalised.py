@@ -56,6 +56,7 @@ def rows():
     yield row("150 x 8,000, 4 classes", make(n_classes=4)[0])
     yield row("1,000 x 400, ridge", SHAPES["1,000 x 400"]()[0], alpha=0)
     yield row("120 x 600 spectra, 4 classes, alpha = 0.5", spectra(120, 600, 4), alpha=0.5)
+    yield row("300 x 1,500 spectra, 15 classes, alpha = 0.5", spectra(300, 1_500, 15), alpha=0.5)
     awkward = made_up(20_000, 40, awkward=True, rare=True)[0]
     yield row("20,000 x 40, correlated, badly scaled, a rare class", awkward)
     yield row("3,000 x 20, 20 classes", made_up(3_000, 20, 20)[0])

@@ -57,6 +57,7 @@ SHORTCUTS = {
     "extension": (hessian.Cholesky, "extend", None),
     "holding": (inverse.InverseHessian, "hold", None),
     "Woodbury": (hessian.Woodbury, "solve", None),
+    "low rank": (hessian.LowRank, "solve", None),
     "by class": (hessian.ByClass, "solve", None),
     "L-BFGS": (newton.Solver, "_direction", lambda _, solver, *__: bool(solver._secants)),
     "waiting": (newton.Solver, "_enter", lambda _, solver: solver._entrants_are_collinear),
@@ -88,6 +89,9 @@ SHORTCUTS = {
         ("Woodbury", False, (30, 25, 2), 0.02, 10, 0),
         ("Woodbury", True, (30, 400, 2), 0.02, 10, 0),
         ("Woodbury", True, (30, 400, 3), 0.02, 10, 0),
+        ("low rank", False, (150, 600, 6), 0.02, 10, 0),
+        ("low rank", False, (30, 400, 3), 0.02, 10, 100),
+        ("low rank", True, (150, 600, 6), 0.02, 10, 100),
         ("by class", False, (300, 10, 10), 0, 10, 0),
         ("by class", True, (300, 60, 10), 0, 10, 0),
         ("by class", True, (400, 80, 15), 0.1, 10, 0),
@@ -118,3 +122,18 @@ def test_a_lasso_too_large_for_one_hessian_is_solved_by_class(monkeypatch):
     assert calls
     expected = plain_solution(x, y, 1, 0.002)[:, 1:]
     assert_close(fit.coef.to_numpy()[1:].T * x.std(axis=0), expected, 0, 1e-6)
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ . - 1"])
+def test_leading_components_serve_under_uneven_weights_and_penalties(monkeypatch, formula):
+    x, y = drawn(2, 150, 4, 6)
+    random = np.random.default_rng(2)
+    x = x @ random.normal(size=(4, 500)) + 1e-3 * random.normal(size=(150, 500))
+    x[:, 7] = 1
+    options = {"weights": random.integers(1, 9, 150), "penalty_factor": random.uniform(0.5, 2, 500)}
+    monkeypatch.setattr(hessian, "_LOW_RANK_FROM_COST", 0)
+    calls = spy(monkeypatch, *SHORTCUTS["low rank"])
+    fit = cp.glmnet(formula, framed(x, y), alpha=0.01, nlambda=12, **options)
+    assert calls
+    monkeypatch.setattr(hessian, "_LOW_RANK_FROM_COST", np.inf)
+    assert_close(fit.coef_path, fit.update().coef_path, 0, 1e-6)

@@ -1,17 +1,19 @@
-"""The objective's second derivatives, and three ways to solve with those of some coefficients.
+"""The objective's second derivatives, and four ways to solve with those of some coefficients.
 
 Each way has `members`, the coefficients that it covers. Its `solve` multiplies vectors over the
 members, one a row, by their inverse Hessian. Its `extend` adds members or raises LinAlgError.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import blas, lapack
 
-from classipy.models.penalised.solvers.problem import Problem
+from classipy.models.penalised.solvers.problem import Components, Problem
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks
 
@@ -22,6 +24,9 @@ _DAMPING = 1e-9
 _FLOAT32_PIVOT = 1e-3
 # Costs are rough counts of multiply-adds, with this allowance for the overhead of numpy's calls.
 _OVERHEAD = 1e6
+# A component is left out if its curvature is below this share of the ridge's.
+_NEGLIGIBLE_CURVATURE = 0.01
+_LOW_RANK_FROM_COST = 3e7
 _LARGEST_JOINT_CELLS = 5000**2
 
 
@@ -42,6 +47,10 @@ class Hessian:
         # The rounding in 1 - p would give a far row curvature, so the other classes are summed.
         rest = (1 - np.eye(self.width)) @ self.p if self.width > 1 else 1.0 - self.p + 1e-15
         self.variances = (self.p * rest + 1e-100) * self.weights
+
+    def ridge_scale(self, ids: Ints) -> Floats:
+        """The units in which the ridge is one. The intercept is given a tiny ridge for this."""
+        return np.maximum(self.ridge[ids], 1e-8 * self.variances.sum()) ** -0.5
 
     def square(self, ids: Ints) -> Floats:
         """The loss's block for coefficients that are sorted by class."""
@@ -158,8 +167,7 @@ class Woodbury:
         self.members, width = ids, hessian.width
         own = hessian.variances if width == 1 else (hessian.p + 1e-15) * hessian.weights
         self._roots = np.sqrt(own)
-        # The identity needs a ridge on every member, the intercept too.
-        self._scale = np.maximum(hessian.ridge[ids], 1e-8 * hessian.variances.sum()) ** -0.5
+        self._scale = hessian.ridge_scale(ids)
         self._places = [np.flatnonzero(ids % width == k) for k in range(width)]
         self._z = [
             hessian.xt[ids[places] // width] * self._scale[places, None] * roots
@@ -183,6 +191,42 @@ class Woodbury:
                 dual -= _solve(lower, common * roots)
         for own, z, dual in zip(self._places, self._z, duals, strict=True):
             scaled[:, own] -= dual @ z.T
+        return scaled * self._scale
+
+    def extend(self, ids: Ints) -> None:
+        raise LinAlgError  # starting again costs little more
+
+
+class LowRank:
+    """An approximation for collinear columns under a ridge, which keeps their leading components.
+
+    Outside the span of those, the ridge is nearly all of the curvature.
+    """
+
+    def __init__(self, hessian: Hessian, ids: Ints, components: Components) -> None:
+        width = hessian.width
+        self.members = ids = ids[np.argsort(ids % width, kind="stable")]
+        self._scale = hessian.ridge_scale(ids)
+        cuts = np.cumsum(np.bincount(ids % width, minlength=width))[:-1]
+        scaled = np.split(components.loadings[ids // width] * self._scale[:, None], cuts)
+        self._bases, triangles = zip(*map(np.linalg.qr, scaled), strict=True)
+        # Each class's scores stand in for its columns, under a ridge of one.
+        scores = np.vstack([triangle @ components.scores for triangle in triangles])
+        classes = np.arange(width).repeat([len(triangle) for triangle in triangles])
+        unpinned = np.zeros(len(scores) * width, bool)
+        small = Hessian(scores, hessian.weights, hessian.p, unpinned, unpinned)
+        matrix = small.square(np.arange(len(scores)) * width + classes)
+        self._lower = cholesky(matrix + np.eye(len(matrix)))
+        self._cuts = cuts
+        self._small_cuts = np.cumsum([len(triangle) for triangle in triangles])[:-1]
+
+    def solve(self, vectors: Floats) -> Floats:
+        scaled = vectors * self._scale
+        parts = np.split(scaled, self._cuts, axis=1)
+        inside = np.hstack([part @ basis for part, basis in zip(parts, self._bases, strict=True)])
+        changes = np.split(_solve(self._lower, inside.copy()) - inside, self._small_cuts, axis=1)
+        for part, basis, change in zip(parts, self._bases, changes, strict=True):
+            part += change @ basis.T
         return scaled * self._scale
 
     def extend(self, ids: Ints) -> None:
@@ -229,15 +273,17 @@ class ByClass:
         self._index_members()
 
 
-Decomposition = Cholesky | Woodbury | ByClass
+Decomposition = Cholesky | Woodbury | LowRank | ByClass
+Way = Callable[[Hessian, Ints], Decomposition]
 
 
 def cheapest(
-    problem: Problem, n_active: int, steps_by_class: int
-) -> tuple[type[Decomposition], float]:
+    problem: Problem, n_active: int, steps_by_class: int, ridge: Floats
+) -> tuple[Way, float]:
     """How to decompose the Hessian, and what that costs as a number of Newton steps.
 
-    `steps_by_class` is the most steps that any lambda has so far taken with `ByClass`.
+    `steps_by_class` is the most steps that any lambda has so far taken with an approximation.
+    `ridge` is each column's.
     """
     (n_columns, n_rows), width = problem.xt.shape, problem.likelihood.width
     has_ridge = problem.ridge.any()
@@ -250,10 +296,17 @@ def cheapest(
     woodbury = n_rows * n_active * (100 + n_rows / 2)
     woodbury += width * (_OVERHEAD + n_rows**2 * (100 + n_rows * (0.25 if width == 1 else 1)))
     by_class = width * cholesky_cost(n_active // width)
-    way: type[Decomposition] = Cholesky
+    way: Way = Cholesky
     cost, cells = cholesky_cost(n_active), n_active**2
     if has_ridge and woodbury < cost:
         way, cost, cells = Woodbury, woodbury, 2 * width * n_rows**2
+    least_ridge = ridge[1:].min(initial=1.0, where=problem.usable[1:])
+    if way is Woodbury and width > 2 and cost > _LOW_RANK_FROM_COST and least_ridge > 0:
+        components = problem.components_above(_NEGLIGIBLE_CURVATURE * least_ridge)
+        rank = len(components.scores)
+        low_rank = width * _OVERHEAD + 20 * n_active * rank**2 + cholesky_cost(width * rank)
+        if 2 * low_rank < cost:
+            return partial(LowRank, components=components), low_rank / step / 2
     # A ridge weakens the links between classes, so leaving them out costs fewer extra steps.
     affordable = max(10 if has_ridge else 200, 5 * (steps_by_class - 8)) * step
     if (cells > _LARGEST_JOINT_CELLS or cost > affordable) and cost > 3 * by_class:

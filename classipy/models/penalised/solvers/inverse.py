@@ -4,7 +4,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.linalg import lapack
 
-from classipy.models.penalised.solvers.hessian import ByClass, Decomposition, Hessian, cholesky
+from classipy.models.penalised.solvers.hessian import Cholesky, Hessian, Way, Woodbury, cholesky
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 
@@ -15,8 +15,8 @@ class InverseHessian:
     is held still by subtracting a term of rank one from the inverse.
     """
 
-    def __init__(self, way: type[Decomposition], cost: float, hessian: Hessian, ids: Ints) -> None:
-        self.cost, self.is_exact = cost, way is not ByClass
+    def __init__(self, way: Way, cost: float, hessian: Hessian, ids: Ints) -> None:
+        self.cost, self.is_exact = cost, way in (Cholesky, Woodbury)
         self._decomposition = way(hessian, ids)
         self.held = ids[:0]
         self._corrections = np.empty((0, len(hessian.ridge)))

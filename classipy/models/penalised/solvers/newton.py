@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from classipy.models.penalised.solvers.hessian import Hessian, Woodbury, cheapest
+from classipy.models.penalised.solvers.hessian import ByClass, Cholesky, Hessian, cheapest
 from classipy.models.penalised.solvers.inverse import InverseHessian
 from classipy.models.penalised.solvers.loss import Evaluation, Loss
 from classipy.models.penalised.solvers.problem import Problem
@@ -225,10 +225,11 @@ class Solver:
 
     def _new_inverse(self) -> InverseHessian:
         likelihood, ids = self._problem.likelihood, self._active.nonzero()[0]
-        way, cost = cheapest(self._problem, len(ids), self._most_steps_by_class)
+        ridge = self._ridge[:: self._width]
+        way, cost = cheapest(self._problem, len(ids), self._most_steps_by_class, ridge)
         p = likelihood.probabilities(self._here.derivatives)
         terms = likelihood.weights, p, self._ridge, self._pinned
-        if self._float32_is_safe and self._loss.xt32 is not None and way is not Woodbury:
+        if self._float32_is_safe and self._loss.xt32 is not None and way in (Cholesky, ByClass):
             with suppress(LinAlgError):
                 return InverseHessian(way, cost, Hessian(self._loss.xt32, *terms), ids)
             self._float32_is_safe = False

@@ -1,6 +1,8 @@
 """The problem as the solver sees it: a likelihood, standardised columns and their penalties."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,13 @@ from classipy.numerics.sample import Sample
 _BULK_ROWS, _SWAMPED = 255, 100.0
 # At a row this many usual gaps away, two classes' slopes can differ by too little to solve for.
 _MOST_REACH = 2e9
+
+
+class Components(NamedTuple):
+    """Principal components, with `loadings @ scores` near the transposed design."""
+
+    loadings: Floats
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +41,18 @@ class Problem:
     def on_columns(self, which: Ints) -> "Problem":
         penalties = self.lasso[which], self.ridge[which]
         return Problem(self.likelihood, self.xt[which], *penalties, self.usable[which])
+
+    @cached_property
+    def _components(self) -> tuple[Floats, Components]:
+        squares, vectors = np.linalg.eigh(self.xt.T @ self.xt)
+        scores = vectors.T[::-1]
+        return squares[::-1], Components(self.xt @ scores.T, scores)
+
+    def components_above(self, curvature: float) -> Components:
+        """Those along which the loss could have more than this curvature."""
+        squares, (loadings, scores) = self._components
+        rank = np.count_nonzero(squares * self.likelihood.weights.max() / 2 > curvature)
+        return Components(loadings[:, :rank], scores[:rank])
 
 
 @dataclass(frozen=True, eq=False)
