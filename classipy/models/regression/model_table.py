@@ -107,6 +107,15 @@ def _regression(fit: Fit[Any, Any]) -> AnyRegression:
     return Regression(**vars(model), rows=rows)
 
 
+def _check_ratios(name: str, fit: AnyRegression) -> None:
+    link = getattr(fit.method, "link_label", "identity")
+    if not (link.endswith("log") or link == "logit" or fit.design.response_name.startswith("log(")):
+        raise ClassipyError(
+            f"The coefficients of {name!r} are not the logarithms of ratios, since its link is "
+            f"{link}. Leave exponentiate out, or give that fit a table of its own."
+        )
+
+
 def _columns(name: str, fit: Any, estimates: pd.DataFrame, style: _Style) -> Iterator[_Column]:
     """One for the fit, or for each equation of a multinomial one."""
     regression, glance = _regression(fit), fit.glance().iloc[0]
@@ -150,8 +159,7 @@ def _laid_out(columns: Sequence[_Column], style: _Style) -> tuple[pd.DataFrame, 
 def _cautions(fit: Any) -> list[str]:
     """What a reader must know of a fit besides its event."""
     regression = _regression(fit)
-    events = regression.method.event_lines(regression.design)
-    notes = [line for line in regression.notes() if line not in events]
+    notes = regression.error_lines()
     if regression.rule.separation is not None:
         notes.append("The rows are separated, so some of these estimates do not exist.")
     elif not regression.estimate.converged:
@@ -218,10 +226,9 @@ def model_table(
     style = _Style(check_count("digits", digits, 0, 15), statistic, check_flag("stars", stars))
     tables = {}
     for name, fit in named.items():
-        try:
-            table = fit.tidy(conf_int=True, conf_level=level, exponentiate=exponentiate)
-        except ClassipyError as error:
-            raise ClassipyError(f"In {name!r}: {error}") from None
+        if exponentiate:
+            _check_ratios(name, _regression(fit))
+        table = pd.DataFrame(fit.tidy(True, level, exponentiate=exponentiate))
         if exponentiate:  # by the delta method
             table["std_error"] *= table["estimate"]
         tables[name] = table
