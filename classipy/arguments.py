@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from classipy.habits.calls import Function, advising
+from classipy.habits.calls import advising
+from classipy.progress import Function
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes

@@ -4,17 +4,20 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from classipy.errors import ArgumentError, listing
 from classipy.habits.advice import Scope, keyword_advice
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from classipy.progress import Function, watched
 
 
 def advising(function: Function) -> Function:
-    """The same function, with our error in place of Python's for a call that does not fit."""
+    """The same function, with our error in place of Python's for a call that does not fit.
 
+    Every public call passes through here, so this is also where its wait for a progress bar starts.
+    """
+
+    @watched
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
         try:

@@ -14,6 +14,7 @@ from classipy.formula.frames.table import as_table
 from classipy.integrations.dask_text import with_logicals, with_pandas_types
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Layout, Sample, Statistic
+from classipy.progress import still_working
 
 FAN_IN = 8
 
@@ -47,6 +48,7 @@ def total_over_partitions(frame: Any, work: Callable[[pd.DataFrame], Statistic])
     """Add up `work(partition)` in a fixed tree, so that no sum depends on the schedule."""
     from dask import delayed
 
+    still_working()
     task = delayed(partial(_task, work))
     sums = [task(partition) for partition in frame.to_delayed()]
     while len(sums) > 1:

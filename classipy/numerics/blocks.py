@@ -19,6 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import LibController, ThreadpoolController
 
+from classipy.progress import still_working
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -127,6 +129,7 @@ def _has_one_count(library: LibController) -> bool:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, and then restore it."""
+    still_working()
     if _rooms.get() is not None:
         yield
         return
@@ -165,6 +168,7 @@ def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     at once, and a call from inside `work` runs in place. `work` sees the caller's context
     variables, which hold numpy's error settings and the list of collected warnings.
     """
+    still_working()
     if len(items) < 2 or _rooms.get() is not None:
         yield from map(work, items)
         return
@@ -172,6 +176,7 @@ def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 
     def run(item: T) -> R:
         _rooms.set(rooms)
+        still_working()
         with _thread.hold.on(_blas().lib_controllers):
             return work(item)
 

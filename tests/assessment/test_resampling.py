@@ -91,6 +91,31 @@ def test_progress_bar_waits(wines, capsys, monkeypatch):
     assert "1/10" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("call", "shown"),
+    [
+        (lambda wines: cp.multinom("Class ~ Alcohol", wines), "multinom: still working"),
+        (lambda wines: cp.glmnet("Class ~ .", wines), "lambdas: "),
+        (lambda wines: cp.mda(FORMULA, wines), "mda: still working"),
+        (lambda wines: cp.lm("Ash ~ Mg", wines).marginal_effects(), "marginal_effects: still"),
+    ],
+)
+def test_a_single_slow_call_shows_progress(wines, capsys, monkeypatch, call, shown):
+    call(wines)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    call(wines)
+    assert shown in capsys.readouterr().err
+
+
+def test_a_refused_call_gives_up_its_bar(wines, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    with pytest.raises(cp.ClassipyError):
+        cp.qda(FORMULA, wines.groupby("Class").head(2))
+    cp.lda(FORMULA, wines).cv(seed=1)
+    assert "/10" in capsys.readouterr().err
+
+
 def test_an_interrupt_stops_the_folds(wines, monkeypatch):
     fit, calls = cp.lda(FORMULA, wines), []
 

@@ -11,6 +11,7 @@ from classipy.models.penalised.solvers.walk import TIGHT, Point, at_infinity, nu
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Sample
+from classipy.progress import with_progress
 
 # The error left in a reported coefficient.
 _TOLERANCE = 5e-7
@@ -115,7 +116,8 @@ def fit_path(sample: Sample, penalty: Penalty, given: Floats | None, only_to_sco
             problem, basis = reduce_ridge(problem)
             start, gradient = at_infinity(problem)
         points: list[Point] = []
-        for point in walk(problem, start, gradient, lambdas, tolerances):
+        solved = walk(problem, start, gradient, lambdas, tolerances)
+        for point in with_progress(solved, len(lambdas), "lambdas"):
             points.append(point)
             if given is None and _has_ended(points, null_loss):
                 break
