@@ -1,13 +1,14 @@
 """Fits that model each class's density and apply Bayes' rule."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Data, documented
+from classipy.arguments import Cost, Data, PredictionType, Prior, documented
+from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
 from classipy.fit.classifier import Classifier
@@ -23,6 +24,10 @@ from classipy.plots.kinds import Figure
 
 RuleT = TypeVar("RuleT", bound=GenerativeRule)
 
+PRIOR_HELP = (
+    "The classes' probabilities among these rows, in level order or as a mapping by label. None "
+    "keeps the fit's."
+)
 COUNTS_HELP = {
     "weights": "How many cases each row stands for: a column's name, or a whole number for each "
     "row. A count of 0 leaves a row out.",
@@ -126,6 +131,54 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
     def prior(self) -> pd.Series:
         """The prior probability of each class."""
         return pd.Series(self._rule.prior, self._labels, name="prior", copy=True)
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: None = None,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType = ...,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+    ) -> pd.Series | pd.DataFrame: ...
+    @documented(prior=PRIOR_HELP)
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+    ) -> Any:
+        """Classify rows. One with a missing value gets a missing result.
+
+        >>> import classipy as cp
+        >>> fit = cp.qda("default ~ balance", cp.load_dataset("default"))
+        >>> fit.predict({"balance": [1000, 1800]}, type="class", prior=[0.5, 0.5]).tolist()
+        ['No', 'Yes']
+        """
+        fit = self
+        if prior is not None:
+            rule = self._rule.with_prior(self._given_prior(prior))
+            fit = replace(self, _model=replace(self._model, rule=rule))  # type: ignore[arg-type]
+        predict: Callable[..., Any] = Classifier.predict
+        return predict(fit, newdata, type, threshold, cost=cost)
+
+    def _given_prior(self, prior: Prior) -> Floats:
+        values = np.array(aligned_prior(prior, self._design.classes))
+        return values / values.sum()
 
     @documented()
     def explain(self, newx: Data) -> Table:

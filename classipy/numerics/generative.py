@@ -1,7 +1,8 @@
 """What models of the class densities share: the prior, and Bayes' rule."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class GenerativeRule(ABC):
     def log_prior(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.prior)
+
+    def with_prior(self, prior: Floats) -> Self:
+        """The same densities under another prior."""
+        return replace(self, prior=prior)
 
     def log_posteriors(self, x: Floats) -> Floats:
         return self.log_densities(x) + self.log_prior

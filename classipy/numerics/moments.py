@@ -44,13 +44,6 @@ class Moments:
         return self.scatter if self.shape == "diagonal" else np.linalg.diagonal(self.scatter)
 
     @property
-    def pooled(self) -> "Moments":
-        """With the classes' cross-products added up."""
-        if self.shape != "by_class":
-            return self
-        return replace(self, shape="pooled", scatter=self.scatter.sum(axis=0, keepdims=True))
-
-    @property
     def flat(self) -> Bools:
         """Whether each column is constant within every class."""
         return is_constant(self.squares.sum(0), self.counts.sum(), np.abs(self.means).max(0))

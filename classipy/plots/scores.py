@@ -9,6 +9,7 @@ import pandas as pd
 from classipy.arguments import Axes
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
+from classipy.plots.arrows import Arrows
 from classipy.plots.distributions import draw_histograms
 from classipy.plots.panel import Panel, Panels, wrapped
 from classipy.plots.points import Groups, Variable, scatter
@@ -36,6 +37,7 @@ def draw_scores(
     groups: Groups,
     title: str,
     legend: bool,
+    arrows: Arrows | None = None,
 ) -> Axes:
     """Two scores as a scatter plot, or one as histograms, named with their shares of variance."""
     names = list(scores.columns)
@@ -52,7 +54,8 @@ def draw_scores(
         panel.key_patches(named, 0.22)
         draw_histograms(panel, x, groups)
     panel.label(x.name, y[0].name if y else "Density", title)
-    return panel.finish([groups.note if y else ""], groups.name, legend)
+    notes = [arrows.draw(panel, places) if arrows else "", groups.note if y else ""]
+    return panel.finish(notes, groups.name, legend)
 
 
 def draw_pairs(grid: Panels, variables: Sequence[Variable], groups: Groups) -> None:

@@ -7,24 +7,50 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, WeightType, documented
+from classipy.arguments import (
+    Axes,
+    Data,
+    Label,
+    NaAction,
+    Prior,
+    Subset,
+    Weights,
+    WeightType,
+    documented,
+)
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
-from classipy.display import Block, Report, Table, anova_table, frame_table, named_vector
-from classipy.errors import ClassipyError, check_number
+from classipy.display import (
+    Block,
+    Report,
+    Table,
+    anova_table,
+    frame_table,
+    matrix_table,
+    named_vector,
+)
+from classipy.errors import ClassipyError, check_count, check_flag, check_number
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
+from classipy.fit.figures.groups import groups_of
 from classipy.fit.model import fit_model, refit_to_same_rows
-from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
-from classipy.models.discriminant.solvers.covariances import sure_log_determinants
+from classipy.models.discriminant.full_report import FULL_HELP, ReportedFit
+from classipy.models.discriminant.gaussian import HELP, MomentMethod, Options
+from classipy.models.discriminant.solvers import wilks
+from classipy.models.discriminant.solvers.covariances import (
+    class_covariances,
+    log_determinants,
+    with_pooled,
+)
 from classipy.models.discriminant.solvers.linear import TOLERANCE, LdaRule, pooled_covariance
 from classipy.models.discriminant.step_stage import WilksStep, formula_of, path_table
 from classipy.models.discriminant.variates import Variates, VariatesFit
 from classipy.numerics.arrays import Floats
-from classipy.numerics.moments import Shape
+from classipy.numerics.generative import check_class_sizes
 from classipy.numerics.sample import Sample
-
-# Up to this many cells, each class's cross-products cost little more than the pooled ones.
-MOST_CLASS_PRODUCTS = 2**16
+from classipy.numerics.scoring import Affine
+from classipy.plots.arrows import Arrows
+from classipy.plots.kinds import Figure
+from classipy.plots.scores import Score, draw_scores
 
 
 @dataclass(frozen=True)
@@ -33,13 +59,9 @@ class Lda(MomentMethod[LdaRule]):
     title = "Linear Discriminant Analysis"
 
     def train(self, training: TrainingSet) -> LdaRule:
-        source, layout = training.source, training.source.layout
-        cheap = len(layout.classes) * len(layout.names) ** 2 <= MOST_CLASS_PRODUCTS
-        shape: Shape = "by_class" if training.is_reported and cheap else "pooled"
-        moments, root, whitening = pooled_covariance(self.name, source, shape)
-        prior, own = self.prior_for(moments.counts), sure_log_determinants(moments)
+        moments, root, whitening = pooled_covariance(self.name, training.source)
         return LdaRule(
-            prior, moments.counts, moments.means, root, whitening, class_log_determinants=own
+            self.prior_for(moments.counts), moments.counts, moments.means, root, whitening
         )
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
@@ -55,12 +77,17 @@ class Lda(MomentMethod[LdaRule]):
         return rule.left_out(sample, df, max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6))
 
 
-class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
+class LdaFit(VariatesFit[Lda, LdaRule], ReportedFit[Lda, LdaRule]):
     """The result of `lda`."""
 
     @property
     def _variates(self) -> Variates:
         return Variates("LD", *self._rule.directions)
+
+    def _variates_under(self, prior: Floats) -> Variates:
+        """As in MASS, the directions stay, and the scores are centred by the new prior."""
+        own, centre = self._variates, prior @ self._rule.means
+        return replace(own, projection=Affine.of(centre, own.projection.slopes, 0 * own.svd))
 
     @property
     def svd(self) -> pd.Series:
@@ -71,6 +98,83 @@ class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
     def covariance(self) -> Table:
         """The pooled covariance matrix."""
         return self._square(self._rule.root.T @ self._rule.root)
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """Along each canonical variate, the sum of squares between classes over that within.
+
+        They describe the data, so the classes weigh by their counts, whatever the prior.
+        """
+        values = wilks.eigenvalues(self._rule.counts, self._rule.means, self._rule.whitening)
+        return pd.Series(values, [f"LD{i + 1}" for i in range(len(values))], name="eigenvalue")
+
+    @property
+    def canonical_correlations(self) -> pd.Series:
+        """Between the predictors and the classes, as R's `cancor`. The prior plays no part."""
+        values = self.eigenvalues
+        return ((values / (1 + values)) ** 0.5).rename("canonical_correlation")
+
+    def wilks(self) -> Table:
+        """Wilks' lambda of each discriminant and those after it, with Bartlett's test.
+
+        The first row tests whether the classes' means differ at all. The prior plays no part.
+
+        >>> import classipy as cp
+        >>> cp.lda("Species ~ .", cp.load_dataset("iris")).wilks()["Chisq"].round(2).tolist()
+        [546.12, 36.53]
+        """
+        values, rule = self.eigenvalues, self._rule
+        tests = wilks.bartlett_tests(values.to_numpy(), rule.counts, rule.whitening.shape[1])
+        heading = "Wilks' lambda: does each discriminant, or any after it, separate the groups?"
+        return anova_table(pd.DataFrame(tests, values.index), [heading])
+
+    @property
+    def standardized_scaling(self) -> Table:
+        """`scaling` for predictors whose pooled standard deviations within classes are 1."""
+        variates, sds = self._variates, np.sqrt(self._variances()[0])
+        return variates.table(variates.projection.slopes * sds[:, None], self._names)
+
+    @property
+    def structure(self) -> Table:
+        """The pooled correlations within classes between the predictors and the discriminants."""
+        variates, root, sds = self._variates, self._rule.root, np.sqrt(self._variances()[0])
+        return variates.table((root / sds).T @ (root @ variates.projection.slopes), self._names)
+
+    @property
+    def centroids(self) -> Table:
+        """Each class's mean on the discriminants."""
+        return self._variates.table(self._variates.projection(self._rule.means), self._labels)
+
+    @property
+    def classification_functions(self) -> Table:
+        """Fisher's linear function for each class, with its log prior. The largest one wins."""
+        rule = self._rule
+        constants = rule.discriminants(np.zeros((1, len(self._names))))
+        rows = np.vstack([constants, rule.whitening @ (rule.means @ rule.whitening).T])
+        return matrix_table(pd.DataFrame(rows, ["(Intercept)", *self._names], self._labels))
+
+    def _log_determinants(self) -> Floats:
+        counts, advice = self._rule.counts, "Remove them from the formula to test the others."
+        too_few = "With fewer, the class's covariance is singular. Use fewer predictors."
+        check_class_sizes(self._design.layout, counts, len(self._names) + 1, "box_m", too_few)
+        _, roots = class_covariances(self._rows.training_set().source, "box_m", advice)
+        return log_determinants(with_pooled(roots, counts))
+
+    def _figures(self) -> dict[str, Figure]:
+        return super()._figures() | {"biplot": self._draw_biplot}
+
+    def _draw_biplot(
+        self,
+        ax: Axes | None,
+        x: Score = None,
+        y: Score = None,
+        arrows: int = 15,
+        legend: bool = True,
+    ) -> Axes:
+        data, title = self._rows.in_memory(), self._method.figure_title
+        scores, shares = self._discriminant_scores(data.encoded()), self._variates.shares
+        shown = Arrows(self.structure, check_count("arrows", arrows))
+        return draw_scores(ax, scores, shares, (x, y), groups_of(data), title, legend, shown)
 
     @documented(**HELP)
     def boundary(self, a: Label = None, b: Label = None) -> Boundary:
@@ -137,8 +241,36 @@ class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
     def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", *self._discriminant_blocks()]
 
-    def summary(self) -> "LdaSummary":
+    def _canonical_blocks(self) -> list[Block]:
+        values, path, rule = self.eigenvalues, self.step_path, self._rule
+        strengths = {
+            "Eigenvalue": values,
+            "Proportion": values / values.sum(),
+            "Canonical correlation": self.canonical_correlations,
+        }
+        tables = {
+            "Coefficients of linear discriminants:": self.scaling,
+            "Standardized coefficients:": self.standardized_scaling,
+            "Structure matrix (correlations within groups):": self.structure,
+            "Group centroids:": self.centroids,
+            "Fisher's classification functions:": self.classification_functions,
+        }
+        blocks: list[Block] = []
+        if path is not None:
+            caution = "The terms were chosen on these rows, so every p-value here is too small."
+            blocks += ["Steps of the selection:", path, caution, ""]
+        blocks += ["Canonical discriminant functions:", matrix_table(pd.DataFrame(strengths)), ""]
+        blocks += [self.wilks(), ""]
+        if len(values) > 1 and not np.allclose(rule.prior, rule.counts / self.nobs):
+            blocks += ["Above, the groups weigh by their counts; below, by the prior.", ""]
+        return [*blocks, *(block for pair in tables.items() for block in (*pair, ""))]
+
+    @documented(full=FULL_HELP)
+    def summary(self, full: bool = False) -> "LdaSummary":
         """The groups, an F test for each predictor, the discriminants and the training error.
+
+        The full report adds the canonical correlations, `wilks()`, `standardized_scaling`,
+        `structure`, `centroids`, `classification_functions`, Box's M and the leave-one-out table.
 
         >>> import classipy as cp
         >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
@@ -149,7 +281,10 @@ class LdaFit(VariatesFit[Lda, LdaRule], GaussianFit[Lda, LdaRule]):
         frame["Pr(>F)"] = special.fdtrc(between, within, frame["F value"])
         freedom = f"{between} and {within:.0f} degrees of freedom"
         tests = anova_table(frame, [f"Do the group means differ? F tests on {freedom}:"])
-        closing = [*self._discriminant_blocks(), "", *self._training_blocks()]
+        if check_flag("full", full):
+            closing = [*self._canonical_blocks(), *self._full_closing()]
+        else:
+            closing = [*self._discriminant_blocks(), "", *self._training_blocks()]
         return LdaSummary([*self._summary_opening(), tests, "", *closing], tests)
 
 
@@ -188,7 +323,7 @@ def lda(
     """Linear discriminant analysis, as `MASS::lda`.
 
     The classes are normal and share one covariance matrix. `data` may be a Dask frame.
-    The fit's own figures are "scores", the default, "density" and "contours".
+    The fit's own figures are "scores", the default, "biplot", "density" and "contours".
 
     >>> import classipy as cp
     >>> fit = cp.lda("Direction ~ Lag1 + Lag2", cp.load_dataset("smarket"), subset="Year < 2005")

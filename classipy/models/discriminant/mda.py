@@ -38,6 +38,11 @@ class MdaRule(CanonicalRule):
     shares: Floats
     """Each subclass's share of its class."""
 
+    def with_prior(self, prior: Floats) -> Self:
+        return replace(
+            self, prior=prior, groups=self.groups.with_prior(prior[self.owners] * self.shares)
+        )
+
     def _by_class(self, logs: Floats) -> Floats:
         """Add up each class's subclasses, in logs."""
         totals = np.empty((len(self.prior), len(logs)))

@@ -11,10 +11,16 @@ from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, We
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
 from classipy.display import Report, Tables
+from classipy.errors import check_flag
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.model import fit_model
-from classipy.models.discriminant.gaussian import HELP, GaussianFit, MomentMethod, Options
-from classipy.models.discriminant.solvers.covariances import class_covariances, log_determinants
+from classipy.models.discriminant.full_report import FULL_HELP, ReportedFit
+from classipy.models.discriminant.gaussian import HELP, MomentMethod, Options
+from classipy.models.discriminant.solvers.covariances import (
+    class_covariances,
+    log_determinants,
+    with_pooled,
+)
 from classipy.numerics.arrays import Floats
 from classipy.numerics.far_rows import KernelRule
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes
@@ -95,7 +101,7 @@ class Qda(MomentMethod[QdaRule]):
         return by_rows(scores, (len(sample), sample.n_classes), sample.width)
 
 
-class QdaFit(GaussianFit[Qda, QdaRule]):
+class QdaFit(ReportedFit[Qda, QdaRule]):
     """The result of `qda`."""
 
     @property
@@ -130,8 +136,14 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
     def _variances(self) -> tuple[Floats, Floats]:
         return (self._rule.roots**2).sum(axis=1), self._rule.counts[:, None] - 1.0
 
-    def summary(self) -> Report:
+    def _log_determinants(self) -> Floats:
+        return log_determinants(with_pooled(self._rule.roots, self._rule.counts))
+
+    @documented(full=FULL_HELP)
+    def summary(self, full: bool = False) -> Report:
         """The groups with their means and spreads, and the training error.
+
+        The full report adds Box's M and the leave-one-out table.
 
         >>> import classipy as cp
         >>> print(cp.qda("Species ~ .", cp.load_dataset("iris")).summary())
@@ -141,7 +153,8 @@ class QdaFit(GaussianFit[Qda, QdaRule]):
         Training error rate: 0.02 (optimistic: loocv() and cv() estimate the test error)
         """
         spreads = self._by_class(np.sqrt(self._variances()[0]))
-        opening, closing = self._summary_opening(), self._training_blocks()
+        opening = self._summary_opening()
+        closing = self._full_closing() if check_flag("full", full) else self._training_blocks()
         return Report([*opening, "Group standard deviations:", spreads, "", *closing])
 
 

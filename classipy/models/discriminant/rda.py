@@ -65,6 +65,9 @@ class RdaRule(GaussianRule):
         shared = LdaRule(self.prior, self.counts, means, root, whitening)
         return shared.log_posteriors(self.span.split(x)[0])
 
+    def with_prior(self, prior: Floats) -> Self:
+        return replace(self, prior=prior, inside=self.inside.with_prior(prior))
+
     def split_log_densities(self, inside: Floats, outside: Floats) -> Floats:
         beyond = self.span.log_density_outside(outside[:, None], self.spheres)
         return self.inside.log_densities(inside) + beyond

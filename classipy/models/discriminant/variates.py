@@ -2,16 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Axes
+from classipy.arguments import Axes, Cost, Data, PredictionType, Prior, documented
+from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
+from classipy.errors import check_count
 from classipy.fit.figures.groups import groups_of
-from classipy.fit.generative import MethodT
+from classipy.fit.generative import PRIOR_HELP, GenerativeFit, MethodT
 from classipy.formula import Encoded
 from classipy.models.discriminant.gaussian import MeansFit, RuleT
 from classipy.models.discriminant.solvers.linear import LdaRule
@@ -43,6 +45,11 @@ class Variates:
         squares = self.svd**2 + 1e-300  # equal means would give 0 / 0
         return squares / squares.sum()
 
+    def first(self, count: int) -> Self:
+        whole = self.projection
+        projection = Affine(whole.centre, whole.slopes[:, :count], whole.shift[:count])
+        return replace(self, projection=projection, svd=self.svd[:count])
+
     def table(self, values: Floats, index: list[str] | pd.Index) -> Table:
         """An array with a column for each variate, labelled."""
         return matrix_table(pd.DataFrame(values, index, self.names, copy=True))
@@ -51,9 +58,74 @@ class Variates:
 class VariatesFit(MeansFit[MethodT, RuleT]):
     """A fit that can place rows on discriminant variates."""
 
+    _scored_on: Variates | None = None
+    """Only in the copy that predicts with `prior` or `dimen`, whose rule would give other axes."""
+
     @property
     @abstractmethod
     def _variates(self) -> Variates: ...
+
+    def _variates_under(self, prior: Floats) -> Variates:
+        """Those of a prediction with another prior."""
+        return self._variates
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: None = None,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+        dimen: int | None = None,
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType = ...,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+        dimen: int | None = None,
+    ) -> pd.Series | pd.DataFrame: ...
+    @documented(prior=PRIOR_HELP)
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: PredictionType | None = None,
+        threshold: float | None = None,
+        *,
+        cost: Cost = None,
+        prior: Prior = None,
+        dimen: int | None = None,
+    ) -> Any:
+        """Classify rows, and give their scores as `.x`. An incomplete row gets a missing result.
+
+        Parameters
+        ----------
+        dimen
+            Use only this many of the discriminants, strongest first. None uses them all.
+
+        >>> import classipy as cp
+        >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
+        >>> round(fit.predict(dimen=1).error_rate, 4)
+        0.0133
+        """
+        fit = self
+        if prior is not None or dimen is not None:
+            rule: Any = self._rule
+            variates = (
+                self._variates if prior is None else self._variates_under(self._given_prior(prior))
+            )
+            if dimen is not None and (count := check_count("dimen", dimen)) < len(variates.svd):
+                rule, variates = rule.reduced(count), variates.first(count)
+            model = replace(self._model, rule=rule)
+            fit = replace(self, _model=model, _scored_on=variates)  # type: ignore[arg-type, call-arg]
+        predict: Callable[..., Any] = GenerativeFit.predict
+        return predict(fit, newdata, type, threshold, cost=cost, prior=prior)
 
     @property
     def _terms(self) -> list[str]:
@@ -65,7 +137,7 @@ class VariatesFit(MeansFit[MethodT, RuleT]):
         return self._variates.table(self._variates.projection.slopes, self._terms)
 
     def _discriminant_scores(self, rows: Encoded) -> pd.DataFrame:
-        variates, x = self._variates, rows.matrix
+        variates, x = self._scored_on or self._variates, rows.matrix
         shape, width = (len(x), len(variates.svd)), max(x.shape[1], len(variates.projection.slopes))
         scores = by_rows(lambda part: variates.projection(variates.expand(x[part])), shape, width)
         return pd.DataFrame(rows.spread(scores), rows.index, variates.names, copy=False)
@@ -88,6 +160,12 @@ class CanonicalRule(GaussianRule):
 
     def expand(self, x: Floats) -> Floats:
         return x
+
+    def with_prior(self, prior: Floats) -> Self:
+        return replace(self, prior=prior, groups=self.groups.with_prior(prior))
+
+    def reduced(self, dimension: int) -> Self:
+        return replace(self, groups=self.groups.reduced(dimension))
 
 
 CanonicalT = TypeVar("CanonicalT", bound=CanonicalRule)

@@ -32,7 +32,8 @@ def test_against_klar(case):
     chosen, expected = fit.step(case["level"]), pd.DataFrame(case["path"])
     assert list(chosen.step_path) == list(expected)
     assert list(chosen.step_path["vars"]) == list(chosen.means) == list(expected["vars"])
-    assert_close(chosen.step_path.iloc[:, 1:-1], expected.iloc[:, 1:-1], 1e-7)
+    # p-values lose their digits just before they underflow.
+    assert_close(chosen.step_path.iloc[:, 1:-1], expected.iloc[:, 1:-1], 1e-7, 1e-290)
     assert chosen.nobs == fit.nobs
     assert fit.step_path is None
     assert chosen.update().step_path is None
@@ -113,13 +114,14 @@ def test_each_fold_chooses_again_and_with_no_term_predicts_by_the_prior():
 
 def test_noise_is_not_flattered():
     with pytest.warns(cp.CollinearityWarning):
-        chosen = cp.lda("y ~ .", noise(40, 200)).step(0.03)
-    assert chosen.update().loocv().error_rate < 0.15
-    assert chosen.loocv().error_rate > 0.35
+        chosen = cp.lda("y ~ .", noise(60, 200)).step(0.02)
+    assert chosen.update().loocv().error_rate < 0.3
+    assert chosen.loocv().error_rate > 0.4
     result = cp.compare({"search": chosen, "formula": chosen.update()}, 5, seed=1)
     assert "search: terms chosen in each resample" in str(result)
     assert result["search"].accuracy < 0.65
-    assert chosen.validate(10, seed=1).optimism["accuracy"] > 0.1
+    with pytest.warns(cp.CollinearityWarning, match="a combination of them barely varies"):
+        assert chosen.validate(10, seed=1).optimism["accuracy"] > 0.15
 
 
 def test_counts_and_pickles_and_tuning():

@@ -3,10 +3,10 @@
 import numpy as np
 
 from classipy.errors import ClassipyError, listing
-from classipy.numerics.arrays import Floats
-from classipy.numerics.generative import constant_columns, is_constant
+from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.generative import constant_columns
 from classipy.numerics.moments import Moments, class_moments
-from classipy.numerics.roots import cholesky_root, independent_columns, scatter_roots
+from classipy.numerics.roots import independent_columns, qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Source
 
 # As in MASS, a column with less than this share of its spread unexplained is redundant.
@@ -37,23 +37,18 @@ def class_covariances(source: Source, name: str, advice: str) -> tuple[Moments, 
         roots[k, : len(root)] = root  # counts may leave a class fewer rows than columns
         if trouble := _singularity(layout, roots[k], moments.counts[k], moments.means[k]):
             raise ClassipyError(
-                f"{name} cannot invert the covariance of class {layout.classes[k]!r}, in which "
-                f"{trouble}. {advice}"
+                f"{name} cannot invert the covariance of class {layout.classes[k]!r}, which is "
+                f"singular: in that class {trouble}. {advice}"
             )
     return moments, roots / np.sqrt(moments.counts - 1)[:, None, None]
+
+
+def with_pooled(roots: Floats, counts: Ints) -> Floats:
+    """The roots of the classes' covariances, and then that of the pooled one."""
+    shares = (counts - 1) / (counts - 1).sum()
+    return np.array([*roots, qr_root(np.concatenate(roots * np.sqrt(shares)[:, None, None]))])
 
 
 def log_determinants(roots: Floats) -> Floats:
     """Of R'R, for one triangle R or a stack of them."""
     return 2 * np.log(np.abs(np.linalg.diagonal(roots))).sum(axis=-1)
-
-
-def sure_log_determinants(moments: Moments) -> Floats | None:
-    """Of the classes' covariances, if the moments alone show that none is near to singular."""
-    if moments.shape != "by_class":
-        return None
-    roots = [cholesky_root(scatter) for scatter in moments.scatter]
-    constant = is_constant(moments.squares, moments.counts[:, None], moments.means)
-    if constant.any() or any(root is None for root in roots):
-        return None
-    return log_determinants(np.array(roots) / np.sqrt(moments.counts - 1)[:, None, None])

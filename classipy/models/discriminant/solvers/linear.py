@@ -1,9 +1,9 @@
 """Normal groups that share one covariance matrix: the mathematics of lda, fda and mda."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import LOG_2PI, GaussianRule
 from classipy.numerics.linear_scores import LinearScores
-from classipy.numerics.moments import Moments, Shape, class_moments
+from classipy.numerics.moments import Moments, class_moments
 from classipy.numerics.roots import independent_columns, qr_root, residual_roots, scatter_roots
 from classipy.numerics.sample import Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
@@ -31,8 +31,6 @@ class LdaRule(GaussianRule):
     canonical: bool = False
     """MASS's directions weigh the groups by the prior. Canonical ones, those of optimal scoring,
     weigh them by their counts and keep even faint directions."""
-    class_log_determinants: Floats | None = None
-    """Of each class's own covariance, so that Box's M needs no rows. None if they are not known."""
     step_path: Mapping[str, Any] | None = None
     """The columns of the table of steps, if `step` chose the terms."""
 
@@ -46,6 +44,10 @@ class LdaRule(GaussianRule):
         _, ratios, axes = np.linalg.svd(between, full_matrices=False)
         kept = min(max(int((ratios > least * ratios[0]).sum()), 1), df)
         return Affine.of(centre, self.whitening @ axes[:kept].T, np.zeros(kept)), ratios[:kept]
+
+    def reduced(self, dimension: int) -> Self:
+        """The rule that sees a row only through its first few discriminants."""
+        return replace(self, whitening=self.directions[0].slopes[:, :dimension])
 
     @cached_property
     def _linear(self) -> LinearScores:
@@ -118,6 +120,7 @@ def _warn_of_collinearity(name: str, layout: Layout, unit_root: Floats, rank: in
         kept = independent_columns(unit_root, np.full(width, TOLERANCE * np.sqrt(width)))
         explained = [layout.names[j] for j in np.setdiff1d(np.arange(width), kept)]
         cause = f"earlier ones explain {listing(explained)}"
+        cause = cause if explained else "a combination of them barely varies within classes"
         advice = "remove the redundant terms to make the coefficients unique"
     warn(
         f"The predictors are collinear: {cause}. {name} uses the {rank:,} directions in which "
@@ -126,24 +129,22 @@ def _warn_of_collinearity(name: str, layout: Layout, unit_root: Floats, rank: in
     )
 
 
-def within_moments(source: Source, shape: Shape = "pooled") -> Moments:
+def within_moments(source: Source) -> Moments:
     """The moments, with no cross-products if there are more columns than rows."""
     wide = isinstance(source, Sample) and source.width >= len(source)
-    return class_moments(source, "diagonal" if wide else shape)
+    return class_moments(source, "diagonal" if wide else "pooled")
 
 
 def within_root(source: Source, moments: Moments) -> Floats:
     """A root of the pooled scatter."""
     if moments.shape == "diagonal":
         return residual_roots(source, moments.means, pooled=True)[0]
-    return scatter_roots(source, moments.pooled)[0]
+    return scatter_roots(source, moments)[0]
 
 
-def pooled_covariance(
-    name: str, source: Source, shape: Shape = "pooled"
-) -> tuple[Moments, Floats, Floats]:
+def pooled_covariance(name: str, source: Source) -> tuple[Moments, Floats, Floats]:
     """The moments, a root of the unbiased pooled covariance, and the whitening that undoes it."""
-    moments = within_moments(source, shape)
+    moments = within_moments(source)
     check_spread(name, source.layout, moments)
     df = int(moments.counts.sum()) - len(moments.counts)
     root = within_root(source, moments) / np.sqrt(df)

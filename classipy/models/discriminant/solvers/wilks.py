@@ -22,6 +22,25 @@ def between_root(counts: Ints, means: Floats) -> Floats:
     return np.sqrt(counts)[:, None] * centre_means(counts, means)[1]
 
 
+def eigenvalues(counts: Ints, means: Floats, whitening: Floats) -> Floats:
+    """Along each canonical variate, the scatter between classes over that within."""
+    spreads = np.linalg.svd(between_root(counts, means) @ whitening, compute_uv=False)
+    return spreads[: len(counts) - 1] ** 2 / (counts.sum() - len(counts))
+
+
+def bartlett_tests(eigenvalues: Floats, counts: Ints, rank: int) -> dict[str, Floats]:
+    """For each variate, the test that neither it nor a later one separates the classes."""
+    logs, earlier = np.log1p(eigenvalues)[::-1].cumsum()[::-1], np.arange(len(eigenvalues))
+    chisq = (counts.sum() - 1 - (rank + len(counts)) / 2) * logs
+    df = (rank - earlier) * (len(counts) - 1 - earlier)
+    return {
+        "Wilks": np.exp(-logs),
+        "Chisq": chisq,
+        "Df": df,
+        "Pr(>Chisq)": special.chdtrc(df, chisq),
+    }
+
+
 def rao_test(log_lambda: Floats, width: Ints | int, between: int, within: int) -> Floats:
     """Rao's F and its p-value, for `width` columns and the given degrees of freedom.
 
