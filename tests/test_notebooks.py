@@ -129,6 +129,16 @@ KEY_NUMBERS = {
         "proportional odds 2003.4, multinomial 1968.6",
         "moderate 1.626215 -0.3657240",
     ],
+    "10-discriminant-analysis": [
+        "LD1 0.02344 546.12 8",
+        "LD2 0.77797 36.53 3",
+        "Chi-Sq (approx.) = 140.94, df = 20",
+        "Sepal.Length 0.43 -0.01 -0.22 -0.31",
+        "70 17.9 79.0 80.08",
+        "70 0.0 0.731 0.269",
+        "lda 0.02 qda 0.027",
+        "the chosen formula 0.25 the whole search 0.5",
+    ],
 }
 DEBRIS = re.compile(r"\.py\b|ipykernel|(?<!\S)/\w+/|[A-Z]:\\|it/s|\r|\x1b|<Axes|<matplotlib| at 0x")
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Cost, Data, PredictionType, Prior, documented
+from classipy.arguments import Cost, Data, PredictionType, Prior, Unseen, documented
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, listing
@@ -140,6 +140,7 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
     ) -> Prediction: ...
     @overload
@@ -150,6 +151,7 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
     ) -> pd.Series | pd.DataFrame: ...
     @documented(prior=PRIOR_HELP)
@@ -160,6 +162,7 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
     ) -> Any:
         """Classify rows. One with a missing value gets a missing result.
@@ -174,7 +177,7 @@ class GenerativeFit(Classifier[MethodT, RuleT]):
             rule = self._rule.with_prior(self._given_prior(prior))
             fit = replace(self, _model=replace(self._model, rule=rule))  # type: ignore[arg-type]
         predict: Callable[..., Any] = Classifier.predict
-        return predict(fit, newdata, type, threshold, cost=cost)
+        return predict(fit, newdata, type, threshold, cost=cost, unseen=unseen)
 
     def _given_prior(self, prior: Prior) -> Floats:
         values = np.array(aligned_prior(prior, self._design.classes))

@@ -14,7 +14,7 @@ from classipy.numerics.arrays import Floats
 FULL_HELP = "Whether to give the whole report of a multivariate analysis."
 
 
-def _unless_refused(name: str, blocks: Callable[[], list[Block]]) -> list[Block]:
+def unless_refused(name: str, blocks: Callable[[], list[Block]]) -> list[Block]:
     """A part of the report, or why these data cannot give it."""
     try:
         return blocks()
@@ -61,9 +61,9 @@ class ReportedFit(GaussianFit[MethodT, RuleT]):
 
     def _full_closing(self) -> list[Block]:
         return [
-            *_unless_refused("Box's M", self._box_blocks),
+            *unless_refused("Box's M", self._box_blocks),
             "",
-            *_unless_refused("The training table", self._training_blocks),
+            *unless_refused("The training table", self._training_blocks),
             "",
-            *_unless_refused("The leave-one-out table", self._left_out_blocks),
+            *unless_refused("The leave-one-out table", self._left_out_blocks),
         ]

@@ -33,7 +33,7 @@ from classipy.errors import ClassipyError, check_count, check_flag, check_number
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.figures.groups import groups_of
 from classipy.fit.model import fit_model, refit_to_same_rows
-from classipy.models.discriminant.full_report import FULL_HELP, ReportedFit
+from classipy.models.discriminant.full_report import FULL_HELP, ReportedFit, unless_refused
 from classipy.models.discriminant.gaussian import HELP, MomentMethod, Options
 from classipy.models.discriminant.solvers import wilks
 from classipy.models.discriminant.solvers.covariances import (
@@ -66,13 +66,10 @@ class Lda(MomentMethod[LdaRule]):
 
     def leave_one_out(self, sample: Sample, rule: LdaRule) -> Floats | None:
         df, rank = int(rule.counts.sum()) - sample.n_classes, rule.whitening.shape[1]
-        gaps = rule.means - rule.prior @ rule.means
         sds = np.linalg.norm(rule.root, axis=0)
         spreads = np.linalg.svd(rule.root / sds, compute_uv=False)
         # With collinear columns, the formula holds only if the class means obey the same relation.
-        outside = gaps @ rule.whitening @ (rule.root @ rule.whitening).T @ rule.root - gaps
-        inexact = spreads[rank:].max(initial=0) > TOLERANCE**2 or (abs(outside) > 1e-7 * sds).any()
-        if rank < len(sds) and inexact:
+        if spreads[rank:].max(initial=0) > TOLERANCE**2 or rule.unseen_gap() > 1e-7:
             return None
         return rule.left_out(sample, df, max((2 * TOLERANCE / spreads[rank - 1]) ** 2, 1e-6))
 
@@ -105,6 +102,12 @@ class LdaFit(VariatesFit[Lda, LdaRule], ReportedFit[Lda, LdaRule]):
 
         They describe the data, so the classes weigh by their counts, whatever the prior.
         """
+        if self._rule.unseen_gap() > 10 * TOLERANCE:
+            raise ClassipyError(
+                "The pooled covariance is singular, and the classes differ in a direction in which "
+                "they have no spread, so Wilks' lambda is 0 and has no test. Use fewer predictors, "
+                "or pca()."
+            )
         values = wilks.eigenvalues(self._rule.counts, self._rule.means, self._rule.whitening)
         return pd.Series(values, [f"LD{i + 1}" for i in range(len(values))], name="eigenvalue")
 
@@ -241,13 +244,24 @@ class LdaFit(VariatesFit[Lda, LdaRule], ReportedFit[Lda, LdaRule]):
     def _blocks(self) -> list[Block]:
         return [*super()._blocks(), "", *self._discriminant_blocks()]
 
-    def _canonical_blocks(self) -> list[Block]:
-        values, path, rule = self.eigenvalues, self.step_path, self._rule
+    def _test_blocks(self) -> list[Block]:
+        values, rule = self.eigenvalues, self._rule
         strengths = {
             "Eigenvalue": values,
             "Proportion": values / values.sum(),
             "Canonical correlation": self.canonical_correlations,
         }
+        blocks: list[Block] = [
+            "Canonical discriminant functions:",
+            matrix_table(pd.DataFrame(strengths)),
+            "",
+            self.wilks(),
+        ]
+        if len(values) > 1 and not np.allclose(rule.prior, rule.counts / self.nobs):
+            blocks += ["", "Above, the groups weigh by their counts; below, by the prior."]
+        return blocks
+
+    def _canonical_blocks(self) -> list[Block]:
         tables = {
             "Coefficients of linear discriminants:": self.scaling,
             "Standardized coefficients:": self.standardized_scaling,
@@ -256,13 +270,10 @@ class LdaFit(VariatesFit[Lda, LdaRule], ReportedFit[Lda, LdaRule]):
             "Fisher's classification functions:": self.classification_functions,
         }
         blocks: list[Block] = []
-        if path is not None:
+        if (path := self.step_path) is not None:
             caution = "The terms were chosen on these rows, so every p-value here is too small."
             blocks += ["Steps of the selection:", path, caution, ""]
-        blocks += ["Canonical discriminant functions:", matrix_table(pd.DataFrame(strengths)), ""]
-        blocks += [self.wilks(), ""]
-        if len(values) > 1 and not np.allclose(rule.prior, rule.counts / self.nobs):
-            blocks += ["Above, the groups weigh by their counts; below, by the prior.", ""]
+        blocks += [*unless_refused("Wilks' lambda", self._test_blocks), ""]
         return [*blocks, *(block for pair in tables.items() for block in (*pair, ""))]
 
     @documented(full=FULL_HELP)

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 import pandas as pd
 
-from classipy.arguments import Axes, Cost, Data, PredictionType, Prior, documented
+from classipy.arguments import Axes, Cost, Data, PredictionType, Prior, Unseen, documented
 from classipy.assessment.prediction import Prediction
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
 from classipy.errors import check_count
@@ -77,6 +77,7 @@ class VariatesFit(MeansFit[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
         dimen: int | None = None,
     ) -> Prediction: ...
@@ -88,6 +89,7 @@ class VariatesFit(MeansFit[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
         dimen: int | None = None,
     ) -> pd.Series | pd.DataFrame: ...
@@ -99,6 +101,7 @@ class VariatesFit(MeansFit[MethodT, RuleT]):
         threshold: float | None = None,
         *,
         cost: Cost = None,
+        unseen: Unseen = "error",
         prior: Prior = None,
         dimen: int | None = None,
     ) -> Any:
@@ -125,7 +128,7 @@ class VariatesFit(MeansFit[MethodT, RuleT]):
             model = replace(self._model, rule=rule)
             fit = replace(self, _model=model, _scored_on=variates)  # type: ignore[arg-type, call-arg]
         predict: Callable[..., Any] = GenerativeFit.predict
-        return predict(fit, newdata, type, threshold, cost=cost, prior=prior)
+        return predict(fit, newdata, type, threshold, cost=cost, unseen=unseen, prior=prior)
 
     @property
     def _terms(self) -> list[str]:

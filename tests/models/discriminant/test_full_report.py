@@ -127,6 +127,20 @@ def test_units_and_offsets_change_nothing():
     assert_close(moved.box_m().statistic, fit.box_m().statistic, 1e-7)
 
 
+def test_classes_that_differ_where_they_have_no_spread():
+    data = made_up(0, 60, 3)
+    for formula, rows in [
+        ("y ~ x + z + I(x + (y == 'a'))", data),
+        ("y ~ poly(x, z, degree = 3, raw = TRUE)", data[:10]),
+    ]:
+        with pytest.warns(cp.CollinearityWarning):
+            fit = cp.lda(formula, rows)
+        with pytest.raises(cp.ClassipyError, match="Wilks' lambda is 0"):
+            fit.wilks()
+        with warnings.catch_warnings(action="ignore"):
+            assert "Wilks' lambda is left out" in str(fit.summary(full=True))
+
+
 def test_equal_means():
     fit = cp.lda("y ~ x", {"y": list("aaabbb"), "x": [1, 2, 3] * 2})
     assert_close(fit.wilks(), [1, 0, 1, 1])

@@ -87,6 +87,13 @@ def test_p_values_that_underflow_leave_the_choice_to_lambda():
     assert path["vars"].tolist() == STEPS[0]["path"]["vars"]
 
 
+@pytest.mark.filterwarnings("ignore::classipy.CollinearityWarning")
+def test_wide_data_stops_when_no_degree_of_freedom_is_left():
+    path = cp.lda("y ~ .", noise(120, 1500)).step(1).step_path
+    assert len(path) == 118
+    assert path["p.value.diff"].between(0, 1).all()
+
+
 def test_no_term_enters():
     data = noise(40, 3)
     with pytest.raises(cp.ClassipyError, match=r"No term enters at level 0\.001"):

@@ -45,6 +45,14 @@ class LdaRule(GaussianRule):
         kept = min(max(int((ratios > least * ratios[0]).sum()), 1), df)
         return Affine.of(centre, self.whitening @ axes[:kept].T, np.zeros(kept)), ratios[:kept]
 
+    def unseen_gap(self) -> float:
+        """How far the means differ, in standard deviations, in the directions left out."""
+        if self.whitening.shape[1] == len(self.whitening):
+            return 0
+        gaps = self.means - self.means[0]
+        seen = gaps @ self.whitening @ (self.root @ self.whitening).T @ self.root
+        return float((abs(seen - gaps) / np.linalg.norm(self.root, axis=0)).max())
+
     def reduced(self, dimension: int) -> Self:
         """The rule that sees a row only through its first few discriminants."""
         return replace(self, whitening=self.directions[0].slopes[:, :dimension])

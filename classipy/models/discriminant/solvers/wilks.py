@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.linalg import blas
 
 from classipy.models.discriminant.solvers.covariances import log_determinants
 from classipy.models.discriminant.solvers.linear import TOLERANCE
@@ -69,7 +70,8 @@ class _Remainder:
     """Roots of the within-class and the total scatter, less what the entered columns explain."""
 
     def __init__(self, within: Floats, counts: Ints, means: Floats, edges: Ints) -> None:
-        self.within, self.total = within.copy(), np.vstack([within, between_root(counts, means)])
+        self.within = np.array(within, order="F")
+        self.total = np.asfortranarray(np.vstack([within, between_root(counts, means)]))
         squares = np.vecdot(within.T, within.T)
         flat = is_constant(squares, counts.sum(), np.abs(means).max(axis=0))
         self.noise = np.where(flat, np.inf, TOLERANCE * np.sqrt(squares))
@@ -82,7 +84,7 @@ class _Remainder:
     def partial_lambdas(self, terms: Ints) -> tuple[Floats, Ints]:
         """For each term, the log of its partial lambda and the number of columns that it adds."""
         logs, sizes, first = np.zeros(len(terms)), np.diff(self.edges)[terms], self.edges[terms]
-        within, total = (np.einsum("ij,ij->j", root, root) for root in (self.within, self.total))
+        within, total = (np.vecdot(root.T, root.T) for root in (self.within, self.total))
         alone = sizes == 1
         alone[alone] = (np.sqrt(within) > self.noise)[first[alone]]
         logs[alone], widths = np.log(within[first[alone]] / total[first[alone]]), 1 * alone
@@ -94,9 +96,12 @@ class _Remainder:
 
     def enter(self, term: int) -> None:
         columns = self.new_columns(term)
-        for root in (self.within, self.total):
+
+        def swept(root: Floats) -> Floats:
             basis = np.linalg.qr(root[:, columns])[0]
-            root -= basis @ (basis.T @ root)
+            return blas.dgemm(-1, basis, basis.T @ root, 1, root, overwrite_c=True)
+
+        self.within, self.total = swept(self.within), swept(self.total)
 
 
 def forward_selection(
@@ -114,7 +119,7 @@ def forward_selection(
         ready = waiting.copy()
         ready[[t for t, others in needs.items() if waiting[others].any()]] = False
         logs, widths = left.partial_lambdas(terms := np.flatnonzero(ready))
-        if not (adds := widths > 0).any():
+        if not (adds := (widths > 0) & (widths <= df - width)).any():
             return
         terms, logs, widths = terms[adds], logs[adds], widths[adds]
         statistics, p_values = rao_test(logs, widths, between, df - width)
