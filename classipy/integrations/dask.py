@@ -80,6 +80,9 @@ class Partitions:
         blank = as_table(without_rows(frame))
         return cls(frame, design_over_parts(formula, blank, partial(_total, frame), **options))
 
+    def __len__(self) -> int:
+        return self.plan.n_used
+
     @property
     def layout(self) -> Layout:
         return self.plan.design.layout

@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,11 @@ def row_blocks(n_rows: int, width: int, min_rows: int | None = None) -> list[sli
     if min_rows is None:
         # Long stretches of a column stream faster, so larger data gets up to four times the block.
         min_rows = max(MIN_BLOCK_ROWS, min(4 * fitting, LONG_BLOCK_ROWS, n_rows // 24))
-    most = min(max(fitting, min_rows), MAX_BLOCK_ROWS)
+    return even_cuts(n_rows, min(max(fitting, min_rows), MAX_BLOCK_ROWS))
+
+
+def even_cuts(n_rows: int, most: int) -> list[slice]:
+    """The fewest blocks of at most so many rows."""
     count = max(-(-n_rows // most), 1)
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
 
@@ -159,6 +163,18 @@ def scratch(n_rows: int, n_columns: int) -> NDArray[np.float64]:
     if not hasattr(room, "cells") or len(room.cells) < n_rows * n_columns:
         room.cells = np.empty(n_rows * (n_columns + 1))  # blocks differ by a row at most
     return room.cells[: n_rows * n_columns].reshape(n_rows, n_columns)
+
+
+def row_products(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+    """`a @ b.T` for long rows, with neither a copy nor the interpreter's lock.
+
+    The rows are cut into enough stretches for the stacked results to have 500 cells.
+    """
+    count = 500 // max(len(a) * len(b), 1) + 1
+    length = a.shape[1] // count
+    left, right = (m[:, : count * length].reshape(len(m), count, length) for m in (a, b))
+    products: NDArray[Any] = (left.swapaxes(0, 1) @ right.transpose(1, 2, 0)).sum(axis=0)
+    return products + a[:, count * length :] @ b[:, count * length :].T
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -1,5 +1,6 @@
 """A design whose wide factors stay as codes until a block of rows needs their columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -43,6 +44,17 @@ def some_rows(matrix: DesignMatrix, rows: Ints | slice) -> DesignMatrix:
         plain = matrix.plain[rows] if isinstance(rows, slice) else take_rows(matrix.plain, rows)
         return CodedMatrix(plain, matrix.coded[rows], matrix.is_coded)
     return matrix[rows] if isinstance(rows, slice) else take_rows(matrix, rows)
+
+
+def stacked_rows(parts: Sequence[Any]) -> DesignMatrix:
+    """Matrices of one form, each below the last."""
+    if not isinstance(parts[0], CodedMatrix):
+        return np.concatenate([part.T for part in parts], axis=1).T
+    from scipy import sparse
+
+    plain: Any = stacked_rows([part.plain for part in parts])
+    coded = sparse.vstack([part.coded for part in parts], format="csr")
+    return CodedMatrix(plain, coded, parts[0].is_coded)
 
 
 def finite_rows(matrix: DesignMatrix) -> np.ndarray[Any, np.dtype[np.bool_]]:

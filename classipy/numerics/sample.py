@@ -1,7 +1,7 @@
 """The training data as arrays: what every method learns from."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -19,7 +19,13 @@ from classipy.numerics.blocks import (
     single_threaded_blas,
 )
 from classipy.numerics.cases import Cases, count_cases
-from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
+from classipy.numerics.coded_matrix import (
+    CodedMatrix,
+    DesignMatrix,
+    some_columns,
+    some_rows,
+    stacked_rows,
+)
 
 
 class Addable(Protocol):
@@ -171,6 +177,19 @@ class Sample:
         by_row = self.weights, self.offset, self.proportion, self.trials, self.class_shares
         taken: list[Any] = [None if v is None else v[rows] for v in (*by_row, self.clusters)]
         return Sample(self.layout, some_rows(self.matrix, rows), self.y[rows], *taken)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Sample"]) -> "Sample":
+        """The rows of several samples, less any clusters, whose codes are each sample's own."""
+        parts = [part for part in parts if len(part)] or parts
+        first, joined = parts[0], dict[str, Any]()
+        for name in ("y", "weights", "offset", "proportion", "trials"):
+            if getattr(first, name) is not None:
+                joined[name] = np.concatenate([getattr(part, name) for part in parts])
+        if tables := [part.class_shares for part in parts if part.class_shares is not None]:
+            shares = np.hstack([table.shares for table in tables])
+            joined["class_shares"] = ClassShares(shares, tables[0].codes)
+        return cls(first.layout, stacked_rows([part.matrix for part in parts]), **joined)
 
     def select(self, columns: Ints) -> "Sample":
         """Some columns of a design coded by contrasts."""

@@ -23,6 +23,10 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
     "classipy.models.regression.solvers.logit_loo.EXPANDS_FROM_ROWS": 0,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
+    "classipy.models.regression.solvers.few_rows.LEAST_WORK": 0,
+    "classipy.models.regression.solvers.newton.FEWEST_CELLS_IN_PLACE": 0,
+    "classipy.models.regression.solvers.sparse_root.FEWEST_COLUMNS": 0,
+    "classipy.models.regression.solvers.few_rows.FEWEST_ROWS": 0,
     "classipy.assessment.shared_totals.BLOCK_CELLS": 0,
     "classipy.integrations.dask.FAN_IN": 2,
 }

@@ -37,7 +37,7 @@ from classipy.models.regression.solvers.families import (
 )
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Sample
 
 ShareFamily: TypeAlias = Literal["binomial", "quasibinomial"]
 NumberFamily: TypeAlias = Literal["poisson", "quasipoisson", "gaussian", "Gamma"]
@@ -139,9 +139,6 @@ class NumericGlm(GlmMethod[NumericRule]):
 
     def rule(self, estimate: Estimate) -> NumericRule:
         return NumericRule(estimate, self.covariance(estimate), self.solver_family)
-
-    def refit(self, source: Source) -> Estimate:
-        return self.solve(source)
 
     def fitted_weights(self, estimate: Estimate) -> Weigh:
         rule = self.rule(estimate)

@@ -37,7 +37,7 @@ from classipy.models.regression.solvers.logit_replicates import logit_replicates
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.cases import Cases
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Sample
 from classipy.plots.kinds import Figure
 
 
@@ -106,12 +106,6 @@ class Binomial(GlmMethod[BinomialRule], ClassMethod[BinomialRule]):
 
     def can_separate(self) -> bool:
         return self.link != "identity"
-
-    def refit(self, source: Source) -> Estimate:
-        # A looser rule than R's stops short of the optimum, and so must a refit.
-        if self.epsilon > Binomial.epsilon or self.estimates_dispersion:
-            return self.solve(source)
-        return super().refit(source)
 
     def rule(self, estimate: Estimate) -> BinomialRule:
         return BinomialRule(estimate, self.covariance(estimate), self.link)

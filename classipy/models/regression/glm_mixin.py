@@ -59,6 +59,7 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
         null, deviance = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], 15)
         family, dispersion = self._model.method.family, format_number(self.dispersion)
+        kind = "quasi-Newton" if self._regression.estimate.is_large else "Fisher Scoring"
         deviances: list[Block] = [
             f"(Dispersion parameter for {family} family taken to be {dispersion})",
             "",
@@ -71,7 +72,7 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
         blocks: list[Block] = [
             *self._summary_opening(self._residual_blocks, tests),
             *(self._dropped_lines() if self._regression.is_survey else deviances),
-            f"Number of Fisher Scoring iterations: {self.iterations}",
+            f"Number of {kind} iterations: {self.iterations}",
             *self._closing_blocks(),
             "",
         ]

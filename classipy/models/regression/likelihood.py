@@ -18,7 +18,6 @@ from classipy.models.regression.solvers.firth import fit_firth, penalised_likeli
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
-from classipy.models.regression.solvers.refit import quick_refit
 from classipy.models.regression.solvers.separation import (
     Proof,
     is_separated,
@@ -168,20 +167,13 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
                 break
         return estimate
 
-    def refit(self, source: Source) -> Estimate:
-        """`solve`, where only the coefficients and the deviance will be read."""
-        if self.penalised or self.maxit < 25:  # a lower limit may be meant to stop the fit
-            return self.solve(source)
-        check_size(source.layout, self.name)
-        return quick_refit(source, self.link_name, self.maximise) or self.solve(source)
-
     def totals_once(self) -> bool:
         return False
 
     def train(self, training: TrainingSet) -> RuleT:
         """The whole fit names the terms that separate its classes. A fold gets a short warning."""
         source, whole = training.source, training.is_reported
-        rule = self.rule(self.solve(source) if whole else self.refit(source))
+        rule = self.rule(self.solve(source))
         estimate, design = rule.estimate, training.design
         if not self.penalised and whole:
             if proof := self.prove_separation(source, estimate, design.assign):

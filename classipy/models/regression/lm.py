@@ -25,10 +25,8 @@ from classipy.models.regression.numeric_fit import HELP, NumericFit, Scale
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.least_squares import left_out_errors
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.terms_mixin import TermsMixin
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Source
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,6 @@ class Lm(LeastSquares[LeastSquaresRule]):
     # What a `Refitter` asks of a method.
     penalised = follows_nnet = False
     lists_deviances = True
-
-    def refit(self, source: Source) -> Estimate:
-        return self.solve(source)
 
     def streams(self) -> bool:
         return True

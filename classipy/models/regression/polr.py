@@ -117,9 +117,6 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_ordinal(source, self.link, int(self.maxit), weigh)
 
-    def refit(self, source: Source) -> Estimate:
-        return self.solve(source)
-
     def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
         return ordinal_scores(estimate, block, z, self.link)
 

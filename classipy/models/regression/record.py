@@ -22,6 +22,7 @@ from classipy.models.regression.reports import Separation
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import even_cuts
 from classipy.numerics.sample import Layout, Sample
 
 Parm: TypeAlias = str | Sequence[str] | None
@@ -49,22 +50,29 @@ class Covariance:
     @property
     def root(self) -> Floats:
         """A matrix L such that L L' is the covariance of the flattened working coefficients."""
-        return self.estimate.root * self.sigma if self.sandwich is None else self.sandwich
+        if self.sandwich is not None:
+            return self.sandwich
+        return self.estimate.root if self.sigma == 1 else self.estimate.root * self.sigma
+
+    @property
+    def _missing(self) -> Bools:
+        aliased = np.isnan(self.estimate.coefficients).ravel()
+        return aliased if self.undefined is None else aliased | self.undefined
 
     @cached_property
     def matrix(self) -> Floats:
         """Of the flattened coefficients, with NaN where one is aliased or undefined."""
         root = self.estimate.to_original(self.root)
-        missing = np.isnan(self.estimate.coefficients).ravel()
-        if self.undefined is not None:
-            missing |= self.undefined
         matrix = root @ root.T
-        matrix[missing] = matrix[:, missing] = np.nan
+        matrix[self._missing] = matrix[:, self._missing] = np.nan
         return matrix
 
-    @property
+    @cached_property
     def errors(self) -> Floats:
-        return np.sqrt(self.matrix.diagonal())
+        root, variances = self.root, np.where(self._missing, np.nan, 0.0)
+        for columns in even_cuts(root.shape[1], 128):  # so that a huge root is not copied whole
+            variances += np.square(self.estimate.to_original(root[:, columns])).sum(axis=1)
+        return np.sqrt(variances)
 
     def chi_squared(self, contrasts: Floats, gaps: Floats) -> float:
         """Wald's statistic for independent contrasts of the working coefficients.

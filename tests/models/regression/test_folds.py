@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import classipy as cp
-from classipy.models.regression import likelihood
+from classipy.models.regression.solvers import few_rows
 from tests.catalogue import made_up
 from tests.support import assert_close
 
@@ -27,16 +27,12 @@ def test_folds_equal_cold_refits(model, n_classes, options, separable):
 @pytest.mark.parametrize(("model", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3)])
 def test_large_folds_start_from_their_own_rows(model, n_classes, monkeypatch):
     data, folds = made_up(1, 45_000, n_classes), np.arange(45_000) % 3 // 2
-    quick, refits = likelihood.quick_refit, []
-    monkeypatch.setattr(
-        likelihood, "quick_refit", lambda *a: refits.append(quick(*a)) or refits[-1]
-    )
+    monkeypatch.setattr(few_rows, "LEAST_WORK", 0)
 
     def held_out(rows):
         return model("y ~ x + z + g", rows).cv(folds).prediction.posterior[folds == 1]
 
     found = held_out(data)
-    assert any(refits)
     refit = model("y ~ x + z + g", data[folds == 0])
     assert_close(found, refit.predict(data[folds == 1], type="probs").to_numpy(), 0, 1e-8)
     data.loc[folds == 1, "y"] = data["y"][folds == 1].to_numpy()[::-1]

@@ -95,7 +95,7 @@ class Refitter:
         key = frozenset([names[j] for j in columns])
         # Two columns can share a name, as the level 1 of x does with x1.
         if key not in self.known or len(set(names)) < len(names):
-            estimate = self.method.refit(sample if kept is None else sample.select(columns))
+            estimate = self.method.solve(sample if kept is None else sample.select(columns))
             self._warn_unless_converged(estimate)
             self._keep(key, estimate)
         return self.known[key]

@@ -145,7 +145,7 @@ class Basis:
         # A row that is far out in two columns makes them look alike, unless it is drawn in.
         whole, near, *weighted = source.total(triangles).roots
         kept = max(self._independent(whole), self._independent(near), key=len)
-        transform = np.eye(whole.shape[1])[:, kept]
+        transform = np.equal.outer(np.arange(whole.shape[1]), kept).astype(float)
         if self.intercept:
             transform[0, 1:] = -near[0, kept[1:]] / near[0, 0]
             transform[0, 0] = 1 / whole[0, 0]

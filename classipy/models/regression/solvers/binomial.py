@@ -1,6 +1,7 @@
 """The binomial family, in logs so that no probability is ever clamped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -44,10 +45,29 @@ def residuals(block: Sample, link_name: str, eta: Floats, kind: str) -> Floats:
     return np.copysign(np.sqrt(2 * weights * halves), gap(0))
 
 
+def _logit(block: Sample, eta: Floats) -> RowTerms | None:
+    """The terms of ungrouped rows from one exponential, unless it would overflow."""
+    signs = np.subtract(0.5, block.y)
+    signs += signs
+    against = signs * eta
+    if not against.max(initial=0) < 300:
+        return None
+    odds = np.exp(against, out=against)  # against the row's own class
+    losses, total = np.log1p(odds), odds + 1
+    misses = np.divide(odds, total, out=odds)
+    if block.weights is not None:
+        losses *= block.weights
+        misses *= block.weights
+    signs *= misses
+    return RowTerms(2 * float(losses.sum()), np.negative(signs, out=signs), misses / total)
+
+
 @dataclass(frozen=True)
 class BinomialFamily(Family):
     link_name: str
     barrier: float = 0.0
+    has_far_values: bool = True
+    """Where it may have, the terms are always worked out in logs."""
 
     @property
     def link(self) -> Link:
@@ -57,7 +77,11 @@ class BinomialFamily(Family):
     def shape(self) -> Shape:
         link = self.link
         bounded = bool(np.isfinite(link.edges).any())
-        return Shape(link.concave, bounded or not link.concave, link.edges, bounded, not bounded)
+        crawls, steep = bounded or not link.concave, link.steepness is not None
+        return Shape(link.concave, crawls, link.edges, bounded, not bounded, steep=steep)
+
+    def given(self, totals: Totals) -> Self:
+        return replace(self, has_far_values=totals.extent.has_far_values)
 
     def level(self, totals: Totals) -> Floats:
         return self.link.quantile(totals.shares[1:])
@@ -72,6 +96,9 @@ class BinomialFamily(Family):
         return self.link.quantile((trials * event_shares(block) + 0.5) / (trials + 1))
 
     def terms(self, block: Sample, eta: Floats, observed: bool) -> RowTerms:
+        is_plain_logit = self.link.canonical and block.proportion is None
+        if is_plain_logit and not self.has_far_values and (quick := _logit(block, eta)):
+            return quick
         link, events, shape = self.link, event_shares(block), self.shape
         if not shape.admits(eta):
             return RowTerms.impossible(len(eta))

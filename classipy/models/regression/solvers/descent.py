@@ -1,13 +1,14 @@
 """Newton's method on a deviance, with a line search."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
+from classipy.models.regression.solvers.sparse_root import sparse_inverse_root
 from classipy.numerics.arrays import Floats
-from classipy.numerics.roots import cholesky_root, invert_root
+from classipy.numerics.roots import WORST_CONDITION, cholesky_root, invert_root
 from classipy.numerics.sample import AddsByField
 from classipy.numerics.scoring import FAR
 
@@ -26,7 +27,10 @@ class Derivatives(AddsByField):
     def newton_step(self) -> Floats:
         if len(self.gradient) == 0:
             return self.gradient
-        _, step, failed = lapack.dposv(self.information, self.gradient)
+        if (root := sparse_inverse_root(self.information)) is None:
+            _, step, failed = lapack.dposv(self.information, self.gradient)
+        else:
+            step, failed = root @ (self.gradient @ root), False
         if failed or not np.abs(step).max() < FAR:
             root = inverse_root(self.information)
             with np.errstate(over="ignore", invalid="ignore"):
@@ -35,7 +39,7 @@ class Derivatives(AddsByField):
 
     def pending_step(self) -> Floats | None:
         """The Newton step, or None where the information is so uneven that it could be rounding."""
-        return None if cholesky_root(self.information, 1e9) is None else self.newton_step()
+        return None if accurate_inverse_root(self.information, 1e9) is None else self.newton_step()
 
 
 NO_INFORMATION = np.empty((0, 0))
@@ -45,8 +49,19 @@ class Objective(Protocol):
     def __call__(self, coefficients: Floats, /, information: bool = True) -> Derivatives: ...
 
 
+def accurate_inverse_root(information: Floats, worst_condition: float = WORST_CONDITION) -> Any:
+    """`inverse_root`, sparse where it can be, or None if the information is close to singular."""
+    if (root := sparse_inverse_root(information)) is not None:
+        inflation = information.diagonal() @ (root**2).sum(axis=1)
+        return root if inflation < worst_condition else None
+    root = cholesky_root(information, worst_condition)
+    return None if root is None else invert_root(root)
+
+
 def inverse_root(information: Floats) -> Floats:
     """A matrix L with L L' the inverse of the information, which separation can make singular."""
+    if (root := sparse_inverse_root(information)) is not None:
+        return np.asarray(root.toarray())
     root, failed = lapack.dpotrf(information)
     if not failed:
         return invert_root(root)

@@ -14,8 +14,8 @@ FAR_REACH = 1000
 """Values within this many typical gaps of their median trouble no solver."""
 
 
-def _evenly_spaced(n_rows: int) -> slice:
-    return slice(None, None, n_rows // GLIMPSED_ROWS + 1)
+def _evenly_spaced(x: Floats, count: int) -> Floats:
+    return x if len(x) <= count else x[(2 * np.arange(count) + 1) * len(x) // (2 * count or 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +26,14 @@ class Glimpse:
     low: Floats
     high: Floats
     is_coded: Bools
+    n_rows: int
 
     @classmethod
     def of(cls, matrix: DesignMatrix) -> "Glimpse":
         none = np.zeros(matrix.shape[1], dtype=bool)
         is_coded = matrix.is_coded if isinstance(matrix, CodedMatrix) else none
-        return cls(matrix[_evenly_spaced(len(matrix))].copy(), *column_ranges(matrix), is_coded)
+        x = matrix[:: len(matrix) // GLIMPSED_ROWS + 1].copy()
+        return cls(x, *column_ranges(matrix), is_coded, len(matrix))
 
     @classmethod
     def of_offsets(cls, block: Sample) -> "Glimpse":
@@ -39,9 +41,13 @@ class Glimpse:
         return cls.of(block.offset[:, None])
 
     def __add__(self, other: "Glimpse") -> "Glimpse":
-        x = np.vstack([self.x, other.x])
+        n_rows = self.n_rows + other.n_rows
+        count = round(GLIMPSED_ROWS * self.n_rows / max(n_rows, 1))
+        x = np.vstack(
+            [_evenly_spaced(self.x, count), _evenly_spaced(other.x, GLIMPSED_ROWS - count)]
+        )
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Glimpse(x[_evenly_spaced(len(x))], low, high, self.is_coded | other.is_coded)
+        return Glimpse(x, low, high, self.is_coded | other.is_coded, n_rows)
 
     def farthest(self, centre: Floats) -> Floats:
         return np.maximum(self.high - centre, centre - self.low)

@@ -164,6 +164,7 @@ class NumericFamily(Family):
             edges=(0 if bounded else -np.inf, np.inf),
             reaches_edge=bounded and variance == 1,
             steady=variance + 2 * link == 2,
+            is_quadratic=variance == 0 and link == 1,
         )
 
     def _check_values(self, n_negative: float, n_zero: float) -> None:

@@ -12,6 +12,8 @@ from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.edges import RangedLikelihood
 from classipy.models.regression.solvers.extent import FAR_REACH
+from classipy.models.regression.solvers.few_rows import FewRows, totals_and_few_rows
+from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
@@ -39,6 +41,11 @@ class Shape(NamedTuple):
     """Whether the link is a distribution function, for which `Likelihood` finds every peak."""
     steady: bool = False
     """Whether the working weights, and so the information, are the same at every step."""
+    is_quadratic: bool = False
+    """Whether the deviance is a sum of squared errors, so that one step solves it."""
+    steep: bool = False
+    """Whether the link has a thin tail, as the probit does. R's information is then not the
+    curvature, and a row's weight can change far more than e-fold in a unit of linear predictor."""
 
     @property
     def has_edges(self) -> bool:
@@ -177,6 +184,7 @@ def _iterate_as_r(
 ) -> tuple[Descent, Floats | None] | None:
     """R's reweighted least squares, and where its last derivatives were taken; None on a rise."""
     floor, steady = objective.totals.precision.floor, objective.family.shape.steady
+    quadratic = objective.family.shape.is_quadratic
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
     while True:
@@ -185,7 +193,10 @@ def _iterate_as_r(
         previous, coefficients = None if first else coefficients, coefficients + step
         # R reports the information from before its last step, so that step needs no new one.
         ending = last or (not first and step @ at.gradient < epsilon * (at.deviance + floor))
-        reached = objective(coefficients, information=not (ending or steady))
+        if quadratic and not first and step @ at.gradient < 1e-15 * at.deviance:
+            reached = at  # the step only mends rounding
+        else:
+            reached = objective(coefficients, information=not (ending or steady))
         # As in R, a step that leaves the link's range is halved until it is back inside.
         for _ in range(0 if previous is None or reached.deviance < np.inf else MAX_HALVINGS):
             coefficients, ending = coefficients - (step := step / 2), False
@@ -238,12 +249,31 @@ def _stopped_short(objective: GlmDeviance, end: Descent) -> bool:
     return far and in_doubt(end.last) and in_doubt(objective(end.coefficients))
 
 
+def _fit_large(source: Source, few: FewRows, totals: Totals, family: Family) -> Estimate | None:
+    of_few = Totals.of(few.sample) if totals.entropy else totals  # a deviance needs its own entropy
+
+    def objective_in(rows: Source, basis: Basis) -> GlmDeviance:
+        return GlmDeviance(rows, totals if rows is source else of_few, family, basis, True)
+
+    large = LargeRegression(objective_in, source, few, totals, steep=family.shape.steep)
+    expected = GlmDeviance(source, totals, family, large.basis)
+    return large.solve(*_null_model(expected), expected if family.shape.steep else None)
+
+
 def fit_glm(
     source: Source, family: Family, maxit: int, epsilon: float, weigh: Weigh | None
 ) -> Estimate:
     """Maximise the likelihood. The result is never worse than the null model."""
-    totals = family.totals(source)
+    shape = family.shape
+    # A steady information is formed only once as it is. A loose rule may be meant to stop short.
+    is_plain = shape.steady or shape.reaches_edge or not shape.concave
+    if is_plain or weigh or maxit < FULL_MAXIT or epsilon > 1e-8:
+        totals, few = family.totals(source), None
+    else:
+        totals, few = totals_and_few_rows(source, family.totals)
     family = family.given(totals)
+    if few is not None and (estimate := _fit_large(source, few, totals, family)):
+        return estimate
     objective_in = partial(GlmDeviance, source, totals, family)
     basis, first = choose_basis(source, totals, lambda basis: objective_in(basis)(None), weigh)
     objective = objective_in(basis)
@@ -294,9 +324,12 @@ def last_residuals(block: Sample, family: Family, estimate: Estimate) -> tuple[F
 
 def dispersion(source: Source, family: Family, estimate: Estimate) -> float:
     """Pearson's statistic over its df."""
+    df = estimate.totals.n_rows - estimate.basis.rank or np.nan
+    if family.shape.is_quadratic:
+        return estimate.deviance / df
 
     def squares(block: Sample) -> float:
         gaps, weights = last_residuals(block, family, estimate)
         return float((weights * gaps) @ gaps)
 
-    return source.total(squares) / (estimate.totals.n_rows - estimate.basis.rank or np.nan)
+    return source.total(squares) / df

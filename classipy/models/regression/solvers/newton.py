@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,15 +12,21 @@ from scipy import special
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.deferred import Deferred
-from classipy.models.regression.solvers.descent import Derivatives, Descent, Precision, inverse_root
+from classipy.models.regression.solvers.descent import (
+    Derivatives,
+    Descent,
+    Precision,
+    accurate_inverse_root,
+    inverse_root,
+)
 from classipy.models.regression.solvers.extent import Extent, Glimpse
 from classipy.numerics.arrays import Floats
 from classipy.numerics.coded_matrix import DesignMatrix
-from classipy.numerics.roots import cholesky_root
 from classipy.numerics.sample import AddsByField, Layout, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows
 
-MAX_COEFFICIENTS = 10_000
+MAX_SLOPES = 10_000
+FEWEST_CELLS_IN_PLACE = 2**19
 MAX_HIDDEN_REACH = 1e13
 """Past this, an orthogonal polynomial holds the ordinary rows' curve in under three digits."""
 
@@ -27,11 +34,11 @@ MAX_HIDDEN_REACH = 1e13
 def check_size(layout: Layout, name: str, *, shares_slopes: bool = False) -> None:
     """Refuse a regression whose information matrix would not fit in memory."""
     equations = max(len(layout.classes) - 1, 1)
-    count = layout.intercept * equations + len(layout.names) * (1 if shares_slopes else equations)
-    if count > MAX_COEFFICIENTS:
+    count = len(layout.names) * (1 if shares_slopes else equations)
+    if count > MAX_SLOPES:
         raise ClassipyError(
-            f"This model has {count:,} coefficients, and {name} takes at most "
-            f"{MAX_COEFFICIENTS:,}. Use fewer terms, or glmnet, nsc or dlda."
+            f"This model has {count:,} slopes, and {name} takes at most "
+            f"{MAX_SLOPES:,}. Use fewer terms, or glmnet, nsc or dlda."
         )
 
 
@@ -120,14 +127,22 @@ class Totals:
         return Precision(0.1 * min(1.0, float(self.class_weights.sum())), self.reach)
 
 
-def is_well_conditioned(basis: Basis, at: Derivatives) -> bool:
-    """Whether columns that are only centred will do."""
-    products = at.information[: basis.rank, : basis.rank]
-    if cholesky_root(products) is None:
-        return False
+def centred_basis(layout: Layout, totals: Totals) -> Basis:
+    """Large data is not copied to be centred, where that costs under three digits."""
+    extent = totals.extent
+    is_near = not extent.has_far_values and (np.abs(extent.centre) < 1e3 * extent.scale).all()
+    is_large = totals.n_rows * len(extent.centre) > FEWEST_CELLS_IN_PLACE
+    return Basis.centred(layout.intercept, extent.centre, in_place=bool(is_near and is_large))
+
+
+def sound_inverse_root(basis: Basis, information: Floats) -> Any:
+    """A root of its inverse, or None unless columns that are only centred will do."""
+    if (root := accurate_inverse_root(information)) is None:
+        return None
     # A column that varies only by the rounding of its values is aliased with the intercept.
-    spreads = np.sqrt(products.diagonal()[1:] / products[0, 0]) if basis.intercept else np.inf
-    return bool((spreads > 1e-13 * np.abs(basis.centre)).all())
+    squares = information.diagonal()[: basis.rank]
+    spreads = np.sqrt(squares[1:] / squares[0]) if basis.intercept else np.inf
+    return root if (spreads > 1e-13 * np.abs(basis.centre)).all() else None
 
 
 def choose_basis(
@@ -140,9 +155,12 @@ def choose_basis(
 
     Given a way to `weigh` the rows, always orthogonalise them, under those weights.
     """
-    basis = Basis.centred(source.layout.intercept, totals.extent.centre)
-    first = first_pass(basis) if weigh is None else None
-    if first is None or not is_well_conditioned(basis, first):
+    basis = centred_basis(source.layout, totals)
+    first = first_pass(basis) if weigh is None and basis.rank <= totals.n_rows else None
+    if (
+        first is None
+        or sound_inverse_root(basis, first.information[: basis.rank, : basis.rank]) is None
+    ):
         basis, first = basis.orthogonalised(source, totals.extent.scale, weigh), None
     if totals.extent.has_far_values and len(source.layout.classes) > 2:
         basis, first = basis.with_references(source), None

@@ -19,6 +19,8 @@ from classipy.models.regression.solvers.descent import (
     descend,
 )
 from classipy.models.regression.solvers.extent import Glimpse
+from classipy.models.regression.solvers.few_rows import totals_and_few_rows
+from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
@@ -261,7 +263,7 @@ class OrdinalEstimate(Estimate):
 
 def fit_ordinal(source: Source, link: str, maxit: int, weigh: Weigh | None = None) -> Estimate:
     """Maximise the likelihood from the null model."""
-    totals = Totals.of(source)
+    totals, few = totals_and_few_rows(source, Totals.of)
     cuts = CUMULATIVE_LINKS[link].quantile(totals.shares.cumsum()[:-1])
     null, null_deviance = np.r_[-cuts[0], cuts[1:] - cuts[0]], totals.constant_deviance
     if totals.has_offset:
@@ -277,10 +279,16 @@ def fit_ordinal(source: Source, link: str, maxit: int, weigh: Weigh | None = Non
     def start(basis: Basis) -> Floats:
         return np.concatenate([basis.constant(null[:1]), null[1:]])
 
-    def at_null(basis: Basis) -> Derivatives:
-        basis = replace(basis, references=None)
-        return OrdinalDeviance(source, link, basis)(start(basis))
+    def objective_in(rows: Source, basis: Basis) -> OrdinalDeviance:
+        return OrdinalDeviance(rows, link, replace(basis, references=None))
 
+    def at_null(basis: Basis) -> Derivatives:
+        return objective_in(source, basis)(start(replace(basis, references=None)))
+
+    if few is not None and weigh is None and maxit >= FULL_MAXIT and CUMULATIVE_LINKS[link].concave:
+        large = LargeRegression(objective_in, source, few, totals, steep=True)
+        if estimate := large.solve(start(large.basis), null_deviance):
+            return OrdinalEstimate(**vars(estimate))
     basis, first = choose_basis(source, totals, at_null, weigh)
     basis = replace(basis, references=None)  # the classes have no slopes of their own
     likelihood = ordinal_likelihood(source, link, totals, basis)
@@ -305,6 +313,6 @@ def step_proves_overlap(source: Source, estimate: Estimate, link: str) -> bool:
     By Stiemke's lemma the classes then overlap.
     """
     if (step := estimate.last_step) is None:
-        return False
+        return estimate.is_large
     basis, point = estimate.basis, estimate.solution
     return source.total(partial(_n_lost_pulls, link=link, basis=basis, point=point, step=step)) == 0

@@ -1,6 +1,7 @@
 """The products that a regression takes of a block's columns. Wide factors stay as codes."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives
 from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import MAX_BLOCK_ROWS, row_blocks, scratch
+from classipy.numerics.blocks import MAX_BLOCK_ROWS, even_cuts, row_products, scratch
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 from classipy.numerics.sample import Sample, Source, Statistic
 
@@ -30,8 +31,36 @@ class Columns:
 
     def crossed(self, roots: Floats, *, last: bool = False) -> Floats:
         """The cross-products under the weights `roots**2`. The `last` may spoil the columns."""
+        if (roots[:1] == 1).all() and (roots == 1).all():
+            return np.dot(self.z, self.z.T)
         self._scaled = np.multiply(self.z, roots, out=self.z if last else self._scaled)
         return np.dot(self._scaled, self._scaled.T)
+
+
+class _ColumnsInPlace(Columns):
+    """The same products from the design as it stands. Only cross-products write the columns out."""
+
+    def __init__(self, basis: Basis, x: Floats) -> None:
+        self.basis, self.x, self._scaled = basis, x.T, None
+
+    @cached_property
+    def z(self) -> Floats:  # type: ignore[override]
+        return self.basis.columns(self.x.T, scratch(self.basis.rank, self.x.shape[1]))
+
+    def combined(self, coefficients: Floats) -> Floats:
+        if not self.basis.intercept:
+            return coefficients @ self.x
+        slopes = coefficients[..., 1:]
+        eta = slopes @ self.x
+        eta += (coefficients[..., 0] - slopes @ self.basis.centre)[..., None]
+        return eta
+
+    def summed(self, values: Floats) -> Floats:
+        sums = row_products(np.atleast_2d(values), self.x).reshape(*values.shape[:-1], -1)
+        if not self.basis.intercept:
+            return sums
+        totals = values.sum(axis=-1, keepdims=True)
+        return np.concatenate([totals, sums - totals * self.basis.centre], axis=-1)
 
 
 class _CodedColumns(Columns):
@@ -98,6 +127,8 @@ def working_columns(basis: Basis, matrix: DesignMatrix, *, lasting: bool = False
     if _keeps_codes(matrix, basis):
         shape = basis.intercept + matrix.plain.shape[1], len(matrix)
         return _CodedColumns(basis, matrix, None if lasting else scratch(*shape))
+    if basis.in_place and basis.transform is None and not lasting:
+        return _ColumnsInPlace(basis, matrix[:])
     shape = basis.intercept + matrix.shape[1], len(matrix)
     return Columns(basis.columns(matrix[:], None if lasting else scratch(*shape)))
 
@@ -107,5 +138,8 @@ def total_products(
 ) -> Statistic:
     """Total a statistic of `working_columns`, in longer blocks where they write no codes out."""
     if isinstance(source, Sample) and _keeps_codes(source.matrix, basis):
-        return source.total(statistic, row_blocks(len(source), source.width, MAX_BLOCK_ROWS))
+        # Each block's information is written out in full, and should not outweigh its rows.
+        return source.total(
+            statistic, even_cuts(len(source), max(MAX_BLOCK_ROWS, basis.rank**2 // 16))
+        )
     return source.total(statistic)

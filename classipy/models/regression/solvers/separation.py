@@ -52,7 +52,7 @@ def fit_proves_overlap(source: Source, estimate: Estimate, link: Link | None) ->
     row's predictor by less than one over the link's hazard.
     """
     if estimate.last_step is None:
-        return False
+        return estimate.is_large
     basis = estimate.basis
     step = basis.predictor(basis.against_first(estimate.last_step).reshape(estimate.working.shape))
     work = partial(_n_far_moves, step=step, predictor=estimate.predictor, link=link)
