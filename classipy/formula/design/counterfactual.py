@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import compress
+from math import prod
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,6 +35,8 @@ from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 
 NUDGE = 1e-5
 
+Terms: TypeAlias = Sequence[tuple[Piece, ...]]
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -49,13 +53,11 @@ class Predictor:
     """The formula's variables that move with it."""
     places: Ints
     """The design's columns that move with it."""
-    coding: Coding
-    """Of those columns alone."""
+    terms: Terms
+    """Those that make these columns."""
     in_offset: bool
     is_alone: bool
-    """Whether its variables depend on nothing else."""
-    is_additive: bool
-    """Whether its columns depend on nothing else, and the offset does not depend on it."""
+    """Whether its variables depend on nothing else, and the offset does not depend on it."""
 
     @property
     def labels(self) -> list[str]:
@@ -68,6 +70,17 @@ class Part(NamedTuple):
 
     matrix: DesignMatrix
     offset: Floats | float
+
+
+class Factorised(NamedTuple):
+    """A factor's columns: each is a value for the level, times a value for the row."""
+
+    by_level: Floats
+    """Levels by columns."""
+    by_row: DesignMatrix
+    """What the factor interacts with."""
+    partners: Ints
+    """For each column, its place in `by_row`, counted from 1; or 0 in a main effect."""
 
 
 def predictors_of(data: ModelData) -> list[Predictor]:
@@ -93,25 +106,19 @@ def predictors_of(data: ModelData) -> list[Predictor]:
     def predictor(target: str | int, variables: list[int]) -> Predictor:
         starts = sorted({start for i in variables for start in terms_with[i]})
         places = np.flatnonzero(np.isin(coding.assign, coding.assign[starts]))
-        own = replace(
-            coding,
-            names=tuple(coding.names[j] for j in places),
-            assign=coding.assign[places],
-            copies=(),
-            products=tuple((int(places.searchsorted(start)), pieces[start]) for start in starts),
-        )
-        apart = all(piece.variable in variables for start in starts for piece in pieces[start])
+        own = [pieces[start] for start in starts]
         if isinstance(target, int):
             name, levels = deparse(terms.variables[target]), coding.levels[target]
             parts = variables, places, own
-            return Predictor(name, None, reads[target], levels, 0, *parts, False, True, apart)
+            return Predictor(name, None, reads[target], levels, 0, *parts, False, True)
         column, in_offset = columns[target], target in in_offsets
         levels = column.levels_in() if isinstance(column, Factor) else ()
         spread = 0 if levels else float(np.std(numbers(column))) or 1.0
-        alone = all(set(reads[i]) == {target} for i in variables)
-        kinds = in_offset, alone, alone and apart and not in_offset
-        name = deparse(target)
-        return Predictor(name, target, [target], levels, spread, variables, places, own, *kinds)
+        alone = not in_offset and all(set(reads[i]) == {target} for i in variables)
+        parts = variables, places, own
+        return Predictor(
+            deparse(target), target, [target], levels, spread, *parts, in_offset, alone
+        )
 
     found = (predictor(target, variables) for target, variables in moving.items())
     return [each for each in found if len(each.levels) != 1]
@@ -134,24 +141,34 @@ class Counterfactuals:
         matrix, _ = self._frame.matrix(self._design.coding, None, finite=False)
         return Part(matrix, self._own_offset)
 
-    def by_level(self, predictor: Predictor) -> DesignMatrix:
-        """An additive factor's columns, with a row for each level."""
-        codes = np.arange(len(predictor.levels))
-        return self._built(predictor, self._at_codes(predictor, codes), len(codes))
+    def factorised(self, predictor: Predictor) -> Factorised:
+        """The columns of a factor that `is_alone`."""
+        codes, owners, partners, count = np.arange(len(predictor.levels)), [], [], 0
+        by_level, by_row = [], []
+        for pieces in predictor.terms:
+            is_own = np.array([piece.variable in predictor.variables for piece in pieces])
+            widths = np.array([len(piece.suffixes) for piece in pieces])
+            positions = np.indices(widths[::-1].tolist())[::-1].reshape(len(pieces), -1)
+            by_level.append(tuple(compress(pieces, is_own)))
+            owners.append(_column(positions[is_own], widths[is_own]))
+            partners.append(np.full(widths.prod(), 0))
+            if not is_own.all():
+                by_row.append(tuple(compress(pieces, ~is_own)))
+                partners[-1] += 1 + count + _column(positions[~is_own], widths[~is_own])
+                count += widths[~is_own].prod()
+        moved = self._at_codes(predictor, codes)
+        tables = [self._built(predictor, moved, len(codes), [term])[:] for term in by_level]
+        table = np.hstack([each[:, own] for each, own in zip(tables, owners, strict=True)])
+        rest = _product(self._design.coding, by_row, self._frame.variables, self._frame.n_rows)
+        return Factorised(table, rest, np.concatenate(partners))
 
     def at_levels(self, predictor: Predictor) -> Iterator[Part]:
         """With every row at each of a factor's levels in turn."""
-        count, codes = self._frame.n_rows, np.arange(len(predictor.levels))
-        table = self._at_codes(predictor, codes) if predictor.is_alone else None
-        for code in codes:
-            same, offset = np.full(count, code), self._own_offset
-            if table is None:
-                variables = self._at_codes(predictor, same)
-            else:
-                variables = [_rows_of(variable, same) for variable in table]
+        for code in range(len(predictor.levels)):
+            same, offset = np.full(self._frame.n_rows, code), self._own_offset
             if predictor.in_offset:
                 offset = self._offset(self._levelled(predictor, same))
-            yield Part(self._built(predictor, variables, count), offset)
+            yield Part(self._built(predictor, self._at_codes(predictor, same), len(same)), offset)
 
     def slope(self, predictor: Predictor) -> tuple[Part, Floats] | None:
         """The change that a small nudge to a number makes, and each row's nudge.
@@ -226,23 +243,37 @@ class Counterfactuals:
                 )
         return variables
 
-    def _built(self, predictor: Predictor, moved: Sequence[Variable], count: int) -> DesignMatrix:
+    def _built(
+        self,
+        predictor: Predictor,
+        moved: Sequence[Variable],
+        count: int,
+        terms: Terms | None = None,
+    ) -> DesignMatrix:
+        """The predictor's terms, or some others, with its variables replaced."""
         variables = self._frame.variables.copy()
         for i, variable in zip(predictor.variables, moved, strict=True):
             variables[i] = variable
-        matrix = build(predictor.coding, variables, count, None, None)
-        assert matrix is not None
-        return matrix
+        return _product(self._design.coding, terms or predictor.terms, variables, count)
+
+
+def _product(coding: Coding, terms: Terms, variables: list[Variable], count: int) -> DesignMatrix:
+    """The columns of some terms, side by side."""
+    starts = np.cumsum([0, *(prod(len(piece.suffixes) for piece in term) for term in terms)])
+    products = tuple(zip(starts.tolist(), terms, strict=False))
+    part = replace(coding, names=("",) * starts[-1], copies=(), products=products)
+    matrix = build(part, variables, count, None, None)
+    assert matrix is not None
+    return matrix
+
+
+def _column(positions: Ints, widths: Ints) -> Ints:
+    """Of a product of pieces, given the position in each. The first piece varies fastest."""
+    return np.ravel_multi_index(tuple(positions), widths.tolist(), order="F")
 
 
 def _table(columns: dict[str, Column]) -> InputTable:
     return InputTable(columns, pd.RangeIndex(len(next(iter(columns.values())))))
-
-
-def _rows_of(variable: Variable, rows: Ints) -> Variable:
-    if isinstance(variable, MatrixVariable):
-        return replace(variable, columns=variable.columns[:, rows])
-    return variable[rows]
 
 
 def _half_difference(a: DesignMatrix, b: DesignMatrix) -> DesignMatrix:

@@ -66,6 +66,23 @@ def test_effects_are_differences_of_predictions(model, terms):
     assert_close(of_term(table, "x")["Estimate"], slope, 1e-6, 1e-10)
 
 
+@pytest.mark.parametrize("model", ["lm", "logit", "multinom", "polr"])
+@pytest.mark.parametrize("terms", ["poly(x, 2) * G * h", "h:G + G:x", "G + x:h + factor(code)"])
+def test_interactions_agree_with_the_plain_path(model, terms):
+    data = made_up(900, 3).assign(one=1.0).eval("code = w")
+    quick = MODELS[model](terms.replace("G", "g"), data).marginal_effects("g")
+    plain = MODELS[model](terms.replace("G", "ifelse(one > 0, g, 'none')"), data)
+    assert_close(quick, plain.marginal_effects("g").loc[quick.index])
+
+
+@pytest.mark.parametrize("levels", [3, 40])
+def test_a_factor_that_stands_in_for_the_intercept(levels):
+    data = made_up(2000, levels)
+    bare = cp.glm_binomial("event ~ 0 + g", data, epsilon=1e-14)
+    expected = bare.update("event ~ g").marginal_effects()  # some levels tie with the first
+    assert_close(bare.marginal_effects(), expected, 1e-6, 1e-13)
+
+
 def test_a_factor_and_a_number_in_the_offset_move_it():
     data = made_up()
     fit = cp.glm("count ~ g + z + offset(log(z) + (g == 'g001') / 2)", data, "poisson")

@@ -9,7 +9,7 @@ from classipy.models.regression.record import RegressionRule
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.products import Columns, working_columns
 from classipy.numerics.arrays import Floats
-from classipy.numerics.coded_matrix import DesignMatrix
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns
 from classipy.numerics.interpolation import at_many
 
 
@@ -25,8 +25,10 @@ class Totals:
         self.rule, self.rows, self.weights = rule, rows, weights
         self.centre, self.first = basis.centre, int(basis.intercept)
         self.coefficients = working if basis.transform is None else working @ basis.transform.T
-        matrix, self.offset = rows.whole()
-        self.z = working_columns(Basis.centred(basis.intercept, basis.centre), matrix, lasting=True)
+        self.matrix, self.offset = rows.whole()
+        self.z = working_columns(
+            Basis.centred(basis.intercept, basis.centre), self.matrix, lasting=True
+        )
         self.eta = self.z.combined(self.coefficients) + self.offset
         # Of two classes, only the event is reported.
         self.shown = slice(-1, None) if len(working) == 1 else slice(None)
@@ -45,7 +47,7 @@ class Totals:
         if (found := self.rows.slope(predictor)) is None:
             return np.full((len(self.slopes), 1 + self.coefficients.size), np.nan)
         (matrix, offset), nudge = found
-        own, moved = self.first + predictor.places, _columns(matrix, np.zeros(matrix.shape[1]))
+        own, moved = self.first + predictor.places, _columns(matrix, constant=False)
         step, slopes = moved.combined(self.coefficients[:, own]) + offset, self.slopes / nudge
         bends = self._weighted_slopes(self.eta + step) - self._weighted_slopes(self.eta - step)
         gradient = _summed(self.z, bends / (2 * nudge))
@@ -53,52 +55,65 @@ class Totals:
         return _joined(np.einsum("kei,ei->k", slopes, step), gradient)
 
     def _of_levels(self, predictor: Predictor) -> Floats:
-        own, centre = self.first + predictor.places, self.centre[predictor.places]
-        others = self.coefficients.copy()
+        own, others = self.first + predictor.places, self.coefficients.copy()
         others[:, own] = 0
-        rest, coefficients = self.z.combined(others), self.coefficients[:, own]
-        if predictor.is_additive:
-            columns = self.rows.by_level(predictor)[:] - centre
-            totals = self._shifted(rest + self.offset, columns @ coefficients.T)
-            gradients = totals[..., 1:]
-            gradients[..., own] = gradients[..., -1:] * columns[:, None, None]
-            totals = _joined(totals[..., 0, 0], gradients[..., :-1])
-        else:
-            each = []
-            for matrix, offset in self.rows.at_levels(predictor):
-                moved = _columns(matrix, centre)
-                eta = rest + moved.combined(coefficients) + offset
-                slopes = self._weighted_slopes(eta)
-                gradient = _summed(self.z, slopes)
-                gradient[..., own] = _summed(moved, slopes)
-                each.append(_joined(self.rule.means(eta)[self.shown] @ self.weights, gradient))
-            totals = np.array(each)
-        return totals[1:] - totals[0]
+        # The linear predictors with the factor's columns at zero.
+        rest = (
+            self.z.combined(others)
+            - self.coefficients[:, own] @ self.centre[predictor.places, None]
+        )
+        at_levels = self._by_products if predictor.is_alone else self._by_designs
+        totals, gradients, in_own = at_levels(predictor, rest)
+        gradients[..., own] = in_own - totals[..., 1:] * self.centre[predictor.places]
+        joined = _joined(totals[..., 0, 0], gradients)
+        return joined[1:] - joined[0]
 
-    def _shifted(self, eta: Floats, shifts: Floats) -> Floats:
-        """With each row of `shifts` added to the equations: shifts by responses by equations.
+    def _at(self, eta: Floats, z: Columns, moved: Columns) -> Floats:
+        """Responses by equations by values: the total, and its slopes in `moved` and in `z`."""
+        slopes, means = self._weighted_slopes(eta), self.rule.means(eta)[self.shown]
+        totals = np.broadcast_to((means @ self.weights)[:, None], slopes.shape[:2])
+        return np.dstack([totals, _summed(moved, slopes), _summed(z, slopes)])
 
-        Along the last axis are the total, its gradient, and its slope in the shift.
-        """
+    def _by_designs(self, predictor: Predictor, rest: Floats) -> list[Floats]:
+        """The plain path, which writes the factor's columns out at each level."""
+        coefficients = np.insert(self.coefficients[:, self.first + predictor.places], 0, 0, axis=1)
+        each = []
+        for matrix, offset in self.rows.at_levels(predictor):
+            moved = _columns(matrix, constant=True)
+            each.append(self._at(rest + moved.combined(coefficients) + offset, self.z, moved))
+        totals, in_own, gradients = np.split(np.array(each), [2, 2 + len(predictor.places)], axis=3)
+        return [totals, gradients, in_own]
 
-        def at(shift: Floats | float) -> Floats:
-            moved = eta + np.reshape(shift, (-1, 1))
-            slopes, means = self._weighted_slopes(moved), self.rule.means(moved)[self.shown]
-            totals = np.broadcast_to((means @ self.weights)[:, None], slopes.shape[:2])
-            return np.dstack([totals, _summed(self.z, slopes), slopes.sum(axis=2)])
-
-        if np.ptp(shifts, axis=1).max() <= 1e-14 * np.abs(shifts).max():  # the equations move alike
+    def _by_products(self, predictor: Predictor, rest: Floats) -> list[Floats]:
+        """A level only sets the coefficients of a constant, and of what the factor multiplies."""
+        by_level, by_row, partners = self.rows.factorised(predictor)
+        moved, width = _columns(by_row, constant=True), 1 + by_row.shape[1]
+        coefficients = self.coefficients[:, self.first + predictor.places]
+        to_partners = np.equal.outer(partners, np.arange(width))
+        shifts = np.stack([by_level * row @ to_partners for row in coefficients], axis=1)
+        z, kept, rest = self.z, np.arange(self.coefficients.shape[1]), rest + self.offset
+        if isinstance(self.matrix, CodedMatrix):  # the factor's own codes would only cost time
+            others = np.delete(np.arange(len(self.centre)), predictor.places)
+            basis = Basis.centred(bool(self.first), self.centre[others])
+            z = working_columns(basis, some_columns(self.matrix, others), lasting=True)
+            kept = np.delete(kept, self.first + predictor.places)
+        if width == 1 and np.ptp(shifts, axis=1).max() <= 1e-14 * np.abs(shifts).max():
             with np.errstate(all="ignore"):  # a node may lie on a pole of the link
-                return at_many(at, shifts[:, 0])
-        return np.array([at(shift) for shift in shifts])
+                each = at_many(lambda shift: self._at(rest + shift, z, moved), shifts[:, 0, 0])
+        else:
+            each = np.array([self._at(rest + moved.combined(shift), z, moved) for shift in shifts])
+        gradients = np.zeros((*each.shape[:3], self.coefficients.shape[1]))
+        gradients[..., kept] = each[..., 1 + width :]
+        return [each[..., :2], gradients, each[..., 1 + partners] * by_level[:, None, None]]
 
 
-def _columns(matrix: DesignMatrix, centre: Floats) -> Columns:
-    return working_columns(Basis.centred(False, centre), matrix, lasting=True)
+def _columns(matrix: DesignMatrix, *, constant: bool) -> Columns:
+    return working_columns(Basis.centred(constant, np.zeros(matrix.shape[1])), matrix, lasting=True)
 
 
 def _summed(columns: Columns, slopes: Floats) -> Floats:
-    return columns.summed(slopes.reshape(-1, slopes.shape[2])).reshape(*slopes.shape[:2], -1)
+    sums = columns.summed(slopes.reshape(-1, slopes.shape[2]))
+    return sums.reshape(*slopes.shape[:2], sums.shape[1])
 
 
 def _joined(totals: Floats, gradients: Floats) -> Floats:
