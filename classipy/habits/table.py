@@ -96,7 +96,7 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     "linear_predictors decision_function": '[.fitted] Use `.predict(newdata, type="link")`.',
     "resid resid_deviance resid_pearson resid_response": "Use `.residuals()`.",
     "get_influence influence hat_matrix_diag leverage cooks_d": (
-        "Use `.hatvalues`, `.cooks_distance` and `.rstandard()`."
+        "Use `.influence_measures()`, or `.hatvalues`, `.cooks_distance` and `.rstudent()`."
     ),
     "variance_inflation_factor": "Use `.vif()`.",
     "anova_lm lrtest compare_lr_test compare_f_test llr llr_pvalue": (

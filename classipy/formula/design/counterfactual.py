@@ -20,6 +20,7 @@ from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Replay
 from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.functions.variables import Variables
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.values import (
     Column,
@@ -257,7 +258,7 @@ class Counterfactuals:
         return _product(self._design.coding, terms or predictor.terms, variables, count)
 
 
-def _product(coding: Coding, terms: Terms, variables: list[Variable], count: int) -> DesignMatrix:
+def _product(coding: Coding, terms: Terms, variables: Variables, count: int) -> DesignMatrix:
     """The columns of some terms, side by side."""
     starts = np.cumsum([0, *(prod(len(piece.suffixes) for piece in term) for term in terms)])
     products = tuple(zip(starts.tolist(), terms, strict=False))

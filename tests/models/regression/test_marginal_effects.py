@@ -195,6 +195,14 @@ def test_dates_can_be_chosen():
     assert np.isfinite(fit.marginal_effects(at="mean")).all(axis=None)
 
 
+def test_groups_keep_their_labels():
+    data = made_up().assign(day=lambda d: pd.Timestamp("2020") + pd.to_timedelta(d["w"], "D"))
+    fit = cp.multinom("grade ~ x", data.rename(columns={"h": "class"}))
+    index = fit.marginal_effects(by=["day", "class"]).index
+    assert index.names == ["day", "class", "y_level", "term"]
+    assert index[0] == (pd.Timestamp("2020-01-02"), "a", 0, "x")
+
+
 def test_tidy_effects_survive_copies():
     fit = cp.lm("amount ~ x + z", made_up(20))
     table = fit.marginal_effects(by="h")

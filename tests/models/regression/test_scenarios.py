@@ -75,6 +75,17 @@ def test_each_row_of_a_simulation_is_that_of_the_row_alone(model):
         fit.sim(rows, rows[:2])
 
 
+def test_rows_to_simulate_come_in_any_form():
+    pl, fit = pytest.importorskip("polars"), cp.lm("amount ~ x", made_up())
+    expected = str(fit.sim(fit.setx(x=[1.5, 2.5]), seed=1))
+    for rows in (
+        pd.Series([1.5, 2.5], name="x"),
+        {"x": [1.5, 2.5]},
+        pl.DataFrame({"x": [1.5, 2.5]}),
+    ):
+        assert str(fit.sim(rows, seed=1)) == expected
+
+
 def test_numbers_are_drawn_from_the_family():
     data = made_up(3000)
     for family, variance in [("gaussian", 0), ("poisson", 1), ("Gamma", 2)]:

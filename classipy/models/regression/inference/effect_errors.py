@@ -6,28 +6,9 @@ import numpy as np
 import pandas as pd
 
 from classipy.formula.design.counterfactual import Predictor
+from classipy.models.regression.inference.aliasing import unseen_moves
 from classipy.models.regression.record import AnyRegression
-from classipy.models.regression.solvers.basis import Basis
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample
-
-
-def _unseen_moves(fit: AnyRegression) -> tuple[Ints, Floats]:
-    """The aliased columns, and for each a move of the coefficients that changes no fitted value."""
-    basis = fit.estimate.basis
-    aliased = np.setdiff1d(np.arange(basis.intercept + len(basis.centre)), basis.kept)
-    moves = np.zeros((basis.intercept + len(basis.centre), len(aliased)))
-    if len(aliased) == 0 or basis.transform is None:
-        return aliased, moves
-
-    def products(block: Sample) -> Floats:
-        z = Basis.centred(basis.intercept, basis.centre).columns(block.x)
-        working = basis.columns(block.x)
-        return working @ np.vstack([working, z[aliased]]).T
-
-    moves[aliased] = np.eye(len(aliased))
-    explained = np.linalg.solve(*np.hsplit(fit.data.sample.total(products), [basis.rank]))
-    return aliased, moves - basis.transform @ explained
 
 
 class DeltaMethod:
@@ -37,7 +18,7 @@ class DeltaMethod:
         self.basis, self.root = fit.estimate.basis, fit.rule.covariance.root
         first, self.n_equations = int(self.basis.intercept), len(fit.estimate.working)
         self.scale = np.append(np.ones(first), fit.estimate.totals.extent.scale)
-        self.aliased, self.moves = _unseen_moves(fit)
+        self.aliased, self.moves = unseen_moves(fit)
         own = np.zeros((len(predictors), len(self.scale)), bool)
         for row, predictor in zip(own, predictors, strict=True):
             row[first + predictor.places] = True

@@ -13,7 +13,7 @@ from classipy.fit.intervals import wald_tests
 from classipy.fit.typical import case_weights, combinations, typical_values
 from classipy.formula import Classes, ModelData
 from classipy.formula.design.counterfactual import Counterfactuals, Predictor, predictors_of
-from classipy.formula.frames.columns import factorise
+from classipy.formula.frames.columns import factorise, time_type
 from classipy.formula.frames.table import as_table
 from classipy.formula.functions.environment import Replay
 from classipy.formula.values import ALL, Column
@@ -84,6 +84,9 @@ def _groups(data: ModelData, names: list[str]) -> dict[tuple[Any, ...], Ints]:
     ]
     codes = pd.DataFrame(np.transpose([factor.codes for factor in factors]))
     labels = [Classes(factor.levels).labels for factor in factors]
+    for j, name in enumerate(names):
+        if times := time_type(data.table.array(name)):
+            labels[j] = labels[j].map(times.value)
     groups = {}
     for key, rows in sorted(codes.groupby(list(codes)).indices.items()):
         if np.min(key) >= 0:
@@ -168,7 +171,8 @@ def marginal_effects(fit: AnyRegression, variables: Names, at: At, by: Names) ->
         )
     levels, index = [*labelled, *grouping], terms
     if len(fit.design.classes) > 2:
-        keys, levels = [(*key, label) for key in keys for label in fit.labels], [*levels, "class"]
+        keys = [(*key, label) for key in keys for label in fit.labels]
+        levels.append("y_level" if "class" in levels else "class")
     if levels:
         cells = [(*key, term) for key in keys for term in terms]
         index = pd.MultiIndex.from_tuples(cells, names=[*levels, "term"])

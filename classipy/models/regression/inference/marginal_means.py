@@ -13,11 +13,12 @@ from classipy.fit.typical import value_lists
 from classipy.formula.design.reference_grid import ReferenceGrid, combinations
 from classipy.formula.language.parser import parse_formula
 from classipy.formula.language.syntax import Call, names_in
+from classipy.models.regression.inference.aliasing import unseen_moves
 from classipy.models.regression.inference.mean_scales import Scale, link_scale
 from classipy.models.regression.inference.mean_tables import Estimates, Framing, MarginalMeans
 from classipy.models.regression.record import AnyRegression
+from classipy.models.regression.solvers.basis import Basis
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Sample
 
 Specs = str | Sequence[str]
 ORDINAL_MODES = ("latent", "prob", "cum.prob", "exc.prob", "mean.class")
@@ -86,19 +87,13 @@ def _aliasing_gaps(fit: AnyRegression, x: Floats) -> Floats:
     Whatever has a gap depends on an aliased coefficient, and so cannot be estimated.
     """
     basis, sample = fit.estimate.basis, fit.data.sample
-    aliased = np.setdiff1d(np.arange(x.shape[1]), basis.kept - basis.intercept)
-    if len(aliased) == 0:
+    places, moves = unseen_moves(fit)
+    if len(aliased := places - basis.intercept) == 0:
         return np.zeros((len(x), 0))
     centre = basis.centre[aliased]
-
-    def products(block: Sample) -> Floats:
-        both = np.vstack([basis.columns(block.x), (block.x[:, aliased] - centre).T])
-        return np.vstack([both[: basis.rank] @ both.T, (both**2).sum(axis=1)])
-
-    total = sample.total(products)
-    relations = np.linalg.solve(total[:-1, : basis.rank], total[:-1, basis.rank :])
-    gaps = x[:, aliased] - centre - basis.columns(x).T @ relations
-    units = np.sqrt(total[-1, basis.rank :] / len(sample)) + 1e-7 * np.abs(centre)
+    gaps = Basis.centred(basis.intercept, basis.centre).columns(x).T @ moves
+    squares = sample.total(lambda block: ((block.x[:, aliased] - centre) ** 2).sum(axis=0))
+    units = np.sqrt(squares / len(sample)) + 1e-7 * np.abs(centre)
     # A column that is zero in every row has no unit but its size in the grid.
     units = np.where(units > 0, units, np.nan_to_num(np.abs(gaps)).max(axis=0))
     return gaps / np.where(units > 0, units, 1)

@@ -10,7 +10,8 @@ from classipy.arguments import Data
 from classipy.display import Table, frame_table
 from classipy.errors import ClassipyError, SeparationWarning, check_count, warn
 from classipy.fit.typical import combinations, typical_values
-from classipy.formula import Encoded, as_frame
+from classipy.formula import Encoded
+from classipy.formula.frames.table import as_table
 from classipy.models.regression.inference.draws import Scenario, Simulation
 from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import AnyRegression
@@ -101,7 +102,9 @@ def simulate(fit: AnyRegression, x: Data, x1: Data | None, n: int, seed: int | N
         if means.shape[-1] < len(classes):  # the linear probability model has only the event's
             means = np.dstack([1 - means, means])
         uniforms = stream.runif(len(means) * n).reshape(-1, n)
-        values = as_frame(data).rename(columns=str)[list(fit.design.predictors)]
+        names = fit.design.predictors
+        table = as_table(data, names)
+        values = pd.DataFrame({name: table.array(name) for name in names}, rows.index, copy=True)
         if classes:
             return Scenario(values, means, _draw_classes(means, uniforms))
         return Scenario(values, means, _draw_numbers(fit, means[..., 0], uniforms))
