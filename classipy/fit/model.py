@@ -123,7 +123,7 @@ def refit(
     lacks_rows = stored is not None and not stored.all_rows
     if "data" in changes:
         choice = _choice_in_other_data(call, {} if lacks_rows else rows.choice, choice)
-    elif lacks_rows and (chosen := sorted({*ROW_CHOICES, "na_action"}.intersection(changes))):
+    elif lacks_rows and (chosen := sorted({"subset", "weights", "na_action"} & changes.keys())):
         raise ClassipyError(f"Changing {chosen[0]} needs the rows left out. {GIVE_DATA}")
     else:
         choice = {**rows.choice, **choice}

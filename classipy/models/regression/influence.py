@@ -11,7 +11,7 @@ from scipy import special
 from classipy.arguments import documented
 from classipy.display import Table, frame_table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
-from classipy.models.regression.record import GlmRule, Regression
+from classipy.models.regression.record import Covariance, GlmRule, Regression
 from classipy.models.regression.solvers.products import working_columns
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
@@ -75,7 +75,9 @@ class Deletions:
     def rstudent(self) -> Floats:
         pearson = row_residuals(self.fit, "pearson")
         sizes = np.sqrt(self.residuals**2 + self.hat * pearson**2 / self.rest)
-        scale = self.sigmas if self.fit.method.estimates_dispersion else 1
+        scale = (
+            self.sigmas if self.fit.method.estimates_dispersion else self.fit.rule.covariance.sigma
+        )
         return np.sign(self.residuals) * sizes / scale
 
     def dfbeta(self, *, scaled: bool) -> pd.DataFrame:
@@ -256,8 +258,9 @@ class InfluenceMixin:
             )
         if not intercept:
             warn("With no intercept, variance inflation factors also count the predictors' means.")
-        errors = fit.rule.covariance.errors[intercept:]
-        correlations = fit.rule.covariance.matrix[intercept:, intercept:] / errors / errors[:, None]
+        classical = Covariance(fit.estimate)  # collinearity is the design's, whatever the errors
+        errors = classical.errors[intercept:]
+        correlations = classical.matrix[intercept:, intercept:] / errors / errors[:, None]
         both = np.array([correlations, np.linalg.inv(correlations)])
         terms = (design.assign == term for term in range(len(labels)))
         factors = np.exp([np.linalg.slogdet(both[:, own][:, :, own])[1].sum() for own in terms])

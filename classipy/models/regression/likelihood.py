@@ -90,10 +90,6 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         return self.link_name or "logit"
 
     @property
-    def estimates_dispersion(self) -> bool:
-        return False
-
-    @property
     def n_scale_parameters(self) -> int:
         """The likelihood's parameters that are not coefficients, which AIC counts too."""
         return 0

@@ -164,6 +164,10 @@ class RegressionMethod(Method[RuleT]):
                 'Use "robust", "HC0" or "HC1".'
             )
 
+    @property
+    def estimates_dispersion(self) -> bool:
+        return False
+
     @abstractmethod
     def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
         """For a sandwich, given the block's working columns."""
@@ -259,7 +263,8 @@ class Regression(Model[MethodT, RuleT]):
             return []
         lines, covariance = [f"{subject} are {self.error_kind}."], self.rule.covariance
         if self.rule.separation is None and np.any(covariance.undefined):
-            lines.append("Errors shown as NA rest on a single row, whose spread is unknown.")
+            unit = "cluster" if covariance.n_clusters else "row"
+            lines.append(f"Errors shown as NA rest on a single {unit}, whose spread is unknown.")
         if covariance.n_clusters and covariance.df == 0:
             lines.append("Tests and intervals need more clusters than coefficients.")
         return lines

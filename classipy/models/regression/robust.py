@@ -9,8 +9,9 @@ import pandas as pd
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError, warn
 from classipy.models.regression.record import Covariance, RegressionMethod, RuleT
+from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.sandwich import Sandwich, cases_in
-from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample
 
 Errors: TypeAlias = Literal["classical", "robust", "HC0", "HC1", "HC2", "HC3"] | None
@@ -55,6 +56,12 @@ def _cluster_products(sandwich: Sandwich, sample: Sample, ways: list[Ints]) -> F
     return first + second[0] - sandwich.by_cluster(sample, _crossed(*ways)) if second else first
 
 
+def _cancels_within_clusters(estimate: Estimate, root: Floats, classical: Floats) -> Bools:
+    """The coefficients left with no variance but rounding, as a cluster's own mean is."""
+    errors = [np.linalg.norm(estimate.to_original(each), axis=1) for each in (root, classical)]
+    return errors[0] < 1e-6 * errors[1]
+
+
 def _n_cases(block: Sample) -> int:
     return round(np.broadcast_to(cases_in(block, True), len(block)).sum())
 
@@ -93,6 +100,11 @@ def with_robust_errors(
     df = rule.covariance.df if rule.covariance.df is None else n_cases - size
     if survey:
         df = max(min(n_clusters, default=n_cases) - estimate.basis.rank, 0)
-    sigma = rule.covariance.sigma
+    # A fixed dispersion of one is for a weight of one, which in a survey is the mean weight.
+    unit = 1 if method.estimates_dispersion else np.sqrt(estimate.totals.mean_weight)
+    if ways:
+        classical = estimate.root * rule.covariance.sigma * unit
+        undefined |= _cancels_within_clusters(estimate, root, classical)
+    sigma = rule.covariance.sigma * (unit if survey else 1)
     covariance = Covariance(estimate, sigma, df, root, undefined, kind, tuple(n_clusters))
     return replace(rule, covariance=covariance)

@@ -104,6 +104,28 @@ def test_the_scale_of_sampling_weights_changes_no_test(name, scale):
     assert str(scaled.summary()) == str(fit.summary())
     assert "robust (for sampling weights)" in str(fit)
     assert np.isnan([fit.loglik, fit.aic, fit.bic]).all()
+    if hasattr(fit, "rstudent"):
+        assert_close(scaled.rstudent(), fit.rstudent(), 1e-6)
+        assert_close(scaled.cooks_distance, fit.cooks_distance, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["logit", "lm", "multinom"])
+def test_the_clusters_own_means_have_no_error(name):
+    """Their residuals cancel within each cluster, so R gives errors of 1e-14 and three stars."""
+    fit = fit_of(name, "factor(educ %/% 12)", cluster=MROZ.educ // 12)
+    assert errors(fit).empty
+    assert "rest on a single cluster" in str(fit.summary())
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "robust"}, {"cluster": "age"}])
+@pytest.mark.parametrize("unit", ["1e-120", "1e120"])
+def test_the_units_change_no_test(options, unit):
+    fit = cp.lm(f"I(hours * {unit}) ~ I(educ * {unit}) + exper", MROZ, **options)
+    assert_close(fit.tidy()["statistic"], fit_of("lm", **options).tidy()["statistic"])
+
+
+def test_collinearity_does_not_depend_on_the_errors():
+    assert_close(fit_of("logit", cluster="city").vif(), fit_of("logit").vif())
 
 
 def test_multinom_with_two_classes_has_the_logits_survey_errors():
@@ -158,6 +180,7 @@ def test_two_named_ways_outlive_a_pickle_and_other_data():
         pickle.loads(pickle.dumps(by_value)).update(),
     ):
         assert_close(other.vcov, fit.vcov)
+    assert_close(loaded.update(cluster="age").vcov, fit.update(cluster="age").vcov)
 
 
 def test_step_keeps_the_clusters():

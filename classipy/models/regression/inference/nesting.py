@@ -75,7 +75,8 @@ def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:
     fitted = root[:, basis.rank :]
     # A numeric response has any units and origin, and neither may hide a departure.
     scale = np.linalg.norm(fitted[int(basis.intercept) :]) + 1e-7 * np.linalg.norm(fitted)
-    scale += np.sqrt(len(a)) * np.nan_to_num(small.rule.covariance.sigma)
+    noise = np.nan_to_num(small.rule.covariance.sigma) / np.sqrt(small.estimate.totals.mean_weight)
+    scale += np.sqrt(len(a)) * noise
     return bool(np.linalg.norm(fitted[basis.rank :]) <= 1e-6 * scale)
 
 

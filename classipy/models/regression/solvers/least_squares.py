@@ -7,7 +7,7 @@ import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis
-from classipy.models.regression.solvers.descent import Derivatives, Descent
+from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
 from classipy.models.regression.solvers.sandwich import Scores
@@ -68,9 +68,10 @@ def fit_least_squares(source: Source) -> LeastSquaresEstimate:
     basis, first = choose_basis(source, totals, at)
     if first.deviance < 1e-290 and first.gradient.any():
         raise ClassipyError("The response is so small that its squares are lost. Rescale it.")
-    step = first.newton_step()
+    root = inverse_root(first.information)  # `newton_step` would cap a huge response's slopes
+    step = root @ (first.gradient @ root)
     last = replace(at(basis, step), information=first.information)
-    working = basis.constant(mean) + (step + last.newton_step())
+    working = basis.constant(mean) + (step + root @ (last.gradient @ root))
     end = Descent(working, last, (first.deviance, last.deviance), True)
     found = Estimate.of(end, basis, totals, first.deviance)
     return LeastSquaresEstimate(**vars(found), log_weights=log_weights)

@@ -113,6 +113,10 @@ class Totals:
         return cls(int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways, reach)
 
     @property
+    def mean_weight(self) -> float:
+        return float(self.class_weights.sum() / self.n_rows)
+
+    @property
     def shares(self) -> Floats:
         return self.class_weights / self.class_weights.sum()
 
