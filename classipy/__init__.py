@@ -53,6 +53,7 @@ from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.polr import polr
 from classipy.models.regression.terms_mixin import anova
 from classipy.rcompat.random_stream import RRandom
+from classipy.saving.fits import load
 from classipy.scikit.as_sklearn import as_sklearn
 from classipy.scikit.from_sklearn import from_sklearn
 
@@ -93,6 +94,7 @@ __all__ = [
     "lda",
     "list_datasets",
     "lm",
+    "load",
     "load_dataset",
     "lpm",
     "mda",

@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -31,6 +32,7 @@ class Splitter(Protocol):
     def split(self, x: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
 
 
+FilePath: TypeAlias = str | PathLike[str]
 Data: TypeAlias = Frame | pd.Series | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 """One-dimensional values. A polars Series or an Arrow array will do too."""

@@ -6,12 +6,15 @@ A new function or member is found by itself. If it needs arguments, it fails unt
 import inspect
 import pickle
 import sys
+import tempfile
 from functools import partial
 
 import classipy as cp
 from tests.catalogue import MODELS, made_up
 
 FORMULA = "y ~ x + z"
+FOLDER = tempfile.TemporaryDirectory()
+SAVED = f"{FOLDER.name}/model.classipy"
 
 
 def function_calls():
@@ -19,6 +22,7 @@ def function_calls():
     from sklearn.naive_bayes import GaussianNB
 
     data = made_up(0, 60, 2)
+    cp.lda(FORMULA, data).save(SAVED)
     arguments = {
         "anova": [cp.glm_binomial("y ~ x", data), cp.glm_binomial(FORMULA, data)],
         "bayes_classifier": [[stats.Normal(), stats.Normal(mu=1, sigma=2)], [0.5, 0.5]],
@@ -29,6 +33,7 @@ def function_calls():
         "glm": ["I(x^2) ~ z", data, "Gamma"],
         "list_datasets": [],
         "lm": ["x ~ z", data],
+        "load": [SAVED],
         "load_dataset": ["iris"],
         "model_table": [[cp.glm_binomial(FORMULA, data)]],
         "prcomp": [data[["x", "z"]]],
@@ -65,6 +70,7 @@ def member_calls(owner):
         "rnorm": lambda: [3],
         "runif": lambda: [3],
         "sample": lambda: [5],
+        "save": lambda: [f"{SAVED}.again"],
         "sim": lambda: [owner.setx()],
         "tune": lambda: [{"k": [3, 5]}, 3],
         "validate": lambda: [2],

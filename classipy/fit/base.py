@@ -3,14 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any, Generic, Self
 
 import pandas as pd
 
-from classipy.arguments import Data, documented
+from classipy.arguments import Data, FilePath, documented
 from classipy.display import Block, Printable
-from classipy.errors import ClassipyError, check_choice
+from classipy.errors import ClassipyError, check_choice, check_flag
 from classipy.fit.bootstrap import bootstrap
 from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.call import MethodT
@@ -130,6 +130,29 @@ class Fit(Printable, NotAList, Generic[MethodT, RuleT]):
         return type(self)(*refit(self._model, self._rows, formula, changes))
 
     @documented()
+    def save(self, path: FilePath, *, include_rows: bool = False) -> None:
+        """Write the model, without its rows, to a file that `load` reads in any later release.
+
+        Parameters
+        ----------
+        path
+            The file, such as "model.classipy". An existing one is replaced whole, or not at all.
+        include_rows
+            True lets the file hold what the model keeps of single rows. `knn`, `kda` and kernel
+            `naive_bayes` are their rows, and need it. With five residual degrees of freedom or
+            fewer, it also keeps the residuals that a regression's summary lists.
+
+        >>> import tempfile
+        >>> import classipy as cp
+        >>> fit = cp.lda("Species ~ .", cp.load_dataset("iris"))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(f"{folder}/iris.classipy")
+        ...     str(cp.load(f"{folder}/iris.classipy").summary()) == str(fit.summary())
+        True
+        """
+        write_fit(self, path, check_flag("include_rows", include_rows))
+
+    @documented()
     def bootstrap(
         self,
         R: int = 1000,
@@ -223,6 +246,15 @@ class Fit(Printable, NotAList, Generic[MethodT, RuleT]):
     def _header(self) -> list[Block]:
         """The call, any event and weights, and any dropped rows, which open most printouts."""
         return ["Call:", self._call_text, *self._outcome_lines(), *self._dropped_lines(), ""]
+
+
+@singledispatch
+def write_fit(fit: Fit[Any, Any], path: FilePath, include_rows: bool) -> None:
+    """`classipy.saving`, which knows every family, registers the fits that its format holds."""
+    raise ClassipyError(
+        f"save cannot store a {parts_of(fit)[0].method.name} fit: the file holds only classipy's "
+        "own models, as numbers and no code. Use pickle, and open it with the same versions."
+    )
 
 
 def parts_of(fit: Fit[MethodT, RuleT]) -> tuple[Model[MethodT, RuleT], Rows]:

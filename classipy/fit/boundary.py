@@ -10,7 +10,7 @@ import pandas as pd
 from classipy.display import Block, Printable, format_label, format_number
 from classipy.errors import ClassipyError, listing
 from classipy.fit.model import Model
-from classipy.fit.rows import InMemory, Rows
+from classipy.fit.rows import InPartitions, Rows
 from classipy.formula import Classes
 from classipy.formula.frames.table import InputTable
 from classipy.numerics.arrays import Floats
@@ -138,7 +138,7 @@ def describe(
         (name,) = design.predictors
         if design.parsed.terms.variables == (name,) and not design.has_offset:
             roots = quadric.roots()
-        elif isinstance(training, InMemory):
+        elif not isinstance(training, InPartitions):
 
             def height(values: Floats) -> Floats:
                 rows = design.encode(InputTable({name: values}, pd.RangeIndex(len(values))))

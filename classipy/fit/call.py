@@ -19,9 +19,14 @@ _LONGEST_VALUE = 40
 
 
 class ByRow(NamedTuple):
-    """Stands for a `subset`, `weights` or `cluster` given row by row, which the rows keep."""
+    """Stands for an argument with a value for each row, such as `subset` or `weights`."""
 
     text: str
+
+    @classmethod
+    def of(cls, values: Any) -> "ByRow":
+        """Its text shows no row's value, however few the rows."""
+        return cls(_describe(values, longest=_LONGEST_VALUE * isinstance(values, range)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,7 @@ class ModelCall(Generic[MethodT]):
         options = {name: own.pop(name, value) for name, value in self.options.items()}
         for name, value in choice.items():
             if not (_is_plain(value) or isinstance(value, slice) or column_names_in(value)):
-                options[name] = ByRow(_describe(value))
+                options[name] = ByRow.of(value)
         return ModelCall(self.method.with_settings(own).with_seed(), options), choice
 
     def text(self, formula: str) -> str:
@@ -77,12 +82,12 @@ def _is_plain(value: object) -> bool:
     return value is None or isinstance(value, str | Number)
 
 
-def _describe(value: Any) -> str:
+def _describe(value: Any, longest: int = _LONGEST_VALUE) -> str:
     if isinstance(value, ByRow):
         return value.text
     if isinstance(value, str):
         return f'"{value}"'
     text = str(value)
-    if _is_plain(value) or (len(text) <= _LONGEST_VALUE and "\n" not in text):
+    if _is_plain(value) or (len(text) <= longest and "\n" not in text and "..." not in text):
         return text
     return f"<{len(value):,} values>" if hasattr(value, "__len__") else "..."

@@ -18,6 +18,7 @@ from classipy.arguments import (
     Unseen,
     documented,
 )
+from classipy.assessment.confusion import ConfusionMatrix
 from classipy.assessment.criterion import Criterion
 from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
@@ -33,6 +34,7 @@ from classipy.assessment.resampling import Resampling, resample
 from classipy.assessment.schemes import FoldPlan, Scheme, cv_scheme, holdout_scheme
 from classipy.assessment.tuning import Tuning, expand_grid
 from classipy.display import Block
+from classipy.fit.aggregates import aggregate
 from classipy.fit.base import Fit
 from classipy.fit.figures.predictions import classifier_figures
 from classipy.fit.method import ClassMethod, ClassRuleT
@@ -42,7 +44,7 @@ from classipy.fit.validation import Validation, validate
 from classipy.formula import Encoded
 from classipy.integrations.dask import map_rows
 from classipy.integrations.lazy_prediction import LazyPrediction
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.scoring import block_log_posteriors, by_rows
 from classipy.plots.kinds import Figure
 from classipy.rcompat.random_stream import RRandom
@@ -268,11 +270,11 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
            n_classes  n_predictors  training_error  nobs
         0          3             4            0.02   150
         """
-        prediction, n_scored = self._training_prediction()
+        counts, n_scored = self._training_counts()
         row = {
             "n_classes": len(self._labels),
             "n_predictors": len(self._names),
-            "training_error": prediction.error_rate,
+            "training_error": self._confusion(counts).error_rate,
             **({} if n_scored is None else {"n_scored": n_scored}),
             "nobs": self.nobs,
         }
@@ -326,17 +328,24 @@ class Classifier(Fit[ClassMethodT, ClassRuleT]):
         """What the training error is taken from, and its number of rows if that may be a sample."""
         return self.predict(), None
 
+    @aggregate("training_table")
+    def _training_counts(self) -> tuple[Ints | Floats, int | None]:
+        prediction, n_scored = self._training_prediction()
+        return prediction.confusion().counts, n_scored
+
+    def _confusion(self, counts: Ints | Floats) -> ConfusionMatrix:
+        return ConfusionMatrix(counts, self._labels, None, 0, self.nobs)
+
     def _training_blocks(self) -> list[Block]:
         """How the fit classifies its own rows, which closes most summaries."""
-        prediction, count = self._training_prediction()
+        counts, count = self._training_counts()
         scored = (
             "the" if count in (None, self.nobs) else f"a sample of {count:,} of the {self.nobs:,}"
         )
-        return training_blocks(prediction, scored)
+        return training_blocks(self._confusion(counts), scored)
 
 
-def training_blocks(prediction: Prediction, scored: str) -> list[Block]:
-    report = prediction.confusion()
+def training_blocks(report: ConfusionMatrix, scored: str) -> list[Block]:
     return [
         f"Classes of {scored} training rows:",
         report.table,

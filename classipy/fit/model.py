@@ -119,6 +119,12 @@ def refit(
     arguments = dict(changes)
     data = arguments.pop("data") if "data" in changes else rows.data()
     call, choice = model.call.changed(arguments)
+    for name, value in call.settings.items():
+        if isinstance(value, ByRow):
+            raise ClassipyError(
+                f"A saved fit does not hold each row's value of {name}. Give them again, with "
+                f"update(data=..., {name}=...)."
+            )
     stored = rows.model_data.table.stored if isinstance(rows, InMemory) else None
     lacks_rows = stored is not None and not stored.all_rows
     if "data" in changes:
@@ -165,7 +171,7 @@ def _choice_in_other_data(
             choice[name] = given.get(name, kept.get(name))
             if choice[name] is None:
                 raise ClassipyError(
-                    f"A pickled fit does not hold its {name} for all the rows of the data. Give "
+                    f"This copy of the fit does not hold its {name} for all the data's rows. Give "
                     f"both again, with update(data=..., {name}=...), or pass {name}=None."
                 )
     return choice

@@ -1,7 +1,7 @@
 """A fit's training rows, which are in memory, in Dask's partitions or absent."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, Protocol
 
 from classipy.arguments import Data
@@ -82,8 +82,12 @@ class InPartitions:
         return self.partitions.plan.trimmed_design, Absent()
 
 
+@dataclass(frozen=True, eq=False)
 class Absent:
-    """The rows of a fit that was sent to a worker, or pickled from a Dask frame."""
+    """The rows of a fit that was loaded, sent to a worker, or pickled from a Dask frame."""
+
+    aggregates: Mapping[str, Any] = field(default_factory=dict)
+    """What a loaded fit's reports need to know of the rows."""
 
     @property
     def choice(self) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""A model's data cut down to the rows and columns that it used, for a pickle."""
+"""A model's data cut down to the rows and columns that it used, for a pickle or a file."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,7 +12,8 @@ from classipy.formula.design.model_data import ModelData
 from classipy.formula.design.row_arguments import read_weights
 from classipy.formula.frames.table import InputTable, Learnt, Stored
 from classipy.formula.functions.environment import Environment, TrainingState
-from classipy.formula.functions.evaluate import NAMED_CONSTANTS, evaluate_variables
+from classipy.formula.functions.evaluate import NAMED_CONSTANTS, arguments_of, evaluate_variables
+from classipy.formula.functions.factors import LEVEL_PER_VALUE
 from classipy.formula.language.syntax import Expression, names_in
 from classipy.formula.values import Factor, is_missing
 from classipy.numerics.arrays import Floats, Ints
@@ -54,6 +55,30 @@ def trimmed(
     )
     kept = np.arange(len(rows)) if data.n_dropped else None
     return replace(data, design=design, table=small, rows=kept), weights
+
+
+def without_idle_levels(design: Design) -> Design:
+    """Less the values of text that the formula only compares or converts, as `I(name == "Al")`.
+
+    There may be one for each row, and new rows are coded without them.
+    """
+
+    def cleared(state: TrainingState, parts: tuple[Expression, ...]) -> TrainingState:
+        calls = [each for each in parts if not isinstance(each, str)]
+        needed = {*parts, *arguments_of(LEVEL_PER_VALUE, calls)}
+        factors = {
+            name: ((), kind)
+            for name, (levels, kind) in state.factors.items()
+            if name not in needed and kind in ("text", "factor") and set(map(type, levels)) == {str}
+        }
+        return replace(state, factors=state.factors | factors)
+
+    terms = design.parsed.terms
+    return replace(
+        design,
+        state=cleared(design.state, terms.variables + terms.offsets),
+        response_state=cleared(design.response_state, (design.response,)),
+    )
 
 
 def _on_rows(table: InputTable, name: str, rows: Ints) -> Any:

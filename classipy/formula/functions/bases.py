@@ -1,6 +1,7 @@
 """The functions that learn from the training rows: summaries, scaling, polynomials and splines."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import comb
@@ -88,23 +89,36 @@ def _basis(env: Environment, compute: Callable[[slice], Floats], names: list[str
     return columns[0] if len(names) == 1 else MatrixVariable(columns, tuple(names))
 
 
-def learn_polynomials(x: Floats, degree: int) -> Callable[[Floats], Floats]:
-    """The polynomials that are orthonormal over `x`, as a function to degrees by rows."""
+@dataclass(frozen=True)
+class Polynomials:
+    """The coefficients of the three-term recurrence of orthonormal polynomials."""
+
+    middle: float
+    spread: float
+    alpha: tuple[float, ...]
+    norms2: tuple[float, ...]
+
+    def __call__(self, x: Floats) -> Floats:
+        """Degrees by rows."""
+        from formulaic.transforms import poly
+
+        state = {"alpha": self.alpha, "norms2": self.norms2}
+        columns = np.asarray(poly((x - self.middle) / self.spread, len(self.alpha), _state=state)).T
+        # At a root only rounding is left, which a model that scales its columns takes for data.
+        return np.where(np.abs(columns) < 1e-15, 0, columns)
+
+
+def learn_polynomials(x: Floats, degree: int) -> Polynomials:
+    """The polynomials that are orthonormal over `x`."""
     from formulaic.transforms import poly
 
     # On a standard scale, so that high powers neither overflow nor cancel.
     middle, spread = float(x.mean()), float(np.ptp(x)) / 4
     state: dict[str, Any] = {}
     poly((x - middle) / spread, degree, _state=state)
-    return partial(_polynomials, middle, spread, degree, state)
-
-
-def _polynomials(middle: float, spread: float, degree: int, state: Any, x: Floats) -> Floats:
-    from formulaic.transforms import poly
-
-    columns = np.asarray(poly((x - middle) / spread, degree, _state=state)).T
-    # At a root only rounding is left, which a model that scales its columns would take for data.
-    return np.where(np.abs(columns) < 1e-15, 0, columns)
+    alpha = tuple(float(state["alpha"][k]) for k in range(degree))
+    norms2 = tuple(float(state["norms2"][k]) for k in range(degree + 1))
+    return Polynomials(middle, spread, alpha, norms2)
 
 
 def _poly(

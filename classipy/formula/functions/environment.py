@@ -1,6 +1,7 @@
 """The columns that expressions read, and what they learn from them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,22 +26,22 @@ T = TypeVar("T")
 TRUTHS = {"True": True, "False": False}
 
 
+@dataclass(eq=False)
 class TrainingState:
     """All that evaluation took from the training data, so that new rows are treated alike."""
 
-    def __init__(self) -> None:
-        self.factors: dict[str, tuple[Levels, Kind]] = {}
-        """The columns that were not numeric."""
-        self.times: dict[str, TimeType] = {}
-        """The columns of dates or durations."""
-        self.learnt: dict[Expression, Any] = {}
-        self.fixed: set[Expression] = set()
-        """The calls that learn the same in every fold."""
-        self.level_lists: set[Expression] = set()
-        """The calls that learnt only which levels exist."""
-        self.constants: dict[str, bool] = {}
-        self.from_rows = False
-        """Whether other training rows would give a row other numbers."""
+    factors: dict[str, tuple[Levels, Kind]] = field(default_factory=dict)
+    """The columns that were not numeric."""
+    times: dict[str, TimeType] = field(default_factory=dict)
+    """The columns of dates or durations."""
+    learnt: dict[Expression, Any] = field(default_factory=dict)
+    fixed: set[Expression] = field(default_factory=set)
+    """The calls that learn the same in every fold."""
+    level_lists: set[Expression] = field(default_factory=set)
+    """The calls that learnt only which levels exist."""
+    constants: dict[str, bool] = field(default_factory=dict)
+    from_rows: bool = False
+    """Whether other training rows would give a row other numbers."""
 
     def columns_in(self, expressions: Iterable[Expression]) -> list[str]:
         """The names in some expressions, less those of constants such as `pi`."""
@@ -217,7 +218,7 @@ class Replay(Environment):
         if not (isinstance(column, Factor) or numbered or is_missing(column).all()) and self.strict:
             raise ClassipyError(
                 f"Column {name!r} was a factor when the model was fitted, but now holds numbers. "
-                f"Give its levels: {listing(levels)}."
+                f"Give its levels: {listing(levels) or 'they were text'}."
             )
         factor = factorise(column)
         if kind == "logical":

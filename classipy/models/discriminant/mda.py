@@ -11,6 +11,7 @@ from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, Table, format_number, matrix_table
 from classipy.errors import ClassipyError, check_count
+from classipy.fit.aggregates import aggregate
 from classipy.fit.generative import GenerativeMethod, in_level_order
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
@@ -157,6 +158,10 @@ class MdaFit(CanonicalFit[Mda, MdaRule]):
     @property
     def deviance(self) -> float:
         """Minus twice the log posterior of the training rows' own classes."""
+        return self._deviance()
+
+    @aggregate("deviance")
+    def _deviance(self) -> float:
         sample = self._data.sample
 
         def log_posteriors(rows: slice) -> Floats:

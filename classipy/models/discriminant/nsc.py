@@ -15,6 +15,7 @@ from classipy.assessment.metrics import ERROR, totals_by_blocks
 from classipy.display import Block, Report, Table, format_number, frame_table, matrix_table
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import ClassipyError, check_count, check_number
+from classipy.fit.aggregates import aggregate
 from classipy.fit.figures.groups import styles_of
 from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
@@ -75,6 +76,7 @@ class NscRule(LinearDiagonalRule):
     fold_ids: Ints | None = None
     cv_errors: Floats | None = None
     """At each of `centroids.thresholds`, if they were cross-validated."""
+    n_folds: int = 0
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ class Nsc(GenerativeMethod[NscRule]):
         fold_ids = rows.fold_ids_by(self._deal)
         errors = _cv_error_rates(rows, found, self.prior_for(found.counts), fold_ids)
         sparsest_best = float(found.thresholds[errors == errors.min()][-1])
-        return replace(self._rule(found, sparsest_best), fold_ids=fold_ids, cv_errors=errors)
+        rule, n_folds = self._rule(found, sparsest_best), len(np.unique(fold_ids))
+        return replace(rule, fold_ids=fold_ids, cv_errors=errors, n_folds=n_folds)
 
     @classmethod
     def grid_log_posteriors(
@@ -209,23 +212,29 @@ class NscFit(MeansFit[Nsc, NscRule]):
         1        0.00     2308       2     0.095
         17       4.19       52       0     0.000
         """
-        rule, sample = self._rule, self._data.sample
+        rule = self._rule
         found, thresholds = rule.centroids, rule.centroids.thresholds
-        posteriors = partial(found.path_posteriors, thresholds=thresholds, prior=rule.prior)
         columns = {
             "threshold": thresholds,
             "nonzero": [np.count_nonzero(found.dropout > threshold) for threshold in thresholds],
-            "errors": _error_counts(posteriors, sample).astype(int),
+            "errors": self._path_errors(),
         }
         if rule.cv_errors is not None:
             columns["cv_error"] = rule.cv_errors
         return frame_table(pd.DataFrame(columns, range(1, len(thresholds) + 1)), digits=4)
 
+    @aggregate("path_errors")
+    def _path_errors(self) -> Ints:
+        found, prior = self._rule.centroids, self._rule.prior
+        posteriors = partial(found.path_posteriors, thresholds=found.thresholds, prior=prior)
+        return _error_counts(posteriors, self._data.sample).astype(int)
+
     @property
     def fold_ids(self) -> pd.Series | None:
         """The folds on which the threshold was chosen, or None if it was given."""
-        ids = self._rule.fold_ids
-        return None if ids is None else pd.Series(ids, self._data.index, name="fold", copy=True)
+        if not self._rule.n_folds:
+            return None
+        return pd.Series(self._rule.fold_ids, self._data.index, name="fold", copy=True)
 
     def tidy(self) -> pd.DataFrame:
         """Each shrunken mean, with its score: zero where it has shrunk to the overall mean.
@@ -245,8 +254,8 @@ class NscFit(MeansFit[Nsc, NscRule]):
     def _blocks(self) -> Sequence[Block]:
         rule, survivors = self._rule, self.survivors
         chosen = f"Threshold: {format_number(self.threshold, 4)}"
-        if rule.fold_ids is not None and rule.cv_errors is not None:
-            least, folds = rule.cv_errors.min(), len(np.unique(rule.fold_ids))
+        if rule.cv_errors is not None:
+            least, folds = rule.cv_errors.min(), rule.n_folds
             chosen += f" (the largest with the least error, {least:.4g}, in {folds}-fold CV)"
         count = f"Surviving predictors: {len(survivors):,} of {len(rule.variances):,}"
         blocks = [*super()._blocks(), "", chosen, count]

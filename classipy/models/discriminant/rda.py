@@ -15,6 +15,7 @@ from classipy.assessment.folds import Fold, TrainingSet, resamples_of
 from classipy.assessment.metrics import BRIER, ERROR, totals_by_blocks
 from classipy.display import Block, Report, Table, format_number, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_number
+from classipy.fit.aggregates import aggregate
 from classipy.fit.generative import GenerativeMethod
 from classipy.fit.model import fit_model
 from classipy.fit.rows import Rows
@@ -145,8 +146,8 @@ class Rda(GenerativeMethod[RdaRule]):
         sample, (gammas, lambdas) = rows.sample, self.grid
         if not self.searches:
             with single_threaded_blas():
-                return self._rule(Covariances.of(sample), gammas[0], lambdas[0])
-        covariances = Covariances.of(sample)
+                return self._rule(Covariances.of(sample, rows.is_reported), gammas[0], lambdas[0])
+        covariances = Covariances.of(sample, rows.is_reported)
         classes = sample.layout.classes
         ids = rows.fold_ids_by(lambda y: stratified_folds(y, classes, self.folds, 1, self.seed)[0])
         work = partial(self._losses, self.prior_for(sample.counts) / sample.counts)
@@ -256,13 +257,18 @@ class RdaFit(GaussianFit[Rda, RdaRule]):
     @property
     def error_rate(self) -> pd.Series:
         """The apparent error, and the search's least, with classes weighted by the prior."""
-        y, rule = self._data.sample.y, self._rule
-        wrong = self._labels.get_indexer(self.predict(type="class")) != y
-        rates = {"apparent": (rule.prior / rule.counts)[y] @ wrong}
+        rule, rates = self._rule, {"apparent": self._apparent_error()}
         if rule.cv_errors is not None:
-            rates["cross-validated"] = np.nanmin(rule.cv_errors)
+            rates["cross-validated"] = float(np.nanmin(rule.cv_errors))
         return pd.Series(rates, name="error_rate")
 
+    @aggregate("apparent_error")
+    def _apparent_error(self) -> float:
+        y, rule = self._data.sample.y, self._rule
+        wrong = self._labels.get_indexer(self.predict(type="class")) != y
+        return float((rule.prior / rule.counts)[y] @ wrong)
+
+    @aggregate("variances")
     def _variances(self) -> tuple[Floats, Floats]:
         squares = class_moments(self._data.sample, "diagonal").squares
         df = self._rule.counts[:, None] - 1.0

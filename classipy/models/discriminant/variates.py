@@ -248,7 +248,7 @@ class CanonicalFit(VariatesFit[MethodT, CanonicalT]):
         return [f"Degrees of Freedom (per dimension): {rank + 1} ", ""]
 
     def _blocks(self) -> list[Block]:
-        error = format_number(round(self.predict().error_rate, 5))
+        error = format_number(round(self._confusion(self._training_counts()[0]).error_rate, 5))
         closing = f"Training Misclassification Error: {error} ( N = {self.nobs} )"
         return [*self._header(), *self._dimension_blocks(), *self._freedom_blocks(), closing]
 

@@ -244,7 +244,8 @@ class KdaFit(StoredRowsFit[Kda, KdaRule], GenerativeFit[Kda, KdaRule]):
         Bandwidth matrix H of class 1:
         ...
         """
-        blocks = [*self._group_blocks(self._data.sample.counts), "", "Group means:", self.means, ""]
+        counts = np.array([len(density.points) for density in self._rule.densities])
+        blocks = [*self._group_blocks(counts), "", "Group means:", self.means, ""]
         for label, matrix in zip(self._design.layout.classes, self.H.values(), strict=True):
             blocks += [f"Bandwidth matrix H of class {label}:", matrix, ""]
         return Report([*blocks, *self._training_blocks()])

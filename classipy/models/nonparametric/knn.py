@@ -132,7 +132,7 @@ class KnnFit(StoredRowsFit[Knn, KnnRule]):
     @property
     def counts(self) -> pd.Series:
         """The number of training rows in each class."""
-        return pd.Series(self._data.sample.counts, self._labels, name="count")
+        return pd.Series(self._rule.sample.counts, self._labels, name="count")
 
     def _predictors(self) -> Table:
         means, sds = self._rule.spread

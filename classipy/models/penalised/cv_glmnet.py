@@ -23,6 +23,7 @@ from classipy.assessment.folds import TrainingSet
 from classipy.assessment.given_folds import given_folds
 from classipy.display import Block, Table, anova_table
 from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
+from classipy.fit.aggregates import aggregate
 from classipy.fit.call import ModelCall
 from classipy.fit.model import Model, fit_model
 from classipy.fit.rows import Rows
@@ -32,7 +33,7 @@ from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
 from classipy.models.penalised.path_fit import PenalisedFit, log_lambdas, mark_lambdas
 from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
 from classipy.models.penalised.validation import MEASURES, CvRule, cross_validate
-from classipy.numerics.arrays import Ints
+from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.curves import Curve, count_along_top, draw_curves
 from classipy.plots.kinds import Figure
 from classipy.plots.palette import Style
@@ -209,6 +210,14 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
         name = name.replace("lambda.", "lambda_")
         check_choice("s, if not a number,", name, ("lambda_1se", "lambda_min"))
         return self._rule.best if name == "lambda_min" else self._rule.step
+
+    @aggregate("training_table_at_min")
+    def _counts_at_min(self) -> Ints | Floats:
+        return self.predict(s="lambda_min").confusion().counts
+
+    def _counts_at(self, s: float | str | None, rule: PathRule) -> Ints | Floats:
+        is_min = rule.path is self._rule.path and rule.step == self._rule.best
+        return self._counts_at_min() if is_min else super()._counts_at(s, rule)
 
     def _choice_table(self) -> list[Block]:
         names = ["Lambda", "Index", "Measure", "SE", "Nonzero"]

@@ -257,6 +257,12 @@ class PenalisedFit(Classifier[MethodT, RuleT]):
             heading,
             _with_dots(pd.DataFrame(values.T[rows], self._terms[rows], columns)),
             "",
-            *training_blocks(self.predict(s=s), "the"),
+            *training_blocks(self._confusion(self._counts_at(s, rule)), "the"),
         ]
         return Report(blocks)
+
+    def _counts_at(self, s: float | str | None, rule: PathRule) -> Ints | Floats:
+        """The training rows' confusion table, which a loaded fit has for the chosen lambdas."""
+        if rule.path is self._rule.path and rule.step == self._rule.step:
+            return self._training_counts()[0]
+        return self.predict(s=s).confusion().counts

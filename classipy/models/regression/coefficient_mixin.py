@@ -11,14 +11,16 @@ from classipy.display import (
     Block,
     Table,
     coefficient_table,
+    format_label,
     format_numbers,
     frame_table,
     matrix_table,
     named_vector,
     zapsmall,
 )
+from classipy.fit.aggregates import aggregate
 from classipy.fit.model import Model
-from classipy.fit.rows import Rows
+from classipy.fit.rows import Rows, if_in_memory
 from classipy.models.regression.comparison_mixin import ComparisonMixin
 from classipy.models.regression.inference.intervals import interval_table, wald_ends
 from classipy.models.regression.record import Parm, Regression
@@ -151,9 +153,29 @@ class CoefficientMixin(ComparisonMixin):
             "",
         ]
 
-    def _residual_vector(self, residuals: Floats, gap: int) -> Block:
-        """Their quartiles or, as R has it, all of them when few degrees of freedom are left."""
-        labels = self._regression.data.index
+    def _summary_residuals(self) -> Floats:
+        """Each row's residual, of the kind that the summary shows."""
+        raise NotImplementedError
+
+    @aggregate("residual_quartiles")
+    def _residual_quartiles(self) -> Floats | None:
+        if self.df_residual <= 5 or if_in_memory(self._rows) is None:
+            return None
+        return zapsmall(quartiles(self._summary_residuals()), 5)
+
+    @aggregate("residuals")
+    def _few_residuals(self) -> tuple[Floats, list[str]] | None:
+        """As R has it, all are shown when few degrees of freedom are left."""
+        if self.df_residual > 5 or (data := if_in_memory(self._rows)) is None:
+            return None
+        return zapsmall(self._summary_residuals(), 5), list(map(format_label, data.index))
+
+    def _residuals_under(self, heading: str, gap: int) -> list[Block]:
+        shown = self._few_residuals()
+        if (ends := self._residual_quartiles()) is not None:
+            shown = ends, ["Min", "1Q", "Median", "3Q", "Max"]
+        if shown is not None:
+            return [heading, named_vector(pd.Series(*shown), 4, gap=gap)]
         if self.df_residual > 5:
-            residuals, labels = quartiles(residuals), ["Min", "1Q", "Median", "3Q", "Max"]
-        return named_vector(pd.Series(zapsmall(residuals, 5), labels), 4, gap=gap)
+            return [f"{heading.strip()} left out, since quartiles need all the rows at once"]
+        return [f"{heading.strip()} left out, since this fit does not hold its rows in memory"]

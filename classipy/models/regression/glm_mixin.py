@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from classipy.display import Block, coefficient_table, format_number, format_numbers, signif
-from classipy.fit.rows import InMemory
 from classipy.models.regression.deviance_mixin import DevianceMixin
 from classipy.models.regression.influence import InfluenceMixin, row_residuals
 from classipy.models.regression.reports import RegressionSummary
+from classipy.numerics.arrays import Floats
 
 
 class GlmMixin(DevianceMixin, InfluenceMixin):
@@ -42,10 +42,10 @@ class GlmMixin(DevianceMixin, InfluenceMixin):
         ]
 
     def _residual_blocks(self) -> list[Block]:
-        if not isinstance(self._rows, InMemory):
-            return ["Deviance Residuals: left out, since quartiles need all the rows at once"]
-        vector = self._residual_vector(row_residuals(self._regression, "deviance"), gap=2)
-        return ["Deviance Residuals: ", vector]
+        return self._residuals_under("Deviance Residuals: ", gap=2)
+
+    def _summary_residuals(self) -> Floats:
+        return row_residuals(self._regression, "deviance")
 
     def summary(self) -> RegressionSummary:
         """R's `summary(glm)`: residuals, z or t tests, deviances and AIC.

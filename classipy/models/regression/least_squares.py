@@ -10,6 +10,7 @@ from scipy import special
 from classipy.arguments import documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
+from classipy.fit.aggregates import aggregate
 from classipy.fit.rows import if_in_memory
 from classipy.models.regression.coefficient_mixin import CoefficientMixin
 from classipy.models.regression.inference.wald import without_columns
@@ -147,14 +148,20 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
             "nobs": self._model.n_rows,
         }
 
+    def _summary_residuals(self) -> Floats:
+        return row_residuals(self._regression, "pearson")
+
+    @aggregate("weights_differ")
+    def _weights_differ(self) -> bool:
+        data = if_in_memory(self._rows)
+        weights = None if data is None else data.sample.weights
+        return weights is not None and bool(np.ptp(weights))
+
     def _residual_blocks(self) -> list[Block]:
-        if (data := if_in_memory(self._rows)) is None:
-            return ["Residuals: left out, since quartiles need all the rows at once"]
-        weights = data.sample.weights
-        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
+        heading = "Weighted Residuals:" if self._weights_differ() else "Residuals:"
         if not self.df_residual:
             return [heading, f"ALL {self.rank} residuals are 0: no residual degrees of freedom!"]
-        return [heading, self._residual_vector(row_residuals(self._regression, "pearson"), gap=1)]
+        return self._residuals_under(heading, gap=1)
 
     def _summary(self, dropped: list[Block], notes: list[Block]) -> RegressionSummary:
         """R's `summary(lm)`, with the lines on any dropped rows, and with notes at its end."""

@@ -21,6 +21,7 @@ from classipy.arguments import (
 from classipy.assessment.decision import Decision
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block
+from classipy.fit.aggregates import aggregate
 from classipy.fit.method import ClassMethod
 from classipy.fit.model import fit_model
 from classipy.formula import Encoded
@@ -43,17 +44,6 @@ def _clipped_log_posteriors(values: Floats) -> Floats:
     event = np.clip(values, 0, 1)
     with np.errstate(divide="ignore"):
         return np.log([1 - event, event]).T
-
-
-def _outside(fitted: Floats) -> tuple[int, int]:
-    # A group that is all one class is fitted at 0 or 1, give or take rounding.
-    return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
-
-
-def _outside_line(fitted: Floats) -> str:
-    below, above = _outside(fitted)
-    detail = f" ({below:,} below, {above:,} above)" if below + above else ""
-    return f"Fitted values outside [0, 1]: {below + above:,} of {len(fitted):,}{detail}"
 
 
 class LpmRule(LeastSquaresRule):
@@ -84,7 +74,18 @@ class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
     @property
     def n_outside(self) -> int:
         """The number of fitted values that are no probabilities, being below 0 or above 1."""
-        return sum(_outside(self.fitted.to_numpy()))
+        return sum(self._outside())
+
+    @aggregate("fitted_outside")
+    def _outside(self) -> tuple[int, int]:
+        # A group that is all one class is fitted at 0 or 1, give or take rounding.
+        fitted = self.fitted.to_numpy()
+        return int((fitted < -1e-10).sum()), int((fitted > 1 + 1e-10).sum())
+
+    def _outside_line(self) -> str:
+        below, above = self._outside()
+        detail = f" ({below:,} below, {above:,} above)" if below + above else ""
+        return f"Fitted values outside [0, 1]: {below + above:,} of {self.nobs:,}{detail}"
 
     def _classify(self, rows: Encoded, kind: PredictionType | None, decision: Decision) -> Any:
         return super()._classify(rows, "link" if kind == "response" else kind, decision)
@@ -99,13 +100,12 @@ class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
         return pd.DataFrame([self._statistics() | {"n_outside": self.n_outside}])
 
     def _blocks(self) -> Sequence[Block]:
-        outside = _outside_line(self.fitted.to_numpy())
         return [
             "",
             *self._header(),
             *self._estimate_blocks(),
             "",
-            outside,
+            self._outside_line(),
             *self._regression.error_lines(),
         ]
 
@@ -117,7 +117,7 @@ class LpmFit(LeastSquaresMixin, DoseMixin, RegressionClassifier[Lpm, LpmRule]):
         >>> fit.summary().coefficients["t value"].round(2).tolist()
         [0.7, 5.23]
         """
-        notes: list[Block] = [_outside_line(self.fitted.to_numpy())]
+        notes: list[Block] = [self._outside_line()]
         if self._design.weight_type == "counts":
             notes.append("As in R's lm, the errors take each row as one case, whatever its count.")
         return self._summary(self._dropped_lines(), notes)

@@ -53,6 +53,14 @@ class Span:
                 axes = linalg.solve_triangular(root, gaps, trans="T", overwrite_b=True).T
         return cls(x[0].copy(), axes), np.column_stack([np.zeros(len(root)), root]).T
 
+    def principal(self, inside: Floats) -> tuple["Span", Floats]:
+        """The same about the rows' mean, on their principal axes, from which no row can be read."""
+        middle = inside.mean(axis=0)
+        centred = inside - middle
+        with single_threaded_blas():
+            turn = np.linalg.svd(centred, full_matrices=False)[2].T
+            return Span(self.centre + self.axes @ middle, self.axes @ turn), (turn.T @ centred.T).T
+
     def split(self, x: Floats) -> tuple[Floats, Floats]:
         """The rows' coordinates, and their squared distances from the space."""
         if self.axes is None or self.centre is None:
@@ -91,7 +99,8 @@ class Covariances:
     """In the original columns."""
 
     @classmethod
-    def of(cls, sample: Sample) -> "Covariances":
+    def of(cls, sample: Sample, is_kept: bool = False) -> "Covariances":
+        """A span that `is_kept` in a fit must not hold the rows that it was built from."""
         wide, side = sample.width > len(sample), min(sample.x.shape)
         if sample.n_classes * side**2 > MAX_CELLS:
             raise ClassipyError(
@@ -108,6 +117,8 @@ class Covariances:
         if not wide:
             return cls(Span(), sample, moments, moments.means)
         span, inside = Span.of(sample.x)
+        if is_kept:
+            span, inside = span.principal(inside)
         reduced = replace(sample, matrix=inside)
         return cls(span, reduced, class_moments(reduced, "by_class"), moments.means)
 

@@ -116,6 +116,11 @@ class Extent:
                 ratios[j] = cls.of(Glimpse.of(np.unique(column[column != 0])[:, None])).reach
         centre = medians * (intercept & ~glimpse.is_coded)
         scale = gaps if (centre == medians).all() else typical_gaps(centre)
+        # A saved fit holds the centre, so a value that only one row has is rounded.
+        unit = 2.0 ** (np.frexp(gaps)[1] - 10)
+        centre = np.where(
+            (values == centre).sum(axis=0) == 1, (centre / unit).round() * unit, centre
+        )
         return cls(medians, gaps, centre, scale, ratios)
 
     @property

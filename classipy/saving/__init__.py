@@ -1,0 +1,1 @@
+"""`fit.save` and `load`: the file format that docs/saving.md describes."""
