@@ -96,7 +96,8 @@ class Profile:
                 bases = scaled, anchor, 0 * anchor
                 others = [p + self.alone * (value - contrast @ p) for p in bases]
                 start = min(start, *others, key=lambda p: likelihood.objective(p, False).deviance)
-            held = likelihood.climb(start, axes)
+            # Along a flat direction a step is huge, and the axes' rounding would move the contrast.
+            held = likelihood.climb(start, axes - np.outer(self.alone, contrast @ axes))
             risen = np.sqrt(max(held.last.deviance - self.least, 0))
             if risen**2 < rise:
                 low, followed = value, held.converged
