@@ -125,6 +125,11 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
 
     def _f_test(self) -> tuple[float, float]:
         """Wald's test that every slope is zero, which with classical errors is the usual F."""
+        estimate, df = self._model.rule.estimate, self._df_model
+        if self._model.rule.covariance.sandwich is None:  # which needs no matrix, however wide
+            explained = max(estimate.null_deviance - estimate.deviance, 0)
+            statistic = explained / (df * self.sigma**2 or np.nan)
+            return statistic, special.fdtrc(df, self.df_residual, statistic)
         chisq, df, df_residual = without_columns(
             self._regression, np.ones(len(self._model.names), bool)
         )
