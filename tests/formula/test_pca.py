@@ -162,6 +162,19 @@ def test_marginal_effects_are_those_of_the_original_columns(data):
     assert_close(fit.marginal_effects().iloc[:, 0], np.diff(moved, axis=0)[0] / 2e-5, 1e-5)
 
 
+@pytest.mark.parametrize("kind", ["boundary", "posterior", "density", "contours"])
+def test_figures_are_drawn_on_the_components(kind, data):
+    data.loc[0, "a"] = np.nan
+    fit = cp.qda("y ~ pca(., k = 3)", data)
+    expected = cp.qda("y ~ PC1 + PC2 + PC3", scores(data[1:], data[1:], 3)).plot(kind)
+    found = fit.plot(kind)
+    assert found.get_xlabel() == expected.get_xlabel() != ""
+    assert_close(found.get_xlim(), expected.get_xlim())
+    for one, other in zip(found.lines, expected.lines, strict=True):
+        assert_close(one.get_xydata(), other.get_xydata(), atol=1e-9)
+    assert fit.plot_boundary("a", "c").get_ylabel() == "c"
+
+
 def test_a_column_that_is_constant_in_one_fold_has_no_loading_there(data):
     rare = data.assign(rare=[5.0] + [0.1] * 47)
     held_out = cp.glm_binomial("y ~ pca(., k = 2, scale = TRUE)", rare).loocv().posterior

@@ -8,6 +8,7 @@ import numpy as np
 
 from classipy.arguments import Axes
 from classipy.errors import ClassipyError, collected_warnings
+from classipy.fit.figures.components import on_components
 from classipy.fit.figures.groups import design_columns, groups_of
 from classipy.fit.figures.section import by_separation, check_axes_names, fill_names, grid_steps
 from classipy.fit.model import Model, fit_call
@@ -38,7 +39,7 @@ class DensityFigures:
 
     def _margin(self, given: Sequence[Any]) -> View:
         """The densities of some numeric terms. A model with others is fitted to these alone."""
-        model, data, note = self.model, self.rows.in_memory(), ""
+        (model, data), note = on_components(self.model, self.rows.in_memory(), ()), ""
         groups, labels = groups_of(data), set(data.design.term_labels)
         numeric = {v.name: v for v in design_columns(data) if v.name in labels and not v.levels}
         if len(numeric) < len(given):

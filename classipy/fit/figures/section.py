@@ -9,6 +9,7 @@ import pandas as pd
 
 from classipy.display import format_label, format_number
 from classipy.errors import ClassipyError, check_number, collected_warnings, listing, suggestion
+from classipy.fit.figures.components import on_components
 from classipy.fit.figures.groups import as_variable, groups_of
 from classipy.fit.model import Model
 from classipy.fit.typical import case_weights, typical_value
@@ -112,6 +113,9 @@ class Section:
 
         The predictor `by` takes several values: those that `at` lists for it, or else its own.
         """
+        model, data = on_components(
+            model, data, [*names, by, *(at if isinstance(at, Mapping) else ())]
+        )
         self._predictions = predictions or model.posteriors
         self._model, self._weights = model, case_weights(data.sample)
         self._columns = dict(data.variables().items())
