@@ -72,6 +72,8 @@ KEY_NUMBERS = {
         "(Intercept) -55.12014 -55.1058",
         "Standard deviation 2.169 1.5802 1.2025 0.9587",
         "1 58 3 0 2 1 67 0 3 0 1 48",
+        "k = 2 0.63143",
+        "The best is k = 10",
     ],
     "5-leemann-classification": [
         "Fitted values outside [0, 1]: 16 of 753",

@@ -4,7 +4,9 @@ from functools import partial
 
 import formulaic
 import numpy as np
+import pandas as pd
 import patsy
+import polars
 
 from benchmarks.harness import R, Row, made_up
 from classipy.formula import prepare
@@ -45,7 +47,14 @@ def rows():
     )
     yield row("100 x 2,000", made_up(100, 2000)[0], peers=["formulaic"])
     # The peers take minutes here, or overflow their stacks.
-    yield Row("y ~ ., 100 x 20,000", partial(prepare, "y ~ .", made_up(100, 20_000)[0]), {})
+    wide = made_up(100, 20_000)[0]
+    columns = {name: column.to_numpy(copy=True) for name, column in wide.items()}
+    for stored, frame in {
+        "": wide,
+        ", a block for each column": pd.DataFrame(columns, copy=False),
+        ", polars": polars.DataFrame(columns),
+    }.items():
+        yield Row(f"y ~ ., 100 x 20,000{stored}", partial(prepare, "y ~ .", frame), {})
     tall = made_up(1_000_000, 20)[0]
     yield row("1,000,000 x 20", tall)
     yield row(

@@ -1,10 +1,12 @@
-"""`nsc` beside pamr; `prcomp`, `dlda` and `dqda` beside scikit-learn. Peers get ready arrays."""
+"""`nsc` beside pamr; `prcomp`, `pca()`, `dlda` and `dqda` beside scikit-learn, given arrays."""
 
 from functools import partial
 
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
+from sklearn.pipeline import make_pipeline
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
@@ -54,6 +56,16 @@ def rows():
             f"prcomp predict, {shape}",
             partial(cp.prcomp(frame[:50_000]).predict, frame),
             {"scikit-learn": partial(peer().fit(x[:50_000]).transform, x)},
+            design_bytes=x.nbytes,
+        )
+    for n, p in ((200, 20_000), (2_000, 2_000), (500_000, 30)):
+        frame, x, y = made_up(n, p, 3)
+        # scikit-learn's default on wide data is randomised, and gives other components.
+        exact = PCA(5, svd_solver="arpack" if p >= n else "covariance_eigh")
+        yield Row(
+            f"lda on pca(., k = 5), {n:,} x {p:,}",
+            partial(cp.lda, "y ~ pca(., k = 5)", frame),
+            {"scikit-learn": partial(make_pipeline(exact, LinearDiscriminantAnalysis()).fit, x, y)},
             design_bytes=x.nbytes,
         )
     for n, p in ((500_000, 30), (200, 50_000)):

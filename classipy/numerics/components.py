@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
@@ -124,11 +125,11 @@ def leading_components(
     """
     centre, units, root, constant = _covariance_root(x, names, center, scale, weights)
     rank = min(rank or len(x), len(x) - center, x.shape[1])
-    if len(root) < root.shape[1]:
-        variances, along_rows = np.linalg.eigh(root @ root.T)
-        variances, along_rows = variances[::-1][:rank], along_rows[:, ::-1][:, :rank]
-        if variances[-1] > max(LEAST_SHARE * variances[0], 1e-280):
-            axes = root.T @ (along_rows / np.sqrt(variances))
+    if 1e-280 < np.einsum("ij,ij", root, root) < np.inf:  # so the products stay in range
+        leading = len(root) - rank, len(root) - 1
+        variances, along_rows = eigh(root @ root.T, subset_by_index=leading)
+        if variances[0] > LEAST_SHARE * variances[-1]:
+            axes = root.T @ (along_rows / np.sqrt(variances))[:, ::-1]
             return Projection(centre, units, oriented(axes)), constant
     axes, sdev, _ = np.linalg.svd(root.T, full_matrices=False)
     # Rounding comes from the decomposition, and from the digits that each column's mean takes up.

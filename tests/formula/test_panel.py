@@ -29,6 +29,8 @@ def columns(dtype=float, gaps=False):
 def stored(how, named):
     if how == "polars":
         return pytest.importorskip("polars").DataFrame(named, nan_to_null=True)
+    if how == "Arrow":
+        return pytest.importorskip("pyarrow").table(named)
     return pd.DataFrame(named, copy=how == "a block for each type")
 
 
@@ -87,7 +89,13 @@ def test_a_later_write_to_the_data_changes_nothing(formula, subset):
     assert_close(prediction.posterior, before)
 
 
-@pytest.mark.parametrize("how", STORAGE)
+def test_an_arrow_table_is_read_in_bulk():
+    table, frame = (stored(how, columns(gaps=True)) for how in ("Arrow", STORAGE[0]))
+    assert as_table(table).panel is not None
+    pd.testing.assert_frame_equal(*(cp.model_matrix(FORMULAS[1], each) for each in (table, frame)))
+
+
+@pytest.mark.parametrize("how", [*STORAGE, "Arrow"])
 def test_refusals_reach_the_panels_columns(how):
     named = columns()
     del named["large"]

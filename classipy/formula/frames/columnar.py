@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from classipy.formula.frames.panel import LONG_COLUMN, Reader, alike_columns
+from classipy.formula.frames.panel import FEWEST_COLUMNS, LONG_COLUMN, Reader, alike_columns
 from classipy.numerics.arrays import Ints
 
 _INTEGERS = (nw.Int8, nw.Int16, nw.Int32, nw.Int64, nw.UInt8, nw.UInt16, nw.UInt32, nw.UInt64)
@@ -93,10 +93,15 @@ def _arrow_frame(data: Any) -> tuple[Reader, pd.Index]:
     saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
     labels = [name for name in saved if isinstance(name, str) and name in data.column_names]
     index = data.select(labels).to_pandas().index
-    data = data.drop_columns(labels)
-    short, float64 = len(data) < LONG_COLUMN, pyarrow.float64()
-    columns = [
-        column.to_numpy() if short and column.type == float64 else columnar_series(column)
-        for column in data.columns
-    ]
-    return Reader(data.column_names, [], lambda _: columns), index
+    data = data.drop_columns(labels) if labels else data
+    columns, short = data.columns, len(data) < LONG_COLUMN
+    floats = np.flatnonzero(
+        [short and pyarrow.types.is_float64(each) for each in data.schema.types]
+    )
+    bulk = []
+    if len(floats) >= FEWEST_COLUMNS:
+        bulk.append((floats, np.array([columns[j].to_numpy() for j in floats.tolist()])))
+    reader = Reader(
+        data.column_names, bulk, lambda rest: [columnar_series(columns[j]) for j in rest]
+    )
+    return reader, index

@@ -73,7 +73,7 @@ class Reader(NamedTuple):
     """How one library's frame gives up its columns."""
 
     names: list[str]
-    bulk: list[tuple[Ints, NDArray[Any]]]
+    bulk: Sequence[tuple[Ints, NDArray[Any]]]
     """Groups of columns, the largest first: their positions, and their cells as columns by rows."""
     singly: Callable[[list[int]], Iterable[Any]]
 
