@@ -137,7 +137,7 @@ RECORDS = {
     "poly": record(Polynomials, "middle spread alpha norms2"),
     "pca": record(Projection, "centre scale axes"),
     # Discriminant analysis
-    "lda": record(LdaRule, f"{_GROUPS} root whitening canonical class_log_determinants step_path"),
+    "lda": record(LdaRule, f"{_GROUPS} root whitening canonical step_path"),
     "qda": record(QdaRule, f"{_GROUPS} roots"),
     "dlda": record(DldaRule, f"{_GROUPS} centre gaps variances squares"),
     "dqda": record(DqdaRule, f"{_GROUPS} variances"),
@@ -191,7 +191,7 @@ RECORDS = {
     "estimate": _estimate(Estimate),
     "ordinal_estimate": _estimate(OrdinalEstimate),
     "least_squares": _estimate(LeastSquaresEstimate, "log_weights"),
-    "basis": record(Basis, "intercept centre kept transform references", "in_place"),
+    "basis": record(Basis, "intercept centre kept transform references in_place"),
     "totals": _totals(Totals),
     "numeric_totals": _totals(NumericTotals, "mean spread size constant"),
     "covariance": record(
