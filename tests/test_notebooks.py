@@ -131,6 +131,16 @@ KEY_NUMBERS = {
         "proportional odds 2003.4, multinomial 1968.6",
         "moderate 1.626215 -0.3657240",
     ],
+    "9-a-study-for-publication": [
+        "{0: 265, 1: 80,",
+        "8: 34}",
+        "raceBlack 0.104 0.216 2.086",
+        "2 5 54.899",
+        "mcfadden 0.073",
+        "3.0014 0.08319",
+        "Public 0.563 0.0687",
+        "raceBlack 2.26 2.20 2.10",
+    ],
     "10-discriminant-analysis": [
         "LD1 0.02344 546.12 8",
         "LD2 0.77797 36.53 3",

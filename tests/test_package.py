@@ -24,6 +24,7 @@ SHAPES = {
     "mroz": (753, 23),
     "nitrofen": (50, 5),
     "smarket": (1250, 9),
+    "wagepan": (4360, 9),
     "weekly": (1089, 9),
     "wines": (178, 14),
 }

@@ -121,14 +121,16 @@ def _columns(name: str, fit: Any, estimates: pd.DataFrame, style: _Style) -> Ite
     regression, glance = _regression(fit), fit.glance().iloc[0]
     design, totals = regression.design, regression.estimate.totals
     events, response = regression.method.event_lines(design), design.response_name
-    summary = {"Event": events[0].partition(": ")[2]} if events else {"Response": response}
+    first, *later = design.layout.classes or [""]
+    summary = {"Response": response}
+    if events:
+        summary = {"Event": events[0].partition(": ")[2].removesuffix(f" (against {first})")}
     summary["Num.Obs."] = f"{regression.n_rows:d}"
     if design.layout.classes and design.weight_type == "counts":
         summary["Num.Cases"] = f"{totals.class_weights.sum():.0f}"
     if "r_squared" in glance:
         summary["R2"] = f"{glance['r_squared']:.{max(style.digits, 2)}f}"
     summary["AIC"] = f"{glance['AIC']:.1f}" if np.isfinite(glance["AIC"]) else ""
-    first, *later = design.layout.classes or [""]
     if "y_level" not in estimates or len(later) == 1:
         yield _Column(name, estimates, summary)
         return

@@ -24,7 +24,7 @@ def test_each_fit_shows_its_own_rounded_estimates_and_errors(fits):
     for name, fit in fits.items():
         expected = [f"{fit.coef['educ']:.3f}", f"({fit.std_errors['educ']:.3f})"]
         assert cells[name].iloc[place : place + 2].tolist() == expected
-        assert cells[name].iloc[-3:].tolist() == ["inlf = 1 (against 0)", "753", f"{fit.aic:.1f}"]
+        assert cells[name].iloc[-3:].tolist() == ["inlf = 1", "753", f"{fit.aic:.1f}"]
     assert cells.loc["age", "Small"] == ""
 
 
@@ -46,7 +46,7 @@ def test_ratios_come_with_their_intervals(fits):
 
 def test_every_format_names_the_event_and_the_errors(fits):
     for text in formats(cp.model_table(fits, statistic="p_value")):
-        assert "inlf = 1 (against 0)" in text
+        assert "inlf = 1" in text
         assert "Large: Standard errors are clustered by husage" in text
 
 
