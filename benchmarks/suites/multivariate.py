@@ -15,7 +15,7 @@ table(predict(fit)$class, d$y); table(lda(y ~ ., d, CV = TRUE)$class, d$y)
 
 
 def rows():
-    for n, p in [(2_000, 30), (20_000, 30)]:
+    for n, p in [(200, 30), (2_000, 30)]:
         frame, _, _ = made_up(n, p, 3)
         yield Row(
             f"lda fit and step, {n:,} x {p}",
