@@ -121,7 +121,7 @@ class ReferenceGrid:
             if unseen.any():
                 raise ClassipyError(
                     f"at gives {name} a level that the model was not fitted on: "
-                    f"{listing(list(compress(given, unseen)))}. It knows {listing(axis.labels, 10)}."
+                    f"{listing(list(compress(given, unseen)))}. It knows {listing(axis.labels)}."
                 )
         elif not np.isfinite(numbers(column)).all():
             raise ClassipyError(f"at needs finite values for {name}.")
