@@ -103,6 +103,16 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "Use `.anova()`, or `cp.anova(small, large)` for nested fits."
     ),
     "get_margeff margins avg_slopes": "Use `.marginal_effects()`.",
+    "vcovHC vcovCL coeftest get_robustcov_results HC0_se HC1_se HC2_se HC3_se": (
+        '[.vcov] Fit with robust errors, as `.update(se="HC3")`, or with cluster= for groups.'
+    ),
+    "svyglm": 'Use `cp.glm_binomial(formula, data, weights="w", weight_type="sampling")`.',
+    "modelsummary stargazer summary_col screenreg texreg": "Use `cp.model_table([small, large])`.",
+    "boxM box_test": "Use `.box_m()`.",
+    "manova mv_test wilks_lambda Wilks_test": "Use `.wilks()`.",
+    "greedy_wilks stepclass": "[.wilks] Use `.step()`.",
+    "candisc cancor canrsq": "Use `.canonical_correlations`.",
+    "coeffs_std": "Use `.standardized_scaling`.",
     "prsquared pseudo_rsquared pR2 PseudoR2 r2_nagelkerke": "Use `.pseudo_r2`.",
     "hoslem_test hosmer_lemeshow pearson_chi2 gof": "Use `.goodness_of_fit()`.",
     "wald_test t_test f_test glht": 'Use `.linear_hypothesis(equation)`, such as "a = b".',
@@ -234,6 +244,8 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     ),
     "method= distr=": "[polr] Use `link=`.",
     "cov_type= vcov= robust=": "Use `se=`.",
+    "cov_kwds= id= ids= clusters= groups=": "Use `cluster=`.",
+    "niveau=": "Use `level=`.",
     "alpha= conf= conf_level=": "Use `level=`, such as 0.95.",
     "typ=": "[anova] Its tests are sequential. For each term given the rest, see a fit's drop1().",
     "cutoff=": "Use `threshold=`.",
@@ -246,5 +258,9 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     ),
     "y_true= response= actual=": "Use `truth=`.",
     "y_pred= y_score= predictor= estimate=": ("Use `predicted=`.", "Use `score=`."),
-    "n_components= ncomp=": "[prcomp] Use `rank=`.",
+    "n_components= ncomp=": (
+        "[prcomp] Use `rank=`.",
+        "Use `dimen=`.",
+        "[.wilks] Use `.predict(dimen=1)`.",
+    ),
 }

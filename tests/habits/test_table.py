@@ -102,7 +102,7 @@ def test_advice_runs_on_the_very_result_that_gave_it(position, tmp_path, monkeyp
 
 def test_every_call_that_advice_spells_out_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    data = DATA.assign(y=(DATA["y"] == "b") * 1)
+    data = DATA.assign(y=(DATA["y"] == "b") * 1, w=1.5)
     small, large = cp.glm_binomial("y ~ x", data), cp.glm_binomial("y ~ x + z", data)
     names = {"cp": cp, "formula": "y ~ x + z", "data": data, "small": small, "large": large}
     names |= {"estimator": GaussianNB(), "prediction": large.predict()}
