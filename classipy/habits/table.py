@@ -59,6 +59,11 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     "set_seed seed": "[cp] Pass seed= to the call that draws, or make a stream: `cp.RRandom(1)`.",
     "sample rnorm runif": "[cp] It is a method of R's random stream: `cp.RRandom(1).sample(10)`.",
     "createDataPartition initial_split": "Use `cp.train_test_split(data, test_size=0.25)`.",
+    "saveRDS dump to_pickle save_model write_rds": (
+        "[.estimator] Use pickle, since the model is scikit-learn's.",
+        "Use `.save(path)`.",
+    ),
+    "readRDS read_pickle load_pickle load_model read_rds": "Use `cp.load(path)`.",
     # A fit's estimates
     "params coefficients coef coefs beta intercept": (
         "Use `.coef`.",
@@ -104,7 +109,7 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     ),
     "get_margeff margins avg_slopes": "Use `.marginal_effects()`.",
     "vcovHC vcovCL coeftest get_robustcov_results HC0_se HC1_se HC2_se HC3_se": (
-        '[.vcov] Fit with robust errors, as `.update(se="HC3")`, or with cluster= for groups.'
+        '[.vcov] Fit with robust errors, as `.update(se="robust")`, or with cluster= for groups.'
     ),
     "svyglm": 'Use `cp.glm_binomial(formula, data, weights="w", weight_type="sampling")`.',
     "modelsummary stargazer summary_col screenreg texreg": "Use `cp.model_table([small, large])`.",
@@ -245,6 +250,8 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     "method= distr=": "[polr] Use `link=`.",
     "cov_type= vcov= robust=": "Use `se=`.",
     "cov_kwds= id= ids= clusters= groups=": "Use `cluster=`.",
+    "remove_data=": "Leave it out: the file holds rows only with `include_rows=`.",
+    "file= fname= filename=": "Use `path=`.",
     "niveau=": "Use `level=`.",
     "alpha= conf= conf_level=": "Use `level=`, such as 0.95.",
     "typ=": "[anova] Its tests are sequential. For each term given the rest, see a fit's drop1().",

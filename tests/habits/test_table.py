@@ -96,7 +96,11 @@ def test_advice_runs_on_the_very_result_that_gave_it(position, tmp_path, monkeyp
                 done.add(code)
                 if "grid" not in code:  # each fitter has its own
                     quick = code.replace("R=1000", "R=2, statistic=lambda fit: fit.nobs")
-                    assert eval("result" + quick.replace("=10", "=2"), names) is not None, code
+                    quick = quick.replace("(path)", "('fit', include_rows=True)")
+                    found = eval("result" + quick.replace("=10", "=2"), names)
+                    assert (tmp_path / "fit").exists() if "save" in code else found is not None, (
+                        code
+                    )
     plt.close("all")
 
 
@@ -105,7 +109,8 @@ def test_every_call_that_advice_spells_out_runs(tmp_path, monkeypatch):
     data = DATA.assign(y=(DATA["y"] == "b") * 1, w=1.5)
     small, large = cp.glm_binomial("y ~ x", data), cp.glm_binomial("y ~ x + z", data)
     names = {"cp": cp, "formula": "y ~ x + z", "data": data, "small": small, "large": large}
-    names |= {"estimator": GaussianNB(), "prediction": large.predict()}
+    names |= {"estimator": GaussianNB(), "prediction": large.predict(), "path": "fit"}
+    large.save("fit")
     calls = {code for _, advice in EVERY_ADVICE for code in re.findall(r"`(cp\..*?)`", advice)}
     assert len(calls) > 20
     for code in calls:
