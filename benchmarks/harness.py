@@ -42,11 +42,16 @@ class R:
     """What to multiply the time by, where the code does only a known share of the job."""
 
 
+Peers = dict[str, Callable[[], object] | R | None]
+"""None stands for a peer that cannot do the job."""
+
+
 @dataclass(frozen=True)
 class Row:
     work: str
     ours: Callable[[], object]
-    peers: dict[str, Callable[[], object] | R]
+    peers: Peers | Callable[[], Peers]
+    """Or a function that gives them, where choosing their settings takes time."""
     target: float = 2
     """The ratio aimed at, against the fastest of the peers."""
     design_bytes: int | None = None
@@ -116,8 +121,8 @@ def measure(row):
     """Time a row, and give its line of the Markdown table."""
     ours = best_time(row.ours)
     peers = {
-        name: best_r_time(peer) if isinstance(peer, R) else best_time(peer)
-        for name, peer in row.peers.items()
+        name: best_r_time(peer) if isinstance(peer, R) else peer and best_time(peer)
+        for name, peer in (row.peers() if callable(row.peers) else row.peers).items()
     }
     ran = [seconds for seconds in peers.values() if seconds is not None]
     ratio = "" if not ran else f"{min(ran) / ours:.1f}x"

@@ -1,39 +1,38 @@
-"""`glm_binomial` and `multinom`, from the formula to the summary. scikit-learn and glum get ready
-arrays, no penalty and a tolerance of 1e-8, and compute no standard errors."""
+"""`glm_binomial` and `multinom` from the formula on. On large data the peers get ready arrays and
+no penalty, give no standard errors, and run at the loosest tolerance at which their probabilities
+are within 1e-6 of classipy's. L-BFGS and Newton are scikit-learn's, and oneDAL is
+scikit-learn-intelex."""
 
-from functools import partial
+from functools import cache, partial
 from itertools import count
 
 import numpy as np
+import pandas as pd
 import statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor
 from sklearn.linear_model import LogisticRegression
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
+from benchmarks.same_answer import CHECKED_ROWS, HAS_ONEDAL, at_loosest_tolerances
 
-BINARY = {
-    "100,000 x 10": (100_000, 10, 0, {}),
-    "500,000 x 30": (500_000, 30, 0, {}),
-    "1,000,000 x 10": (1_000_000, 10, 0, {}),
-    "1,000,000 x 100": (1_000_000, 100, 0, {}),
-    "300,000 x 20, badly scaled, a rare class": (300_000, 20, 0, {"awkward": True, "rare": True}),
-    "300,000 x 10 and a factor of 20 levels": (300_000, 10, 20, {}),
-    "100,000 x 10 and a factor of 200 levels": (100_000, 10, 200, {}),
-}
-MANY_CLASSES = {
-    "100,000 x 10, 3 classes": (100_000, 10, 0, {"n_classes": 3}),
-    "500,000 x 30, 3 classes": (500_000, 30, 0, {"n_classes": 3}),
-    "1,000,000 x 100, 3 classes": (1_000_000, 100, 0, {"n_classes": 3}),
-    "200,000 x 20, 5 classes, badly scaled, one rare": (
-        200_000,
-        20,
-        0,
-        {"n_classes": 5, "awkward": True, "rare": True},
-    ),
-    "200,000 x 10 and a factor of 20 levels, 4 classes": (200_000, 10, 20, {"n_classes": 4}),
-    "100,000 x 20, 20 classes": (100_000, 20, 0, {"n_classes": 20}),
-}
+AWKWARD = {"awkward": True, "rare": True}
+SHAPES = [  # rows, columns, classes, levels of a factor, what else, and the options for that
+    (1_000_000, 10, 2, 0, "", {}),
+    (400_000, 40, 2, 0, "", {}),
+    (200_000, 120, 2, 0, "", {}),
+    (70_000, 280, 2, 0, "", {}),
+    (400_000, 20, 2, 0, ", nearly separated", {"signal": 4}),
+    (300_000, 20, 2, 0, ", badly scaled, a rare class", AWKWARD),
+    (300_000, 10, 2, 20, "", {}),
+    (100_000, 10, 2, 200, "", {}),
+    (500_000, 12, 3, 0, "", {}),
+    (80_000, 150, 6, 0, "", {}),
+    (15_000, 250, 8, 0, "", {}),
+    (100_000, 16, 20, 0, "", {}),
+    (200_000, 20, 5, 0, ", badly scaled, one rare", AWKWARD),
+    (200_000, 10, 4, 20, "", {}),
+]
 
 
 def with_factor(n, p, n_levels, options):
@@ -45,31 +44,46 @@ def with_factor(n, p, n_levels, options):
     return frame, x, y
 
 
-def summarise(model, formula, frame):
-    return model(formula, frame).summary()
+def large_peers(model, frame, x, y):
+    def solver(name, kind=LogisticRegression):
+        return lambda tol: kind(C=np.inf, solver=name, tol=tol, max_iter=1000)
 
+    peers = {"L-BFGS": solver("lbfgs"), "Newton": solver("newton-cholesky")}
+    if HAS_ONEDAL:
+        from sklearnex.linear_model import LogisticRegression as OneDal
 
-def scikit_learn(x, y):
-    return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x, y)
-
-
-def glum(x, y):
-    return GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-8).fit(x, y)
+        peers["oneDAL"] = solver("lbfgs", OneDal)
+        peers["oneDAL's Newton-CG"] = solver("newton-cg", OneDal)
+    expected = model("y ~ .", frame).predict(frame[:CHECKED_ROWS], type="probs").to_numpy()
+    timed = at_loosest_tolerances(peers, x, y, expected)
+    if model is cp.glm_binomial:
+        options = {"family": "binomial", "alpha": 0}
+        glum = {"glum": lambda tol: GeneralizedLinearRegressor(gradient_tol=tol, **options)}
+        timed |= at_loosest_tolerances(glum, x, y, expected[:, 1])
+    return timed
 
 
 def large_rows():
-    for model, shapes, peers in [
-        (cp.glm_binomial, BINARY, {"scikit-learn": scikit_learn, "glum": glum}),
-        (cp.multinom, MANY_CLASSES, {"scikit-learn": scikit_learn}),
-    ]:
-        for shape, arguments in shapes.items():
-            frame, x, y = with_factor(*arguments)
-            yield Row(
-                f"{model.__name__}, {shape}",
-                partial(summarise, model, "y ~ .", frame),
-                {name: partial(peer, x, y) for name, peer in peers.items()},
-                design_bytes=x.nbytes,
-            )
+    for n, p, n_classes, n_levels, note, options in SHAPES:
+        frame, x, y = with_factor(n, p, n_levels, {"n_classes": n_classes, **options})
+        model = cp.glm_binomial if n_classes == 2 else cp.multinom
+        shape = f"{n:,} x {p}" + f" and a factor of {n_levels} levels" * (n_levels > 0)
+        shape += f", {n_classes} classes" * (n_classes > 2) + note
+        fit, peers = partial(model, "y ~ .", frame), cache(partial(large_peers, model, frame, x, y))
+        yield Row(f"{model.__name__}, {shape}", fit, peers, design_bytes=x.nbytes)
+        work = f"{model.__name__} and summary, {shape}"
+        yield Row(work, lambda fit=fit: fit().summary(), peers, 1, x.nbytes)
+
+
+def growth_rows():
+    """Shapes at which a square matrix of the columns would be most of the time or memory."""
+    frame = made_up(100_000, 10)[0]
+    frame["g"] = pd.Categorical(np.random.default_rng(1).integers(2000, size=len(frame)))
+    shapes = {"100,000 x 10 and a factor of 2,000 levels": frame}
+    shapes["100 x 10,000"] = made_up(100, 10_000)[0]
+    for shape, data in shapes.items():
+        work = f"glm_binomial and summary, {shape}"
+        yield Row(work, lambda data=data: cp.glm_binomial("y ~ .", data).summary(), {})
 
 
 def small_rows():
@@ -112,3 +126,4 @@ def rows():
     yield from small_rows()
     yield from leave_one_out_rows()
     yield from large_rows()
+    yield from growth_rows()

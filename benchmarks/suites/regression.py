@@ -1,8 +1,8 @@
-"""`lm`, `glm` and `polr`, from the formula to the summary. The peers in Python, and R's `lm.fit`
-and `glm.fit`, get ready arrays and no penalty. Each peer is listed with the solvers that reach the
-same estimates. Only statsmodels and `clm` compute standard errors."""
+"""`lm`, `glm` and `polr` from the formula on. The peers in Python, and R's `lm.fit` and `glm.fit`,
+get ready arrays and no penalty. scikit-learn, oneDAL and glum run at the loosest tolerance at which
+their means are within 1e-6 of the optimum. Only statsmodels and `clm` give standard errors."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import classipy as cp
 from benchmarks.harness import R, Row
+from benchmarks.same_answer import CHECKED_ROWS, HAS_ONEDAL, at_loosest_tolerances
 
 R_ARRAYS = "x <- model.matrix(y ~ ., d); y <- d$y"
 TOLERANCE = 1e-8
@@ -35,36 +36,38 @@ def as_frame(x, y):
     return pd.DataFrame(x, columns=[f"x{j}" for j in range(x.shape[1])]).assign(y=y)
 
 
-def summarise(model, frame, *arguments, **options):
-    return model("y ~ .", frame, *arguments, **options).summary()
-
-
 def with_errors(model, **options):
     fit = model.fit(**options)
     return fit.params, fit.bse
 
 
-def least_squares_peers(x, y, frame):
+def means(fit, frame):
+    return fit().predict(frame[:CHECKED_ROWS], type="response").to_numpy()
+
+
+def least_squares_peers(x, y, frame, fit):
+    peers = {
+        "scikit-learn": lambda tol: LinearRegression(),
+        "scikit-learn's Cholesky": lambda tol: Ridge(alpha=0, solver="cholesky"),
+        "glum": lambda tol: GeneralizedLinearRegressor(family="normal", alpha=0, gradient_tol=tol),
+    }
+    if HAS_ONEDAL:
+        from sklearnex.linear_model import LinearRegression as OneDal
+
+        peers["oneDAL"] = lambda tol: OneDal()
     ones = sm.add_constant(x)
-    return {
-        "scikit-learn": lambda: LinearRegression().fit(x, y),
-        "scikit-learn's Cholesky": lambda: Ridge(alpha=0, solver="cholesky").fit(x, y),
-        "glum": lambda: GeneralizedLinearRegressor(family="normal", alpha=0).fit(x, y),
+    return at_loosest_tolerances(peers, x, y, means(fit, frame)) | {
         "statsmodels": lambda: with_errors(sm.OLS(y, ones), method="qr"),
         "R": R("lm.fit(x, y)", frame, R_ARRAYS),
     }
 
 
-def log_link_peers(x, y, frame, family):
+def log_link_peers(x, y, frame, fit, family):
     regressor = {"poisson": PoissonRegressor, "Gamma": GammaRegressor}[family]
-    ones = sm.add_constant(x)
+    ones, options = sm.add_constant(x), {"family": family.lower(), "link": "log", "alpha": 0}
 
     def scikit_learn(solver):
-        return regressor(alpha=0, solver=solver, tol=TOLERANCE, max_iter=1000).fit(x, y)
-
-    def glum():
-        options = {"family": family.lower(), "link": "log", "gradient_tol": TOLERANCE}
-        return GeneralizedLinearRegressor(alpha=0, **options).fit(x, y)
+        return lambda tol: regressor(alpha=0, solver=solver, tol=tol, max_iter=1000)
 
     def statsmodels():
         if family == "poisson":
@@ -72,16 +75,19 @@ def log_link_peers(x, y, frame, family):
         gamma = sm.families.Gamma(sm.families.links.Log())
         return with_errors(sm.GLM(y, ones, gamma), method="newton", max_start_irls=1, disp=0)
 
-    return {
-        "scikit-learn's Newton": partial(scikit_learn, "newton-cholesky"),
-        "scikit-learn's L-BFGS": partial(scikit_learn, "lbfgs"),
-        "glum": glum,
+    peers = {
+        "scikit-learn's Newton": scikit_learn("newton-cholesky"),
+        "scikit-learn's L-BFGS": scikit_learn("lbfgs"),
+        "glum": lambda tol: GeneralizedLinearRegressor(gradient_tol=tol, **options),
+    }
+    # R's stopping rule can leave the Gamma fit further from the optimum than the peers are.
+    return at_loosest_tolerances(peers, x, y, means(partial(fit, epsilon=1e-14), frame)) | {
         "statsmodels": statsmodels,
         "R": R(f'glm.fit(x, y, family = {family}("log"))', frame, R_ARRAYS),
     }
 
 
-def ordinal_peers(x, y, frame):
+def ordinal_peers(x, y, frame, fit):
     def statsmodels():
         model = OrderedModel(y, x, distr="logit")
         return model.fit(method="lbfgs", pgtol=TOLERANCE, factr=10, skip_hessian=True, disp=0)
@@ -94,22 +100,31 @@ def ordinal_peers(x, y, frame):
     }
 
 
-def rows(n=500_000, p=30):
-    x, responses = made_up_responses(n, p)
+MODELS = {
+    "lm": (cp.lm, "normal", least_squares_peers),
+    "glm, Gaussian": (partial(cp.glm, family="gaussian"), "normal", least_squares_peers),
+    "glm, Poisson": (
+        partial(cp.glm, family="poisson"),
+        "counts",
+        partial(log_link_peers, family="poisson"),
+    ),
+    "glm, Gamma with a log link": (
+        partial(cp.glm, family="Gamma", link="log"),
+        "amounts",
+        partial(log_link_peers, family="Gamma"),
+    ),
+    "polr, 5 classes": (cp.polr, "grades", ordinal_peers),
+}
 
-    def row(work, ours, peers):
-        return Row(f"{work}, {n:,} x {p}", ours, peers, design_bytes=x.nbytes)
 
-    frame = as_frame(x, responses["normal"])
-    peers = least_squares_peers(x, responses["normal"], frame)
-    yield row("lm", partial(summarise, cp.lm, frame), peers)
-    yield row("glm, Gaussian", partial(summarise, cp.glm, frame, "gaussian"), peers)
-    for family, y in (("poisson", responses["counts"]), ("Gamma", responses["amounts"])):
-        frame = as_frame(x, y)
-        ours = partial(summarise, cp.glm, frame, family, link="log")
-        yield row(
-            f"glm, {family.title()} with a log link", ours, log_link_peers(x, y, frame, family)
-        )
-    frame = as_frame(x, responses["grades"])
-    peers = ordinal_peers(x, responses["grades"], frame)
-    yield row("polr, 5 classes", partial(summarise, cp.polr, frame), peers)
+def rows():
+    for n, p, names in (500_000, 30, MODELS), (80_000, 200, ["lm", "glm, Poisson"]):
+        x, responses = made_up_responses(n, p)
+        for name in names:
+            model, response, peers_of = MODELS[name]
+            frame = as_frame(x, responses[response])
+            fit = partial(model, "y ~ .", frame)
+            peers = cache(partial(peers_of, x, responses[response], frame, fit))
+            yield Row(f"{name}, {n:,} x {p}", fit, peers, design_bytes=x.nbytes)
+            work = f"{name}, {n:,} x {p}, and summary"
+            yield Row(work, lambda fit=fit: fit().summary(), peers, 1, x.nbytes)
