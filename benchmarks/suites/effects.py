@@ -50,9 +50,9 @@ def rows():
         cp.glm_binomial(logit, frame).influence_measures,
         {"R": R("influence.measures(fit)", frame, r_logit)},
     )
-    clm = 'fit <- ordinal::clm(factor(grade) ~ x + z + g, data = d); new <- d[c("x", "z", "g")]'
+    clm = "d$grade <- factor(d$grade); fit <- ordinal::clm(grade ~ x + z + g, data = d)"
     yield Row(
         "intervals for class probabilities, polr, 100,000 x 11",
         partial(cp.polr("grade ~ x + z + g", frame).predict, se_fit=True, interval="confidence"),
-        {"R": R("predict(fit, new, se.fit = TRUE, interval = TRUE)", frame, clm)},
+        {"R": R("predict(fit, d[1:3], se.fit = TRUE, interval = TRUE)", frame, clm)},
     )

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from classipy.formula.design.counterfactual import Counterfactuals, Predictor
-from classipy.models.regression.record import RegressionRule
+from classipy.models.regression.record import AnyRegression
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.products import Columns, working_columns
+from classipy.models.regression.solvers.shifted_softmax import LARGEST_SHIFT, shifted_totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns
 from classipy.numerics.interpolation import at_many
@@ -20,9 +21,10 @@ class Totals:
     coefficients. Those are of the centred columns, so that wide factors can stay as codes.
     """
 
-    def __init__(self, rule: RegressionRule, rows: Counterfactuals, weights: Floats) -> None:
-        basis, working = rule.estimate.basis, rule.estimate.working
-        self.rule, self.rows, self.weights = rule, rows, weights
+    def __init__(self, fit: AnyRegression, rows: Counterfactuals, weights: Floats) -> None:
+        basis, working = fit.estimate.basis, fit.estimate.working
+        self.rule, self.rows, self.weights = fit.rule, rows, weights
+        self.is_softmax = len(working) > 1 and not fit.method.shares_slopes
         self.centre, self.first = basis.centre, int(basis.intercept)
         self.coefficients = working if basis.transform is None else working @ basis.transform.T
         self.matrix, self.offset = rows.whole()
@@ -91,15 +93,25 @@ class Totals:
         coefficients = self.coefficients[:, self.first + predictor.places]
         to_partners = np.equal.outer(partners, np.arange(width))
         shifts = np.stack([by_level * row @ to_partners for row in coefficients], axis=1)
-        z, kept, rest = self.z, np.arange(self.coefficients.shape[1]), rest + self.offset
+        others, rest = np.delete(np.arange(len(self.centre)), predictor.places), rest + self.offset
+        z, kept, is_plain = self.z, np.arange(self.coefficients.shape[1]), True
         if isinstance(self.matrix, CodedMatrix):  # the factor's own codes would only cost time
-            others = np.delete(np.arange(len(self.centre)), predictor.places)
+            matrix, kept = (
+                some_columns(self.matrix, others),
+                np.delete(kept, self.first + predictor.places),
+            )
             basis = Basis.centred(bool(self.first), self.centre[others])
-            z = working_columns(basis, some_columns(self.matrix, others), lasting=True)
-            kept = np.delete(kept, self.first + predictor.places)
-        if width == 1 and np.ptp(shifts, axis=1).max() <= 1e-14 * np.abs(shifts).max():
+            z, is_plain = (
+                working_columns(basis, matrix, lasting=True),
+                isinstance(matrix, np.ndarray),
+            )
+        if width == 1 and not self.is_softmax:
             with np.errstate(all="ignore"):  # a node may lie on a pole of the link
                 each = at_many(lambda shift: self._at(rest + shift, z, moved), shifts[:, 0, 0])
+        elif width == 1 and is_plain and np.abs(shifts).max() < LARGEST_SHIFT:
+            columns, p = np.vstack([moved.z, z.z]), self.rule.means(rest)
+            totals, slopes = shifted_totals(p, shifts[..., 0], columns, self.weights)
+            each = np.insert(slopes, 0, totals[..., None], axis=3)
         else:
             each = np.array([self._at(rest + moved.combined(shift), z, moved) for shift in shifts])
         gradients = np.zeros((*each.shape[:3], self.coefficients.shape[1]))

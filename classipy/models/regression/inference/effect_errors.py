@@ -32,7 +32,12 @@ class DeltaMethod:
         shape, transform = averages.shape[:2], self.basis.transform
         gradients = averages[..., 1:].reshape(*shape, self.n_equations, -1)
         working = gradients if transform is None else np.tensordot(gradients, transform, 1)
-        errors = np.linalg.norm(np.tensordot(working.reshape(*shape, -1), self.root, 1), axis=2)
+        flat = working.reshape(np.prod(shape), -1)
+        if np.count_nonzero(flat) < flat.size / 20:  # one of many levels moves few coefficients
+            from scipy import sparse
+
+            flat = sparse.csr_array(flat)
+        errors = np.linalg.norm(flat @ self.root, axis=1).reshape(shape)
 
         def depends(columns: Ints, moves: Floats) -> Bools:
             """Whether an effect changes along the move of one of its predictor's columns."""

@@ -119,7 +119,7 @@ def _averages(
         some = rows[block]
         own = {n: held[n][0 * some] if n in held else column[some] for n, column in columns.items()}
         moved = Counterfactuals(fit.design, own, are_new=bool(held))
-        return Totals(fit.rule, moved, shares[block]).effects(predictors)
+        return Totals(fit, moved, shares[block]).effects(predictors)
 
     stored = matrix.plain if isinstance(matrix, CodedMatrix) else matrix
     width = max(stored.shape[1], len(fit.design.classes) ** 2, 1)
