@@ -64,3 +64,19 @@ def test_codes_change_no_result(model, n_classes, right, n_columns, monkeypatch)
     plain = model(f"y ~ {right}", data)
     assert_close(fit.coef, plain.coef.to_numpy(), 1e-9, 1e-11)
     assert_close(fit.std_errors, plain.std_errors.to_numpy(), 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("right", ["x + h", "h + x - 1", "x * h", "h + k", "x + h + I(z > 2 & y)"])
+@pytest.mark.parametrize("pure", [{5: 0}, {0: 0}, {0: 0, 1: 1, 7: 0}, {3: 1, 4: 0, 32: 0}])
+def test_pure_levels_are_what_the_general_search_finds(family, right, pure, monkeypatch):
+    rng, rows = np.random.default_rng(1), np.arange(1500)
+    data = made_up(0, 1500, 2).assign(h=rows % 33, k=rng.integers(34, size=1500))
+    data["y"] = data["h"].map(pure).fillna(data["y"].map({"a": 0, "b": 1})).astype(int)
+    # A level of k that is pure only once the pure levels of h are set aside.
+    data.loc[(data["k"] == 9) & ~data["h"].isin(pure), "y"] = 0
+    data = data.astype({"h": "category", "k": "category"})
+    found = cp.glm(f"y ~ {right}", data, family).separation
+    monkeypatch.setattr(matrix, "FEWEST_CODED", np.inf)
+    assert vars(found) == vars(cp.glm(f"y ~ {right}", data, family).separation)

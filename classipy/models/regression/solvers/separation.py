@@ -19,7 +19,7 @@ ALWAYS = -1
 """The group of columns that belong to no term, and are never left out."""
 
 
-def _zeros_apart(block: Sample) -> Sample:
+def zeros_apart(block: Sample) -> Sample:
     positive = (block.y if block.proportion is None else block.proportion) > 0
     return replace(block, y=np.zeros(len(block), np.intp), proportion=positive / 2)
 
@@ -29,7 +29,7 @@ def with_zeros_apart(source: Source) -> Source:
 
     The means of the other rows must stay finite, as do those of grouped rows with both outcomes.
     """
-    return Mapped(source, replace(source.layout, classes=("0", "1")), _zeros_apart)
+    return Mapped(source, replace(source.layout, classes=("0", "1")), zeros_apart)
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
