@@ -37,7 +37,7 @@ class Saved(NamedTuple):
 
 _RESIDUALS = "residual_quartiles residuals"
 MODELS = {
-    "lda": Saved(lda.LdaFit, lda.Lda),
+    "lda": Saved(lda.LdaFit, lda.Lda, "training_table log_determinants"),
     "qda": Saved(qda.QdaFit, qda.Qda),
     "dlda": Saved(dlda.DldaFit, dlda.Dlda),
     "dqda": Saved(dlda.DqdaFit, dlda.Dqda),

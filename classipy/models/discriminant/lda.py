@@ -30,6 +30,7 @@ from classipy.display import (
     named_vector,
 )
 from classipy.errors import ClassipyError, check_count, check_flag, check_number
+from classipy.fit.aggregates import aggregate
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes
 from classipy.fit.figures.groups import groups_of
 from classipy.fit.model import fit_model, refit_to_same_rows
@@ -157,10 +158,20 @@ class LdaFit(VariatesFit[Lda, LdaRule], ReportedFit[Lda, LdaRule]):
         return matrix_table(pd.DataFrame(rows, ["(Intercept)", *self._names], self._labels))
 
     def _log_determinants(self) -> Floats:
-        counts, advice = self._rule.counts, "Remove them from the formula to test the others."
+        if isinstance(found := self._determinants_or_refusal(), str):
+            raise ClassipyError(found)
+        return found
+
+    @aggregate("log_determinants")
+    def _determinants_or_refusal(self) -> Floats | str:
+        """A refusal is returned, so that a saved fit can still name the singular class."""
+        source, counts = self._rows.training_set().source, self._rule.counts
         too_few = "With fewer, the class's covariance is singular. Use fewer predictors."
-        check_class_sizes(self._design.layout, counts, len(self._names) + 1, "box_m", too_few)
-        _, roots = class_covariances(self._rows.training_set().source, "box_m", advice)
+        try:
+            check_class_sizes(source.layout, counts, len(self._names) + 1, "box_m", too_few)
+            _, roots = class_covariances(source, "box_m", "Leave them out to test the others.")
+        except ClassipyError as refusal:
+            return str(refusal)
         return log_determinants(with_pooled(roots, counts))
 
     def _figures(self) -> dict[str, Figure]:

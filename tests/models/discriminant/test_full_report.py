@@ -167,6 +167,17 @@ def test_a_fit_without_its_rows():
     assert "546.12" in str(bare.summary(full=True))
 
 
+@each_report
+def test_a_loaded_fit_lacks_only_the_leave_one_out_table(case, tmp_path):
+    fit = fitted(case)
+    fit.save(tmp_path / "fit")
+    with warnings.catch_warnings(action="ignore"):
+        whole = str(fit.summary(full=True))
+    loaded = str(cp.load(tmp_path / "fit").summary(full=True))
+    assert loaded.startswith(whole.partition("Classes of the rows, each")[0])
+    assert "The leave-one-out table is left out" in loaded
+
+
 def test_a_stepped_report_cautions():
     report = str(cp.lda("Species ~ .", load_data("iris")).step().summary(full=True))
     assert "every p-value here is too small" in report
