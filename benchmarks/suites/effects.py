@@ -50,9 +50,10 @@ def rows():
         cp.glm_binomial(logit, frame).influence_measures,
         {"R": R("influence.measures(fit)", frame, r_logit)},
     )
+    frame = frame[:2000]  # the memory that clm needs grows with the square of the rows
     clm = "d$grade <- factor(d$grade); fit <- ordinal::clm(grade ~ x + z + g, data = d)"
     yield Row(
-        "intervals for class probabilities, polr, 100,000 x 11",
+        "intervals for class probabilities, polr, 2,000 x 11",
         partial(cp.polr("grade ~ x + z + g", frame).predict, se_fit=True, interval="confidence"),
         {"R": R("predict(fit, d[1:3], se.fit = TRUE, interval = TRUE)", frame, clm)},
     )
