@@ -52,8 +52,9 @@ def rows():
     )
     frame = frame[:2000]  # the memory that clm needs grows with the square of the rows
     clm = "d$grade <- factor(d$grade); fit <- ordinal::clm(grade ~ x + z + g, data = d)"
+    clm += '; new <- d[c("x", "z", "g")]'
     yield Row(
         "intervals for class probabilities, polr, 2,000 x 11",
         partial(cp.polr("grade ~ x + z + g", frame).predict, se_fit=True, interval="confidence"),
-        {"R": R("predict(fit, d[1:3], se.fit = TRUE, interval = TRUE)", frame, clm)},
+        {"R": R("predict(fit, new, se.fit = TRUE, interval = TRUE)", frame, clm)},
     )
