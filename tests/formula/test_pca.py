@@ -153,6 +153,13 @@ def test_the_term_keeps_its_columns_through_update_step_and_a_pickle(data):
     assert list(fit.drop1()["Df"][1:]) == [2, 1]
 
 
+def test_a_pickle_keeps_the_columns_of_components_that_a_search_passed_over(data):
+    data["y"] = np.resize(["no", "yes", "yes"], 48)
+    fit = cp.glm_binomial("y ~ 1", data).step("~ pca(., k = 2)", k=1, trace=False)
+    assert fit.formula == "y ~ 1"
+    assert_close(pickle.loads(pickle.dumps(fit)).cv(seed=1).metrics, fit.cv(seed=1).metrics)
+
+
 def test_marginal_effects_are_those_of_the_original_columns(data):
     fit = cp.glm_binomial("y ~ pca(., k = 2, scale = TRUE)", data)
     moved = [
@@ -197,7 +204,7 @@ def test_only_components_that_vary_are_kept(shape, unit, offset):
     ("formula", "column", "message"),
     [
         ("y ~ pca(.)", ["u", "v"] * 24, r"needs numbers, unlike 'z'.*pca\(\. - z\)"),
-        ("y ~ pca(.)", range(1, 49), "looks like row numbers"),
+        ("y ~ pca(.)", range(1, 49), r"looks like row numbers.*pca\(\. - z\)"),
         ("y ~ pca(., scale = TRUE)", 0.1, "constant column cannot be scaled: 'z'"),
         ("y ~ pca(z)", 0.1, "every column is constant"),
         ("y ~ pca(.)", np.nan, "Values are missing in 'z'"),

@@ -79,7 +79,7 @@ def read_formula(text: str, table: InputTable, weights: object = None) -> Formul
     formula = Formula(response, right, expand(response, right, dot), tuple(dot), tuple(table.names))
     if formula.has_pca:
         formula = _with_pca_columns(formula, table, weights)
-    DistinctColumns.of(table, formula.swept()).refuse_row_numbers()
+    DistinctColumns.of(table, formula.swept()).refuse_row_numbers(formula.has_pca)
     return formula
 
 

@@ -240,7 +240,7 @@ def design_over_parts(formula: str, blank: InputTable, total: Total, **options: 
     if not all(isinstance(each, str) for each in request.expressions()):
         level_rows = total(request.level_rows, columns).rows
     tally = total(partial(request.tally, level_rows), columns)
-    tally.distinct.refuse_row_numbers()
+    tally.distinct.refuse_row_numbers(request.parsed.has_pca)
     n_rows, n_chosen, n_wanted, n_used = tally.n_rows.tolist()
     check_wanted(n_rows, n_chosen, n_wanted)
     for call, count in tally.undefined.items():

@@ -187,13 +187,15 @@ class DistinctColumns:
         }
         return DistinctColumns({n: v for n, v in joined.items() if _whole_and_distinct(v)})
 
-    def refuse_row_numbers(self) -> None:
+    def refuse_row_numbers(self, in_pca: bool) -> None:
+        spelt = "pca(. {} {})" if in_pca else "y ~ . {} {}"
         for name, values in self.values.items():
             if len(values) > 4 and (_is_id_name(name) or _beyond_chance(values)):
+                without, named = (spelt.format(sign, quoted(name)) for sign in "-+")
                 raise ClassipyError(
                     f"The . takes in the column {name!r}, which looks like row numbers or an "
-                    f"identifier. Leave it out, as in y ~ . - {quoted(name)}, or make it the "
-                    f"index. If it is a predictor, name it: y ~ . + {quoted(name)}."
+                    f"identifier. Leave it out, as in {without}, or make it the "
+                    f"index. If it is a predictor, name it: {named}."
                 )
 
 

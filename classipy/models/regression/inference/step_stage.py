@@ -10,6 +10,7 @@ from classipy.fit.same_rows import Part, with_formula
 from classipy.fit.search import Procedure, Search
 from classipy.formula import ModelData
 from classipy.formula.design.marginality import expanded
+from classipy.formula.language.column_lists import with_column_lists
 from classipy.formula.language.parser import GeneratedFormula, parse_formula
 from classipy.formula.language.syntax import names_in
 from classipy.models.regression.inference import stepwise
@@ -51,9 +52,11 @@ class Step:
 
     def after(self, fit: LikelihoodRegression) -> Search:
         """The search that led to a fit, followed by this step."""
-        bounds = (self.scope or {}).values()
-        named = {name for bound in bounds for name in names_in(parse_formula(bound)[1])}
-        return fit.search.then_terms(self, fit.design, named & fit.data.table.arrays.keys())
+        rights = [parse_formula(bound)[1] for bound in (self.scope or {}).values()]
+        columns = fit.data.table.arrays.keys()
+        spelt = [with_column_lists(right, list(columns), ()) for right in rights]
+        named = {name for right in spelt for name in names_in(right)}
+        return fit.search.then_terms(self, fit.design, named & columns)
 
     @property
     def chooses(self) -> Collection[str]:
