@@ -29,15 +29,10 @@ class FewRows(NamedTuple):
     """Its totals are about this share of those of all the rows."""
 
 
-def _spread(count: int) -> Floats:
-    """Numbers between 0 and 1, in no cycle that the data could share."""
-    return np.arange(1, count + 1) ** 2 * 0.6180339887 % 1
-
-
 def _thinned(block: Sample, share: float) -> Sample:
-    """One row from each stretch."""
+    """A random row from each stretch. The stream is fixed, so a fit is the same on every run."""
     count = int(len(block) * share) + 1
-    rows = ((np.arange(count) + _spread(count)) / share).astype(np.intp)
+    rows = ((np.arange(count) + np.random.default_rng(0).random(count)) / share).astype(np.intp)
     return block.take(np.unique(rows[rows < len(block)]))
 
 
@@ -57,22 +52,33 @@ def _counts(departures: DesignMatrix) -> Floats:
     return counts
 
 
+def _boosts(counts: Floats, wanted: float, share: float) -> Floats:
+    """By how many times the share to raise the chances of each group that has far too few rows."""
+    return np.where(counts < wanted / 2, wanted / np.maximum(counts, share * wanted) - 1, 0)
+
+
 def _with_rare_rows(whole: Sample, few: Sample, share: float, usual: Floats) -> Sample:
-    """Take more rows of the levels of which `few` has too few, and give each less weight."""
-    counts = _counts(_departures(few.matrix, usual))
+    """Take more rows of the classes and levels of which `few` has too few, with less weight."""
     wanted = ROWS_PER_COEFFICIENT * max(whole.n_classes, 2)
-    rare: Ints = np.flatnonzero(counts < wanted / 2)
-    if not 0 < len(rare) * wanted < len(whole) / 2:
-        return whole if len(rare) else few
-    boosts = wanted / np.maximum(counts[rare, None], share * wanted) - 1
-    boost = Affine(None, boosts, np.ones(1))
+    by_column = _boosts(_counts(_departures(few.matrix, usual)), wanted, share)
+    by_class = np.zeros(0)
+    if whole.n_classes and not whole.is_grouped:
+        each = min(ROWS_PER_COEFFICIENT * whole.width / 2, len(few) / whole.n_classes)
+        by_class = _boosts(1.0 * few.counts, each, share)
+    rare: Ints = np.flatnonzero(by_column)
+    if len(rare) * wanted > len(whole) / 2:
+        return whole
+    if not (len(rare) or by_class.any()):
+        return few
+    boost = Affine(None, by_column[rare, None], np.ones(1))
 
     def boosted(rows: slice) -> Floats:
         columns = some_columns(some_rows(whole.matrix, rows), rare)
-        return predicted(boost, _departures(columns, usual[rare]))[:, 0]
+        boosts = predicted(boost, _departures(columns, usual[rare]))[:, 0]
+        return boosts + by_class[whole.y[rows]] if by_class.any() else boosts
 
     chances = np.minimum(share * by_rows(boosted, (len(whole),), 1), 1)
-    chosen = np.flatnonzero(_spread(len(whole)) < chances)
+    chosen = np.flatnonzero(np.random.default_rng(0).random(len(whole)) < chances)
     few = whole.take(chosen)
     return replace(few, weights=few.row_weights * share / chances[chosen])
 
@@ -113,10 +119,12 @@ def totals_and_few_rows(
     """The totals and, if the regression is large, enough rows to show its curvature."""
     width = 1 + len(source.layout.names)
     n_rows, size = len(source) if isinstance(source, Sized) else 0, width * n_equations
-    if n_rows * size * (1 + size / 50) < LEAST_WORK or n_rows < 2 * size:
+    if n_rows * size * (1 + size / 50) < LEAST_WORK or n_rows < 2 * size or width == 1:
         return totals_of(source), None
     count = min(n_rows * SMALLEST_SHARE, MOST_CELLS / width)
     share = max(count, ROWS_PER_COEFFICIENT * size, FEWEST_ROWS) / n_rows
+    if n_equations == 1 and share < 1:  # a third as many still show the curvature
+        share = min(share, 1 / 3)
     if not isinstance(source, Sample):
         gathering = _Gathering(source, share)
         fits = share < 0.5 and share * n_rows * width < 4 * MOST_CELLS

@@ -88,9 +88,9 @@ def _quasi_newton_step(
 
 def _is_slow(promises: list[float], enough: float, size: int) -> bool:
     """Whether the steps to come, at their recent pace, cost more than an information would save."""
-    if len(promises) < 5:
-        return False
     n_steps = 8 + size / 15  # an information costs about as much as size / 20 gradients
+    if len(promises) < max(5, n_steps / 2):  # L-BFGS gathers pace
+        return False
     return bool(promises[-1] * min(promises[-1] / promises[-5], 1) ** (n_steps / 4) > enough)
 
 
