@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,6 +22,7 @@ from classipy.assessment.thresholds import (
     decision_curve_of,
     precision_recall_of,
 )
+from classipy.caching import cached_property
 from classipy.display import Block, Printable, format_label, matrix_table
 from classipy.display.vectors import vector_lines
 from classipy.errors import ClassipyError, check_choice

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from classipy.assessment.dealing import written_order
 from classipy.assessment.fold_loop import FoldLog, warn_with_counts
 from classipy.assessment.folds import Resample
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, SeparationWarning, check_count, warn
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.cases import Cases

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from classipy.assessment.held_out import held_out_results
 from classipy.assessment.metrics import ACCURACY, KAPPA, METRICS, Metric
 from classipy.assessment.prediction import Prediction, where_defined
 from classipy.assessment.schemes import Scheme
+from classipy.caching import cached_property
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.formula import Classes, ModelData
 from classipy.numerics.arrays import Floats, Ints

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.inside_replicate import inside_replicate
 from classipy.assessment.replicates import Draw, Draws, Units, over_replicates
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, listing
 from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.model import Model

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +15,7 @@ from classipy.assessment.bootstrap_intervals import (
     regression_influence,
 )
 from classipy.assessment.replicates import Draws, Measure, Replicates, over_replicates
+from classipy.caching import cached_property
 from classipy.display import Block, Printable, Table, matrix_table
 from classipy.errors import ClassipyError, check_choice, listing, warn
 from classipy.fit.intervals import chosen_positions, interval_tails

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn
 
 import pandas as pd
@@ -11,6 +11,7 @@ from classipy.arguments import Label, documented
 from classipy.assessment.confusion import ConfusionMatrix, PairTally
 from classipy.assessment.not_a_column import NotAColumn
 from classipy.assessment.prediction import Prediction, joined, pair_tally
+from classipy.caching import cached_property
 from classipy.display import Block, Printable
 from classipy.errors import ClassipyError
 from classipy.habits.members import unknown_member

@@ -1,10 +1,10 @@
 """Normal densities with independent columns, for several classes at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import LOG_2PI, GaussianRule
 from classipy.numerics.linear_scores import LinearScores

@@ -1,10 +1,10 @@
 """The log densities of normal classes that share a covariance, up to a constant in each row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats
 from classipy.numerics.scoring import Affine
 

@@ -4,12 +4,13 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import (
     BLOCK_CELLS,

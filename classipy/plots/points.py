@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats, Ints
 from classipy.plots.palette import Style
 from classipy.plots.panel import GREY, Look, Panel

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 
 import classipy as cp
 from classipy import progress
+from classipy.caching import cached_property
 from classipy.errors import collected_warnings, warn
 from classipy.numerics import blocks
 from classipy.numerics.blocks import in_threads, single_threaded_blas
@@ -224,3 +225,23 @@ def test_folds_in_several_threads_each_count_their_own_warnings(iris):
         list(pool.map(fit.cv, [3, 4, 5, 6]))
     counts = sorted(str(each.message).split(":")[0] for each in caught)
     assert counts == [f"In {k} of {k} folds" for k in (3, 4, 5, 6)]
+
+
+def test_a_cached_property_does_not_wait_for_that_of_another_object():
+    class Slow:
+        def __init__(self, inner=None):
+            self.inner = inner
+
+        @cached_property
+        def depth(self):
+            if self.inner is None:
+                return 0
+            found = []
+            worker = threading.Thread(target=lambda: found.append(self.inner.depth), daemon=True)
+            worker.start()
+            worker.join(PATIENCE)
+            return found[0] + 1
+
+    outer = Slow(Slow())
+    assert outer.depth == 1
+    assert vars(outer)["depth"] == 1

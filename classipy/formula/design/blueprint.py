@@ -1,13 +1,13 @@
 """A fitted design, which codes new rows as it did the training rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, check_choice
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.coding import Coding

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from classipy.caching import cached_property
 from classipy.display import format_label
 from classipy.errors import ClassipyError, listing, suggestion
 from classipy.formula.design.row_arguments import read_vector

@@ -1,11 +1,11 @@
 """A model's training data, and its division for resampling."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from classipy.caching import cached_property
 from classipy.formula.design.blueprint import Design, Encoded
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.model_frame import ModelFrame

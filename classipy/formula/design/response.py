@@ -1,12 +1,12 @@
 """The left side of a formula: classes, successes out of trials, counts by class, or numbers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from pandas.api.types import infer_dtype
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, listing
 from classipy.formula.design.classes import Classes
 from classipy.formula.design.screening import check_text

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sized
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
 from classipy.formula.frames.columnar import columnar_frame, columnar_series
 from classipy.formula.frames.columns import is_text_array, read_column

@@ -1,7 +1,6 @@
 """Quadratic discriminant analysis: normal classes, each with its own covariance matrix."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, Unpack, overload
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from classipy.arguments import Data, Label, NaAction, Prior, Subset, Weights, WeightType, documented
 from classipy.assessment.folds import TrainingSet
 from classipy.assessment.prediction import Prediction
+from classipy.caching import cached_property
 from classipy.display import Report, Tables
 from classipy.errors import check_flag
 from classipy.fit.boundary import Boundary, Quadric, describe, prior_log_odds, two_classes

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from classipy.arguments import Data, Label, NaAction, Subset, documented
 from classipy.assessment.folds import TrainingSet
+from classipy.caching import cached_property
 from classipy.display import Block, Report, Table, matrix_table, named_vector
 from classipy.errors import ClassipyError, check_count, check_flag
 from classipy.fit.method import ClassMethod

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from classipy.caching import cached_property
 from classipy.errors import (
     ClassipyError,
     check_count,

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from classipy.caching import cached_property
 from classipy.display import Table, with_notes
 from classipy.errors import ClassipyError, check_choice, listing
 from classipy.fit.intervals import chosen_positions, wald_multiplier, wald_tests

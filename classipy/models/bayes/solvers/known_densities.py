@@ -5,13 +5,13 @@ import io
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from types import FunctionType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats
 from classipy.numerics.far_rows import KernelRule

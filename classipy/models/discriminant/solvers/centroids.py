@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.diagonal import centre_means

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, CollinearityWarning, listing, warn
 from classipy.numerics.arrays import Floats
 from classipy.numerics.generative import LOG_2PI, GaussianRule

@@ -6,10 +6,11 @@ iteration is one pass that costs rows x columns x subclasses, and needs no copy 
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.moments import columns_by_class

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.models.nonparametric.solvers.kernel_lattice import FEWEST_POINTS, Lattice
 from classipy.models.nonparametric.solvers.line_kernel import NEGLIGIBLE, LineKernel, log_sum_exp
 from classipy.models.nonparametric.solvers.sorted_cases import SortedCases

@@ -7,12 +7,12 @@ tails and in gaps, where a posterior depends on the ratio of two tiny densities.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from classipy.caching import cached_property
 from classipy.models.nonparametric.solvers.sorted_cases import SortedCases
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import BLOCK_CELLS, for_each

@@ -1,11 +1,11 @@
 """One predictor's distribution in each class: a mass function or a histogram."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.models.nonparametric.solvers.sorted_cases import SortedCases
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.cases import count_cases

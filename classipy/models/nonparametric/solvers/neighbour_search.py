@@ -1,11 +1,11 @@
 """Exact nearest neighbours: by a tree in few dimensions, and by blocked products in many."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats, Ints
 
 MOST_FROM_TREE = 256

@@ -1,11 +1,11 @@
 """Sorted values with counts, which give the order statistics of the cases written out."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Floats, Ints
 
 

@@ -1,11 +1,11 @@
 """The problem as the solver sees it: a likelihood, standardised columns and their penalties."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, listing
 from classipy.models.penalised.solvers.loss import Likelihood
 from classipy.numerics.arrays import Bools, Floats, Ints

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError, ConvergenceWarning, listing, warn
 from classipy.fit.base import Fit, parts_of
 from classipy.fit.same_rows import with_formula

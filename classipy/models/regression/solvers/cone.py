@@ -8,11 +8,12 @@ on a few pairs; each pass over the rows adds the pairs that its answer violates 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, qr_root
 from classipy.numerics.sample import AddsByField, Sample, Source

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from classipy.caching import cached_property
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.deferred import Deferred

@@ -9,11 +9,12 @@ from fits in which the far values are clipped.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import (
     Derivatives,

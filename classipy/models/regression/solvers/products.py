@@ -1,11 +1,11 @@
 """The products that a regression takes of a block's columns. Wide factors stay as codes."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
+from classipy.caching import cached_property
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives
 from classipy.numerics.arrays import Floats
@@ -44,7 +44,7 @@ class _ColumnsInPlace(Columns):
         self.basis, self.x, self._scaled = basis, x.T, None
 
     @cached_property
-    def z(self) -> Floats:  # type: ignore[override]
+    def z(self) -> Floats:
         return self.basis.columns(self.x.T, scratch(self.basis.rank, self.x.shape[1]))
 
     def combined(self, coefficients: Floats) -> Floats:
