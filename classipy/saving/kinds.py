@@ -1,7 +1,7 @@
 """The kinds of value that JSON lacks: containers, and the types that labels and arguments have."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -98,7 +98,6 @@ PLAIN_KINDS = {
     "number": _as_text(float, float),
     "list": _kind(list, lambda items: list(items), items=tuple),
     "map": _kind(Mapping, lambda items: dict(items), items=lambda v: tuple(v.items())),
-    "set": _kind(Set, lambda items: frozenset(items), items=lambda v: tuple(sorted(v, key=repr))),
     "range": _kind(range, _range, *_STEPS),
     "slice": _kind(slice, lambda start, stop, step: slice(start, stop, step), *_STEPS),
     "objects": _kind(

@@ -165,6 +165,8 @@ def test_simulations_and_comparisons(tmp_path):
     small, large = cp.glm_binomial("y ~ x", data), cp.glm_binomial(FORMULA, data)
     loaded, at = reloaded(large, tmp_path), large.setx()
     assert_same(loaded.sim(at, seed=1).ev, large.sim(at, seed=1).ev)
+    with pytest.raises(cp.ClassipyError, match=r"^drop1 needs the training rows"):
+        loaded.drop1()
     with pytest.raises(cp.ClassipyError, match=NEEDS_ROWS):
         cp.anova(reloaded(small, tmp_path), loaded)
     with pytest.raises(cp.ClassipyError, match=NEEDS_ROWS):
@@ -175,6 +177,14 @@ def test_a_factor_with_hundreds_of_levels(tmp_path):
     data = rows(n=2400).assign(g=[f"level {i % 300}" for i in range(2400)])
     for fit in (cp.lm("amount ~ x + g", data), cp.knn("y ~ x + g", data[:900], k=3)):
         assert_predicts_alike(reloaded(fit, tmp_path), fit, data[:50])
+
+
+def test_levels_that_a_term_counts_through_are_kept_though_a_subset_lacks_them(tmp_path):
+    data = rows()
+    fit = cp.lm(
+        "amount ~ as.numeric(factor(k)) + I(ordered(n) > 6)", data, subset="k != 2 & n != 7"
+    )
+    assert_predicts_alike(reloaded(fit, tmp_path), fit, data)
 
 
 def test_a_large_fit(tmp_path):

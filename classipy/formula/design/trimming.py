@@ -14,7 +14,7 @@ from classipy.formula.frames.table import InputTable, Learnt, Stored
 from classipy.formula.functions.environment import Environment, TrainingState
 from classipy.formula.functions.evaluate import NAMED_CONSTANTS, arguments_of, evaluate_variables
 from classipy.formula.functions.factors import LEVEL_PER_VALUE
-from classipy.formula.language.syntax import Expression, names_in
+from classipy.formula.language.syntax import Expression, names_in, walk
 from classipy.formula.values import Factor, is_missing
 from classipy.numerics.arrays import Floats, Ints
 
@@ -90,8 +90,13 @@ def _on_rows(table: InputTable, name: str, rows: Ints) -> Any:
 
 
 def _learnt(state: TrainingState) -> Learnt:
-    """What calls learnt, less the lists of levels, which could name those of other rows."""
-    return {call: value for call, value in state.learnt.items() if call not in state.level_lists}
+    """What calls learnt, less the lists of levels, which could name those of other rows.
+
+    A list stays if a call around it, such as `as.numeric`, counts through its levels.
+    """
+    counting = (c for c in state.fixed - state.level_lists if isinstance(state.learnt[c], tuple))
+    dropped = state.level_lists.difference(*map(walk, counting))
+    return {call: value for call, value in state.learnt.items() if call not in dropped}
 
 
 def _state_on(table: InputTable, parts: tuple[Expression, ...], learnt: Learnt) -> TrainingState:
