@@ -63,7 +63,8 @@ def _ticks(time: pd.Timestamp | pd.Timedelta) -> int:
 
 def _timestamp(ticks: int, unit: str, tz: dt.tzinfo | None) -> pd.Timestamp:
     stamp = pd.Timestamp(np.datetime64(ticks, unit))  # type: ignore[call-overload]
-    return stamp if tz is None else stamp.tz_localize("UTC").tz_convert(tz)
+    # Given a name, pandas takes its own usual class of zone, which dtypes must share to be equal.
+    return stamp if tz is None else stamp.tz_localize("UTC").tz_convert(getattr(tz, "key", tz))
 
 
 def _index(items: tuple[Any, ...]) -> pd.Index:

@@ -57,19 +57,22 @@ def assert_refused_or_whole(path, fit, data):
     assert loaded.predict(data).posterior.equals(fit.predict(data).posterior)
 
 
+# Places count from the end, where the zip's directory is.
+EDITS = st.tuples(
+    st.integers(0, 2000) | st.integers(0, 20_000),
+    st.sampled_from([None, 0, 1, 10**6]),
+    st.binary(max_size=4),
+)
+
+
 @settings(max_examples=300)
-@given(st.data())
-def test_damaged_bytes(files, drawn):
-    path, fit, data = files[drawn.draw(st.integers(0, len(files) - 1))]
+@given(which=st.integers(0, 99), edits=st.lists(EDITS, min_size=1, max_size=3))
+def test_damaged_bytes(files, which, edits):
+    path, fit, data = files[which % len(files)]
     content = bytearray(path.read_bytes())
-    for _ in range(drawn.draw(st.integers(1, 3))):
-        # The zip's directory is at the end.
-        start = len(content) - drawn.draw(st.integers(0, 2000) | st.integers(0, len(content)))
-        length, new = (
-            drawn.draw(st.sampled_from([0, 1, 4, 10**6])),
-            drawn.draw(st.binary(max_size=4)),
-        )
-        content[start : start + drawn.draw(st.sampled_from([length, len(new)]))] = new
+    for place, n_removed, new in edits:
+        start = len(content) - place % (len(content) + 1)
+        content[start : start + (len(new) if n_removed is None else n_removed)] = new
     path.with_name("damaged").write_bytes(content)
     assert_refused_or_whole(path.with_name("damaged"), fit, data)
 
