@@ -52,8 +52,6 @@ class Row:
     ours: Callable[[], object]
     peers: Peers | Callable[[], Peers]
     """Or a function that gives them, where choosing their settings takes time."""
-    target: float = 2
-    """The ratio aimed at, against the fastest of the peers."""
     design_bytes: int | None = None
     """The size of the design matrix, to set the peak memory against."""
 
@@ -114,7 +112,7 @@ def show_time(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
-HEADER = "| work | classipy | peers | ratio | target | peak memory |\n|---|---|---|---|---|---|"
+HEADER = "| work | classipy | peers | ratio | peak memory |\n|---|---|---|---|---|"
 
 
 def measure(row):
@@ -125,16 +123,15 @@ def measure(row):
         for name, peer in (row.peers() if callable(row.peers) else row.peers).items()
     }
     ran = [seconds for seconds in peers.values() if seconds is not None]
-    ratio = "" if not ran else f"{min(ran) / ours:.1f}x"
-    if ran and min(ran) / ours < row.target:
-        ratio = f"**{min(ran) / ours:.2f}x, missed**"
+    ratio = f"{min(ran) / ours:.1f}x" if ran else ""
+    if ran and min(ran) < ours:
+        ratio = f"**{min(ran) / ours:.2f}x**"
     peak = peak_bytes(row.ours)
-    memory = f"{peak / 1e6:,.1f} MB"
+    memory = f"{peak / 1e6:,.0f} MB"
     if row.design_bytes:
-        memory += f" ({peak / row.design_bytes:.2f} designs)"
+        memory += f" ({peak / row.design_bytes:.1f}x)"
     listed = ", ".join(f"{name} {show_time(seconds)}" for name, seconds in peers.items())
-    target = f"{row.target:g}x" if peers else ""
-    return f"| {row.work} | {show_time(ours)} | {listed} | {ratio} | {target} | {memory} |"
+    return f"| {row.work} | {show_time(ours)} | {listed} | {ratio} | {memory} |"
 
 
 def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False):

@@ -21,7 +21,7 @@ def compared(fit):
 
 
 def rows():
-    for n, n_levels in [(1_000, 5), (10_000, 30), (100_000, 100)]:
+    for n, n_levels in [(10_000, 30), (100_000, 100)]:
         frame = made_up(n, n_levels)
         peer = R("summary(pairs(emmeans(m, 'g')))", frame, "library(emmeans); m <- lm(y ~ ., d)")
         work = f"emmeans and Tukey's pairs, {n:,} rows, {n_levels} levels"

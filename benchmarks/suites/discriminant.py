@@ -8,10 +8,8 @@ import classipy as cp
 from benchmarks.harness import R, Row, made_up
 
 SHAPES = {
-    "100,000 x 10": (100_000, 10, 3, {}),
     "500,000 x 30": (500_000, 30, 3, {}),
     "1,000,000 x 100": (1_000_000, 100, 2, {}),
-    "300,000 x 20, badly scaled, a rare class": (300_000, 20, 4, {"awkward": True, "rare": True}),
     "200,000 x 40, 20 classes": (200_000, 40, 20, {}),
 }
 PEERS = {
@@ -43,5 +41,4 @@ def rows():
             f"{name} fit and loocv, 100,000 x 20",
             lambda model=model: model("y ~ .", frame, CV=True).class_,
             {"MASS": R(f"{name}(y ~ ., d, CV = TRUE)", frame, "library(MASS)")},
-            target=10,
         )

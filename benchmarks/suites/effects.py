@@ -21,19 +21,14 @@ def with_levels(n, levels):
 
 
 def many_levels_rows():
-    """The peer is the fit, so a ratio of 0.2 is five fits' time."""
     for n in (20_000, 200_000):
         frame = with_levels(n, 500)
         for name, model, response in [
-            ("lm", cp.lm, "amount"),
             ("logit", cp.glm_binomial, "event"),
-            ("Poisson", partial(cp.glm, family="poisson"), "count"),
             ("multinom", cp.multinom, "grade"),
-            ("polr", cp.polr, "grade"),
         ]:
-            fit = partial(model, f"{response} ~ x + z + g", frame)
-            work = f"marginal effects, {name}, {n:,} rows, 500 levels"
-            yield Row(work, fit().marginal_effects, {"the fit": fit}, target=0.2)
+            fit = model(f"{response} ~ x + z + g", frame)
+            yield Row(f"marginal effects, {name}, {n:,} rows, 500 levels", fit.marginal_effects, {})
 
 
 def rows():

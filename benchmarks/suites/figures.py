@@ -7,7 +7,7 @@ from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -18,7 +18,6 @@ from classipy.plots.regions import GRID_STEPS
 
 MODELS = {
     "lda": (cp.lda, LinearDiscriminantAnalysis(solver="lsqr")),
-    "qda": (cp.qda, QuadraticDiscriminantAnalysis()),
     "knn": (partial(cp.knn, k=15), KNeighborsClassifier(15, n_jobs=-1)),
 }
 

@@ -21,31 +21,23 @@ MODELS = {
     "mda": (partial(cp.mda, seed=1), "mda::mda(y ~ ., d)"),
 }
 AWKWARD = {"awkward": True, "rare": True}
-# The slower a model is in R, the fewer rows its shapes have.
+# The slower a model is in R, the fewer rows it gets.
 SHAPES = {
-    "rda": [(200_000, 20, 4, AWKWARD), (60, 500, 3, {})],
-    "tuned rda": [(3000, 10, 3, {})],
-    "linear fda": [(200_000, 20, 4, AWKWARD)],
-    "quadratic fda": [(20_000, 10, 20, {})],
-    "MARS fda": [(1000, 10, 3, {}), (20_000, 10, 4, AWKWARD)],
-    "MARS fda with interactions": [(1000, 10, 3, {}), (5000, 10, 3, {})],
-    "mda": [(20_000, 20, 4, AWKWARD), (3000, 10, 20, {})],
+    "rda": (200_000, 20, 4, AWKWARD),
+    "tuned rda": (3000, 10, 3, {}),
+    "linear fda": (200_000, 20, 4, AWKWARD),
+    "quadratic fda": (20_000, 10, 20, {}),
+    "MARS fda": (20_000, 10, 4, AWKWARD),
+    "MARS fda with interactions": (5000, 10, 3, {}),
+    "mda": (20_000, 20, 4, AWKWARD),
 }
 
 
 def rows():
-    iris = cp.load_dataset("iris").rename(columns={"Species": "y"})
     for name, (model, code) in MODELS.items():
-        frames = {"iris": iris}
-        for n, p, n_classes, options in SHAPES[name]:
-            shape = f"{n:,} x {p}, {n_classes} classes" + ", badly scaled, one rare" * bool(options)
-            frames[shape] = made_up(n, p, n_classes, signal=2, **options)[0]
+        n, p, n_classes, options = SHAPES[name]
+        shape = f"{n:,} x {p}, {n_classes} classes" + ", badly scaled, one rare" * bool(options)
+        frame, x, _ = made_up(n, p, n_classes, signal=2, **options)
         package = code.partition("::")[0]
-        for shape, frame in frames.items():
-            peer = R(code, frame, f"library({package}); d$y <- factor(d$y); set.seed(1)")
-            yield Row(
-                f"{name} fit, {shape}",
-                partial(model, "y ~ .", frame),
-                {package: peer},
-                design_bytes=None if frame is iris else 8 * len(frame) * (frame.shape[1] - 1),
-            )
+        peers = {package: R(code, frame, f"library({package}); d$y <- factor(d$y); set.seed(1)")}
+        yield Row(f"{name} fit, {shape}", partial(model, "y ~ .", frame), peers, x.nbytes)

@@ -4,9 +4,7 @@ from functools import partial
 
 import formulaic
 import numpy as np
-import pandas as pd
 import patsy
-import polars
 
 from benchmarks.harness import R, Row, made_up
 from classipy.formula import prepare
@@ -20,7 +18,7 @@ def with_text(frame, **level_counts):
     return frame
 
 
-def row(shape, frame, formula="y ~ .", python=None, *, peers=("formulaic", "patsy"), target=2):
+def row(shape, frame, formula="y ~ .", python=None, *, peers=("formulaic", "patsy")):
     """`python` is the same right side as the Python peers spell it."""
     right = python or " + ".join(frame.columns.drop("y"))
     builders = {"formulaic": formulaic.model_matrix, "patsy": patsy.dmatrices}
@@ -29,32 +27,12 @@ def row(shape, frame, formula="y ~ .", python=None, *, peers=("formulaic", "pats
         f"{formula}, {shape}",
         partial(prepare, formula, frame),
         timed | {"R": R(f"model.matrix({formula}, d)", frame, "library(splines)")},
-        target,
         prepare(formula, frame).sample.x.nbytes if len(frame) > 10_000 else None,
     )
 
 
 def rows():
-    small = made_up(200, 4)[0]
-    yield row("200 x 4", small, target=1)
-    yield row(
-        "200 rows",
-        with_text(small, g=3),
-        "y ~ x0 * g + I(x1^2) + poly(x2, 2)",
-        "x0 * g + I(x1**2) + poly(x2, 2)",
-        peers=["formulaic"],
-        target=1,
-    )
     yield row("100 x 2,000", made_up(100, 2000)[0], peers=["formulaic"])
-    # The peers take minutes here, or overflow their stacks.
-    wide = made_up(100, 20_000)[0]
-    columns = {name: column.to_numpy(copy=True) for name, column in wide.items()}
-    for stored, frame in {
-        "": wide,
-        ", a block for each column": pd.DataFrame(columns, copy=False),
-        ", polars": polars.DataFrame(columns),
-    }.items():
-        yield Row(f"y ~ ., 100 x 20,000{stored}", partial(prepare, "y ~ .", frame), {})
     tall = made_up(1_000_000, 20)[0]
     yield row("1,000,000 x 20", tall)
     yield row(

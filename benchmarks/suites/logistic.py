@@ -72,7 +72,7 @@ def large_rows():
         fit, peers = partial(model, "y ~ .", frame), cache(partial(large_peers, model, frame, x, y))
         yield Row(f"{model.__name__}, {shape}", fit, peers, design_bytes=x.nbytes)
         work = f"{model.__name__} and summary, {shape}"
-        yield Row(work, lambda fit=fit: fit().summary(), peers, 1, x.nbytes)
+        yield Row(work, lambda fit=fit: fit().summary(), peers, x.nbytes)
 
 
 def growth_rows():
@@ -99,26 +99,23 @@ def small_rows():
             return model(formula + " " * (next(spaces) % 500), frame).std_errors
 
         work = f"{model.__name__} with standard errors, 200 x 4"
-        yield Row(
-            work, ours, {"statsmodels": lambda p=peer, f=frame: p(formula, f).fit(disp=0).bse}
-        )
-        yield Row(work, ours, {"R": R(r_code, frame, "library(nnet)")}, target=1)
+        peers = {"statsmodels": lambda p=peer, f=frame: p(formula, f).fit(disp=0).bse}
+        yield Row(work, ours, peers | {"R": R(r_code, frame, "library(nnet)")})
 
 
 def leave_one_out_rows():
-    default = cp.load_dataset("default").rename(columns={"default": "y"})
-    for name, frame in {"2,000 x 5": made_up(2000, 5)[0], "Default": default}.items():
+    for n, p in (5_000, 10), (50_000, 10), (50_000, 30):
+        frame = made_up(n, p)[0]
         refits = R(
-            "for (i in 1:100) glm.fit(x[-i, ], y[-i], family = family)",
+            "for (i in 1:10) glm.fit(x[-i, ], y[-i], family = family)",
             frame,
             "x <- model.matrix(y ~ ., d); y <- as.integer(factor(d$y)) - 1; family <- binomial()",
-            times=len(frame) / 100,
+            times=len(frame) / 10,
         )
         yield Row(
-            f"glm_binomial fit and loocv, {name}",
+            f"glm_binomial fit and loocv, {n:,} x {p}",
             lambda frame=frame: cp.glm_binomial("y ~ .", frame).loocv(),
-            {"R's glm.fit (100 refits, scaled to all)": refits},
-            target=20,
+            {"R's glm.fit (ten refits, scaled)": refits},
         )
 
 

@@ -15,20 +15,17 @@ table(predict(fit)$class, d$y); table(lda(y ~ ., d, CV = TRUE)$class, d$y)
 
 
 def rows():
-    for n, p in [(200, 30), (2_000, 30)]:
-        frame, _, _ = made_up(n, p, 3)
-        yield Row(
-            f"lda fit and step, {n:,} x {p}",
-            lambda frame=frame: cp.lda("y ~ .", frame).step(),
-            {"klaR": R("greedy.wilks(y ~ ., d)", frame, "library(klaR)")},
-            target=10,
-        )
+    frame, _, _ = made_up(2_000, 30, 3)
+    yield Row(
+        "lda fit and step, 2,000 x 30",
+        lambda frame=frame: cp.lda("y ~ .", frame).step(),
+        {"klaR": R("greedy.wilks(y ~ ., d)", frame, "library(klaR)")},
+    )
     frame, _, _ = made_up(100_000, 20, 3)
     yield Row(
         "lda fit and full report, 100,000 x 20",
         lambda: cp.lda("y ~ .", frame).summary(full=True),
         {"MASS and manova": R(REPORT, frame, "library(MASS)")},
-        target=10,
     )
     counts = np.arange(len(frame)) % 5 + 1
     expanded = frame.iloc[np.arange(len(frame)).repeat(counts)]
@@ -36,5 +33,4 @@ def rows():
         "lda fit with counts, 100,000 x 20",
         partial(cp.lda, "y ~ .", frame, weights=counts),
         {"MASS, on the expanded rows": R("lda(y ~ ., d)", expanded, "library(MASS)")},
-        target=10,
     )

@@ -11,17 +11,23 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
+from benchmarks.same_answer import HAS_ONEDAL
 
 GAUSSIAN_SHAPES = {
-    "100,000 x 10": (100_000, 10, 3, {}),
     "1,000,000 x 100": (1_000_000, 100, 2, {}),
     "200,000 x 40, badly scaled, 20 classes": (200_000, 40, 20, {"awkward": True, "rare": True}),
 }
+WIDE = (40_000, 30), (20_000, 200), (10_000, 1_000)
 KNN_SHAPES = {
-    "100,000 x 5": (100_000, 5, 3, {}, "kd_tree", 2),
-    "100,000 x 5, badly scaled, 20 classes": (100_000, 5, 20, {"awkward": True}, "kd_tree", 2),
-    "20,000 x 50, badly scaled": (20_000, 50, 3, {"awkward": True}, "brute", 1),
+    "100,000 x 5": (100_000, 5, 3, {}, "kd_tree"),
+    "20,000 x 50, badly scaled": (20_000, 50, 3, {"awkward": True}, "brute"),
+    **{f"{n:,} x {p:,}": (n, p, 3, {}, "brute") for n, p in WIDE},
 }
+KNN_PEERS = {"scikit-learn": KNeighborsClassifier}
+if HAS_ONEDAL:
+    from sklearnex.neighbors import KNeighborsClassifier as OneDal
+
+    KNN_PEERS["oneDAL"] = OneDal
 KLAR = "library(klaR); d$y <- factor(d$y)"
 MATRIX = "x <- as.matrix(d[names(d) != 'y']); y <- factor(d$y)"
 
@@ -30,15 +36,11 @@ def fit_and_predict(model, train, test, **options):
     return lambda: model("y ~ .", train, **options).predict(test, type="probs")
 
 
+def peer_predicts(estimator, x, y, new):
+    return estimator.fit(x, y).predict(new)
+
+
 def naive_bayes_rows():
-    frame, _, _ = made_up(200, 4, 3)
-    for kind, flag in (("Gaussian", False), ("kernel", True)):
-        code = f"predict(NaiveBayes(y ~ ., d, usekernel = {str(flag).upper()}), d)"
-        yield Row(
-            f"naive_bayes, {kind}, fit and predict, 200 x 4",
-            fit_and_predict(cp.naive_bayes, frame, frame, usekernel=flag),
-            {"klaR": R(code, frame, KLAR)},
-        )
     for shape, (n, p, n_classes, options) in GAUSSIAN_SHAPES.items():
         frame, x, y = made_up(n, p, n_classes, **options)
         yield Row(
@@ -70,31 +72,17 @@ def naive_bayes_rows():
 
 
 def knn_rows():
-    frame, x, y = made_up(200, 4, 3)
-    setup = f"library(class); {MATRIX}"
-    yield Row(
-        "knn fit and predict, 200 x 4",
-        fit_and_predict(cp.knn, frame, frame, k=5),
-        {
-            "scikit-learn": lambda: KNeighborsClassifier().fit(x, y).predict_proba(x),
-            "caret": R("predict(knn3(y ~ ., d), d)", frame, "library(caret); d$y <- factor(d$y)"),
-        },
-    )
     grid = {"k": range(1, 30, 2)}
-    code = "train(x, y, 'knn', tuneGrid = data.frame(k = seq(1, 29, 2)), trControl = control)"
-    yield Row(
-        "knn tune, 15 values of k, 10 folds, 200 x 4",
-        partial(cp.knn("y ~ .", frame).tune, grid, seed=1),
-        {"caret": R(code, frame, f"library(caret); {MATRIX}; control <- trainControl('cv')")},
-    )
-    for shape, (n, p, n_classes, options, algorithm, target) in KNN_SHAPES.items():
+    for shape, (n, p, n_classes, options, algorithm) in KNN_SHAPES.items():
         frame, x, y = made_up(n + n // 2, p, n_classes, **options)
-        peer = KNeighborsClassifier(algorithm=algorithm, n_jobs=-1)
+        peers = {
+            name: partial(peer_predicts, kind(algorithm=algorithm, n_jobs=-1), x[:n], y[:n], x[n:])
+            for name, kind in KNN_PEERS.items()
+        }
         yield Row(
             f"knn fit and predict half as many, {shape}",
             fit_and_predict(cp.knn, frame[:n], frame[n:], k=5),
-            {"scikit-learn": lambda m=peer, n=n, x=x, y=y: m.fit(x[:n], y[:n]).predict(x[n:])},
-            target,
+            peers,
         )
     frame, x, y = made_up(3_000, 5, 3)
     search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": grid["k"]}, cv=10, n_jobs=-1)
@@ -103,20 +91,17 @@ def knn_rows():
         partial(cp.knn("y ~ .", frame).tune, grid, seed=1),
         {"scikit-learn": partial(search.fit, x, y)},
     )
-    for n in (1_000, 100_000):
-        frame, x, y = made_up(n, 5, 3)
-        peer = KNeighborsClassifier(n_jobs=-1 if n > 1_000 else 1)
-        peers = {"scikit-learn": lambda m=peer, x=x, y=y: m.fit(x, y).predict(None)}
-        yield Row(
-            f"knn fit and loocv, {n:,} x 5",
-            lambda frame=frame: cp.knn("y ~ .", frame, k=5).loocv().class_,
-            peers | ({"class": R("knn.cv(x, y, 5)", frame, setup)} if n == 1_000 else {}),
-        )
+    frame, x, y = made_up(100_000, 5, 3)
+    yield Row(
+        "knn fit and loocv, 100,000 x 5",
+        lambda: cp.knn("y ~ .", frame, k=5).loocv().class_,
+        {"scikit-learn": lambda: KNeighborsClassifier(n_jobs=-1).fit(x, y).predict(None)},
+    )
 
 
 def kda_rows():
     setup = f"library(ks); {MATRIX}"
-    for n, p in ((200, 2), (200_000, 2), (450, 4)):
+    for n, p in ((200_000, 2), (450, 4)):
         frame, _, _ = made_up(n, p, 3)
         code = "predict(kda(x, y), x = x)" if p < 4 else "kda(x, y, eval.points = x)"
         yield Row(

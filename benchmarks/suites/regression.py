@@ -127,4 +127,4 @@ def rows():
             peers = cache(partial(peers_of, x, responses[response], frame, fit))
             yield Row(f"{name}, {n:,} x {p}", fit, peers, design_bytes=x.nbytes)
             work = f"{name}, {n:,} x {p}, and summary"
-            yield Row(work, lambda fit=fit: fit().summary(), peers, 1, x.nbytes)
+            yield Row(work, lambda fit=fit: fit().summary(), peers, x.nbytes)

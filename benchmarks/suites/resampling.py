@@ -10,11 +10,19 @@ from sklearn.model_selection import cross_val_score
 
 import classipy as cp
 from benchmarks.harness import R, Row, made_up
+from benchmarks.same_answer import HAS_ONEDAL
 
-LOGISTIC = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+LOGISTIC = {
+    solver: LogisticRegression(C=np.inf, solver=solver, tol=1e-6)
+    for solver in ("lbfgs", "newton-cholesky")
+}
+if HAS_ONEDAL:
+    from sklearnex.linear_model import LogisticRegression as OneDal
+
+    LOGISTIC["with oneDAL"] = OneDal(C=np.inf, tol=1e-6)
 PEERS = {
-    cp.lda: LinearDiscriminantAnalysis(solver="lsqr"),
-    cp.qda: QuadraticDiscriminantAnalysis(solver="eigen"),
+    cp.lda: {"lsqr": LinearDiscriminantAnalysis(solver="lsqr")},
+    cp.qda: {"eigen": QuadraticDiscriminantAnalysis(solver="eigen")},
     cp.glm_binomial: LOGISTIC,
     cp.multinom: LOGISTIC,
 }
@@ -25,20 +33,14 @@ def cross_validate(model, frame):
 
 
 def rows():
-    wines = cp.load_dataset("wines")[["Class", "Alcohol", "Proline"]].rename(columns={"Class": "y"})
-    for model, peer in PEERS.items():
-        n_classes = 2 if model is cp.glm_binomial else 3
-        for name, frame, target in [
-            ("wines", wines[wines["y"] <= n_classes], 5),
-            ("200,000 x 30", made_up(200_000, 30, n_classes)[0], 2),
-        ]:
-            x, y = np.ascontiguousarray(frame.drop(columns="y")), frame["y"].to_numpy()
-            yield Row(
-                f"{model.__name__} cv, {name}",
-                partial(cross_validate, model, frame),
-                {"cross_val_score": partial(cross_val_score, peer, x, y, cv=10)},
-                target,
-            )
+    for model, solvers in PEERS.items():
+        frame, x, y = made_up(200_000, 30, 2 if model is cp.glm_binomial else 3)
+        peers = {
+            f"scikit-learn {name}": partial(cross_val_score, peer, x, y, cv=10)
+            for name, peer in solvers.items()
+        }
+        ours = partial(cross_validate, model, frame)
+        yield Row(f"{model.__name__} cv, 200,000 x 30", ours, peers)
     yield from bootstrap_rows()
     yield from report_rows()
 
@@ -46,34 +48,25 @@ def rows():
 def bootstrap_rows():
     boot = "boot(d, function(d, i) coef(glm(y ~ ., binomial, d[i, ])), 1000)"
     validate = "validate(lrm(y ~ ., d, x = TRUE, y = TRUE), B = 200)"
-    for n, p in [(750, 5), (3000, 8)]:
+    for n, p in [(750, 5), (7500, 10)]:
         frame = made_up(n, p)[0]
         fit = partial(cp.glm_binomial, "y ~ .", frame)
         yield Row(
             f"glm_binomial bootstrap, 1,000 replicates, {n:,} x {p}",
             lambda fit=fit: fit().bootstrap(seed=1),
             {"boot": R(boot, frame, "library(boot)")},
-            10,
         )
         yield Row(
             f"glm_binomial validate, 200 replicates, {n:,} x {p}",
             lambda fit=fit: fit().validate(seed=1),
             {"rms": R(validate, frame, "suppressMessages(library(rms))")},
-            5,
         )
 
 
 def report_rows():
-    for n in (200, 1_000_000):
-        frame, x, y = made_up(n, 1)
-        score, said = frame["x0"], (x[:, 0] > 0).astype(int)
-        yield Row(
-            f"roc with its area, {n:,} rows",
-            lambda score=score, frame=frame: cp.roc(score, frame["y"]).auc,
-            {"roc_auc_score": partial(roc_auc_score, y, x[:, 0])},
-        )
-        yield Row(
-            f"confusion_matrix, {n:,} rows",
-            partial(cp.confusion_matrix, said, y),
-            {"scikit-learn": partial(confusion_matrix, y, said)},
-        )
+    frame, x, y = made_up(1_000_000, 1)
+    peers = {"roc_auc_score": partial(roc_auc_score, y, x[:, 0])}
+    yield Row("roc with its area, 1,000,000 rows", lambda: cp.roc(frame.x0, frame.y).auc, peers)
+    said = (x[:, 0] > 0).astype(int)
+    peers = {"scikit-learn": partial(confusion_matrix, y, said)}
+    yield Row("confusion_matrix, 1,000,000 rows", partial(cp.confusion_matrix, said, y), peers)

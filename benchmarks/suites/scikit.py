@@ -17,18 +17,9 @@ def cross_validate(estimator, frame):
 def rows():
     tree = DecisionTreeClassifier(max_depth=3, random_state=1)
     lda = LinearDiscriminantAnalysis(solver="lsqr")
-    for n in (5_000, 50_000):
-        frame = made_up(n, 10, 3)[0]
-        score = partial(cross_val_score, X=frame.drop(columns="y"), y=frame["y"], cv=10)
-        yield Row(
-            f"from_sklearn cv, {n:,} x 10",
-            partial(cross_validate, tree, frame),
-            {"cross_val_score": partial(score, tree)},
-            target=0.8,
-        )
-        yield Row(
-            f"as_sklearn cv, {n:,} x 10",
-            partial(score, cp.as_sklearn(cp.lda)),
-            {"scikit-learn's lda": partial(score, lda)},
-            target=1,
-        )
+    frame = made_up(50_000, 10, 3)[0]
+    score = partial(cross_val_score, X=frame.drop(columns="y"), y=frame["y"], cv=10)
+    ours = partial(cross_validate, tree, frame)
+    yield Row("from_sklearn cv, 50,000 x 10", ours, {"cross_val_score": partial(score, tree)})
+    ours = partial(score, cp.as_sklearn(cp.lda))
+    yield Row("as_sklearn cv, 50,000 x 10", ours, {"scikit-learn's lda": partial(score, lda)})

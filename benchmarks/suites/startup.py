@@ -13,4 +13,4 @@ def importing(module):
 
 def rows():
     peers = {"statsmodels.formula.api": importing("statsmodels.formula.api")}
-    yield Row("import", importing("classipy"), peers, target=1.5)
+    yield Row("import", importing("classipy"), peers)

@@ -13,36 +13,20 @@ from benchmarks.harness import R, Row, made_up
 
 NSC_SHAPES = {
     "60,000 x 40": (60_000, 40, 3, {}),
-    "1,000 x 400, 20 classes, badly scaled": (1_000, 400, 20, {"awkward": True}),
     "150 x 8,000": (150, 8_000, 3, {"signal": 10}),
 }
 PCA_SHAPES = {
-    "100,000 x 10": (100_000, 10, {}),
-    "500,000 x 30, badly scaled": (500_000, 30, {"awkward": True}),
     "1,000,000 x 100": (1_000_000, 100, {}),
 }
 PAMR_SETUP = "library(pamr); d <- list(x = t(as.matrix(d[names(d) != 'y'])), y = factor(d$y))"
 
 
-def nsc_rows(shape, frame, design_bytes):
-    # pamr.train always scores its 30 thresholds unless it is given one.
-    jobs = {
-        "at one threshold": (
-            partial(cp.nsc, "y ~ .", frame, threshold=1),
-            "pamr.train(d, threshold = 1)",
-        ),
-        "path": (lambda: cp.nsc("y ~ .", frame, threshold=1).path, "pamr.train(d)"),
-        "tuned": (partial(cp.nsc, "y ~ .", frame, seed=1), "pamr.cv(pamr.train(d), d)"),
-    }
-    for job, (ours, code) in jobs.items():
-        peers = {"pamr": R(code, frame, PAMR_SETUP)}
-        yield Row(f"nsc {job}, {shape}", ours, peers, design_bytes=design_bytes)
-
-
 def rows():
     for shape, (n, p, n_classes, options) in NSC_SHAPES.items():
         frame, x, _ = made_up(n, p, n_classes, **options)
-        yield from nsc_rows(shape, frame, x.nbytes)
+        peers = {"pamr": R("pamr.cv(pamr.train(d), d)", frame, PAMR_SETUP)}
+        ours = partial(cp.nsc, "y ~ .", frame, seed=1)
+        yield Row(f"nsc tuned, {shape}", ours, peers, x.nbytes)
     for shape, (n, p, options) in PCA_SHAPES.items():
         frame, x, _ = made_up(n, p, **options)
         frame, peer = frame.drop(columns="y"), partial(PCA, svd_solver="covariance_eigh")
