@@ -61,7 +61,7 @@ def _with_rare_rows(whole: Sample, few: Sample, share: float, usual: Floats) -> 
     """Take more rows of the classes and levels of which `few` has too few, with less weight."""
     wanted = ROWS_PER_COEFFICIENT * max(whole.n_classes, 2)
     by_column = _boosts(_counts(_departures(few.matrix, usual)), wanted, share)
-    by_class = np.zeros(0)
+    by_class: Floats = np.zeros(0)
     if whole.n_classes and not whole.is_grouped:
         each = min(ROWS_PER_COEFFICIENT * whole.width / 2, len(few) / whole.n_classes)
         by_class = _boosts(1.0 * few.counts, each, share)
