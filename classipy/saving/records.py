@@ -97,7 +97,7 @@ def _regression(of: type, own: str = "") -> Kind:
 def _estimate(of: type, own: str = "") -> Kind:
     stored = "basis solution information deviance null_deviance totals deviances converged"
     return record(
-        of, f"{stored} dispersion n_at_edge {own}", "stalled last_step weighted_at is_large"
+        of, f"{stored} dispersion n_at_edge is_large {own}", "stalled last_step weighted_at"
     )
 
 

@@ -173,6 +173,14 @@ def test_the_trace_has_a_falling_deviance_for_each_iteration(capsys):
     assert_close(deviances[-1], fit.deviance, 1e-9)
 
 
+def test_a_saved_fit_has_its_errors_and_names_its_iterations(tmp_path):
+    fit = cp.glm_binomial("y ~ a + b", made_up())
+    fit.save(tmp_path / "fit")
+    loaded = cp.load(tmp_path / "fit")
+    assert_close(loaded.std_errors, fit.std_errors, 0)
+    assert "quasi-Newton" in str(loaded.summary())
+
+
 def test_the_information_is_in_a_pickle_and_then_needs_no_rows():
     fit = cp.multinom("kind ~ a + b", made_up())
     held, rows = estimate(fit), weakref.ref(fit._rows.in_memory().sample)
@@ -218,18 +226,13 @@ def test_a_wide_factor_is_eliminated_first(model, formula, monkeypatch):
     assert_close(fit.coef, plain.coef, 1e-7, 1e-8)
 
 
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def test_far_more_columns_than_rows_need_no_square_matrix():
     data = pd.DataFrame(np.random.default_rng(0).standard_normal((100, 10_000))).add_prefix("x")
     data["y"] = np.arange(100) % 2
     fitted(cp.glm_binomial, "y ~ x0 + x1", data)  # imports are not the fit's memory
-    peak = peak_bytes(lambda: fitted(cp.glm_binomial, "y ~ .", data)[0].std_errors)
+    tracemalloc.start()
+    errors = fitted(cp.glm_binomial, "y ~ .", data)[0].std_errors
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert errors.count() == 100
     assert peak < 10 * data.to_numpy().nbytes
