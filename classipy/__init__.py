@@ -1,6 +1,5 @@
 """R-style classification and regression: a formula and data in, R's numbers and printouts out."""
 
-from importlib import metadata as _metadata
 from typing import TYPE_CHECKING
 
 from classipy.assessment.comparison import Comparison
@@ -116,13 +115,10 @@ __all__ = [
     "train_test_split",
 ]
 
-__version__: str
+__version__ = "0.2.0"
 
 
 if not TYPE_CHECKING:  # or a type checker would allow any name
 
-    def __getattr__(name: str) -> str:
-        # Read on demand, so that a checkout which is not installed still imports.
-        if name == "__version__":
-            return _metadata.version(__name__)
+    def __getattr__(name: str) -> object:
         raise _unknown_function(name, __all__)
