@@ -51,6 +51,10 @@ def test_counts_give_what_expanded_rows_give(model):
     assert_same(fit.predict(), fit.predict(expanded(data)))
     data.iloc[:5, data.columns.get_loc(formula.split()[-1])] = np.nan
     assert_same(pickle.loads(pickle.dumps(fit)).predict(data), fit.predict(expanded(data)))
+    if hasattr(fit, "prior"):
+        with pytest.raises(cp.ClassipyError, match="only as counts"):
+            fit.update(weight_type="sampling")
+        return
     sampled = fit.update(weight_type="sampling")
     assert "Weights: sampling" in str(sampled)
     if hasattr(fit, "vcov"):  # a regression is solved with sampling weights whose mean is one

@@ -112,3 +112,23 @@ def test_large_integers_beside_a_null_stay_exact():
     polars = pytest.importorskip("polars")
     data = polars.DataFrame({f"n{j}": [2**60, 2**60 + 1, None, 2**60] for j in range(12)})
     assert cp.model_matrix("~ factor(n3)", data).iloc[:, 1].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("how", [*STORAGE, "Arrow"])
+@pytest.mark.parametrize("model", [cp.lda, cp.glm_binomial])
+def test_a_response_of_floats_may_lie_in_the_panel(how, model):
+    named = columns() | {"y": np.resize([0.0, 1.0, 1.0], N_ROWS)}
+    alone = model("y ~ x1", {name: named[name] for name in ("y", "x1")})
+    found = model("y ~ x1", stored(how, named))
+    pd.testing.assert_frame_equal(found.predict().posterior, alone.predict().posterior)
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f8"])
+def test_other_floats_are_fitted_and_refused_alike(dtype):
+    x = np.random.default_rng(0).normal(size=(N_ROWS, 12)).astype(dtype)
+    x[:, 0] = np.resize([0, 1], N_ROWS)
+    data = pd.DataFrame(x, columns=["y", *"abcdefghijk"], copy=False)
+    assert_close(cp.dlda("y ~ .", data).means, cp.dlda("y ~ .", data.astype(float)).means)
+    x[3, 4] = np.inf
+    with pytest.raises(cp.ClassipyError, match="d is infinite"):
+        cp.dlda("y ~ .", data)

@@ -114,7 +114,7 @@ class ModelFrame:
             if isinstance(variable, Factor):
                 continue
             cells = variable.columns if isinstance(variable, MatrixVariable) else variable[None]
-            size = np.abs(cells[:, positions]).max(initial=0)
+            size = float(np.abs(cells[:, positions]).max(initial=0))
             if self.env.largest <= size < np.inf:
                 return ClassipyError(
                     f"{name} reaches {size:.3g}, and the limit is {self.env.largest:g}, since "

@@ -223,7 +223,8 @@ class Selection:
     ) -> None:
         (variable,) = evaluate_variables((left,), env)
         self.name, self.variable = deparse(left), variable
-        column = env.table.arrays.get(left) if isinstance(left, str) else None
+        table = env.table
+        column = table.array(left) if isinstance(left, str) and left in table.arrays else None
         response = read_response(variable, left, kind, weights is not None, column)
         self.outcome = Outcome(response, weights)
         self.chosen, self.undecided = read_subset(subset, subset_env)

@@ -122,6 +122,7 @@ def factorise(column: Column) -> Factor:
     """Make each distinct number a level."""
     if isinstance(column, Factor):
         return column
+    column = column.astype(column.dtype.newbyteorder("="), copy=False)  # as pandas needs
     codes, found = pd.factorize(column)
     order = np.argsort(found)
     ranks = np.full(len(found) + 1, -1, dtype=code_type(len(found)))
