@@ -91,6 +91,7 @@ class GenerativeMethod(ClassMethod[RuleT]):
     """As the user gave it; a tuple in level order by the time of training."""
 
     unchosen_estimate = np.nan
+    terms_follow_counts = True
 
     def prior_for(self, counts: Ints) -> Floats:
         """The prior that was given, or else the classes' shares."""

@@ -38,12 +38,20 @@ class Method(ABC, Generic[RuleT]):
     response: ClassVar[ResponseKind] = "classes"
     factors_as_codes: ClassVar[bool] = False
     """Give each factor one column of level codes in place of its contrasts."""
+    terms_follow_counts: ClassVar[bool] = False
+    """Terms such as `ns` learn from the expanded rows. R's regressions count each row once."""
     unchosen_estimate: ClassVar[float] = 0
     """Of a term that a search left out. Its coefficient is 0, but its class means are not known."""
 
     @abstractmethod
     def train(self, training: TrainingSet) -> RuleT:
         """Estimate a rule. A method that searches cuts its own folds from `training`."""
+
+    @property
+    def design_options(self) -> dict[str, Any]:
+        """What `prepare` must know of the model."""
+        names = ("response", "factors_as_codes", "terms_follow_counts")
+        return {name: getattr(self, name) for name in names}
 
     def settings(self) -> dict[str, Any]:
         """What `tune` and `update` may change."""

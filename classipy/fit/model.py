@@ -89,7 +89,7 @@ def fit_call(
             "data.sample(frac=0.01).compute()."
         )
     options = {name: value for name, value in call.options.items() if name not in ROW_CHOICES}
-    options |= {"factors_as_codes": method.factors_as_codes, "response": method.response}
+    options |= method.design_options
     design, rows, n_rows, n_dropped = read_rows(formula, data, choice, **options)
     if design.has_offset and not method.takes_offset:
         raise ClassipyError(
@@ -156,7 +156,7 @@ def refit_to_same_rows(
         data = rows.as_newdata()
     elif model.n_dropped:
         used = rows.in_memory().rows
-        free = prepare(formula, data, response=call.method.response, **choice)
+        free = prepare(formula, data, **call.method.design_options, **choice)
         if not np.array_equal(free.rows, used):  # type: ignore[arg-type]
             call, choice = call.changed({"subset": used})[0], {**choice, "subset": used}
     return fit_call(call, choice, formula, data)

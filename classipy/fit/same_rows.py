@@ -22,9 +22,8 @@ def with_formula(call: ModelCall[Any], rows: Rows, formula: str) -> ModelData:
         **{name: call.options.get(name) for name in ("ref", "weight_type")},
         **rows.choice,
         **({"subset": old.rows} if old.n_dropped else {}),
-        "factors_as_codes": old.factors_as_codes,
     }
-    data = prepare(formula, old.table, response=call.method.response, **options)
+    data = prepare(formula, old.table, **call.method.design_options, **options)
     if len(data.sample) != len(old.sample):
         new = [name for name in data.design.predictors if name not in old.design.predictors]
         raise ClassipyError(

@@ -46,6 +46,7 @@ class ModelData:
     n_dropped: int
     """The number of rows dropped for missing values."""
     factors_as_codes: bool
+    terms_follow_counts: bool
 
     @property
     def classes(self) -> Classes:
@@ -123,13 +124,14 @@ class ModelData:
     def _relearn(self, train: Ints, test: Ints, weights: Floats | None) -> Split:
         """Learn the terms and the levels again, from the training rows alone."""
         in_data = np.arange(len(self.sample)) if self.rows is None else self.rows
-        # Terms learn once from a row of counts, however many cells a resample cuts it into.
+        # A row of counts is one row, however many cells a resample cuts it into.
         counted = self.sample.weights is not None and self.sample.layout.are_counts
         learnt_from = np.unique(in_data[train]) if counted else in_data[train]
         env = Environment(self._on_all_rows, learnt_from, quiet=True)
         if weights is None and self.sample.weights is not None:
             weights = self.sample.weights[train]
         env.weigh(in_data[train], weights, self.design.weight_type)
+        env.counts = env.case_weights() if counted and self.terms_follow_counts else None
         env.is_resample = True
         if len(test) == 0:  # so no held-out row can have had a say in the signs
             env.signs_from = self.design.state.learnt

@@ -63,6 +63,7 @@ def prepare_parsed(
     weight_type: str | None = None,
     cluster: Any = None,
     factors_as_codes: bool = False,
+    terms_follow_counts: bool = False,
     response: ResponseKind = "classes",
 ) -> ModelData:
     """`prepare` on a table, which is `private` if nothing else can change it.
@@ -71,6 +72,7 @@ def prepare_parsed(
     """
     left, row_weights = parsed.left, read_weights(weights, table)
     left_env = env(table, None if row_weights is None else row_weights != 0)
+    left_env.counts = counts = row_weights if terms_follow_counts else None
     if table.stored:
         left_env.inherited = table.stored.response
     selection = Selection(left, left_env, subset, env(table), row_weights, response)
@@ -85,8 +87,9 @@ def prepare_parsed(
     def evaluated(used: Ints | None, *, quiet: bool) -> ModelFrame:
         right_env = env(table, decided)
         right_env.quiet |= quiet
-        if stored:
-            # A pickle holds every row that components learn from, and its weights may change.
+        right_env.counts = counts
+        if stored and not stored.all_rows:
+            # A pickle holds every row that components learn from.
             right_env.inherited = {c: v for c, v in stored.terms.items() if not is_pca(c)}
         if parsed.has_pca:
             kind = weight_type or outcome.weight_type(None, used)
@@ -127,7 +130,7 @@ def prepare_parsed(
         table = _snapshot(table, parsed, coding, sample.matrix, rows)
     if stored and stored.n_dropped:
         rows, n_dropped = np.arange(n_rows)[kept], n_dropped + stored.n_dropped
-    return ModelData(sample, design, table, rows, n_dropped, factors_as_codes)
+    return ModelData(sample, design, table, rows, n_dropped, factors_as_codes, terms_follow_counts)
 
 
 def _check_not_tiny(sample: Sample) -> None:

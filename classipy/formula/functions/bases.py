@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from classipy.formula.functions.environment import Environment
+from classipy.formula.functions.observed import Observed
 from classipy.formula.functions.operators import constants, flag, number, rowwise, whole_number
 from classipy.formula.limits import MAX_BASIS
 from classipy.formula.values import ArgumentError, MatrixVariable, Option, Value, numbers
@@ -17,34 +18,30 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import row_blocks
 
 
-def _known(env: Environment, x: Floats, if_missing: str | None = None) -> Floats:
+def _known(env: Environment, x: Floats, if_missing: str | None = None) -> Observed:
     """The finite training values. Missing ones are skipped, or refused with `if_missing`."""
-    values = env.training_values(x)
-    missing = np.isnan(values)
+    observed = env.observed(x)
+    missing = np.isnan(observed.values)
     if if_missing and missing.any():
         raise ArgumentError(f"the column has missing values ({missing.sum():,}). {if_missing}")
     if missing.all():
         raise ArgumentError("there are no values to learn from.")
-    if np.isinf(values).any():
+    if np.isinf(observed.values).any():
         raise ArgumentError("there are infinite values. Drop those rows from the data first.")
-    return values[~missing]
+    return observed[~missing]
 
 
 def _summarise(
-    statistic: Callable[[Floats], Any], env: Environment, x: Value, *, na_rm: Value = (False,)
+    statistic: Callable[[Observed], Any], env: Environment, x: Value, *, na_rm: Value = (False,)
 ) -> Value:
     advice = None if flag(na_rm, "na.rm") else "Add na.rm = TRUE to skip them."
 
     def compute() -> tuple[float, ...]:
         is_written = isinstance(x, tuple) and x
-        values = numbers(x) if is_written else _known(env, numbers(rowwise(x)), advice)
+        values = Observed(numbers(x)) if is_written else _known(env, numbers(rowwise(x)), advice)
         return tuple(np.atleast_1d(statistic(values)).tolist())
 
     return env.learn(compute)
-
-
-def _variance(x: Floats) -> Any:
-    return np.var(x, ddof=1) if len(x) > 1 else np.nan
 
 
 def _quantile(
@@ -53,7 +50,7 @@ def _quantile(
     shares = numbers(constants(probs, "probs"))
     if not ((shares >= 0) & (shares <= 1)).all():
         raise ArgumentError("probs must lie between 0 and 1.")
-    return _summarise(partial(np.quantile, q=shares), env, x, na_rm=na_rm)
+    return _summarise(partial(Observed.quantile, shares=shares), env, x, na_rm=na_rm)
 
 
 def _scale(env: Environment, x: Value, center: Value = (True,), scale: Value = (True,)) -> Value:
@@ -61,12 +58,13 @@ def _scale(env: Environment, x: Value, center: Value = (True,), scale: Value = (
     centres, scales = (isinstance(v, tuple) and v[0] is True for v in (center, scale))
 
     def compute() -> tuple[float, float]:
-        known = _known(env, values) if centres or scales else np.empty(0)
+        known = _known(env, values) if centres or scales else Observed(np.empty(0))
         middle, spread = number(center, "center"), number(scale, "scale")
         middle = float(known.mean()) if centres else middle
         if scales:
-            spread = float(np.sqrt(np.square(known - middle).sum() / max(len(known) - 1, 1)))
-            if spread == 0 or (centres and known.min() == known.max()):
+            squares = known.total(np.square(known.values - middle))
+            spread = float(np.sqrt(squares / max(known.size - 1, 1)))
+            if spread == 0 or (centres and np.ptp(known.values) == 0):
                 raise ArgumentError("the column is constant, so it cannot be scaled. Leave it out.")
         elif spread == 0 and constants(scale, "scale")[0] is not False:
             raise ArgumentError("scale cannot be 0.")
@@ -108,17 +106,17 @@ class Polynomials:
         return np.where(np.abs(columns) < 1e-15, 0, columns)
 
 
-def learn_polynomials(x: Floats, degree: int) -> Polynomials:
+def learn_polynomials(x: Observed, degree: int) -> Polynomials:
     """The polynomials that are orthonormal over `x`."""
-    from formulaic.transforms import poly
-
     # On a standard scale, so that high powers neither overflow nor cancel.
-    middle, spread = float(x.mean()), float(np.ptp(x)) / 4
-    state: dict[str, Any] = {}
-    poly((x - middle) / spread, degree, _state=state)
-    alpha = tuple(float(state["alpha"][k]) for k in range(degree))
-    norms2 = tuple(float(state["norms2"][k]) for k in range(degree + 1))
-    return Polynomials(middle, spread, alpha, norms2)
+    middle, spread = float(x.mean()), float(np.ptp(x.values)) / 4
+    z = (x.values - middle) / spread
+    earlier, latest, alpha, norms2 = np.zeros(len(z)), np.ones(len(z)), [], [float(x.size)]
+    for k in range(degree):
+        alpha.append(float(x.total(z * latest**2) / norms2[k]))
+        earlier, latest = latest, (z - alpha[k]) * latest - norms2[k] / norms2[k - 1] * earlier
+        norms2.append(float(x.total(latest**2)))
+    return Polynomials(middle, spread, tuple(alpha), tuple(norms2))
 
 
 def _poly(
@@ -136,7 +134,8 @@ def _poly(
 
     def learn(column: Floats) -> Callable[[Floats], Floats]:
         known = _known(env, column, "Drop those rows from the data first, or use raw = TRUE.")
-        if len(np.unique(known[:1000])) <= order and (distinct := len(np.unique(known))) <= order:
+        seen = known.values
+        if len(np.unique(seen[:1000])) <= order and (distinct := len(np.unique(seen))) <= order:
             raise ArgumentError(f"the degree must be below the {distinct} distinct values.")
         return learn_polynomials(known, order)
 
@@ -164,8 +163,9 @@ def _knots(
     from_rows = ends is None or (knots is None and df is not None)
 
     def compute() -> Floats:
-        known = _known(env, x) if from_rows else np.empty(0)
-        span = (known.min(), known.max()) if ends is None else constants(ends, "Boundary.knots")
+        known = _known(env, x) if from_rows else Observed(np.empty(0))
+        seen = known.values
+        span = (seen.min(), seen.max()) if ends is None else constants(ends, "Boundary.knots")
         bounds = np.sort(numbers(span))
         if len(bounds) != 2 or not (np.isfinite(bounds).all() and bounds[0] < bounds[1]):
             raise ArgumentError("a spline needs a range of values, between two boundary knots.")
@@ -184,10 +184,10 @@ def _knots(
             inner = np.empty(0)
         else:
             count = whole_number(df, "df", least, MAX_BASIS) - least
-            inside = known[(known >= low) & (known <= high)]
-            if len(inside) == 0:
+            inside = known[(seen >= low) & (seen <= high)]
+            if inside.size == 0:
                 raise ArgumentError("no value lies between the boundary knots.")
-            inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+            inner = inside.quantile(np.linspace(0, 1, count + 2)[1:-1])
             inner = _off_the_ends(inner, low, high)
         return np.concatenate([[low] * order, inner, [high] * order])
 
@@ -266,14 +266,20 @@ def _ns(
     return _basis(env, compute, natural.shape[1])
 
 
-_SAME_IN_NUMPY = ("mean", "median", "min", "max", "sum")
+_SUMMARIES: dict[str, Callable[[Observed], Any]] = {
+    "mean": Observed.mean,
+    "median": Observed.median,
+    "var": Observed.variance,
+    "mad": Observed.mad,
+    "min": lambda x: x.values.min(),
+    "max": lambda x: x.values.max(),
+    "range": lambda x: (x.values.min(), x.values.max()),
+    "sum": lambda x: x.total(x.values),
+    "sd": lambda x: np.sqrt(x.variance()),
+    "IQR": lambda x: np.ptp(x.quantile([0.25, 0.75])),
+}
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **{name: partial(_summarise, getattr(np, name)) for name in _SAME_IN_NUMPY},
-    "range": partial(_summarise, lambda x: (x.min(), x.max())),
-    "var": partial(_summarise, _variance),
-    "sd": partial(_summarise, lambda x: np.sqrt(_variance(x))),
-    "IQR": partial(_summarise, lambda x: np.ptp(np.quantile(x, [0.25, 0.75]))),
-    "mad": partial(_summarise, lambda x: 1.4826 * np.median(np.abs(x - np.median(x)))),
+    **{name: partial(_summarise, statistic) for name, statistic in _SUMMARIES.items()},
     "quantile": _quantile,
     "scale": _scale,
     **dict.fromkeys(("poly", "polym"), _poly),

@@ -10,6 +10,7 @@ from classipy.display import format_label
 from classipy.errors import listing, suggestion
 from classipy.formula.functions.bases import learn_polynomials
 from classipy.formula.functions.environment import Environment
+from classipy.formula.functions.observed import Observed
 from classipy.formula.functions.operators import constants, whole_number
 from classipy.formula.limits import MAX_COLUMNS
 from classipy.formula.values import (
@@ -126,7 +127,7 @@ def contrast_matrix(contrasts: Contrasts, levels: Levels) -> Floats:
         scores = np.array(
             [given[level_key(k)] if given else i for i, k in enumerate(levels)], float
         )
-        return learn_polynomials(scores, len(levels) - 1)(scores)[: contrasts.how_many]
+        return learn_polynomials(Observed(scores), len(levels) - 1)(scores)[: contrasts.how_many]
     coder = {"sum": SumContrasts, "helmert": HelmertContrasts, "sdif": DiffContrasts}[
         contrasts.kind
     ]

@@ -16,6 +16,7 @@ from classipy.formula.frames.columns import (
     time_type,
 )
 from classipy.formula.frames.table import InputTable, Learnt
+from classipy.formula.functions.observed import Observed
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.limits import MAX_CELLS, MAX_MAGNITUDE
 from classipy.formula.values import Column, Factor, Kind, Levels, is_missing, level_key, logical
@@ -58,6 +59,8 @@ class Environment:
     is_resample = False
     are_counts = True
     """Whether `case_weights` counts cases, and does not only give the rows' relative weights."""
+    counts: Floats | None = None
+    """How often summaries and bases count each row. None is once, as in R's regressions."""
 
     def __init__(
         self, table: InputTable, training_rows: Any = None, *, quiet: bool = False
@@ -131,12 +134,13 @@ class Environment:
                 self.state.fixed.add(self.call)
         return self.state.learnt[self.call]
 
-    def training_values(self, x: Floats) -> Floats:
+    def observed(self, x: Floats) -> Observed:
         """The values to learn from: those of the training rows that are not wholly empty."""
-        missing = np.isnan(x)
-        if not missing.any():
-            return x[self.training_rows]
-        return x[self.training_rows][~self.table.empty_rows(missing)[self.training_rows]]
+        rows, missing = self.training_rows, np.isnan(x)
+        found = Observed(x[rows], None if self.counts is None else self.counts[rows])
+        if missing.any():
+            found = found[~self.table.empty_rows(missing)[rows]]
+        return found if found.counts is None else found[found.counts > 0]
 
     def weigh(self, rows: Ints | None, weights: Floats | None, weight_type: str | None) -> None:
         """Say which rows the model uses, which may repeat, and give each one's weight."""

@@ -245,7 +245,7 @@ def _cut(
     ends = np.sort(numbers(constants(breaks, "breaks")))
     if len(ends) == 1:
         count = whole_number(breaks, "the number of intervals", 2, MAX_SEQUENCE)
-        compared = ends = env.learn(lambda: _equal_breaks(env.training_values(values), count))
+        compared = ends = env.learn(lambda: _equal_breaks(env.observed(values).values, count))
     else:
         values, compared = env.as_stored(values), env.as_stored(ends)
     if len(ends) < 2 or not (np.diff(ends) > 0).all():

@@ -1,5 +1,7 @@
 """In lda, qda and naive_bayes, counts give what the expanded rows give."""
 
+import pickle
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -131,3 +133,37 @@ def test_histograms_show_the_cases():
     heights, edges, _ = ax.patches[0].get_data()
     scores = cp.lda("y ~ x", data, weights="w").predict(rows_of(data).query("y == 'a'")).x
     assert_close(heights, np.histogram(scores.clip(*edges[[0, -1]]), edges, density=True)[0])
+
+
+@each_counted
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ scale(x) + scale(z, center = FALSE)",
+        "y ~ poly(x, 3)",
+        "y ~ ns(x, df = 3) + z",
+        "y ~ I((x - mean(x))^2 / var(x)) + I(abs(z - median(z)) / mad(z))",
+        "y ~ I(x / sum(abs(x))) + pmin(z / IQR(z), quantile(z, 0.99))",
+        "I(z > median(z)) ~ x",
+    ],
+)
+def test_terms_learn_from_the_expanded_rows(model, formula):
+    data = counted(90)
+    fit, long = model(formula, data, weights="w"), model(formula, rows_of(data))
+    pd.testing.assert_frame_equal(fit.tidy(), long.tidy(), rtol=1e-9, atol=1e-12)
+    assert_close(fit.cv(3, seed=1).metrics, long.cv(3, seed=1).metrics, 1e-8)
+
+
+def test_terms_follow_huge_counts_and_other_counts_in_a_pickle():
+    data = counted().query("w > 0")
+    fit = cp.lda("y ~ ns(x, df = 2)", data, weights=data.w * 10**9)
+    assert_close(fit.means, cp.lda(fit.formula, data, weights=data.w * 100).means)
+    plain = pickle.loads(pickle.dumps(fit)).update(weights=None)
+    assert_close(plain.means, cp.lda(fit.formula, data).means)
+
+
+def test_leaving_out_one_case_learns_the_terms_again():
+    data = counted(30, 3)
+    fit, long = (cp.lda("y ~ ns(x, df = 2)", data, weights="w"), rows_of(data))
+    expected = cp.lda(fit.formula, long).loocv().posterior
+    assert_close(fit.loocv().posterior.loc[long.index], expected, 1e-8)
