@@ -58,10 +58,12 @@ class TrainingSet:
     """Each row's `Resample.copies`, if these rows come from a bootstrap replicate of counts."""
     is_reported: bool = True
     """Whether a user will see the fit to these rows, and not only its predictions."""
+    n_sampled: tuple[int, ...] = ()
+    """As in `ModelData`, if these rows are the whole data set."""
 
     @classmethod
     def of(cls, data: ModelData) -> "TrainingSet":
-        return cls(data.sample, data.design, data)
+        return cls(data.sample, data.design, data, n_sampled=data.n_sampled)
 
     @property
     def sample(self) -> Sample:

@@ -15,10 +15,16 @@ from classipy.assessment.schemes import Scheme
 from classipy.display import Block, Printable, Table, frame_table
 from classipy.formula import ModelData
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.sample import Sample
 from classipy.plots.distributions import boxes_size, draw_boxes
 from classipy.plots.panel import Panel
 
 COLUMNS = {"rmse": "RMSE", "mae": "MAE", "deviance": "Deviance"}
+
+
+def scoring_weights(sample: Sample) -> Floats:
+    """Sampling weights say how many cases a row stands for. Precisions do not, and give ones."""
+    return sample.row_weights if sample.layout.weight_type == "sampling" else np.ones(len(sample))
 
 
 class Scored(NamedTuple):
@@ -28,13 +34,21 @@ class Scored(NamedTuple):
     y: Floats
     means: Floats
     deviances: Floats
+    weights: Floats
+    """Of the errors. The deviances include theirs already."""
+
+    @classmethod
+    def of(cls, sample: Sample, rows: Ints, values: Floats) -> "Scored":
+        return cls(rows, sample.y[rows], values[:, 0], values[:, 1], scoring_weights(sample)[rows])
 
     def metrics(self) -> Floats:
         scored = ~np.isnan(self.means)
         if not scored.any():
             return np.full(len(COLUMNS), np.nan)
-        errors, deviances = (self.y - self.means)[scored], self.deviances[scored]
-        return np.array([np.sqrt((errors**2).mean()), np.abs(errors).mean(), deviances.mean()])
+        errors, weights = (self.y - self.means)[scored], self.weights[scored]
+        totals = weights @ errors**2, weights @ np.abs(errors), self.deviances[scored].sum()
+        squared, absolute, deviance = np.array(totals) / weights.sum()
+        return np.array([np.sqrt(squared), absolute, deviance])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,17 +78,17 @@ class NumericErrors(Printable):
 
     @property
     def rmse(self) -> float:
-        """The root of the mean squared error. Each row counts once, whatever its weight."""
+        """The root of the mean squared error. Only sampling weights weigh the rows."""
         return float(self.metrics["rmse"])
 
     @property
     def mae(self) -> float:
-        """The mean absolute error. Each row counts once, whatever its weight."""
+        """The mean absolute error. Only sampling weights weigh the rows."""
         return float(self.metrics["mae"])
 
     @property
     def deviance(self) -> float:
-        """The deviance, with any weights, divided by the number of rows."""
+        """The deviance, with any weights, over the number of rows or their sampling weights."""
         return float(self.metrics["deviance"])
 
     @property
@@ -159,7 +173,7 @@ def refitted(
 
 def resample(title: str, learner: Learner, data: ModelData, scheme: Scheme) -> NumericResampling:
     found = zip(scheme.resamples, refitted(learner, data, scheme.resamples), strict=True)
-    held_out = [Scored(r.held_out, data.sample.y[r.held_out], *values.T) for r, values in found]
+    held_out = [Scored.of(data.sample, r.held_out, values) for r, values in found]
     return NumericResampling(title, scheme.description, held_out, data.index, scheme)
 
 
@@ -173,5 +187,5 @@ def leave_one_out(
     if len(pending):
         resamples = [Resample(row) for row in pending[:, None]]
         values[pending] = np.vstack(refitted(learner, data, resamples, len(rows)))
-    held_out = [Scored(rows, data.sample.y, *values.T)]
+    held_out = [Scored.of(data.sample, rows, values)]
     return NumericErrors(title, "Leave-One-Out Cross-Validation", held_out, data.index)

@@ -88,6 +88,15 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return pd.DataFrame(self, copy=True)
 
     @documented(**_PANDAS_EXPORT)
+    def round(self, *args: Any, **options: Any) -> pd.DataFrame:
+        """pandas' `round`. A table with notes, such as its event, keeps them."""
+        rounded = super().round(*args, **options)
+        return _table(rounded, None, notes=self._notes) if self._notes else rounded
+
+    def __round__(self, decimals: int = 0) -> pd.DataFrame:
+        return self.round(decimals)  # pandas would also copy the writer, and print 0 as <2e-16
+
+    @documented(**_PANDAS_EXPORT)
     def to_markdown(self, *args: Any, **options: Any) -> Any:
         """The printed table in Markdown. Given any argument, this is pandas' own method."""
         if args or options:

@@ -127,7 +127,8 @@ class Fit(Printable, NotAList, Generic[MethodT, RuleT]):
         >>> fit.update(". ~ . - Proline + Hue").formula
         'Class ~ Alcohol + Hue'
         """
-        return type(self)(*refit(self._model, self._rows, formula, changes))
+        model, rows = refit(self._model, self._rows, formula, changes)
+        return (model.method.fit_class or type(self))(model, rows)
 
     @documented()
     def save(self, path: FilePath, *, include_rows: bool = False) -> None:

@@ -175,4 +175,5 @@ def bootstrap(
         is_zero = model.method.unchosen_estimate == 0
         outcome = "A coefficient counts as 0" if is_zero else "An estimate is missing"
         notes.append(f"{outcome} in a replicate that did not choose its term.")
-    return Bootstrap(call, notes, original, replicates, draws, measure, not is_default)
+    events = model.method.event_lines(model.design)
+    return Bootstrap(call, notes, events, original, replicates, draws, measure, not is_default)

@@ -16,7 +16,7 @@ from classipy.assessment.bootstrap_intervals import (
 )
 from classipy.assessment.replicates import Draws, Measure, Replicates, over_replicates
 from classipy.caching import cached_property
-from classipy.display import Block, Printable, Table, matrix_table
+from classipy.display import Block, Printable, Table, matrix_table, with_notes
 from classipy.errors import ClassipyError, check_choice, listing, warn
 from classipy.fit.intervals import chosen_positions, interval_tails
 from classipy.numerics.arrays import Floats
@@ -48,6 +48,7 @@ class Bootstrap(Printable):
 
     _call: str
     _notes: Sequence[str]
+    _event_lines: Sequence[str]
     _original: pd.Series
     _replicates: Replicates
     _draws: Draws
@@ -154,7 +155,9 @@ class Bootstrap(Printable):
                 f"The interval for {listing(extreme)} reaches the most extreme replicate, so it "
                 "may be too short. Raise R."
             )
-        return matrix_table(pd.DataFrame(ends, names[columns], labels))
+        return with_notes(
+            matrix_table(pd.DataFrame(ends, names[columns], labels)), self._event_lines
+        )
 
     @documented(**HELP)
     def tidy(
@@ -234,7 +237,8 @@ class Bootstrap(Printable):
         if lacking > 0:
             notes.append(f"{lacking:,} replicates lack some statistics, and are left out of those.")
         return [
-            *["", "ORDINARY NONPARAMETRIC BOOTSTRAP", "", "", "Call:", self._call, "", ""],
+            *["", "ORDINARY NONPARAMETRIC BOOTSTRAP", "", "", "Call:", self._call],
+            *[*self._event_lines, "", ""],
             "Bootstrap Statistics :",
             matrix_table(table),
             *([""] if notes else []),

@@ -60,6 +60,15 @@ class Method(ABC, Generic[RuleT]):
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         return replace(self, **settings)  # type: ignore[type-var]
 
+    def of_kind(self, changes: Mapping[str, Any]) -> "Method[Any]":
+        """This method, or another if `update` asks its fitter for another kind of model."""
+        return self
+
+    @property
+    def fit_class(self) -> type | None:
+        """The class of its fits, if its fitter gives several."""
+        return None
+
     def resolve(self, design: Design, rows: Rows) -> Self:
         """Check the settings against the data, and put any given by label in level order."""
         return self

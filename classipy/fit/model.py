@@ -118,7 +118,8 @@ def refit(
     """
     arguments = dict(changes)
     data = arguments.pop("data") if "data" in changes else rows.data()
-    call, choice = model.call.changed(arguments)
+    method: Any = model.call.method.of_kind(arguments)
+    call, choice = replace(model.call, method=method).changed(arguments)
     for name, value in call.settings.items():
         if isinstance(value, ByRow):
             raise ClassipyError(
@@ -127,9 +128,12 @@ def refit(
             )
     stored = rows.model_data.table.stored if isinstance(rows, InMemory) else None
     lacks_rows = stored is not None and not stored.all_rows
+    need_rows = {"subset", "weights", "na_action"}
+    if changes.get("cluster") is not None and model.design.weight_type == "sampling":
+        need_rows.add("cluster")  # a survey's errors count the clusters that were left out too
     if "data" in changes:
         choice = _choice_in_other_data(call, {} if lacks_rows else rows.choice, choice)
-    elif lacks_rows and (chosen := sorted({"subset", "weights", "na_action"} & changes.keys())):
+    elif lacks_rows and (chosen := sorted(need_rows & changes.keys())):
         raise ClassipyError(f"Changing {chosen[0]} needs the rows left out. {GIVE_DATA}")
     else:
         choice = {**rows.choice, **choice}

@@ -69,7 +69,8 @@ class InPartitions:
         return self.partitions.frame
 
     def training_set(self) -> TrainingSet:
-        return TrainingSet(self.partitions, self.partitions.plan.design)
+        plan = self.partitions.plan
+        return TrainingSet(self.partitions, plan.design, n_sampled=(plan.n_sampled,))
 
     def in_memory(self, asked_by: str | None = None) -> NoReturn:
         refuse_gathering(asked_by)

@@ -78,3 +78,21 @@ def test_counts_give_the_estimates_of_their_expanded_rows(model, seed):
     data = made_up(seed).assign(w=np.random.default_rng(seed).integers(1, 4, 36))
     weighted, expanded = model(FORMULA, data, weights="w"), data.loc[data.index.repeat(data["w"])]
     assert_close(weighted.predict(data), model(FORMULA, expanded).predict(data))
+
+
+def test_compare_ranks_numeric_fits_on_the_same_folds():
+    mroz = cp.load_dataset("mroz")
+    fits = {"age": cp.lm("educ ~ age", mroz), "husband": cp.glm("educ ~ huseduc", mroz, "poisson")}
+    found = cp.compare(fits, 5, seed=1, metric="mae")
+    own = {name: fit.cv(5, seed=1) for name, fit in fits.items()}
+    assert (found.best, found.metric) == ("husband", "MAE")
+    assert found.results["RMSE"].tolist() == [cv.rmse for cv in own.values()]
+    gap = own["age"].mae - own["husband"].mae
+    assert found.differences.loc["age", "Difference"] == pytest.approx(gap)
+    for other, cause in [
+        (cp.lm("log(educ) ~ age", mroz), "same rows and response"),
+        (cp.lm("educ ~ age", mroz, weights="age", weight_type="sampling"), "weigh their rows"),
+        (cp.lpm("inlf ~ age", mroz), "classifiers beside"),
+    ]:
+        with pytest.raises(cp.ClassipyError, match=cause):
+            cp.compare([fits["age"], other])

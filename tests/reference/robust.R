@@ -19,6 +19,8 @@ cases <- list(
   case("lpm", "mroz", "inlf ~ educ + kidslt6", "age", "exper", "educ"),
   case("multinom", "mroz", "factor(pmin(kidsge6, 2)) ~ educ + city", "age", "exper", "educ", subset = "exper > 1"),
   case("polr", "mroz", "factor(pmin(kidsge6, 3)) ~ educ + city", "age", "exper", "educ"),
+  case("polr", "mroz", "factor(pmin(kidsge6, 2)) ~ I(educ / 10) + city", "age", "exper", "city", subset = "age < 40"),
+  case("lm", "mroz", "hours ~ educ + city", "age", "exper", "educ", subset = "age > 50"),
   case("polr", "birthwt", "factor(pmin(ftv, 2)) ~ I(lwt / 100) + factor(race)", "age", "lwt", "factor(race)", link = "probit")
 )
 
@@ -41,7 +43,10 @@ fitted_by <- function(case, d, w = NULL) {
 
 answer <- function(case) {
   d <- load_data(case$data)
-  if (!is.null(case$options$subset)) d <- d[eval(str2lang(case$options$subset), d), ]
+  d$w <- 0.5 + seq_len(nrow(d)) %% 7 / 3
+  whole <- d
+  chosen <- if (is.null(case$options$subset)) rep(TRUE, nrow(d)) else eval(str2lang(case$options$subset), d) %in% TRUE
+  d <- d[chosen, ]
   d <- d[complete.cases(model.frame(as.formula(case$formula), d, na.action = na.pass)), ]
   fit <- fitted_by(case, d, if (!is.null(case$options$weights)) d[[case$options$weights]])
   errors <- function(v) I(unname(sqrt(diag(v))))
@@ -54,16 +59,17 @@ answer <- function(case) {
   } else {
     found$robust <- list(HC0 = errors(sandwich(fit)), HC1 = errors(sandwich(fit, adjust = TRUE)))
   }
-  d$w <- 0.5 + seq_len(nrow(d)) %% 7 / 3
   found$survey <- lapply(c("1", case$cluster), function(id) {
-    design <- svydesign(reformulate(id), weights = ~w, data = d)
+    design <- svydesign(reformulate(id), weights = ~w, data = whole)[chosen, ]
     if (case$fitter == "multinom") return(NULL)
     if (case$fitter == "polr") {
       link <- if (is.null(case$options$link)) "logistic" else case$options$link
       s <- svyolr(as.formula(case$formula), design, method = link, control = list(reltol = 1e-15))
       return(list(errors = errors(vcov(s)), df = s$df.residual))
     }
-    s <- do.call(svyglm, list(as.formula(case$formula), design, family = family_of(case$options, TRUE)))
+    # svyglm's start depends on the weights of incomplete rows, so a slow link needs a strict stop.
+    control <- glm.control(if (identical(case$options$link, "cloglog")) 1e-15 else 1e-8, 100)
+    s <- do.call(svyglm, list(as.formula(case$formula), design, family = family_of(case$options, TRUE), control = control))
     found <- list(coefficients = cells(coef(summary(s))), df = s$df.residual)
     if (anyNA(coef(s, na.rm = FALSE))) return(found)
     term <- regTermTest(s, case$dropped)

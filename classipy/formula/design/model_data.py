@@ -47,6 +47,8 @@ class ModelData:
     """The number of rows dropped for missing values."""
     factors_as_codes: bool
     terms_follow_counts: bool
+    n_sampled: tuple[int, ...] = ()
+    """With weights, the rows and then any clusters that have some weight, used or not."""
 
     @property
     def classes(self) -> Classes:

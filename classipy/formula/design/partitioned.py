@@ -73,7 +73,7 @@ class _Tally:
 
     examples: ExampleRows
     n_rows: Ints
-    """Four counts: all the rows, those in the subset, those with weight too, and those used."""
+    """All the rows, those with weight, in the subset, with both, and those used."""
     gaps: Counter[str]
     undefined: Counter[Expression]
     distinct: DistinctColumns
@@ -139,7 +139,8 @@ class _Request:
         if (uncountable := selection.outcome.uncountable()) is not None:
             # One such row decides the kind of the weights. No column can have this key.
             factors[Call("(", (left,))] = Factor(uncountable * 1, ("counts", "other"))
-        stages = (None, selection.chosen, selection.wanted, complete)
+        weighted = None if weights is None else np.flatnonzero(weights > 0)
+        stages = (None, weighted, selection.chosen, selection.wanted, complete)
         return _Tally(
             ExampleRows.of_levels(part, factors, used),
             np.array([frame.count(without(rows, ~own)) for rows in stages]),
@@ -192,6 +193,8 @@ class PartDesign:
     weights: str | None
     n_used: int
     n_dropped: int
+    n_sampled: int
+    """The rows that have some weight, used or not."""
     trimmed_design: Design
     """The design as a pickle holds it, with no trace of the rows and columns left out."""
 
@@ -241,7 +244,7 @@ def design_over_parts(formula: str, blank: InputTable, total: Total, **options: 
         level_rows = total(request.level_rows, columns).rows
     tally = total(partial(request.tally, level_rows), columns)
     tally.distinct.refuse_row_numbers(request.parsed.has_pca)
-    n_rows, n_chosen, n_wanted, n_used = tally.n_rows.tolist()
+    n_rows, n_sampled, n_chosen, n_wanted, n_used = tally.n_rows.tolist()
     check_wanted(n_rows, n_chosen, n_wanted)
     for call, count in tally.undefined.items():
         Environment(blank).undefined(call, count)
@@ -255,4 +258,6 @@ def design_over_parts(formula: str, blank: InputTable, total: Total, **options: 
     env = _PartEnvironment(table)
     read_subset(subset, env)
     design, stored = prepared.design, trimmed(prepared, weights)[0].design
-    return PartDesign(design, columns, subset, env.state, weights, n_used, n_dropped, stored)
+    return PartDesign(
+        design, columns, subset, env.state, weights, n_used, n_dropped, n_sampled, stored
+    )

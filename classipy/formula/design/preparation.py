@@ -17,6 +17,7 @@ from classipy.formula.design.model_frame import ModelFrame, check_size_early, wi
 from classipy.formula.design.response import ResponseKind, Shares, learn_classes, read_response
 from classipy.formula.design.row_arguments import (
     clusters_among,
+    count_sampled,
     read_clusters,
     read_subset,
     read_weights,
@@ -130,7 +131,12 @@ def prepare_parsed(
         table = _snapshot(table, parsed, coding, sample.matrix, rows)
     if stored and stored.n_dropped:
         rows, n_dropped = np.arange(n_rows)[kept], n_dropped + stored.n_dropped
-    return ModelData(sample, design, table, rows, n_dropped, factors_as_codes, terms_follow_counts)
+    n_sampled = count_sampled(row_weights, clusters)
+    if table.stored and not table.stored.all_rows:
+        n_sampled = table.stored.n_sampled
+    return ModelData(
+        sample, design, table, rows, n_dropped, factors_as_codes, terms_follow_counts, n_sampled
+    )
 
 
 def _check_not_tiny(sample: Sample) -> None:

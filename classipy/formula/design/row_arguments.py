@@ -104,6 +104,15 @@ def clusters_among(codes: Ints) -> Ints:
     return np.column_stack(ways)
 
 
+def count_sampled(weights: Floats | None, clusters: Ints | None) -> tuple[int, ...]:
+    """The size of a survey: its rows that have some weight, and their clusters in each way."""
+    if weights is None:
+        return ()
+    sampled = weights > 0
+    ways = [] if clusters is None else [way[sampled & (way >= 0)] for way in clusters.T]
+    return tuple(int(np.count_nonzero(each)) for each in (sampled, *map(np.bincount, ways)))
+
+
 def read_subset(subset: Any, env: Environment) -> tuple[Ints | None, Bools | None]:
     """The chosen rows' positions, and a mask of those whose condition is missing."""
     if subset is None:

@@ -42,7 +42,9 @@ def trimmed(
     absent = {*names_in(parsed.right), *NAMED_CONSTANTS}.intersection(table.names) - used
     left, right = _learnt(design.response_state), _learnt(design.state)
     fixed = {call: value for call, value in right.items() if call in design.state.fixed}
-    stored = Stored(data.has_all_rows, data.n_dropped, incomplete, absent, left, right, fixed)
+    stored = Stored(
+        data.has_all_rows, data.n_dropped, incomplete, absent, left, right, fixed, data.n_sampled
+    )
     arrays = {name: _on_rows(table, name, rows) for name in table.arrays if name in used}
     small = InputTable(arrays, without_spare_labels(data.index), stored)
 

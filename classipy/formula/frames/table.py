@@ -44,6 +44,8 @@ class Stored:
     """What the terms' calls learnt from it."""
     fixed: Learnt
     """The part of `terms` that is the same in every fold."""
+    n_sampled: tuple[int, ...]
+    """As in `ModelData`."""
 
 
 @dataclass(frozen=True, eq=False)

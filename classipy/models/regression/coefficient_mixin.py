@@ -36,7 +36,7 @@ class CoefficientMixin(ComparisonMixin):
 
     @property
     def _regression(self) -> Regression[Any, Any]:
-        return Regression(**vars(self._model), rows=self._rows)
+        return Regression.of(self._model, self._rows)
 
     def _by_column(self, values: Floats, name: str) -> pd.Series:
         """Label a value for each coefficient."""
@@ -70,8 +70,11 @@ class CoefficientMixin(ComparisonMixin):
 
     @property
     def df_residual(self) -> int:
-        """The residual degrees of freedom; each row has one for every equation."""
-        return self._regression.df_total - self.rank
+        """The residual degrees of freedom; each row has one for every equation.
+
+        With sampling weights they are those of the t tests.
+        """
+        return self._regression.df_residual
 
     @property
     def vcov(self) -> Table:
@@ -87,8 +90,9 @@ class CoefficientMixin(ComparisonMixin):
 
         >>> import classipy as cp
         >>> cp.lpm("inlf ~ educ", cp.load_dataset("mroz")).confint("educ").round(3)
-              2.5 %  97.5 %
-        educ  0.025   0.056
+             2.5 % 97.5 %
+        educ 0.025  0.056
+        Event: inlf = 1 (against 0)
         """
         return interval_table(self._regression, parm, level, "wald")
 

@@ -34,11 +34,6 @@ class DevianceMixin(TermsMixin):
         return estimate.df_total - estimate.basis.intercept * len(estimate.working)
 
     @property
-    def df_residual(self) -> int:
-        """The residual degrees of freedom; with sampling weights, those of the t tests."""
-        return self._model.rule.covariance.df if self._regression.is_survey else super().df_residual
-
-    @property
     def loglik(self) -> float:
         """The log-likelihood. It is NaN, as are `aic` and `bic`, in a fit that has none.
 

@@ -1,7 +1,8 @@
 """Generalised linear models: counts, positive amounts, measurements and overdispersed shares."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from classipy.arguments import (
 )
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError, check_choice, check_number, warn
+from classipy.fit.method import Method
 from classipy.fit.model import fit_model
-from classipy.fit.rows import Rows
-from classipy.formula import Design, ResponseKind
+from classipy.formula import ResponseKind
 from classipy.models.regression.glm_binomial import Binomial, BinomialFit
 from classipy.models.regression.glm_method import GlmMethod
 from classipy.models.regression.glm_mixin import GlmMixin
@@ -50,12 +51,36 @@ def _check_family(family: object, own: tuple[str, ...]) -> None:
     check_choice("family", family, SHARE_FAMILIES + NUMBER_FAMILIES)
     if family not in own:
         raise ClassipyError(
-            f"The {family} family takes another kind of response than this fit's. Call glm() again."
+            f"The {family} family takes another kind of response than this fit's. Use update()."
         )
 
 
+def _method(settings: Mapping[str, Any]) -> "ShareGlm | NumericGlm":
+    """A link of None is the family's first."""
+    kind = ShareGlm if settings["family"] in SHARE_FAMILIES else NumericGlm
+    return kind(**{name: v for name, v in settings.items() if name != "link" or v is not None})
+
+
+class _AnyFamily(Method[Any]):
+    """`update` can move between the families of shares and those of numbers."""
+
+    def of_kind(self, changes: Mapping[str, Any]) -> Method[Any]:
+        own = self.settings()
+        family = changes.get("family", own["family"])
+        check_choice("family", family, SHARE_FAMILIES + NUMBER_FAMILIES)
+        if (family in SHARE_FAMILIES) == (own["family"] in SHARE_FAMILIES):
+            return self
+        return _method(
+            own | {"family": family, "link": None, "method": changes.get("method", own["method"])}
+        )
+
+    @property
+    def fit_class(self) -> type:
+        return BinomialFit if isinstance(self, Binomial) else GlmFit
+
+
 @dataclass(frozen=True)
-class ShareGlm(Binomial):
+class ShareGlm(_AnyFamily, Binomial):
     name = "glm"
 
     family: str = ""  # type: ignore[misc]
@@ -88,7 +113,7 @@ class NumericRule(GlmRule):
 
 
 @dataclass(frozen=True)
-class NumericGlm(GlmMethod[NumericRule]):
+class NumericGlm(_AnyFamily, GlmMethod[NumericRule]):
     name = "glm"
     title = "Generalized Linear Model"
     takes_offset = True
@@ -104,14 +129,6 @@ class NumericGlm(GlmMethod[NumericRule]):
         check_choice(f"With the {self.family} family, link", self.link_label, self._kind.links)
         check_number("epsilon", self.epsilon, 0, strict=True)
         super().__post_init__()
-
-    def resolve(self, design: Design, rows: Rows) -> Self:
-        if design.weight_type == "counts":
-            raise ClassipyError(
-                f"The {self.family} family takes weights as R does, as prior weights, or else as "
-                '"sampling" weights. Leave weight_type out.'
-            )
-        return self
 
     @property
     def _kind(self) -> Distribution:
@@ -239,10 +256,7 @@ def glm(
         )
     check_choice("family", family, SHARE_FAMILIES + NUMBER_FAMILIES)
     settings: dict[str, Any] = {"method": method, "maxit": maxit, "epsilon": epsilon, "se": se}
-    settings |= {"family": family} | ({} if link is None else {"link": link})
+    chosen = _method(settings | {"family": family, "link": link})
     options = {"weights": weights, "subset": subset, "na_action": na_action, "ref": ref}
     options |= {"weight_type": weight_type, "cluster": cluster}
-    if family in SHARE_FAMILIES:
-        binomial: Binomial = ShareGlm(**settings)
-        return BinomialFit(*fit_model(binomial, formula, data, **options))
-    return GlmFit(*fit_model(NumericGlm(**settings), formula, data, **options))
+    return chosen.fit_class(*fit_model(chosen, formula, data, **options))

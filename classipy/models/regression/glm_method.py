@@ -22,10 +22,11 @@ from classipy.models.regression.solvers.irls import (
 )
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.pure_levels import pure_level_proof
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import Proof, with_zeros_apart, zeros_apart
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.coded_matrix import CodedMatrix
 from classipy.numerics.sample import Sample, Source
 
@@ -66,7 +67,7 @@ class GlmMethod(LikelihoodMethod[RuleT]):
             return estimate
         return replace(estimate, dispersion=dispersion(source, self.solver_family, estimate))
 
-    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    def scores(self, estimate: Estimate, block: Sample, z: Columns) -> Scores:
         gaps, weights = last_residuals(block, self.solver_family, estimate)
         return Scores((gaps * weights)[None], weights=weights)
 

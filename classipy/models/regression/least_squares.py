@@ -5,15 +5,14 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from classipy.arguments import documented
 from classipy.assessment.folds import TrainingSet
 from classipy.display import Block, coefficient_table, format_number, format_pvalues
 from classipy.fit.aggregates import aggregate
 from classipy.fit.rows import if_in_memory
-from classipy.models.regression.coefficient_mixin import CoefficientMixin
-from classipy.models.regression.inference.wald import without_columns
+from classipy.models.regression.inference import variance
+from classipy.models.regression.inference.wald import Wald, wald_columns, without_columns
 from classipy.models.regression.influence import InfluenceMixin, row_residuals
 from classipy.models.regression.record import Covariance, GlmRule, RegressionMethod
 from classipy.models.regression.reports import RegressionSummary
@@ -24,7 +23,9 @@ from classipy.models.regression.solvers.least_squares import (
     least_squares_scores,
 )
 from classipy.models.regression.solvers.newton import Estimate, check_size
+from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.terms_mixin import TermsMixin
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 
@@ -48,8 +49,11 @@ class LeastSquares(RegressionMethod[RuleT]):
     estimates_dispersion = True
     clustered_se = "HC1"
     expands_counts = False
+    # What a `Refitter` asks of a method.
+    penalised = follows_nnet = False
+    lists_deviances = True
 
-    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    def scores(self, estimate: Estimate, block: Sample, z: Columns) -> Scores:
         return least_squares_scores(estimate, block, z)
 
     def solve(self, source: Source) -> LeastSquaresEstimate:
@@ -63,8 +67,10 @@ class LeastSquares(RegressionMethod[RuleT]):
         return with_robust_errors(self, training, kind(estimate, Covariance(estimate, sigma, df)))
 
 
-class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
+class LeastSquaresMixin(TermsMixin, InfluenceMixin):
     """For a `Fit` whose method is `LeastSquares`."""
+
+    _analyses = variance.ANALYSES
 
     @property
     def sigma(self) -> float:
@@ -83,7 +89,7 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
     @property
     def adj_r_squared(self) -> float:
         """`r_squared`, less what so many coefficients would explain by chance."""
-        df = self.df_residual
+        df = self._regression.df_total - self.rank
         return 1 - (1 - self.r_squared) * (df + self._df_model) / (df or np.nan)
 
     @property
@@ -128,13 +134,11 @@ class LeastSquaresMixin(CoefficientMixin, InfluenceMixin):
         estimate, df = self._model.rule.estimate, self._df_model
         if self._model.rule.covariance.sandwich is None:  # which needs no matrix, however wide
             explained = max(estimate.null_deviance - estimate.deviance, 0)
-            statistic = explained / (df * self.sigma**2 or np.nan)
-            return statistic, special.fdtrc(df, self.df_residual, statistic)
-        chisq, df, df_residual = without_columns(
-            self._regression, np.ones(len(self._model.names), bool)
-        )
-        statistic = chisq / (df or np.nan)
-        return statistic, special.fdtrc(df, df_residual, statistic)
+            test = Wald(explained / (self.sigma**2 or np.nan), df, self.df_residual)
+        else:
+            test = without_columns(self._regression, np.ones(len(self._model.names), bool))
+        statistic, p_value = wald_columns(test.chisq, test.df or np.nan, test.df_residual).values()
+        return statistic, p_value
 
     def _statistics(self) -> dict[str, Any]:
         statistic, p_value = self._f_test()

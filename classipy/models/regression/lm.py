@@ -14,7 +14,6 @@ from classipy.display import Block
 from classipy.errors import ClassipyError, check_choice, check_number
 from classipy.fit.model import fit_model
 from classipy.fit.rows import if_in_memory
-from classipy.models.regression.inference import variance
 from classipy.models.regression.inference.predictions import with_errors
 from classipy.models.regression.least_squares import (
     LeastSquares,
@@ -25,7 +24,6 @@ from classipy.models.regression.numeric_fit import HELP, NumericFit, Scale
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.least_squares import left_out_errors
-from classipy.models.regression.terms_mixin import TermsMixin
 from classipy.numerics.arrays import Floats
 
 
@@ -35,9 +33,6 @@ class Lm(LeastSquares[LeastSquaresRule]):
     title = "Linear Regression"
     takes_offset = True
     response = "numbers"
-    # What a `Refitter` asks of a method.
-    penalised = follows_nnet = False
-    lists_deviances = True
 
     def streams(self) -> bool:
         return True
@@ -46,10 +41,8 @@ class Lm(LeastSquares[LeastSquaresRule]):
         return self._trained(training, LeastSquaresRule)
 
 
-class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
+class LmFit(LeastSquaresMixin, NumericFit[Lm, LeastSquaresRule]):
     """The result of `lm`."""
-
-    _analyses = variance.ANALYSES
 
     @documented(**HELP)
     def predict(
@@ -89,6 +82,11 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
                 raise ClassipyError('weight is only for interval="prediction". Leave it out.')
             return super().predict(
                 newdata, type, se_fit=se_fit, interval=interval, level=level, unseen=unseen
+            )
+        if self._regression.is_survey:
+            raise ClassipyError(
+                "Sampling weights say nothing of a new response's own variance, so there is no "
+                'prediction interval. Use interval="confidence", for the mean.'
             )
         noise = self.sigma / np.sqrt(self._new_weights(newdata, weight))
         work = partial(with_errors, self._rule, kind=type, se_fit=se_fit, level=level, noise=noise)
@@ -148,6 +146,7 @@ class LmFit(LeastSquaresMixin, TermsMixin, NumericFit[Lm, LeastSquaresRule]):
 @documented(
     weights="A column's name, or a number for each row. They are precisions, as in R: a row's "
     "variance is sigma squared over its weight. A weight of 0 leaves a row out.",
+    weight_type='"sampling" takes the weights as a survey\'s, and None as precisions.',
 )
 def lm(
     formula: str,
@@ -156,6 +155,7 @@ def lm(
     se: Errors = None,
     cluster: Cluster = None,
     weights: Weights = None,
+    weight_type: Literal["sampling"] | None = None,
     subset: Subset = None,
     na_action: NaAction = "omit",
 ) -> LmFit:
@@ -169,5 +169,5 @@ def lm(
     >>> fit.coef.round(4).to_dict(), round(fit.r_squared, 2)
     ({'(Intercept)': 4.3066, 'Petal.Length': 0.4089}, 0.76)
     """
-    options = {"weights": weights, "subset": subset, "na_action": na_action}
-    return LmFit(*fit_model(Lm(se=se), formula, data, cluster=cluster, **options))
+    options = {"weights": weights, "subset": subset, "na_action": na_action, "cluster": cluster}
+    return LmFit(*fit_model(Lm(se=se), formula, data, weight_type=weight_type, **options))

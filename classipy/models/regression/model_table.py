@@ -103,8 +103,7 @@ def _named(fits: Any) -> dict[str, Any]:
 
 
 def _regression(fit: Fit[Any, Any]) -> AnyRegression:
-    model, rows = parts_of(fit)
-    return Regression(**vars(model), rows=rows)
+    return Regression.of(*parts_of(fit))
 
 
 def _check_ratios(name: str, fit: AnyRegression) -> None:
@@ -162,6 +161,8 @@ def _cautions(fit: Any) -> list[str]:
     """What a reader must know of a fit besides its event."""
     regression = _regression(fit)
     notes = regression.error_lines()
+    if getattr(regression.method, "penalised", False):
+        notes.append("The estimates are Firth's.")
     if regression.rule.separation is not None:
         notes.append("The rows are separated, so some of these estimates do not exist.")
     elif not regression.estimate.converged:
@@ -219,8 +220,10 @@ def model_table(
     >>> small = cp.glm_binomial("inlf ~ educ", cp.load_dataset("mroz"))
     >>> table = cp.model_table({"Small": small, "Large": small.update(". ~ . + age")}, True)
     >>> table.to_frame().loc["educ"].to_dict()
-    {'Small': '1.190', 'Large': '1.184'}
+    {'Small': '1.190', 'Large': '1.183'}
     """
+    if isinstance(exponentiate, Fit):
+        raise ClassipyError("model_table takes its fits together: model_table([fit1, fit2]).")
     named, exponentiate = _named(fits), check_flag("exponentiate", exponentiate)
     if statistic is None:
         statistic = "conf_int" if exponentiate else "std_error"

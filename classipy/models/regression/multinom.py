@@ -44,6 +44,7 @@ from classipy.models.regression.solvers.multinomial import (
 )
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
@@ -94,7 +95,7 @@ class Multinom(LikelihoodMethod[MultinomRule], ClassMethod[MultinomRule]):
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_multinomial(source, int(self.maxit), weigh)
 
-    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    def scores(self, estimate: Estimate, block: Sample, z: Columns) -> Scores:
         return multinomial_scores(estimate, block, z)
 
     def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:

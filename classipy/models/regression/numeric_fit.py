@@ -1,32 +1,27 @@
 """What every regression of a numeric response has: means, their errors, resampling and figures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from classipy.arguments import SPLITS_HELP, Data, Groups, Splits, Unseen, documented
 from classipy.assessment import numeric_errors
-from classipy.assessment.folds import Fold, TrainingSet
+from classipy.assessment.folds import TrainingSet
 from classipy.assessment.numeric_errors import NumericErrors, NumericResampling
 from classipy.assessment.schemes import Scheme, cv_scheme, holdout_scheme
 from classipy.errors import ClassipyError, check_choice
 from classipy.fit.base import Fit
 from classipy.fit.intervals import interval_tails
-from classipy.fit.same_rows import fold_of
+from classipy.fit.numeric_learner import NumericLearner
 from classipy.fit.search import Procedure
 from classipy.formula import Encoded
 from classipy.models.regression import curves, figures
 from classipy.models.regression.diagnostics import diagnostics
 from classipy.models.regression.effects_mixin import EffectsMixin
 from classipy.models.regression.inference.predictions import estimates, with_errors
-from classipy.models.regression.influence import for_rows
 from classipy.models.regression.record import GlmRule, MethodT, Regression
 from classipy.numerics.arrays import Floats
-from classipy.numerics.sample import Sample
 from classipy.plots.kinds import Figure
 
 GlmRuleT = TypeVar("GlmRuleT", bound=GlmRule)
@@ -42,42 +37,12 @@ def _series(rule: GlmRule, kind: str, rows: Encoded) -> pd.Series:
     return pd.Series(estimates(rule, rows, kind), rows.index, name="fit")
 
 
-@dataclass(frozen=True, eq=False)
-class _Learner:
-    """Repeats a procedure on a fold, and gives each held-out row's mean and deviance."""
-
-    procedure: Procedure
-
-    def held_out(self, fold: Fold) -> Floats:
-        chosen = self.procedure.chosen(fold.train)
-        fold = fold_of(chosen.data, fold)
-        rule = chosen.method.train(fold.train)
-
-        def score(block: Sample) -> Floats:
-            means = rule.means(rule.linear_predictors(block.x, block.offset))[0]
-            with np.errstate(all="ignore"):
-                deviances = rule.residuals(block, "deviance") ** 2
-            # A mean that the family cannot have, such as a negative count, has no likelihood.
-            return np.column_stack([means, np.where(np.isnan(deviances), np.inf, deviances)])
-
-        values = np.full((len(fold.scorable), 2), np.nan)
-        values[fold.scorable] = for_rows(fold.test, score, 2)
-        return values
-
-    @classmethod
-    def held_out_together(cls, methods: Sequence[Any], fold: Fold) -> None:
-        return None
-
-    def totals_once(self) -> bool:
-        return False
-
-
 class NumericFit(EffectsMixin, Fit[MethodT, GlmRuleT]):
     """A fit that gives each row the mean of a numeric response."""
 
     @property
     def _regression(self) -> Regression[Any, Any]:
-        return Regression(**vars(self._model), rows=self._rows)
+        return Regression.of(self._model, self._rows)
 
     @property
     def fitted(self) -> pd.Series:
@@ -141,7 +106,7 @@ class NumericFit(EffectsMixin, Fit[MethodT, GlmRuleT]):
         """
         procedure = self._procedure("loocv")
         quick = None if procedure.search.stages or procedure.data.relearns else self._left_out()
-        learner = _Learner(procedure)
+        learner = NumericLearner(procedure)
         return numeric_errors.leave_one_out(procedure.title, learner, procedure.data, quick)
 
     @documented(folds=SPLITS_HELP)
@@ -182,7 +147,9 @@ class NumericFit(EffectsMixin, Fit[MethodT, GlmRuleT]):
         return self._resample(procedure, holdout_scheme(self._data, p, repeats, seed))
 
     def _resample(self, procedure: Procedure, scheme: Scheme) -> NumericResampling:
-        return numeric_errors.resample(procedure.title, _Learner(procedure), procedure.data, scheme)
+        return numeric_errors.resample(
+            procedure.title, NumericLearner(procedure), procedure.data, scheme
+        )
 
     def _figures(self) -> dict[str, Figure]:
         return {

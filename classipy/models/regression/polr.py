@@ -41,6 +41,7 @@ from classipy.models.regression.solvers.ordinal import (
 )
 from classipy.models.regression.solvers.ordinal_separation import OrdinalSeparation
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import Proof
 from classipy.numerics.arrays import Bools, Floats, Ints
@@ -117,7 +118,7 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     def maximise(self, source: Source, weigh: Weigh | None = None) -> Estimate:
         return fit_ordinal(source, self.link, int(self.maxit), weigh)
 
-    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    def scores(self, estimate: Estimate, block: Sample, z: Columns) -> Scores:
         return ordinal_scores(estimate, block, z, self.link)
 
     def plain_likelihood(self, source: Source, totals: Totals, basis: Basis) -> Likelihood:

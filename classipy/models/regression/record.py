@@ -20,6 +20,7 @@ from classipy.formula import Design, ModelData
 from classipy.formula.design.row_arguments import column_names_in
 from classipy.models.regression.reports import Separation
 from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import even_cuts
@@ -169,7 +170,7 @@ class RegressionMethod(Method[RuleT]):
         return False
 
     @abstractmethod
-    def scores(self, estimate: Estimate, block: Sample, z: Floats) -> Scores:
+    def scores(self, estimate: Estimate, block: Sample, z: Columns) -> Scores:
         """For a sandwich, given the block's working columns."""
 
     def is_survey(self, layout: Layout) -> bool:
@@ -181,6 +182,11 @@ class RegressionMethod(Method[RuleT]):
             raise ClassipyError(
                 f"{self.name} needs two classes, but {design.response_name!r} has "
                 f"{len(labels)}: {listing(labels)}. Use multinom, or keep two of them with subset=."
+            )
+        if design.weight_type == "counts" and not design.layout.classes:
+            raise ClassipyError(
+                "A numeric response takes weights as R does, as prior weights, or else as "
+                '"sampling" weights. Leave weight_type out.'
             )
         return self
 
@@ -211,6 +217,10 @@ class Regression(Model[MethodT, RuleT]):
 
     rows: Rows
 
+    @classmethod
+    def of(cls, model: Model[Any, Any], rows: Rows) -> Self:
+        return cls(**vars(model), rows=rows)
+
     @property
     def estimate(self) -> Estimate:
         return self.rule.estimate
@@ -234,6 +244,12 @@ class Regression(Model[MethodT, RuleT]):
     @property
     def df_total(self) -> int:
         return self.estimate.df_total
+
+    @property
+    def df_residual(self) -> int:
+        """With sampling weights, those of the t tests."""
+        df: int | None = self.rule.covariance.df
+        return df if self.is_survey and df is not None else self.df_total - self.rank
 
     def positions(self, parm: Parm) -> Ints:
         """Where the named columns lie among the flattened coefficients."""

@@ -95,8 +95,11 @@ def with_robust_errors(
         )
     if kind == "HC1":
         root = root * np.sqrt((n_cases - bool(ways)) / (n_cases - size or np.nan))
-    elif kind == "survey" and not ways:
-        root = root * np.sqrt(n_cases / (n_cases - 1 or np.nan))
+    elif kind == "survey" and len(ways) < 2:
+        # The rows used are a domain of the survey: the others were drawn too, and score zero.
+        n_units = max([(n_clusters or [n_cases])[0], *training.n_sampled[len(ways) :][:1]])
+        factor = n_units / (n_units - 1 or np.nan)
+        root = root * np.sqrt(factor * (1 - 1 / n_clusters[0] if ways else 1))
     df = rule.covariance.df if rule.covariance.df is None else n_cases - size
     if survey:
         df = max(min(n_clusters, default=n_cases) - estimate.basis.rank, 0)

@@ -234,7 +234,7 @@ def test_an_f_test_with_a_fixed_dispersion_is_the_chi_squared_test():
         (lambda: cp.glm("y ~ I(x - 1) - 1", DATA, "Gamma"), "possible mean"),
         (lambda: cp.glm("y ~ x", DATA, "poisson", method="firth"), "for the binomial family"),
         (lambda: cp.glm("y ~ x", DATA, "quasipoisson").step(), "no finite AIC"),
-        (lambda: cp.glm("y ~ x", DATA, "poisson").update(family="binomial"), "Call glm"),
+        (lambda: cp.glm("y ~ x", DATA, "poisson").update(family="negbin"), "family must be"),
     ],
 )
 def test_refusals(call, message):

@@ -244,7 +244,7 @@ def test_the_curve_is_the_prediction():
         (lambda fit: fit.update(weights="age").predict(BIRTHS, interval="prediction"), "weight="),
         (lambda fit: fit.anova(fit.update(". ~ age")), "not nested"),
         (lambda fit: fit.anova(fit.update("log(.) ~ . + age")), "different responses"),
-        (lambda fit: fit.anova(cp.glm_binomial("low ~ lwt", BIRTHS)), "lm fits"),
+        (lambda fit: fit.anova(cp.glm_binomial("low ~ lwt", BIRTHS)), "lm or lpm fits"),
         (
             lambda fit: cp.anova(*(fit.update(f"I(bwt + 1e9) ~ {x}") for x in ("lwt", "age"))),
             "nested",
@@ -256,7 +256,8 @@ def test_the_curve_is_the_prediction():
         (lambda fit: fit.update(se="robust").drop1(test="LRT"), "Wald"),
         (lambda fit: fit.update("I(2 * lwt) ~ . + age").step(), "exactly"),
         (lambda fit: fit.plot("diagnostics", which="binned"), "which"),
-        (lambda fit: cp.compare({"a": fit, "b": fit}), "classif"),
+        (lambda fit: cp.compare({"a": fit, "b": fit}, threshold=0.3), "predict numbers"),
+        (lambda fit: cp.model_table(fit, fit), "its fits together"),
     ],
 )
 def test_refusals(call, message):

@@ -30,7 +30,6 @@ MODELS = CLASSIFIERS | {
     "poisson": (cp.glm, "kidsge6", {"family": "poisson"}),
     "lm": (cp.lm, "hours", {}),
 }
-WITH_TERM_TESTS = [name for name in MODELS if name != "lpm"]
 
 
 def each(cases):
@@ -79,21 +78,90 @@ def test_robust_and_clustered_errors_match_sandwich(case):
 @pytest.mark.parametrize("clustered", [False, True])
 def test_sampling_weights_match_survey(case, clustered):
     expected, data = case["survey"][clustered], load_data(case["data"])
-    data = data.loc[fitted(case).residuals().index]
     options = {"weights": 1e4 * (0.5 + np.arange(1, len(data) + 1) % 7 / 3)}
     options |= {"weight_type": "sampling", "cluster": case["cluster"] if clustered else None}
-    if case["fitter"] == "lm":
-        case, options = case | {"fitter": "glm"}, options | {"family": "gaussian"}
+    if dict(case["options"]).get("link") == "cloglog":
+        options |= {"epsilon": 1e-15, "maxit": 100}
     fit = fitted(case, data, **options)
-    if case["fitter"] != "lpm":
-        assert fit.df_residual == expected["df"]
+    assert fit.df_residual == expected["df"]
     if case["fitter"] == "polr":
         assert_close(errors(fit), expected["errors"], tolerance(case))
         return
     assert_close(fit.summary().coefficients.dropna(), expected["coefficients"], 1e-6)
-    if "term" in expected and case["fitter"] != "lpm":
+    if "term" in expected:
         assert_close(fit.confint(), expected["confint"], 1e-6)
         assert_close(fit.drop1().loc[case["dropped"]], expected["term"], 1e-6)
+
+
+@pytest.mark.parametrize("cluster", [None, "age"])
+def test_a_domain_keeps_the_size_of_its_survey(cluster):
+    fit = fit_of("logit", weights="w", cluster=cluster, subset="age > 55")
+    domain = MROZ[MROZ.age > 55]
+    alone = fit_of("logit", data=domain, weights="w", cluster=cluster)
+    drawn, used = (len(d) if cluster is None else d.age.nunique() for d in (MROZ, domain))
+    assert_close(fit.vcov, alone.vcov * drawn / (drawn - 1) * (used - 1) / used)
+    assert_close(
+        fit_of("logit", weights=MROZ.w * (MROZ.age > 55), cluster=cluster).vcov, alone.vcov
+    )
+    copy = pickle.loads(pickle.dumps(fit))
+    assert_close(copy.update(". ~ educ").vcov, fit.update(". ~ educ").vcov)
+    with pytest.raises(cp.ClassipyError, match="Changing cluster needs the rows left out"):
+        copy.update(cluster="exper")
+    if cluster is None:
+        lazy = fit_of("logit", data=dd.from_pandas(MROZ, 3), weights="w", subset="age > 55")
+        assert_close(lazy.vcov, fit.vcov)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gaussian", "Gamma"])
+def test_the_scale_of_sampling_weights_changes_no_measure_of_a_numeric_fit(family):
+    one, other = (
+        cp.glm("educ ~ age", MROZ, family, weights=MROZ.w * scale, weight_type="sampling")
+        for scale in (1, 1000)
+    )
+    assert_close(one.pseudo_r2, other.pseudo_r2, 1e-6)
+    result = one.holdout(seed=1)
+    assert_close(result.metrics, other.holdout(seed=1).metrics, 1e-6)
+    gaps = (MROZ.educ - result.prediction).dropna()
+    assert_close(result.mae, np.average(gaps.abs(), weights=MROZ.w[gaps.index]))
+
+
+@pytest.mark.parametrize("name", ["logit", "lm", "multinom", "polr"])
+@pytest.mark.parametrize("options", [{"se": "robust"}, {"cluster": "exper"}])
+def test_a_wide_factor_has_the_errors_of_its_indicators(name, options):
+    data = pd.concat([MROZ] * 3, ignore_index=True)
+    data["g"] = pd.Categorical(np.random.default_rng(1).integers(0, 35, len(data)))
+    indicators = pd.get_dummies(data.g, prefix="g", drop_first=True, dtype=float)
+    written = fit_of(name, " + ".join(["educ", *indicators]), data.join(indicators), **options)
+    assert_close(fit_of(name, "educ + g", data, **options).vcov.values, written.vcov.values, 1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "robust"}])
+def test_lpm_tests_its_terms_as_lm_does(options):
+    line, plain = (f("inlf ~ educ + city + age", MROZ, **options) for f in (cp.lpm, cp.lm))
+    assert str(line.anova()) == str(plain.anova())
+    assert str(line.drop1()) == str(plain.drop1())
+    assert str(line.add1("~ . + exper")) == str(plain.add1("~ . + exper"))
+    assert str(cp.anova(line.step(), line)) == str(cp.anova(plain.step(), plain))
+    assert line.step().cv(3, seed=1).accuracy > 0.5
+
+
+def test_update_moves_between_binomial_and_numeric_families():
+    logit = cp.glm("inlf ~ educ", MROZ, "binomial", link="probit", cluster="age")
+    risks = logit.update(family="poisson")
+    assert str(risks.summary()) == str(
+        cp.glm("inlf ~ educ", MROZ, "poisson", cluster="age").summary()
+    )
+    assert str(risks.update(family="binomial", link="probit").summary()) == str(logit.summary())
+
+
+def test_rounded_and_bootstrapped_tables_name_the_event():
+    fit = fit_of("logit")
+    replicates = fit.bootstrap(50, seed=1)
+    for table in (fit.odds_ratios().round(2), replicates, replicates.confint(level=0.5)):
+        assert "Event: inlf = 1" in str(table)
+        assert "Event: inlf = 1" in table.to_markdown()
+    tests = fit.summary().coefficients
+    assert str(round(tests, 3)) == str(tests.round(3))
 
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, "lpm"])
@@ -188,7 +256,7 @@ def test_step_keeps_the_clusters():
     assert_close(chosen.vcov, fit_of("logit", cluster="age").vcov)
 
 
-@pytest.mark.parametrize("name", WITH_TERM_TESTS)
+@pytest.mark.parametrize("name", MODELS)
 def test_every_test_of_terms_is_walds(name):
     small = fit_of(name, "educ", cluster="age")
     large = small.update(". ~ . + poly(exper, 2)")

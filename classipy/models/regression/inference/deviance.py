@@ -99,7 +99,7 @@ def _with_deviance(given: object) -> LikelihoodRegression:
     if isinstance(given, Fit):
         model, rows = parts_of(given)
         if isinstance(model.method, LikelihoodMethod):
-            return Regression(**vars(model), rows=rows)
+            return Regression.of(model, rows)
     raise ClassipyError(
         f"anova compares regression fits of one kind, such as glm's or multinom's, and was given a "
         f"{type(given).__name__}. Pass fits one by one; for other models, use compare()."

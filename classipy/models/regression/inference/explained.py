@@ -19,7 +19,9 @@ def pseudo_r2(fit: LikelihoodRegression) -> pd.Series:
         size = estimate.totals.class_weights.sum()
         fitted, null = np.array([estimate.deviance, null_deviance]) + estimate.totals.entropy
     else:
-        size = fit.n_rows
+        # But for the Gaussian's, the log-likelihood grows with the scale of sampling weights.
+        grows = fit.design.weight_type == "sampling" and fit.method.family != "gaussian"
+        size = fit.n_rows * (estimate.totals.mean_weight if grows else 1)
         fitted = -2 * fit.method.loglik(estimate)
         null = -2 * fit.method.loglik(replace(estimate, deviance=null_deviance))
     with np.errstate(all="ignore"):

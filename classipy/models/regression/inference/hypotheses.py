@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from classipy.arguments import documented
 from classipy.display import (
@@ -22,6 +21,7 @@ from classipy.display.grid import visible
 from classipy.errors import ClassipyError, check_choice, listing
 from classipy.fit.intervals import interval_tails, wald_multiplier
 from classipy.formula.language.equations import EquationReader
+from classipy.models.regression.inference.wald import wald_columns
 from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import AnyRegression
 from classipy.numerics.arrays import Floats
@@ -68,8 +68,9 @@ class LinearHypothesis(Printable):
         >>> import classipy as cp
         >>> fit = cp.glm_binomial("inlf ~ educ + age", cp.load_dataset("mroz"))
         >>> fit.linear_hypothesis("4 * educ").confint().round(2)
-                2.5 %  97.5 %
-        4 educ    0.4    0.95
+               2.5 % 97.5 %
+        4 educ   0.4   0.95
+        Event: inlf = 1 (against 0)
         """
         values, errors = self._estimates.to_numpy().T
         reaches = errors * wald_multiplier(level, self._df)
@@ -167,7 +168,7 @@ def linear_hypothesis(
     _check_estimated(fit, factors, names)
     values = factors @ np.nan_to_num(fit.estimate.coefficients.ravel()) + constants
     contrasts = factors @ fit.estimate.to_original(np.eye(len(covariance.root)))
-    statistic, denominator = covariance.chi_squared(contrasts, values), None
+    statistic = covariance.chi_squared(contrasts, values)
     if np.isnan(statistic):
         raise ClassipyError(
             f"The hypothesis cannot be tested, as the covariance of its {count} equations is "
@@ -182,11 +183,8 @@ def linear_hypothesis(
         columns |= {"Df": [np.nan, count], "Sum of Sq": [np.nan, rise]}
     elif fit.index.nlevels > 1:  # as in car, a multinomial fit has no residual degrees of freedom
         del columns["Res.Df"]
-    if test == "F":
-        statistic, denominator = statistic / count, df
-        p_value = float(special.fdtrc(count, df, statistic))
-    else:
-        p_value = float(special.chdtrc(count, statistic))
+    denominator = df if test == "F" else None
+    statistic, p_value = map(float, wald_columns(statistic, count, denominator).values())
     columns |= {test: [np.nan, statistic], f"Pr(>{test})": [np.nan, p_value]}
 
     sums = [_written(row, names) for row in factors]

@@ -182,7 +182,7 @@ def marginal_means(
         if name not in grid.axes:
             raise ClassipyError(
                 f"specs takes the model's predictors ({listing(grid.axes, 10)}), and not {name!r}."
-                f"{suggestion(name, known)}"
+                f"{suggestion(name, known if outcomes.name else grid.axes)}"
             )
 
     rest = grid.others(kept)

@@ -72,11 +72,11 @@ def _with_squares(given: object) -> Lm:
     if isinstance(given, Fit):
         model, rows = parts_of(given)
         estimate = model.rule.estimate if isinstance(model.rule, RegressionRule) else None
-        if isinstance(estimate, LeastSquaresEstimate) and not model.design.layout.classes:
-            return Regression(**vars(model), rows=rows)
+        if isinstance(estimate, LeastSquaresEstimate):
+            return Regression.of(model, rows)
     raise ClassipyError(
-        f"anova compares an lm fit with other lm fits, and was given a {type(given).__name__}. "
-        "Fit them all with lm, and pass them one by one."
+        f"anova compares lm or lpm fits with their own kind, and was given a "
+        f"{type(given).__name__}. Fit them all alike, and pass them one by one."
     )
 
 

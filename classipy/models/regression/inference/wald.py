@@ -32,6 +32,13 @@ class Wald(NamedTuple):
     df_residual: int | None
 
 
+def wald_columns(chisq: Any, df: Any, df_residual: Any) -> dict[str, Any]:
+    """The statistic and its p-value: F if there are residual degrees of freedom."""
+    if df_residual is None:
+        return {"Chisq": chisq, "Pr(>Chisq)": special.chdtrc(df, chisq)}
+    return {"F": chisq / df, "Pr(>F)": special.fdtrc(df, df_residual, chisq / df)}
+
+
 def applies(fits: Sequence[AnyRegression], test: str | None) -> bool:
     """Whether the tests are Wald's. Asked for no test, a fit with a likelihood lists deviances."""
     robust = [fit for fit in fits if fit.rule.covariance.sandwich is not None]
@@ -109,10 +116,9 @@ def _table(
     if test == "F" and fit.rule.covariance.df is None:
         raise ClassipyError('This fit has z tests, and so no F test. Use test="Chisq".')
     if test == "Chisq" or fit.rule.covariance.df is None:
-        columns = {"Df": df, "Chisq": chisq, "Pr(>Chisq)": special.chdtrc(df, chisq)}
+        columns = {"Df": df} | wald_columns(chisq, df, None)
     else:
-        columns = {"Df": df, "Res.Df": df_residual, "F": chisq / df}
-        columns["Pr(>F)"] = special.fdtrc(df, df_residual, chisq / df)
+        columns = {"Df": df, "Res.Df": df_residual} | wald_columns(chisq, df, df_residual)
     notes = fit.error_lines()
     if (np.isnan(chisq) & (df > 0)).any():
         notes.append("A blank test involves a variance that these rows or clusters cannot give.")

@@ -9,7 +9,12 @@ from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
-from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
+from classipy.models.regression.solvers.products import (
+    Columns,
+    RowTerms,
+    total_products,
+    working_columns,
+)
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
@@ -77,9 +82,9 @@ def fit_least_squares(source: Source) -> LeastSquaresEstimate:
     return LeastSquaresEstimate(**vars(found), log_weights=log_weights)
 
 
-def least_squares_scores(estimate: Estimate, block: Sample, z: Floats) -> Scores:
+def least_squares_scores(estimate: Estimate, block: Sample, z: Columns) -> Scores:
     weights = block.row_weights
-    return Scores(weights * (_target(block) - estimate.working @ z), weights=weights)
+    return Scores(weights * (_target(block) - z.combined(estimate.working)), weights=weights)
 
 
 def left_out_errors(sample: Sample, estimate: Estimate) -> Floats:

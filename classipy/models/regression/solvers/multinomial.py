@@ -68,8 +68,8 @@ def _row_terms(
     return losses, excess, matrix
 
 
-def multinomial_scores(estimate: Estimate, block: Sample, z: Floats) -> Scores:
-    _, excess, _ = _row_terms(block, estimate.basis, estimate.solution, Columns(z), False)
+def multinomial_scores(estimate: Estimate, block: Sample, z: Columns) -> Scores:
+    _, excess, _ = _row_terms(block, estimate.basis, estimate.solution, z, False)
     return Scores(-excess, kept=estimate.basis.free(block.n_classes))
 
 

@@ -24,7 +24,7 @@ from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.links import LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
-from classipy.models.regression.solvers.products import total_products, working_columns
+from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
@@ -129,10 +129,10 @@ def _derivatives(
     return Derivatives(deviance, gradient, matrix)
 
 
-def ordinal_scores(estimate: Estimate, block: Sample, z: Floats, link: str) -> Scores:
-    slopes, gaps = np.split(estimate.solution, [len(z)])
+def ordinal_scores(estimate: Estimate, block: Sample, z: Columns, link: str) -> Scores:
+    slopes, gaps = np.split(estimate.solution, [z.rank])
     below, above = (
-        _Sides.of(block, CUMULATIVE_LINKS[link], slopes @ z, gaps).pulls * block.row_weights
+        _Sides.of(block, CUMULATIVE_LINKS[link], z.combined(slopes), gaps).pulls * block.row_weights
     )
     later = np.arange(1, block.n_classes - 1)[:, None]
     return Scores(

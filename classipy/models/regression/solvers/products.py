@@ -1,7 +1,7 @@
 """The products that a regression takes of a block's columns. Wide factors stay as codes."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Columns:
     """Working columns by rows, written out."""
 
     def __init__(self, z: Floats) -> None:
-        self.z = z
+        self.z, self.rank = z, len(z)
         self._scaled: Floats | None = None
 
     def combined(self, coefficients: Floats) -> Floats:
@@ -28,6 +28,10 @@ class Columns:
     def summed(self, values: Floats) -> Floats:
         """Each column's product with a row of values, or with several."""
         return np.dot(values, self.z.T)
+
+    def grouped(self, members: Any) -> Floats:
+        """The same products with a sparse array of groups by rows."""
+        return members @ self.z.T
 
     def crossed(self, roots: Floats, *, last: bool = False) -> Floats:
         """The cross-products under the weights `roots**2`. The `last` may spoil the columns."""
@@ -41,7 +45,7 @@ class _ColumnsInPlace(Columns):
     """The same products from the design as it stands. Only cross-products write the columns out."""
 
     def __init__(self, basis: Basis, x: Floats) -> None:
-        self.basis, self.x, self._scaled = basis, x.T, None
+        self.basis, self.x, self.rank, self._scaled = basis, x.T, basis.rank, None
 
     @cached_property
     def z(self) -> Floats:
@@ -69,9 +73,9 @@ class _CodedColumns(Columns):
     def __init__(self, basis: Basis, matrix: CodedMatrix, room: Floats | None) -> None:
         is_coded = np.r_[[False] * basis.intercept, matrix.is_coded].astype(bool)
         self.plain, self.coded = np.flatnonzero(~is_coded), np.flatnonzero(is_coded)
-        self.rank, self.sparse = basis.rank, matrix.coded
         narrow = Basis(basis.intercept, basis.centre[~matrix.is_coded], self.plain)
         super().__init__(narrow.columns(matrix.plain, room))
+        self.rank, self.sparse = basis.rank, matrix.coded
 
     def combined(self, coefficients: Floats) -> Floats:
         eta = super().combined(coefficients[..., self.plain])
@@ -81,6 +85,12 @@ class _CodedColumns(Columns):
     def summed(self, values: Floats) -> Floats:
         sums = np.empty((*values.shape[:-1], self.rank))
         sums[..., self.plain], sums[..., self.coded] = super().summed(values), values @ self.sparse
+        return sums
+
+    def grouped(self, members: Any) -> Floats:
+        sums = np.empty((members.shape[0], self.rank))
+        sums[:, self.plain] = super().grouped(members)
+        sums[:, self.coded] = (members.tocsr() @ self.sparse).toarray()
         return sums
 
     def crossed(self, roots: Floats, *, last: bool = False) -> Floats:
@@ -133,13 +143,18 @@ def working_columns(basis: Basis, matrix: DesignMatrix, *, lasting: bool = False
     return Columns(basis.columns(matrix[:], None if lasting else scratch(*shape)))
 
 
+def coded_blocks(sample: Sample, basis: Basis) -> list[slice] | None:
+    """Longer blocks than usual, if `working_columns` writes no codes out."""
+    if not _keeps_codes(sample.matrix, basis):
+        return None
+    # Each block's information is written out in full, and should not outweigh its rows.
+    return even_cuts(len(sample), max(MAX_BLOCK_ROWS, basis.rank**2 // 16))
+
+
 def total_products(
     source: Source, basis: Basis, statistic: Callable[[Sample], Statistic]
 ) -> Statistic:
-    """Total a statistic of `working_columns`, in longer blocks where they write no codes out."""
-    if isinstance(source, Sample) and _keeps_codes(source.matrix, basis):
-        # Each block's information is written out in full, and should not outweigh its rows.
-        return source.total(
-            statistic, even_cuts(len(source), max(MAX_BLOCK_ROWS, basis.rank**2 // 16))
-        )
+    """Total a statistic of `working_columns`."""
+    if isinstance(source, Sample):
+        return source.total(statistic, coded_blocks(source, basis))
     return source.total(statistic)
