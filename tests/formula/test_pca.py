@@ -160,8 +160,11 @@ def test_a_pickle_keeps_the_columns_of_components_that_a_search_passed_over(data
     assert_close(pickle.loads(pickle.dumps(fit)).cv(seed=1).metrics, fit.cv(seed=1).metrics)
 
 
-def test_marginal_effects_are_those_of_the_original_columns(data):
-    fit = cp.glm_binomial("y ~ pca(., k = 2, scale = TRUE)", data)
+@pytest.mark.parametrize(
+    "right", ["pca(., k = 2, scale = TRUE)", "pca(., k = 1) * a", "pca(., I(a^2), k = 2)"]
+)
+def test_marginal_effects_are_those_of_the_original_columns(right, data):
+    fit = cp.glm_binomial(f"y ~ {right}", data)
     moved = [
         [fit.predict(data.assign(**{c: data[c] + h})).posterior["yes"].mean() for c in COLUMNS]
         for h in (-1e-5, 1e-5)

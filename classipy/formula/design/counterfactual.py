@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from classipy.caching import cached_property
 from classipy.display import format_label
 from classipy.errors import ClassipyError
 from classipy.formula.design.blueprint import Design
@@ -20,7 +21,9 @@ from classipy.formula.design.model_frame import ModelFrame
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Replay
 from classipy.formula.functions.evaluate import evaluate_variables
+from classipy.formula.functions.pca import column_slopes
 from classipy.formula.functions.variables import Variables
+from classipy.formula.language.column_lists import is_pca
 from classipy.formula.language.syntax import Expression, deparse, names_in
 from classipy.formula.values import (
     Column,
@@ -115,7 +118,7 @@ def predictors_of(data: ModelData) -> list[Predictor]:
         column, in_offset = columns[target], target in in_offsets
         levels = column.levels_in() if isinstance(column, Factor) else ()
         spread = 0 if levels else float(np.std(numbers(column))) or 1.0
-        alone = not in_offset and all(set(reads[i]) == {target} for i in variables)
+        alone = not in_offset and all(name == target for i in variables for name in reads[i])
         parts = variables, places, own
         return Predictor(
             deparse(target), target, [target], levels, spread, *parts, in_offset, alone
@@ -181,9 +184,13 @@ class Counterfactuals:
         x = np.asarray(self._columns[name], dtype=float)
         nudge = NUDGE * np.where(x == 0, spread, np.clip(np.abs(x), 1e-4 * spread, spread))
         nudge = (x + np.maximum(nudge, 4 * np.spacing(np.abs(x)))) - x
-        calls = [self._terms.variables[i] for i in predictor.variables]
-        calls += self._terms.offsets if predictor.in_offset else []
-        sides = [self._nudged(call, name, x, nudge) for call in calls]
+        sides = [
+            self._nudged_components(i, name, nudge)
+            or self._nudged(self._terms.variables[i], name, x, nudge)
+            for i in predictor.variables
+        ]
+        if predictor.in_offset:
+            sides += [self._nudged(call, name, x, nudge) for call in self._terms.offsets]
         if not all(sides):
             return None
         count, ends = len(predictor.variables), list(zip(*filter(None, sides), strict=True))
@@ -200,7 +207,7 @@ class Counterfactuals:
 
         def at(step: float) -> Floats:
             (value,) = self._evaluated([call], self._columns | {name: x + step * nudge})
-            return value.columns if isinstance(value, MatrixVariable) else numbers(value)[None]
+            return _as_columns(value)
 
         # At a jump, or the edge of a function's domain, only the other side has a slope.
         before, middle, after = at(-1), at(0), at(1)
@@ -210,9 +217,21 @@ class Counterfactuals:
             if (half > 0.55 * whole)[edge].any():  # as sqrt at zero, whose slope is infinite
                 return None
         before, after = _smooth_side(before, middle, after), _smooth_side(after, middle, before)
-        if len(middle) == 1:
-            return before[0], after[0]
-        return MatrixVariable(before, ()), MatrixVariable(after, ())
+        return _as_variable(before), _as_variable(after)
+
+    def _nudged_components(
+        self, i: int, name: str, nudge: Floats
+    ) -> tuple[Variable, Variable] | None:
+        """`_nudged` for a `pca()`, which is too slow to evaluate once for each of its columns."""
+        if name not in (slopes := self._component_slopes.get(i, {})):
+            return None
+        scores, change = _as_columns(self._frame.variables[i]), np.outer(slopes[name], nudge)
+        return _as_variable(scores - change), _as_variable(scores + change)
+
+    @cached_property
+    def _component_slopes(self) -> dict[int, dict[str, Floats]]:
+        calls, learnt = enumerate(self._terms.variables), self._design.state.learnt
+        return {i: column_slopes(call, learnt[call]) for i, call in calls if is_pca(call)}
 
     def _replay(self, columns: dict[str, Column]) -> Replay:
         return Replay(_table(columns), self._design.state, strict=False)
@@ -256,6 +275,14 @@ class Counterfactuals:
         for i, variable in zip(predictor.variables, moved, strict=True):
             variables[i] = variable
         return _product(self._design.coding, terms or predictor.terms, variables, count)
+
+
+def _as_columns(variable: Variable) -> Floats:
+    return variable.columns if isinstance(variable, MatrixVariable) else numbers(variable)[None]
+
+
+def _as_variable(columns: Floats) -> Variable:
+    return columns[0] if len(columns) == 1 else MatrixVariable(columns, ())
 
 
 def _product(coding: Coding, terms: Terms, variables: Variables, count: int) -> DesignMatrix:

@@ -8,8 +8,10 @@ import numpy as np
 from classipy.errors import listing
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.operators import flag, whole_number
+from classipy.formula.language.syntax import Call, ColumnList
 from classipy.formula.limits import MAX_COLUMNS
 from classipy.formula.values import ArgumentError, MatrixVariable, Option, Value
+from classipy.numerics.arrays import Floats
 from classipy.numerics.components import Projection, component_names, leading_components
 
 
@@ -72,6 +74,16 @@ def _learn(
     agreement = np.vecdot(projection.axes.T[:shared], whole.axes.T[:shared])
     signs[:shared] = np.where(agreement < 0, -1, 1)
     return replace(projection, axes=projection.axes * signs)
+
+
+def column_slopes(call: Call, projection: Projection) -> dict[str, Floats]:
+    """The scores' slopes in each column. Empty if the call takes any expression of columns."""
+    listed = call.arguments[0]
+    assert isinstance(listed, ColumnList)
+    names = [each for each in listed.arguments if isinstance(each, str)]
+    if len(names) < len(listed.arguments):
+        return {}
+    return dict(zip(names, projection.axes / projection.scale[:, None], strict=True))
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {"pca": _pca}
