@@ -16,6 +16,7 @@ from classipy.fit.figures.densities import DensityFigures
 from classipy.fit.method import ClassMethod
 from classipy.fit.rows import Rows
 from classipy.formula import Classes, Design
+from classipy.formula.limits import MAX_COUNT
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.generative import GenerativeRule
 from classipy.numerics.sample import Sample
@@ -113,9 +114,9 @@ class GenerativeMethod(ClassMethod[RuleT]):
             raise ClassipyError(f"{self.name} needs at least one predictor in the formula.")
         if not design.layout.are_counts:
             raise ClassipyError(
-                f"{self.name} takes weights only as counts, which are whole numbers of cases, and "
-                "these are sampling weights. Use multinom or glm_binomial for those, or give the "
-                "population's class shares as prior."
+                f"{self.name} takes weights only as counts, which are whole numbers of cases up to "
+                f"{MAX_COUNT:g}, and these are sampling weights. Use multinom or glm_binomial for "
+                "those, or give the population's class shares as prior."
             )
         if self.prior is None:
             return self

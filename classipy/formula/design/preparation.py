@@ -73,7 +73,9 @@ def prepare_parsed(
     """
     left, row_weights = parsed.left, read_weights(weights, table)
     left_env = env(table, None if row_weights is None else row_weights != 0)
-    left_env.counts = counts = row_weights if terms_follow_counts else None
+    # Rounded up, so that fractions reach the model's own refusal and not a term's.
+    counts = np.ceil(row_weights) if terms_follow_counts and row_weights is not None else None
+    left_env.counts = counts
     if table.stored:
         left_env.inherited = table.stored.response
     selection = Selection(left, left_env, subset, env(table), row_weights, response)
@@ -177,7 +179,7 @@ def _snapshot(
     variables = formula.terms.variables
     held: list[Any] = [None] * x.shape[1]
     for start, run in coding.copies:
-        held[start : start + len(run)] = [variables[i] for i in run]
+        held[start : start + len(run)] = map(variables.__getitem__, run)
     return table.snapshot(x.T, tuple(held), rows)
 
 

@@ -167,3 +167,8 @@ def test_leaving_out_one_case_learns_the_terms_again():
     fit, long = (cp.lda("y ~ ns(x, df = 2)", data, weights="w"), rows_of(data))
     expected = cp.lda(fit.formula, long).loocv().posterior
     assert_close(fit.loocv().posterior.loc[long.index], expected, 1e-8)
+
+
+def test_fractions_are_refused_before_a_term_trips_on_them():
+    with pytest.raises(cp.ClassipyError, match="only as counts"):
+        cp.lda("y ~ ns(x, df = 3)", counted(), weights=counted().w / 1000)
