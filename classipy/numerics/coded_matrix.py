@@ -74,6 +74,18 @@ def some_columns(matrix: DesignMatrix, columns: Ints) -> DesignMatrix:
     return CodedMatrix(plain, matrix.coded[:, places], is_coded)
 
 
+def are_equal(one: DesignMatrix, other: DesignMatrix) -> bool:
+    """Whether they hold the same values in the same form."""
+    if isinstance(one, CodedMatrix) and isinstance(other, CodedMatrix):
+        same_form = one.shape == other.shape and np.array_equal(one.is_coded, other.is_coded)
+        return (
+            same_form and are_equal(one.plain, other.plain) and not (one.coded != other.coded).nnz
+        )
+    return (
+        isinstance(one, np.ndarray) and isinstance(other, np.ndarray) and np.array_equal(one, other)
+    )
+
+
 def column_ranges(matrix: DesignMatrix) -> tuple[Floats, Floats]:
     """Each column's least and greatest value. A coded column's range always takes in zero."""
     if not isinstance(matrix, CodedMatrix):

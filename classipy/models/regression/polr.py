@@ -63,6 +63,10 @@ class PolrRule(RegressionRule):
         signs = np.diff(np.eye(len(eta) + 1))
         return signs[..., None] * np.exp(CUMULATIVE_LINKS[self.link].log_density(-eta))
 
+    def _by_design_column(self, marks: Bools) -> Bools:
+        slopes, cuts = np.split(marks[0], [len(self.estimate.basis.centre)])
+        return np.append(cuts.any(), slopes)  # the cuts take the intercept's place
+
 
 @dataclass(frozen=True)
 class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):

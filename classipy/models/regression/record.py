@@ -24,6 +24,7 @@ from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.blocks import even_cuts
+from classipy.numerics.coded_matrix import DesignMatrix, some_columns
 from classipy.numerics.sample import Layout, Sample
 
 Parm: TypeAlias = str | Sequence[str] | None
@@ -119,6 +120,24 @@ class RegressionRule:
     def mean_slopes(self, eta: Floats) -> Floats:
         """The derivatives of `means`: responses by equations by rows."""
         return np.ones((1, *eta.shape))
+
+    def _by_design_column(self, marks: Bools) -> Bools:
+        """From marks on the coefficients, one for any intercept and each column of the design."""
+        return np.logical_or.reduce(marks, axis=0)
+
+    def without_errors(self, x: DesignMatrix) -> Floats:
+        """The columns of these rows whose coefficients have an estimate but no sandwich error.
+
+        Whatever involves one has no standard error either.
+        """
+        undefined, coefficients = self.covariance.undefined, self.estimate.coefficients
+        if undefined is None or not undefined.any():
+            return np.zeros((len(x), 0))
+        marks = undefined.reshape(coefficients.shape) & ~np.isnan(coefficients)
+        first = int(self.estimate.basis.intercept)
+        intercept, slopes = np.split(self._by_design_column(marks), [first])
+        ones = np.ones((len(x), int(intercept.any())))
+        return np.hstack([ones, some_columns(x, np.flatnonzero(slopes))[:]])
 
 
 class GlmRule(RegressionRule):

@@ -145,6 +145,29 @@ def test_lpm_tests_its_terms_as_lm_does(options):
     assert line.step().cv(3, seed=1).accuracy > 0.5
 
 
+@pytest.mark.parametrize("name", ["logit", "multinom", "polr"])
+def test_a_prediction_from_an_infinite_coefficient_has_no_sandwich_error(name):
+    data = MROZ.assign(rare=1 * ((MROZ.inlf == 0) & (MROZ.brood == 0) & (MROZ.age > 55)))
+    with pytest.warns(cp.SeparationWarning):
+        fit = fit_of(name, "educ + rare", data, se="robust")
+    found = fit.predict({"educ": [12, 12], "rare": [0, 1]}, se_fit=True, interval="confidence")
+    assert found.iloc[0].notna().all()
+    assert found[["se_fit", "lwr", "upr"]].iloc[1].isna().all()
+    with pytest.raises(cp.ClassipyError, match="no standard error"):
+        fit.sim(fit.setx(rare=0), fit.setx(rare=1))
+
+
+def test_the_prediction_for_a_level_with_one_row_has_no_robust_error():
+    fit = cp.lm("hours ~ one", MROZ.assign(one=1 * (MROZ.index == 0)), se="robust")
+    assert fit.predict({"one": [0, 1]}, se_fit=True)["se_fit"].isna().tolist() == [False, True]
+
+
+def test_columns_that_only_share_a_name_are_not_nested():
+    other = fit_of("logit", "educ", MROZ.assign(educ=MROZ.age), se="robust")
+    with pytest.raises(cp.ClassipyError, match="not nested"):
+        cp.anova(other, fit_of("logit", se="robust"))
+
+
 def test_update_moves_between_binomial_and_numeric_families():
     logit = cp.glm("inlf ~ educ", MROZ, "binomial", link="probit", cluster="age")
     risks = logit.update(family="poisson")

@@ -99,15 +99,6 @@ def _aliasing_gaps(fit: AnyRegression, x: Floats) -> Floats:
     return gaps / np.where(units > 0, units, 1)
 
 
-def _without_errors(fit: AnyRegression, x: Floats) -> Floats:
-    """The columns whose coefficients have an estimate but no standard error."""
-    lacking = np.isnan(fit.rule.covariance.errors) & ~np.isnan(fit.estimate.coefficients.ravel())
-    if fit.method.shares_slopes:  # the cuts come last, and take the intercept's place
-        lacking = np.r_[lacking[x.shape[1] :].any(), lacking[: x.shape[1]]]
-    columns = np.column_stack([np.ones((len(x), int(fit.design.layout.intercept))), x])
-    return columns[:, np.flatnonzero(lacking) % max(columns.shape[1], 1)]
-
-
 def _estimates(fit: AnyRegression, rows: Floats, shares: Floats, outcomes: Outcomes) -> Estimates:
     """`shares` weighs the `rows`: those that are averaged over, by the wanted combinations."""
     (repeats, count), places = shares.shape, np.arange(len(rows)).reshape(shares.shape)
@@ -116,7 +107,7 @@ def _estimates(fit: AnyRegression, rows: Floats, shares: Floats, outcomes: Outco
     shares = shares / np.where(shares.any(axis=0), shares.sum(axis=0), np.nan)
     rule, sums, x = fit.rule, outcomes.sums, np.where(np.isnan(rows[:, -1:]), np.nan, rows[:, :-1])
     eta, z = rule.linear_predictors(x, rows[:, -1]), rule.estimate.basis.columns(x)
-    gaps, unsure = _aliasing_gaps(fit, x), _without_errors(fit, x)
+    gaps, unsure = _aliasing_gaps(fit, x), rule.without_errors(x)
     if outcomes.of_probabilities:
         with np.errstate(invalid="ignore"):
             values, slopes = sums @ rule.means(eta), np.tensordot(sums, rule.mean_slopes(eta), 1)

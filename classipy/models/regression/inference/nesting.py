@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.models.regression.solvers.binomial import event_shares
 from classipy.numerics.arrays import Bools
 from classipy.numerics.blocks import in_threads, row_blocks
+from classipy.numerics.coded_matrix import are_equal, some_columns
 from classipy.numerics.roots import Triangles
+from classipy.numerics.sample import Sample
 
 
 def check_comparable(fits: Sequence[LikelihoodRegression], *, tested: bool) -> None:
@@ -60,9 +63,20 @@ def _same_outcomes(one: LikelihoodRegression, other: LikelihoodRegression) -> bo
     )
 
 
+def shared_columns(small: Sample, large: Sample) -> Bools | None:
+    """Which of its columns the larger design shares, if the smaller is just some of them."""
+    shared = np.isin(large.layout.names, small.layout.names)
+    offsets: list[Any] = [small.offset, large.offset]
+    same_base = small.layout.intercept == large.layout.intercept and np.array_equal(*offsets)
+    columns = some_columns(large.matrix, np.flatnonzero(shared))
+    return shared if same_base and are_equal(small.matrix, columns) else None
+
+
 def _nested(small: LikelihoodRegression, large: LikelihoodRegression) -> bool:
     """Whether the larger model can give the smaller one's fitted linear predictors."""
     a, b, basis = small.data.sample, large.data.sample, large.estimate.basis
+    if shared_columns(a, b) is not None:
+        return True
 
     def triangle(rows: slice) -> Triangles:
         own, given = a.take(rows), b.take(rows)

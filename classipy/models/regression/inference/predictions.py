@@ -42,9 +42,11 @@ def mean_interval(rule: InverseLink, eta: Floats, ends: Floats) -> Floats:
 
 def _linear(rule: RegressionRule, rows: Encoded, part: slice) -> tuple[Floats, Floats]:
     """Some rows' linear predictors, and a root of their covariance: equations by axes by rows."""
-    z = working_columns(rule.estimate.basis, some_rows(rows.matrix, part))
+    z = working_columns(rule.estimate.basis, x := some_rows(rows.matrix, part))
     roots = np.split(rule.covariance.root, len(rule.estimate.working))
-    return rule.linear_predictors(*rows.block(part)), np.array([z.combined(r.T) for r in roots])
+    white = np.array([z.combined(root.T) for root in roots])
+    white[..., rule.without_errors(x).any(axis=1)] = np.nan
+    return rule.linear_predictors(*rows.block(part)), white
 
 
 def _named(
@@ -125,7 +127,7 @@ def by_class_with_errors(
             rest = found[..., 2]
             with np.errstate(divide="ignore", invalid="ignore"):
                 ends = special.expit(np.log(fit) - np.log(rest) + margins / (fit * rest))
-            ends = np.where(fit * rest > 0, ends, fit)
+            ends = np.where((fit * rest > 0) | np.isnan(margins), ends, fit)
     named = _named(fit, errors if se_fit else None, ends, rows)
     columns = pd.MultiIndex.from_product([list(named), labels], names=[None, "class"])
     return pd.DataFrame(np.hstack(list(named.values())), rows.index, columns)

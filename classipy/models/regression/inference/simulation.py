@@ -70,6 +70,11 @@ def _encoded(fit: AnyRegression, given: list[Data]) -> list[Encoded]:
     scenarios = [fit.design.encode(each) for each in given]
     if not all(len(rows.index) and rows.complete.all() for rows in scenarios):
         raise ClassipyError("x and x1 must each be rows with no missing value, as setx() gives.")
+    if any(fit.rule.without_errors(rows.matrix).any() for rows in scenarios):
+        raise ClassipyError(
+            "These rows involve a coefficient that has no standard error, which summary() shows "
+            "as NA, so it cannot be drawn. Choose other values, or merge the levels concerned."
+        )
     if len(counts := {len(rows.index) for rows in scenarios} - {1}) > 1:
         raise ClassipyError(
             f"One of x and x1 has {min(counts):,} rows and the other {max(counts):,}. Give them "

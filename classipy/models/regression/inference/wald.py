@@ -16,6 +16,7 @@ from classipy.errors import ClassipyError, check_choice
 from classipy.fit.rows import InMemory
 from classipy.formula import ModelData
 from classipy.formula.design.marginality import NamedTerm, expanded
+from classipy.models.regression.inference.nesting import shared_columns
 from classipy.models.regression.inference.submodels import Submodel
 from classipy.models.regression.record import AnyRegression
 from classipy.models.regression.solvers.basis import Basis
@@ -99,6 +100,12 @@ def without_columns(fit: AnyRegression, dropped: Bools) -> Wald:
     return _towards(fit, small, centred.orthogonalised(small, extent.scale[kept], None))
 
 
+def _against(large: AnyRegression, small: AnyRegression) -> Wald:
+    if (shared := shared_columns(small.data.sample, large.data.sample)) is not None:
+        return without_columns(large, ~shared)
+    return _towards(large, small.data.sample, small.estimate.basis)
+
+
 def _without_term(fit: AnyRegression, term: NamedTerm, terms: Sequence[NamedTerm]) -> Wald:
     position = [each.variables for each in terms].index(term.variables)
     return without_columns(fit, fit.design.assign == position)
@@ -141,9 +148,7 @@ def additions(
     fit: AnyRegression, model: Submodel, terms: Sequence[NamedTerm], test: str | None
 ) -> Table:
     tests = [
-        _towards(
-            _refitted(fit, model.changed("+", [term]).data), fit.data.sample, fit.estimate.basis
-        )
+        _against(_refitted(fit, model.changed("+", [term]).data), fit)
         for term in with_progress(terms, len(terms), "adding terms")
     ]
     heading = _model_heading("Single term additions", fit)
@@ -174,6 +179,6 @@ def between(fits: Sequence[AnyRegression], models: list[str], test: str | None) 
                 f"Models {number} and {number + 1} have different kinds of standard error. Give "
                 "both the same se, cluster and weight_type."
             )
-        tests.append(_towards(large, small.data.sample, small.estimate.basis))
+        tests.append(_against(large, small))
     index = pd.RangeIndex(1, len(fits) + 1)
     return _table(fits[-1], tests, index, ["Wald tests", "", *models], test)
