@@ -5,12 +5,26 @@ import warnings
 from functools import partial
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from benchmarks.harness import best_time
 
 AGREEMENT = 1e-6
 """Of the probabilities, or of the means relative to their size."""
 TOLERANCES = 10.0 ** -np.arange(4, 13)
 CHECKED_ROWS = 5000
 HAS_ONEDAL = importlib.util.find_spec("sklearnex") is not None
+
+
+def with_best_threads(fit):
+    """The fit as it is, or with BLAS on one thread: its threads can stall those of oneDAL."""
+    pools = ThreadpoolController()
+
+    def held():
+        with pools.limit(limits=1, user_api="blas"):
+            return fit()
+
+    return min(fit, held, key=best_time)
 
 
 def at_loosest_tolerances(peers, x, y, expected):
@@ -32,7 +46,7 @@ def at_loosest_tolerances(peers, x, y, expected):
                 warnings.simplefilter("ignore")
                 gaps.append(gap(make(tolerance).fit(x, y)))
             if gaps[-1] < AGREEMENT:
-                timed[name] = partial(make(tolerance).fit, x, y)
+                timed[name] = with_best_threads(partial(make(tolerance).fit, x, y))
                 break
             if gaps[-4:] == gaps[-1:] * 4:  # something else than the tolerance stops it
                 break
