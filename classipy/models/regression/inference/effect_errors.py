@@ -8,6 +8,7 @@ import pandas as pd
 from classipy.formula.design.counterfactual import Predictor
 from classipy.models.regression.inference.aliasing import unseen_moves
 from classipy.models.regression.record import AnyRegression
+from classipy.models.regression.solvers.extent import NO_SPREAD
 from classipy.numerics.arrays import Bools, Floats, Ints
 
 
@@ -41,7 +42,8 @@ class DeltaMethod:
 
         def depends(columns: Ints, moves: Floats) -> Bools:
             """Whether an effect changes along the move of one of its predictor's columns."""
-            sizes = np.linalg.norm(gradients / self.scale, axis=-1, keepdims=True)
+            varies = self.scale > NO_SPREAD  # an empty cell's column is all zeros
+            sizes = np.linalg.norm(gradients * (varies / self.scale), axis=-1, keepdims=True)
             least = 1e-7 * sizes * np.linalg.norm(moves * self.scale[:, None], axis=0)
             changes = np.abs(np.tensordot(gradients, moves, 1)) > least
             return (changes.any(axis=(0, 2)) & self.own[:, columns]).any(axis=1)

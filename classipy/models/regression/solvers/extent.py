@@ -10,6 +10,8 @@ from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, column_ran
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
 GLIMPSED_ROWS = 256
+NO_SPREAD = 1e-300
+"""The typical gap of a column of zeros."""
 FAR_REACH = 1000
 """Values within this many typical gaps of their median trouble no solver."""
 
@@ -64,7 +66,8 @@ def _typical_gaps(glimpse: Glimpse, values: Floats, centre: Floats) -> Floats:
     unit = np.minimum(glimpse.farthest(centre), 1)
     gaps = np.vstack([np.abs(values - centre), unit])
     gaps[gaps <= 1e-13 * np.maximum(np.abs(centre), unit)] = np.nan
-    return np.fmax(_lower_medians(np.sort(gaps, axis=0)), np.maximum(1e-9 * np.abs(centre), 1e-300))
+    least = np.maximum(1e-9 * np.abs(centre), NO_SPREAD)
+    return np.fmax(_lower_medians(np.sort(gaps, axis=0)), least)
 
 
 def _has_structural_zeros(x: Floats, j: int) -> bool:
