@@ -91,8 +91,15 @@ class GlmMethod(LikelihoodMethod[RuleT]):
         if not (isinstance(source, Sample) and isinstance(source.matrix, CodedMatrix)):
             return None
         outcomes = (zeros_apart(source) if self.separates_zeros else source).observed > 0
-        is_aliased = np.isnan(estimate.coefficients).any()
-        return None if is_aliased else pure_level_proof(source, outcomes, groups, overlaps)
+        basis = estimate.basis
+        sample = source if len(basis.slopes) == source.width else source.select(basis.slopes)
+        if not isinstance(sample.matrix, CodedMatrix):
+            return None
+        if (proof := pure_level_proof(sample, outcomes, groups[basis.slopes], overlaps)) is None:
+            return None
+        infinite = np.zeros(estimate.coefficients.size, dtype=bool)
+        infinite[basis.kept] = proof.infinite
+        return replace(proof, infinite=infinite)
 
     def _overlaps(self, sample: Sample) -> bool:
         estimate = self.maximise(sample)

@@ -68,7 +68,13 @@ def test_codes_change_no_result(model, n_classes, right, n_columns, monkeypatch)
 
 @pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize("right", ["x + h", "h + x - 1", "x * h", "h + k", "x + h + I(z > 2 & y)"])
+@pytest.mark.parametrize(
+    "right",
+    [
+        *("x + h", "h + x - 1", "x * h", "h + k", "x + h + I(z > 2 & y)"),
+        *("x + I(2 * x) + h", "h + x + I(h == 5)", "I(h == 5 | h == 8) + h"),
+    ],
+)
 @pytest.mark.parametrize("pure", [{5: 0}, {0: 0}, {0: 0, 1: 1, 7: 0}, {3: 1, 4: 0, 32: 0}])
 def test_pure_levels_are_what_the_general_search_finds(family, right, pure, monkeypatch):
     rng, rows = np.random.default_rng(1), np.arange(1500)
@@ -80,3 +86,43 @@ def test_pure_levels_are_what_the_general_search_finds(family, right, pure, monk
     found = cp.glm(f"y ~ {right}", data, family).separation
     monkeypatch.setattr(matrix, "FEWEST_CODED", np.inf)
     assert vars(found) == vars(cp.glm(f"y ~ {right}", data, family).separation)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"), [(cp.glm_binomial, 2), (cp.multinom, 3), (cp.polr, 3), (cp.lpm, 2)]
+)
+@pytest.mark.parametrize(
+    ("right", "keeps_codes"),
+    [
+        ("h + x + of_h", True),
+        ("of_h + x + h", True),
+        ("x + I(x + z + 1000) + z + h", True),
+        ("h * half", True),
+        ("h + I(0 * x + 0.1) + x", True),
+        ("h + x + I(x + z / 1e6)", False),
+    ],
+)
+def test_aliased_columns_beside_codes_are_those_of_the_plain_path(
+    model, n_classes, right, keeps_codes, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    data, h = made_up(0, 6000, n_classes), rng.integers(34, size=6000)
+    half = (rng.random(6000) < 0.5) & (h != 7)
+    data = data.assign(h=h.astype(str), of_h=rng.normal(size=34)[h], half=half)
+    data = data.assign(y=data["y"].astype("category"), h="h" + data["h"])
+    fit = model(f"y ~ {right}", data, se="HC0")
+    assert fit._rule.estimate.basis.only_selects == keeps_codes
+    monkeypatch.setattr(matrix, "FEWEST_CODED", np.inf)
+    plain = model(f"y ~ {right}", data, se="HC0")
+    assert_close(fit.coef, plain.coef.to_numpy(), 1e-7, 1e-9)
+    assert_close(fit.std_errors, plain.std_errors.to_numpy())
+    assert_close(fit.marginal_effects(), plain.marginal_effects(), 1e-6, 1e-9)
+
+
+@pytest.mark.parametrize("n_levels", [3, 40])
+def test_an_effect_that_needs_an_empty_cell_is_missing(n_levels):
+    rng = np.random.default_rng(0)
+    h = rng.integers(n_levels, size=4000)
+    data = {"h": h, "half": (rng.random(4000) < 0.5) & (h != 2), "y": rng.normal(size=4000)}
+    effects = cp.lm("y ~ factor(h) * half", data).marginal_effects()["Estimate"]
+    assert list(effects.index[effects.isna()]) == ["factor(h)2", "halfTRUE"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
+from classipy.caching import cached_property
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, independent_columns, invert_root
 from classipy.numerics.sample import Sample, Source
@@ -17,6 +18,11 @@ DRAWN_IN = 1e3
 
 Weigh = Callable[[Sample], Floats]
 """Gives a block's rows their weights."""
+
+
+def rounding_left(spread: Floats, size: Floats) -> Floats:
+    """What is left of an aliased column: the rounding of its values, offset included."""
+    return 1e-10 * spread + 1e-14 * size
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +57,26 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept)
 
+    @property
+    def slopes(self) -> Ints:
+        """The design's columns that are not aliased."""
+        return self.kept[int(self.intercept) :] - self.intercept
+
+    @cached_property
+    def only_selects(self) -> bool:
+        """Whether the transform does nothing but leave the aliased columns out."""
+        if self.transform is None or np.count_nonzero(self.transform) != self.rank:
+            return False
+        return bool((self.transform[self.kept, np.arange(self.rank)] == 1).all())
+
     def columns(self, x: Floats, room: Floats | None = None) -> Floats:
         """A fresh copy of one block in working coordinates, as columns by rows."""
         z = np.empty((self.intercept + x.shape[1], len(x))) if room is None else room
         z[: int(self.intercept)] = 1
         np.subtract(x.T, self.centre[:, None], out=z[int(self.intercept) :])
-        return z if self.transform is None else self.transform.T @ z
+        if self.transform is None:
+            return z
+        return z[self.kept] if self.only_selects else self.transform.T @ z
 
     def free(self, n_classes: int) -> Bools:
         """Classes by working columns: the coefficients that the solver works on."""
@@ -160,5 +180,4 @@ class Basis:
     def _independent(self, root: Floats) -> Ints:
         spread = np.linalg.norm(root, axis=0)
         size = np.abs(np.r_[0, self.centre]) * spread[0] if self.intercept else spread
-        # What is left of an aliased column is the rounding of its values, offset included.
-        return independent_columns(root, 1e-10 * spread + 1e-14 * size)
+        return independent_columns(root, rounding_left(spread, size))

@@ -10,6 +10,7 @@ from scipy import special
 
 from classipy.caching import cached_property
 from classipy.errors import ClassipyError
+from classipy.models.regression.solvers.aliased import are_aliased, without_suspects
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.deferred import Deferred
 from classipy.models.regression.solvers.descent import (
@@ -20,6 +21,7 @@ from classipy.models.regression.solvers.descent import (
     inverse_root,
 )
 from classipy.models.regression.solvers.extent import Extent, Glimpse
+from classipy.models.regression.solvers.products import coded_blocks
 from classipy.numerics.arrays import Floats
 from classipy.numerics.coded_matrix import DesignMatrix
 from classipy.numerics.sample import AddsByField, Layout, Sample, Source
@@ -149,6 +151,18 @@ def sound_inverse_root(basis: Basis, information: Floats) -> Any:
     return root if (spreads > 1e-13 * np.abs(basis.centre)).all() else None
 
 
+def _still_coded(source: Source, totals: Totals, basis: Basis, products: Floats) -> Basis | None:
+    """The basis less its aliased columns, if that is all it needs and it keeps a factor's codes."""
+    if not isinstance(source, Sample) or totals.extent.has_far_values:
+        return None
+    if coded_blocks(source, basis) is None:
+        return None
+    fewer = without_suspects(basis, products)
+    narrow = Basis.centred(basis.intercept, basis.centre[fewer.slopes])
+    root = sound_inverse_root(narrow, products[np.ix_(fewer.kept, fewer.kept)])
+    return fewer if root is not None and are_aliased(source, basis, fewer, products, root) else None
+
+
 def choose_basis(
     source: Source,
     totals: Totals,
@@ -161,11 +175,10 @@ def choose_basis(
     """
     basis = centred_basis(source.layout, totals)
     first = first_pass(basis) if weigh is None and basis.rank <= totals.n_rows else None
-    if (
-        first is None
-        or sound_inverse_root(basis, first.information[: basis.rank, : basis.rank]) is None
-    ):
-        basis, first = basis.orthogonalised(source, totals.extent.scale, weigh), None
+    products = None if first is None else first.information[: basis.rank, : basis.rank]
+    if products is None or sound_inverse_root(basis, products) is None:
+        fewer = None if products is None else _still_coded(source, totals, basis, products)
+        basis, first = fewer or basis.orthogonalised(source, totals.extent.scale, weigh), None
     if totals.extent.has_far_values and len(source.layout.classes) > 2:
         basis, first = basis.with_references(source), None
     return basis, first or first_pass(basis)

@@ -10,7 +10,7 @@ from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.descent import NO_INFORMATION, Derivatives
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import MAX_BLOCK_ROWS, even_cuts, row_products, scratch
-from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns
 from classipy.numerics.sample import Sample, Source, Statistic
 
 
@@ -127,7 +127,7 @@ class RowTerms(NamedTuple):
 
 def _keeps_codes(matrix: DesignMatrix, basis: Basis) -> TypeGuard[CodedMatrix]:
     is_plain = not isinstance(matrix, CodedMatrix) or basis.centre[matrix.is_coded].any()
-    return basis.transform is None and not is_plain
+    return (basis.transform is None or basis.only_selects) and not is_plain
 
 
 def working_columns(basis: Basis, matrix: DesignMatrix, *, lasting: bool = False) -> Columns:
@@ -135,6 +135,9 @@ def working_columns(basis: Basis, matrix: DesignMatrix, *, lasting: bool = False
     if basis.transform is not None and basis.rank == basis.intercept:  # no predictor is read
         return Columns(basis.transform[: basis.rank].T @ np.ones((basis.rank, len(matrix))))
     if _keeps_codes(matrix, basis):
+        if basis.only_selects:
+            narrow = Basis.centred(basis.intercept, basis.centre[basis.slopes])
+            return working_columns(narrow, some_columns(matrix, basis.slopes), lasting=lasting)
         shape = basis.intercept + matrix.plain.shape[1], len(matrix)
         return _CodedColumns(basis, matrix, None if lasting else scratch(*shape))
     if basis.in_place and basis.transform is None and not lasting:

@@ -99,9 +99,8 @@ def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
 
 def _whole_cone(source: Source, estimate: Estimate) -> Cone:
     intercept, extent = estimate.basis.intercept, estimate.totals.extent
-    columns = estimate.basis.kept[int(intercept) :] - intercept
     centre, scale = (extent.medians, extent.gaps) if intercept else (extent.centre, extent.scale)
-    return Cone(source, Coordinates(intercept, columns, centre, scale))
+    return Cone(source, Coordinates(intercept, estimate.basis.slopes, centre, scale))
 
 
 def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
