@@ -96,9 +96,8 @@ def _regression(of: type, own: str = "") -> Kind:
 
 def _estimate(of: type, own: str = "") -> Kind:
     stored = "basis solution information deviance null_deviance totals deviances converged"
-    return record(
-        of, f"{stored} dispersion n_at_edge is_large {own}", "stalled last_step weighted_at"
-    )
+    stored += f" dispersion n_at_edge quasi_newton=is_large {own}"
+    return record(of, stored, "stalled last_step weighted_at")
 
 
 def _totals(of: type, own: str = "") -> Kind:
@@ -187,7 +186,9 @@ RECORDS = {
     "glm": _regression(NumericRule, "family"),
     "lm": _regression(LeastSquaresRule),
     "lpm": _regression(LpmRule),
-    "family": record(NumericFamily, "distribution=distribution_name link=link_name mean barrier"),
+    "family": record(
+        NumericFamily, "distribution=distribution_name link=link_name", "mean barrier"
+    ),
     "estimate": _estimate(Estimate),
     "ordinal_estimate": _estimate(OrdinalEstimate),
     "least_squares": _estimate(LeastSquaresEstimate, "log_weights"),
