@@ -170,12 +170,16 @@ def _choice_in_other_data(
     call: ModelCall[Any], kept: Mapping[str, Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
     choice = {name: value for name, value in call.options.items() if name in ROW_CHOICES}
-    for name, value in choice.items():
-        if isinstance(value, ByRow):
-            choice[name] = given.get(name, kept.get(name))
-            if choice[name] is None:
-                raise ClassipyError(
-                    f"This copy of the fit does not hold its {name} for all the data's rows. Give "
-                    f"both again, with update(data=..., {name}=...), or pass {name}=None."
-                )
-    return choice
+    by_row = {
+        name: given.get(name, kept.get(name))
+        for name, value in choice.items()
+        if isinstance(value, ByRow)
+    }
+    if lacking := [name for name, value in by_row.items() if value is None]:
+        arguments = ", ".join(f"{name}=..." for name in lacking)
+        raise ClassipyError(
+            f"This copy of the fit does not hold its {' or '.join(lacking)} for all the data's "
+            f"rows. Give everything again, with update(data=..., {arguments}), or pass None for "
+            "what you no longer want."
+        )
+    return choice | by_row

@@ -115,3 +115,15 @@ def test_with_more_columns_than_rows_no_array_points_at_a_row(name, tmp_path):
     stored = np.vstack([side for side in stored if side.shape[1] == x.shape[1]])
     lengths = np.linalg.norm(stored, axis=1)
     assert (np.abs(private @ stored.T) <= 0.999 * lengths).all()
+
+
+def test_one_refusal_names_every_argument_to_give_again(tmp_path):
+    data = rows()
+    by_row = {"weights": data["w"], "subset": data["x"] > -1, "cluster": np.arange(len(data)) % 9}
+    fit = cp.lm("amount ~ x", data, **by_row)
+    fit.save(tmp_path / "model")
+    loaded = cp.load(tmp_path / "model")
+    with pytest.raises(cp.ClassipyError) as caught:
+        loaded.update(data=data)
+    assert all(f"{name}=..." in str(caught.value) for name in by_row)
+    assert loaded.update(data=data, **by_row).vcov.equals(fit.vcov)
