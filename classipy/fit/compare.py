@@ -33,7 +33,7 @@ def _named(fits: Any) -> dict[Any, Fit[Any, Any]]:
         )
     if isinstance(fits, Mapping):
         return dict(fits)
-    names = [parts_of(fit)[0].method.name for fit in given]
+    names = [parts_of(fit)[0].method.short_name for fit in given]
     return {
         name if names.count(name) == 1 else f"{name} {names[: i + 1].count(name)}": fit
         for i, (name, fit) in enumerate(zip(names, given, strict=True))

@@ -102,6 +102,11 @@ class Method(ABC, Generic[RuleT]):
     def figure_title(self) -> str:
         return self.title
 
+    @property
+    def short_name(self) -> str:
+        """What a comparison calls a fit that was given no name."""
+        return self.name
+
 
 class ClassMethod(Method[ClassRuleT]):
     """A method whose rule gives the probabilities of classes. Every class has a training row."""

@@ -138,6 +138,11 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         # A class whose rows all weigh nothing is not among the fit's.
         return probs.reindex(columns=self.classes_, fill_value=0.0).to_numpy(copy=True)
 
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logs of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def predict(self, X: Any) -> np.ndarray:
         """Each row's most probable class."""
         codes = self.predict_proba(X).argmax(axis=1)

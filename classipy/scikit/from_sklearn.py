@@ -64,6 +64,10 @@ class Sklearn(ClassMethod[SklearnRule]):
         steps = getattr(self.estimator, "steps", [(None, self.estimator)])
         return type(steps[-1][1]).__name__
 
+    @property
+    def short_name(self) -> str:
+        return self.title
+
     def settings(self) -> dict[str, Any]:
         return self.estimator.get_params()
 

@@ -191,3 +191,10 @@ def test_without_the_extra_the_error_gives_the_command(call):
     code = f"import sys; sys.modules['sklearn'] = None; import classipy as cp; cp.{call}"
     finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert finished.stderr.rstrip().endswith('pip install ".[sklearn]".')
+
+
+def test_log_probabilities():
+    model = cp.as_sklearn(cp.knn, k=3).fit(X, Y)
+    logs = model.predict_log_proba(X)
+    assert np.isneginf(logs).any()
+    np.testing.assert_allclose(np.exp(logs), model.predict_proba(X), rtol=1e-14)

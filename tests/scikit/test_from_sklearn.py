@@ -176,3 +176,9 @@ def test_reports_of_classes_alone_show_no_probability():
 def test_refusals(estimator, options, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.from_sklearn(estimator, FORMULA, DATA, **options)
+
+
+def test_a_comparison_names_each_fit_after_its_estimator():
+    estimators = GaussianNB(), make_pipeline(StandardScaler(), SVC())
+    fits = [cp.lda(FORMULA, DATA), *(cp.from_sklearn(e, FORMULA, DATA) for e in estimators)]
+    assert cp.compare(fits, folds=FOLDS).results.index.tolist() == ["lda", "GaussianNB", "SVC"]
