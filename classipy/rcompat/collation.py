@@ -18,7 +18,7 @@ class _Weights:
         with (files(__package__) / "collation.npz").open("rb") as file, np.load(file) as stored:
             self.codes = stored["code_steps"].cumsum()
             sequences = stored["contractions"].tolist()
-            self.edges = np.append(0, stored["sizes"].cumsum(dtype=np.int32))
+            self.edges = np.append(0, stored["sizes"].cumsum(dtype=np.int64))
             self.levels = [stored["primary_steps"].cumsum(), *stored["lower_levels"]]
         self.contractions = {text: at for at, text in enumerate(sequences, len(self.codes))}
         self.followers = {character for text in sequences for character in text[1:]}
