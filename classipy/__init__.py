@@ -26,6 +26,7 @@ from classipy.fit.bootstrap_result import Bootstrap
 from classipy.fit.classifier import Classifier
 from classipy.fit.compare import compare
 from classipy.formula import model_matrix
+from classipy.habits.members import Subpackage as _Subpackage
 from classipy.habits.members import unknown_function as _unknown_function
 from classipy.models.bayes.bayes_classifier import bayes_classifier
 from classipy.models.bayes.scenarios import compare_scenarios, simulate_scenario
@@ -122,3 +123,6 @@ if not TYPE_CHECKING:  # or a type checker would allow any name
 
     def __getattr__(name: str) -> object:
         raise _unknown_function(name, __all__)
+
+    for _name in ("datasets", "fit", "formula", "models", "plots"):
+        globals()[_name].__class__ = _Subpackage

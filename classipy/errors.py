@@ -13,11 +13,7 @@ from pathlib import Path
 import numpy as np
 
 _PACKAGE = str(Path(__file__).parent)
-_WRAPPERS = (
-    str(Path(_PACKAGE, "habits")),
-    str(Path(_PACKAGE, "progress.py")),
-    str(Path(_PACKAGE, "progress.py")),
-)
+_WRAPPERS = (str(Path(_PACKAGE, "habits")), str(Path(_PACKAGE, "progress.py")))
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 

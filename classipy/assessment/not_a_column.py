@@ -2,6 +2,8 @@
 
 from typing import NoReturn
 
+from pandas.api.types import is_list_like, is_scalar
+
 from classipy.errors import ArgumentError, ClassipyError
 
 _WAY_OUT = (
@@ -20,9 +22,11 @@ class NotAColumn:
 
     def __eq__(self, other: object) -> bool:
         """`predict(test) == test.y` would be False in every row, and so an accuracy of zero."""
-        if not (other is None or isinstance(other, NotAColumn)):
+        if other is None or isinstance(other, NotAColumn):
+            return self is other
+        if is_scalar(other) or is_list_like(other):
             raise ClassipyError(_WAY_OUT)
-        return self is other
+        return NotImplemented
 
     def __iter__(self, *_: object, **__: object) -> NoReturn:
         # numpy and pandas would take a TypeError to mean a single value, and repeat it.

@@ -1,15 +1,15 @@
 """Unknown members of a result or of the package, and attributes that are called."""
 
-import dis
 import inspect
-import sys
 from collections.abc import Collection
-from types import FrameType
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from classipy.errors import ArgumentError, UnknownNameError
 from classipy.habits.advice import Scope, from_table, nearest, respelt
 from classipy.habits.calls import advising, scope_of
+from classipy.habits.parentheses import failure_ahead, is_calling
 
 
 class Advising:
@@ -37,7 +37,10 @@ class Advising:
                 if hasattr(type(self), name):  # the error is a property's own
                     raise
                 raise unknown_member(type(self), name) from None
-            if not callable(value) and _is_calling(inspect.currentframe().f_back, name):
+            caller = inspect.currentframe().f_back
+            if inspect.ismethod(value) and (failure := failure_ahead(caller, name, value)):
+                raise failure(f"{name} is a method: write {self._noun}.{name}() with parentheses.")
+            if not callable(value) and is_calling(caller, name):
                 scope = scope_of(type(self))
                 raise ArgumentError(
                     f"{name} is an attribute, not a method: write {scope.noun}.{name} without "
@@ -56,17 +59,17 @@ class NotAList(Advising):
         raise ArgumentError(f"A {self._noun}'s parts are attributes, not items. {advice}")
 
 
-def _is_calling(frame: FrameType | None, name: str) -> bool:
-    """Whether the user's code is fetching `name` in order to call it, as in `fit.coef()`.
+class Subpackage(ModuleType):
+    """Python shows a folder as a member, so `cp.fit(...)` never reaches `unknown_function`."""
 
-    The value cannot say so itself: pandas would call a Series that could be called.
-    """
-    if frame is None or name not in frame.f_code.co_names:
-        return False
-    operation, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-    if sys.version_info < (3, 12):
-        return dis.opname[operation] == "LOAD_METHOD"
-    return dis.opname[operation] == "LOAD_ATTR" and argument % 2 == 1
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        name = self.__name__.removeprefix("classipy.")
+        advice = from_table(f"{name}()", Scope(function="cp"))
+        raise ArgumentError(f"classipy has no function {name!r}. {advice}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # cloudpickle sends cp.fit along with any function that names both cp and fit.
+        return import_module, (self.__name__,)
 
 
 def _written(kind: type, member: str) -> str:

@@ -38,6 +38,10 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "For a scikit-learn estimator, use `cp.as_sklearn(cp.lda)` with your fitter."
     ),
     "fit": "It is fitted already, so leave out .fit(). To fit again, use `.update(data=data)`.",
+    "fit() models() formula()": (
+        "[cp] Each model has its own function, which takes the formula as a string: "
+        "`cp.lda(formula, data)`."
+    ),
     "PCA princomp pcr": (
         'Use `cp.prcomp(data)`, or a term in any model: `cp.lda("y ~ pca(x, z, k = 1)", data)`.'
     ),
@@ -52,7 +56,7 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         "Use `.dispersion`.",
         "[cp] Write scale(x) in the formula, or use `cp.knn(formula, data, scale=True)`.",
     ),
-    "data load_data get_rdataset load_iris": (
+    "data datasets() load_data get_rdataset load_iris": (
         '[cp] Use `cp.load_dataset("iris")`; `cp.list_datasets()` names the others.'
     ),
     "attach": "[cp] Give the frame to each fitter, as in `cp.lda(formula, data)`.",
@@ -128,6 +132,7 @@ HABITS: dict[str, str | tuple[str, ...]] = {
     "resid_studentized_external studres outlier_test": "Use `.rstudent()`.",
     "feature_importances support_vectors": "It belongs to scikit-learn's own model, `.estimator`.",
     "abline termplot autoplot": "Use `.plot()`.",
+    "plots()": "[cp] A fit draws itself, with its plot().",
     "classes lev": "Use `.levels`.",
     "priors class_prior apriori": "Use `.prior`.",
     "theta": "Use `.means`.",
@@ -144,7 +149,8 @@ HABITS: dict[str, str | tuple[str, ...]] = {
         '[.levels] Use `.predict(newdata, type="probs")`.',
     ),
     "values to_numpy shape head mean round astype iloc loc value_counts tolist argmax": (
-        "It is not a column. Take `.class_` or `.posterior`."
+        "[cp] Use pandas or numpy for that.",
+        "It is not a column. Take `.class_` or `.posterior`.",
     ),
     "class predicted pred": (
         "Use `.class_`.",

@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 import traceback
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,10 @@ UNKNOWN_NAMES = {
     "lm.summary().r_squared": "glance()",
     "p.probs": "Use prediction.posterior.",
     "p.mean()": "prediction.class_",
+    "cp.mean(d.x)": "Use pandas or numpy",
+    "lm.residuals.mean()": "write fit.residuals() with parentheses",
+    "logit.summary.coefficients": "write fit.summary() with parentheses",
+    "p.confusion.accuracy": "write prediction.confusion() with parentheses",
 }
 WRONG_CALLS = {
     "cp.glm_binomial(f, d, family='binomial')": "It is binomial already",
@@ -64,6 +69,11 @@ WRONG_CALLS = {
     "logit.aic()": "write fit.aic without parentheses",
     "logit['coefficients']": "Use fit.coef.",
     "logit.summary()['coefficients']": "Use result.coefficients.",
+    "lm.residuals ** 2": "write fit.residuals() with parentheses",
+    "logit.confint['x']": "write fit.confint() with parentheses",
+    "cp.fit(f, d)": "Each model has its own function",
+    "cp.formula(f)": "the formula as a string",
+    "cp.datasets('iris')": "cp.load_dataset(",
     "p > 0.5": "threshold=",
     "d.x <= p": "threshold=",
     "1 - p": 'type="response"',
@@ -119,6 +129,33 @@ def test_pythons_protocols_still_work():
     assert prediction
     assert type(fit.coef) is pd.Series
     assert fit.coef.abs().max() > 0
+
+
+def test_a_method_may_be_handled_without_being_called():
+    fit = NAMES["lm"]
+    assert fit.residuals.__name__ == "residuals"
+    assert inspect.ismethod(fit.residuals)
+    assert fit.residuals != 2
+    assert (fit.residuals, 2)[0]().equals(fit.residuals(*()))
+    assert (fit.residuals if fit.nobs < 0 else fit.fitted).size == 60
+    with mock.patch.object(type(fit), "residuals", autospec=True):
+        fit.residuals()
+        fit.residuals.assert_called_once()
+
+
+def test_a_prediction_may_be_sought_among_other_objects():
+    prediction = NAMES["p"]
+    assert [None, NAMES["lda"], object(), prediction].index(prediction) == 3
+    assert prediction == mock.ANY
+    for column in ("b", 1, DATA["y"], DATA["y"].tolist()):
+        with pytest.raises(cp.ClassipyError, match="is not a column"):
+            _ = prediction == column
+
+
+def test_a_function_that_names_a_subpackage_can_go_to_a_worker():
+    cloudpickle = pytest.importorskip("cloudpickle")
+    function = eval("lambda fit: isinstance(fit, cp.fit.base.Fit)", {"cp": cp})
+    assert pickle.loads(cloudpickle.dumps(function))(NAMES["lda"])
 
 
 def test_a_type_error_from_inside_a_call_is_left_alone():
