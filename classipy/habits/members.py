@@ -67,6 +67,10 @@ class Subpackage(ModuleType):
         advice = from_table(f"{name}()", Scope(function="cp"))
         raise ArgumentError(f"classipy has no function {name!r}. {advice}")
 
+    def __getattr__(self, name: str) -> NoReturn:
+        advice = from_table(name, Scope(function="cp"))
+        raise UnknownNameError(f"{self.__name__} has no {name!r}. {advice}".rstrip())
+
     def __reduce__(self) -> tuple[Any, ...]:
         # cloudpickle sends cp.fit along with any function that names both cp and fit.
         return import_module, (self.__name__,)

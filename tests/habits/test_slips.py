@@ -46,6 +46,7 @@ UNKNOWN_NAMES = {
     "lm.summary().r_squared": "glance()",
     "p.probs": "Use prediction.posterior.",
     "p.mean()": "prediction.class_",
+    "cp.datasets.load_iris()": "cp.load_dataset(",
     "cp.mean(d.x)": "Use pandas or numpy",
     "lm.residuals.mean()": "write fit.residuals() with parentheses",
     "logit.summary.coefficients": "write fit.summary() with parentheses",
