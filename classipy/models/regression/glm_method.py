@@ -1,7 +1,6 @@
 """What the generalised linear models share as methods: one solver, and the dispersion."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -23,11 +22,9 @@ from classipy.models.regression.solvers.irls import (
 from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
-from classipy.models.regression.solvers.pure_levels import pure_level_proof
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import Proof, with_zeros_apart, zeros_apart
 from classipy.numerics.arrays import Bools, Ints
-from classipy.numerics.coded_matrix import CodedMatrix
 from classipy.numerics.sample import Sample, Source
 
 
@@ -85,40 +82,20 @@ class GlmMethod(LikelihoodMethod[RuleT]):
     def _sides(self, source: Source) -> Source:
         return with_zeros_apart(source) if self.separates_zeros else source
 
-    def _by_pure_levels(
-        self, source: Source, estimate: Estimate, groups: Ints, overlaps: Callable[[Sample], bool]
-    ) -> Proof | None:
-        if not (isinstance(source, Sample) and isinstance(source.matrix, CodedMatrix)):
-            return None
-        outcomes = (zeros_apart(source) if self.separates_zeros else source).observed > 0
-        basis = estimate.basis
-        sample = source if len(basis.slopes) == source.width else source.select(basis.slopes)
-        if not isinstance(sample.matrix, CodedMatrix):
-            return None
-        if (proof := pure_level_proof(sample, outcomes, groups[basis.slopes], overlaps)) is None:
-            return None
-        infinite = np.zeros(estimate.coefficients.size, dtype=bool)
-        infinite[basis.kept] = proof.infinite
-        return replace(proof, infinite=infinite)
-
-    def _overlaps(self, sample: Sample) -> bool:
-        estimate = self.maximise(sample)
-        return not (np.isnan(estimate.coefficients).any() or self.is_separated(sample, estimate))
+    def outcomes(self, sample: Sample) -> Bools:
+        return super().outcomes(zeros_apart(sample) if self.separates_zeros else sample)
 
     def is_separated(self, source: Source, estimate: Estimate) -> bool:
-        if not self.can_separate():
-            return False
-        terms = np.zeros(len(source.layout.names), np.intp)
-        if self._by_pure_levels(source, estimate, terms, lambda rest: True):
-            return True
-        return super().is_separated(self._sides(source), estimate)
+        return self.can_separate() and super().is_separated(source, estimate)
 
     def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        if not self.can_separate():
-            return None
-        if proof := self._by_pure_levels(source, estimate, groups, self._overlaps):
-            return proof
-        return super().prove_separation(self._sides(source), estimate, groups)
+        return super().prove_separation(source, estimate, groups) if self.can_separate() else None
+
+    def finds_separation(self, source: Source, estimate: Estimate) -> bool:
+        return super().finds_separation(self._sides(source), estimate)
+
+    def search_for_proof(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
+        return super().search_for_proof(self._sides(source), estimate, groups)
 
     def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
         return super().unbounded_sides(self._sides(source), estimate, chosen)

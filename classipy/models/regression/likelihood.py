@@ -18,6 +18,7 @@ from classipy.models.regression.solvers.firth import fit_firth, penalised_likeli
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
 from classipy.models.regression.solvers.separation import (
     Proof,
     is_separated,
@@ -25,6 +26,7 @@ from classipy.models.regression.solvers.separation import (
     unbounded_sides,
 )
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.coded_matrix import CodedMatrix
 from classipy.numerics.sample import Mapped, Sample, Source
 
 Estimator: TypeAlias = Literal["ml", "firth"]
@@ -195,10 +197,42 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         labels = self.coefficient_index(design).tolist()
         return describe_separation(proof, design, labels, n_rows, self.separation_remedy)
 
+    def outcomes(self, sample: Sample) -> Bools:
+        """Outcomes by rows. A level that lacks one of them is separated."""
+        return sample.observed > 0
+
+    def _by_levels(
+        self, source: Source, estimate: Estimate, groups: Ints, overlaps: Overlaps
+    ) -> Proof | None:
+        if not (isinstance(source, Sample) and isinstance(source.matrix, CodedMatrix)):
+            return None
+        return level_proof(source, estimate.basis, self.outcomes(source), groups, overlaps)
+
+    def _overlaps(self, sample: Sample) -> bool:
+        if sample.n_classes and not sample.observed.any(axis=1).all():
+            return False
+        estimate = self.maximise(sample)
+        return not (np.isnan(estimate.coefficients).any() or self.is_separated(sample, estimate))
+
     def is_separated(self, source: Source, estimate: Estimate) -> bool:
-        return is_separated(source, estimate, self.link_function)
+        terms = np.zeros(len(source.layout.names), np.intp)
+        by_levels = self._by_levels(source, estimate, terms, lambda rest: True)
+        return bool(by_levels) or self.finds_separation(source, estimate)
 
     def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
+        if proof := self._by_levels(source, estimate, groups, self._overlaps):
+            return self.in_own_order(proof, len(estimate.working))
+        return self.search_for_proof(source, estimate, groups)
+
+    def in_own_order(self, proof: Proof, n_equations: int) -> Proof:
+        """A proof by levels, with its `infinite` flattened as the coefficients are."""
+        return replace(proof, infinite=proof.infinite.ravel())
+
+    def finds_separation(self, source: Source, estimate: Estimate) -> bool:
+        """By the general search, which needs no particular kind of column."""
+        return is_separated(source, estimate, self.link_function)
+
+    def search_for_proof(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
         return prove_separation(source, estimate, self.link_function, groups)
 
     def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:

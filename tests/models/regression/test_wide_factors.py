@@ -126,3 +126,35 @@ def test_an_effect_that_needs_an_empty_cell_is_missing(n_levels):
     data = {"h": h, "half": (rng.random(4000) < 0.5) & (h != 2), "y": rng.normal(size=4000)}
     effects = cp.lm("y ~ factor(h) * half", data).marginal_effects()["Estimate"]
     assert list(effects.index[effects.isna()]) == ["factor(h)2", "halfTRUE"]
+
+
+@pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
+@pytest.mark.parametrize(
+    ("model", "right"),
+    [
+        *(
+            (model, right)
+            for model in (cp.multinom, cp.polr)
+            for right in ("x + h", "h + I(x > 2)")
+        ),
+        (cp.multinom, "h + x - 1"),
+        (cp.multinom, "I(h == 5) + h"),
+        (cp.multinom, "h + I(z > 1.5 & y == 2)"),
+        (cp.polr, "x + I(2 * x) + h"),
+    ],
+)
+@pytest.mark.parametrize(
+    "classes", [{5: [0]}, {0: [2]}, {0: [0, 1], 7: [1, 2]}, {0: [1, 2], 3: [1], 32: [2], 5: [0, 2]}]
+)
+def test_levels_that_lack_a_class_are_what_the_general_search_finds(
+    model, right, classes, monkeypatch
+):
+    rng = np.random.default_rng(1)
+    data = made_up(0, 1320, 2).assign(h=np.arange(1320) % 33, y=rng.integers(3, size=1320))
+    for level, allowed in classes.items():
+        data.loc[data["h"] == level, "y"] = np.resize(allowed, 40)
+    data = data.astype({"h": "category"})
+    found = model(f"y ~ {right}", data).separation
+    monkeypatch.setattr(matrix, "FEWEST_CODED", np.inf)
+    expected = model(f"y ~ {right}", data).separation
+    assert (found and vars(found)) == (expected and vars(expected))
