@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
-SECONDS_PER_TIMING = 1.0
+SECONDS_PER_TIMING = 0.5
 MOST_RUNS = 200
 
 R_TIMER = """
@@ -42,8 +42,8 @@ class R:
     """What to multiply the time by, where the code does only a known share of the job."""
 
 
-Peers = dict[str, Callable[[], object] | R | None]
-"""None stands for a peer that cannot do the job."""
+Peers = dict[str, Callable[[], object] | R | float | str]
+"""A number is a time already taken, and a string says why a peer has none."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,12 @@ class Row:
     """Or a function that gives them, where choosing their settings takes time."""
     design_bytes: int | None = None
     """The size of the design matrix, to set the peak memory against."""
+    with_summary: bool = False
+    """Whether to time the fit's summary too, which the peers do not give."""
 
 
 def best_time(work):
-    """The least of several runs: about a second's worth, and three unless they are slow."""
+    """The least of several runs: about half a second's worth, and three unless they are slow."""
     times = []
     gc.collect()
     time.sleep(0.15)  # lets the last contender's BLAS threads stop spinning
@@ -107,9 +109,23 @@ def peak_bytes(work):
 
 
 def show_time(seconds):
-    if seconds is None:
-        return "not run"
+    if isinstance(seconds, str):
+        return seconds
+    if seconds >= 999.5:
+        return f"{seconds / 60:,.0f} min"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def show_ratio(ratio):
+    if ratio < 1:
+        return f"**{ratio:.2f}x**"
+    return f"{ratio:.1f}x" if ratio < 20 else f"{float(f'{ratio:.2g}'):,.0f}x"
+
+
+def peer_time(peer):
+    if isinstance(peer, R):
+        return best_r_time(peer) or "not run"
+    return best_time(peer) if callable(peer) else peer
 
 
 HEADER = "| work | classipy | peers | ratio | peak memory |\n|---|---|---|---|---|"
@@ -117,21 +133,19 @@ HEADER = "| work | classipy | peers | ratio | peak memory |\n|---|---|---|---|--
 
 def measure(row):
     """Time a row, and give its line of the Markdown table."""
-    ours = best_time(row.ours)
-    peers = {
-        name: best_r_time(peer) if isinstance(peer, R) else peer and best_time(peer)
-        for name, peer in (row.peers() if callable(row.peers) else row.peers).items()
-    }
-    ran = [seconds for seconds in peers.values() if seconds is not None]
-    ratio = f"{min(ran) / ours:.1f}x" if ran else ""
-    if ran and min(ran) < ours:
-        ratio = f"**{min(ran) / ours:.2f}x**"
+    ours = [best_time(row.ours)]
+    if row.with_summary:
+        ours.append(best_time(lambda: row.ours().summary()))
+    given = row.peers() if callable(row.peers) else row.peers
+    peers = {name: peer_time(peer) for name, peer in given.items()}
+    ran = [seconds for seconds in peers.values() if not isinstance(seconds, str)]
+    ratio = "; ".join(show_ratio(min(ran) / seconds) for seconds in ours if ran)
     peak = peak_bytes(row.ours)
     memory = f"{peak / 1e6:,.0f} MB"
     if row.design_bytes:
         memory += f" ({peak / row.design_bytes:.1f}x)"
     listed = ", ".join(f"{name} {show_time(seconds)}" for name, seconds in peers.items())
-    return f"| {row.work} | {show_time(ours)} | {listed} | {ratio} | {memory} |"
+    return f"| {row.work} | {'; '.join(map(show_time, ours))} | {listed} | {ratio} | {memory} |"
 
 
 def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False):

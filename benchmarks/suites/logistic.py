@@ -3,7 +3,7 @@ no penalty, give no standard errors, and run at the loosest tolerance at which t
 are within 1e-6 of classipy's. L-BFGS and Newton are scikit-learn's, and oneDAL is
 scikit-learn-intelex."""
 
-from functools import cache, partial
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -24,14 +24,12 @@ SHAPES = [  # rows, columns, classes, levels of a factor, what else, and the opt
     (70_000, 280, 2, 0, "", {}),
     (400_000, 20, 2, 0, ", nearly separated", {"signal": 4}),
     (300_000, 20, 2, 0, ", badly scaled, a rare class", AWKWARD),
-    (300_000, 10, 2, 20, "", {}),
     (100_000, 10, 2, 200, "", {}),
     (500_000, 12, 3, 0, "", {}),
     (80_000, 150, 6, 0, "", {}),
     (15_000, 250, 8, 0, "", {}),
     (100_000, 16, 20, 0, "", {}),
     (200_000, 20, 5, 0, ", badly scaled, one rare", AWKWARD),
-    (200_000, 10, 4, 20, "", {}),
 ]
 
 
@@ -69,10 +67,8 @@ def large_rows():
         model = cp.glm_binomial if n_classes == 2 else cp.multinom
         shape = f"{n:,} x {p}" + f" and a factor of {n_levels} levels" * (n_levels > 0)
         shape += f", {n_classes} classes" * (n_classes > 2) + note
-        fit, peers = partial(model, "y ~ .", frame), cache(partial(large_peers, model, frame, x, y))
-        yield Row(f"{model.__name__}, {shape}", fit, peers, design_bytes=x.nbytes)
-        work = f"{model.__name__} and summary, {shape}"
-        yield Row(work, lambda fit=fit: fit().summary(), peers, x.nbytes)
+        fit, peers = partial(model, "y ~ .", frame), partial(large_peers, model, frame, x, y)
+        yield Row(f"{model.__name__}, {shape}", fit, peers, x.nbytes, with_summary=True)
 
 
 def growth_rows():

@@ -2,21 +2,19 @@
 get ready arrays and no penalty. scikit-learn, oneDAL and glum run at the loosest tolerance at which
 their means are within 1e-6 of the optimum. Only statsmodels and `clm` give standard errors."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
 from sklearn.linear_model import GammaRegressor, LinearRegression, PoissonRegressor, Ridge
-from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import classipy as cp
 from benchmarks.harness import R, Row
 from benchmarks.same_answer import CHECKED_ROWS, HAS_ONEDAL, at_loosest_tolerances
 
 R_ARRAYS = "x <- model.matrix(y ~ ., d); y <- d$y"
-TOLERANCE = 1e-8
 
 
 def made_up_responses(n, p):
@@ -88,16 +86,8 @@ def log_link_peers(x, y, frame, fit, family):
 
 
 def ordinal_peers(x, y, frame, fit):
-    def statsmodels():
-        model = OrderedModel(y, x, distr="logit")
-        return model.fit(method="lbfgs", pgtol=TOLERANCE, factr=10, skip_hessian=True, disp=0)
-
-    setup = "d$y <- ordered(d$y); library(MASS); library(ordinal)"
-    return {
-        "statsmodels, without errors": statsmodels,
-        "R's polr": R("polr(y ~ ., d)", frame, setup),
-        "R's clm": R("clm(y ~ ., data = d)", frame, setup),
-    }
+    """MASS's polr and statsmodels' OrderedModel take over twice as long as clm."""
+    return {"R's clm": R("clm(y ~ ., data = d)", frame, "d$y <- ordered(d$y); library(ordinal)")}
 
 
 MODELS = {
@@ -124,7 +114,5 @@ def rows():
             model, response, peers_of = MODELS[name]
             frame = as_frame(x, responses[response])
             fit = partial(model, "y ~ .", frame)
-            peers = cache(partial(peers_of, x, responses[response], frame, fit))
-            yield Row(f"{name}, {n:,} x {p}", fit, peers, design_bytes=x.nbytes)
-            work = f"{name}, {n:,} x {p}, and summary"
-            yield Row(work, lambda fit=fit: fit().summary(), peers, x.nbytes)
+            peers = partial(peers_of, x, responses[response], frame, fit)
+            yield Row(f"{name}, {n:,} x {p}", fit, peers, x.nbytes, with_summary=True)
