@@ -29,7 +29,7 @@ SHAPES = [  # rows, columns, classes, levels of a factor, what else, and the opt
     (80_000, 150, 6, 0, "", {}),
     (15_000, 250, 8, 0, "", {}),
     (100_000, 16, 20, 0, "", {}),
-    (200_000, 20, 5, 0, ", badly scaled, one rare", AWKWARD),
+    (50_000, 20, 5, 0, ", badly scaled, one rare", AWKWARD),
 ]
 
 
@@ -44,7 +44,8 @@ def with_factor(n, p, n_levels, options):
 
 def large_peers(model, frame, x, y):
     def solver(name, kind=LogisticRegression):
-        return lambda tol: kind(C=np.inf, solver=name, tol=tol, max_iter=1000)
+        most = 1000 if name == "lbfgs" else 30  # Newton-CG can crawl for many minutes
+        return lambda tol: kind(C=np.inf, solver=name, tol=tol, max_iter=most)
 
     peers = {"L-BFGS": solver("lbfgs"), "Newton": solver("newton-cholesky")}
     if HAS_ONEDAL:
