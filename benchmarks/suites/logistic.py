@@ -44,7 +44,7 @@ def with_factor(n, p, n_levels, options):
 
 def large_peers(model, frame, x, y):
     def solver(name, kind=LogisticRegression):
-        most = 1000 if name == "lbfgs" else 30  # Newton-CG can crawl for many minutes
+        most = 30 if name == "newton-cg" else 1000  # Newton-CG can crawl for many minutes
         return lambda tol: kind(C=np.inf, solver=name, tol=tol, max_iter=most)
 
     peers = {"L-BFGS": solver("lbfgs"), "Newton": solver("newton-cholesky")}
