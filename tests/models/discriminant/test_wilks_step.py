@@ -159,3 +159,8 @@ def test_dask_keeps_the_rows_that_were_complete():
     expected = cp.lda("diabetes ~ .", pima, subset="age > 22").step()
     pd.testing.assert_frame_equal(fit.step_path, expected.step_path)
     assert_close(fit.scaling, expected.scaling)
+
+
+def test_the_second_of_two_predictors_can_enter():
+    fit = cp.lda("Species ~ Sepal.Width + Petal.Length", cp.load_dataset("iris")).step()
+    assert fit.step_path["vars"].tolist() == ["Petal.Length", "Sepal.Width"]
