@@ -7,17 +7,21 @@ from typing import Protocol, cast
 import numpy as np
 
 from classipy.numerics.arrays import Floats, Ints
-from classipy.numerics.blocks import for_each, row_blocks
+from classipy.numerics.blocks import even_cuts, for_each, row_blocks
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
 
 # Posteriors this close are tied: which is larger would depend on rounding, and so on row order.
 TIE = 1e-12
 # Squares of values this large stay finite, and the posterior has long reached its limit.
 FAR = 1e100
+OWN_THREADS_CELLS = 2**23
 
 
 class Rule(Protocol):
-    """A classifier's frozen parameters."""
+    """A classifier's frozen parameters.
+
+    One that sets `runs_own_threads` is given large blocks, one after another.
+    """
 
     def log_posteriors(self, x: Floats) -> Floats:
         """Rows by classes, up to a constant in each row, for one block of finite rows."""
@@ -109,6 +113,9 @@ def posteriors(rule: Rule, x: DesignMatrix, offset: Floats | None, n_classes: in
     def compute(rows: slice) -> Floats:
         return block_posteriors(rule, x[rows], None if offset is None else offset[rows])
 
+    if len(x) and getattr(rule, "runs_own_threads", False):
+        parts = even_cuts(len(x), max(OWN_THREADS_CELLS // max(x.shape[1], n_classes), 1))
+        return np.concatenate([compute(rows) for rows in parts])
     return by_rows(compute, (len(x), n_classes), x.shape[1])
 
 

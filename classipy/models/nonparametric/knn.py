@@ -37,6 +37,8 @@ class KnnRule:
     k: int
     scale: bool
 
+    runs_own_threads = True
+
     @cached_property
     def spread(self) -> tuple[Floats, Floats]:
         """Each column's mean and standard deviation, over all classes."""

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import classipy as cp
+from classipy.models.nonparametric.solvers import least_products
 from tests.support import assert_close
 from tests.twin.plain.nonparametric import squared_distances
 
@@ -35,7 +36,7 @@ def plain_shares(squares, y, k):
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize(("p", "k"), [(1, 1), (3, 7), (3, 300), (30, 1), (30, 10)])
+@pytest.mark.parametrize(("p", "k"), [(1, 1), (3, 7), (3, 300), (30, 1), (30, 10), (30, 40)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_tree_and_products_find_what_a_plain_search_does(shape, p, k):
     data, x = made_up(shape, 800, p)
@@ -46,6 +47,40 @@ def test_tree_and_products_find_what_a_plain_search_does(shape, p, k):
     expected = plain_shares(squares, data.y[:600], k)
     assert_close(fit.predict(data[600:]).posterior, expected[600:], 1e-12)
     assert_close(fit.loocv().posterior, expected[:600], 1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("tile_cells", [1, 700, 2**21])
+@pytest.mark.parametrize("count", [1, 9, 31, 32, 1001])
+@pytest.mark.parametrize("order", ["shuffled", "rising", "falling", "all equal"])
+def test_the_least_products_are_those_of_a_full_sort(monkeypatch, order, count, tile_cells, dtype):
+    monkeypatch.setattr(least_products, "TILE_CELLS", tile_cells)
+    rng = np.random.default_rng(0)
+    left, right = rng.integers(-9, 9, (1001, 3)).astype(dtype), rng.integers(1, 4, (3, 7))
+    ranks = left.sum(axis=1).argsort()
+    left = {"rising": left[ranks], "falling": left[ranks[::-1]], "all equal": 0 * left}.get(
+        order, left
+    )
+    values, rows = least_products.least_products(left, right.astype(dtype), count)
+    products = (left @ right).T
+    np.testing.assert_array_equal(values, np.sort(products)[:, :count])
+    np.testing.assert_array_equal(values, np.take_along_axis(products, rows, axis=1))
+    assert np.diff(np.sort(rows)).all()
+
+
+@pytest.mark.parametrize(("k", "tie"), [(1, 1e-9), (4, 1e-4)])
+@pytest.mark.parametrize("n_rivals", [2, 6, 60])
+def test_gaps_too_fine_for_single_precision_decide_a_tie(k, tie, n_rivals):
+    rng = np.random.default_rng(1)
+    inside, outside = [1 + tie - 1e-10] * (n_rivals // 2), [1 + tie + 1e-10] * (n_rivals // 2)
+    squares = np.r_[np.linspace(1, 0.9, k), inside, outside, rng.uniform(2, 3, 900)]
+    y = np.r_[[0] * k, [1] * len(inside), [2] * (len(outside) + 900)]
+    for query in rng.normal(size=(10, 50)):
+        steps = rng.normal(size=(len(y), 50))
+        x = query + steps * np.sqrt(squares / (steps**2).sum(axis=1))[:, None]
+        fit = cp.knn("y ~ .", pd.DataFrame(x).add_prefix("x").assign(y=y), k=k)
+        found = fit.predict(pd.DataFrame([query]).add_prefix("x"), type="probs")
+        assert_close(found, np.array([k, len(inside), 0]) / (k + len(inside)), 1e-12)
 
 
 def test_many_queries_come_back_in_their_own_order():

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours: by a tree in few dimensions, and by blocked products in many."""
+"""Nearest neighbours: by a tree in few dimensions, and by matrix products in many."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classipy.caching import cached_property
+from classipy.models.nonparametric.solvers.least_products import least_products
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.blocks import BLOCK_CELLS, for_each, row_blocks
 
 MOST_FROM_TREE = 256
-TILE_CELLS = 2**17
 
 
 class Nearest(NamedTuple):
@@ -20,62 +21,68 @@ class Nearest(NamedTuple):
     indices: Ints
     floor: Floats
     """For each query, a squared distance that no other point comes within."""
+    slack: Floats
+    """For each query, how far its true squared distances may lie above those given."""
 
-    @classmethod
-    def among(cls, squares: Floats, indices: Ints, floor: Floats, width: int) -> "Nearest":
-        """The `width` nearest of some candidates."""
-        rows, order = np.arange(len(squares))[:, None], np.argsort(squares, axis=1)[:, : width + 1]
-        squares = squares[rows, order]
-        if squares.shape[1] > width:
-            floor = np.minimum(floor, squares[:, width])
-        return cls(squares[:, :width], indices[rows, order[:, :width]], floor)
+    def weighted(self, weights: Floats) -> "Nearest":
+        """The bounds when `weights` multiply each query's squared differences."""
+        least, most = weights.min(axis=1), weights.max(axis=1)
+        slack = self.slack * most + self.squares[:, -1] * (most - least)
+        return Nearest(self.squares * least[:, None], self.indices, self.floor * least, slack)
 
 
 @dataclass(frozen=True, eq=False)
 class NeighbourSearch:
-    points: Floats
-    """Row-major, with every coordinate between -1 and 1."""
+    x: Floats
+    centre: Floats
+    factors: Floats
+    """The points are `(x - centre) * factors`, with every coordinate between -1 and 1."""
+
+    def place(self, rows: Floats) -> Floats:
+        """Rows of the data as points."""
+        points = rows - self.centre
+        points *= self.factors
+        return points
+
+    @cached_property
+    def points(self) -> Floats:
+        """Row-major. A search by products does without this copy."""
+        return np.ascontiguousarray(self.place(self.x))
 
     def uses_tree(self, width: int) -> bool:
-        count, dimension = self.points.shape
+        count, dimension = self.x.shape
         return dimension <= np.log2(2 * count) / 2 and width <= min(MOST_FROM_TREE, count - 1)
 
     def first_width(self, wanted: int) -> int:
         """Enough beyond the wanted points that near ties seldom call for a second search."""
-        spare = 1 if self.uses_tree(wanted) else 3
-        return min(wanted + spare + wanted // 24, len(self.points))
+        spare = 1 if self.uses_tree(wanted) else 4
+        return min(wanted + spare + wanted // 24, len(self.x))
 
     def batch_size(self, width: int, n_queries: int) -> int:
         """How many queries `nearest` should be given at once, so that every thread has some."""
         most = np.clip(n_queries // 8, 512, 2048) if self.uses_tree(width) else 256
-        return int(np.clip(2**21 // (width * self.points.shape[1]), 1, most))
+        return int(np.clip(BLOCK_CELLS // width, 1, most))
+
+    def prepare(self, width: int, *, precise: bool) -> None:
+        """Build the tree or the matrix once, before several threads ask for it."""
+        _ = self._tree if self.uses_tree(width) else self._double if precise else self._single
 
     def nearest(self, queries: Floats, width: int, *, precise: bool) -> Nearest:
-        """The nearest `width` points, with exact distances. `precise` gives a tighter floor."""
-        if self.uses_tree(width):
-            distances, indices = self._tree.query(queries, width)
-            squares = np.square(distances).reshape(-1, width)
-            return Nearest(squares, indices.reshape(-1, width), squares[:, -1])
-        indices, floor = self._candidates(queries, width, precise)
-        squares = self.squares(queries, indices)
-        squares[indices >= len(self.points)] = np.inf
-        return Nearest.among(squares, indices, floor, width)
+        """The nearest `width` points, or near enough. `precise` gives less slack."""
+        if not self.uses_tree(width):
+            return self._by_products(queries, width, self._double if precise else self._single)
+        distances, indices = self._tree.query(queries, width)
+        squares, no_slack = np.square(distances).reshape(-1, width), np.zeros(len(queries))
+        return Nearest(squares, indices.reshape(-1, width), squares[:, -1], no_slack)
 
-    def squares(self, queries: Floats, indices: Ints, weights: Floats | None = None) -> Floats:
-        """Squared distances from differences, with any weights for each query's coordinates."""
-        squares = np.empty(indices.shape)
-        step = max(TILE_CELLS // 2 // (indices.shape[1] * queries.shape[1]), 1)
-        for start in range(0, len(queries), step):
-            part = slice(start, start + step)
-            gaps = self.points.take(indices[part], axis=0, mode="clip")
-            gaps -= queries[part, None]
-            weighted = gaps if weights is None else gaps * weights[part, None]
-            squares[part] = np.einsum("ijk,ijk->ij", gaps, weighted)
+    def squares(self, queries: Floats, rows: Ints, indices: Ints, weights: Floats | None) -> Floats:
+        """Exact squared distances from `queries[rows]` to the points `indices`, pair by pair."""
+        squares = np.empty(len(rows))
+        for part in row_blocks(len(rows), 4 * queries.shape[1], min_rows=1):
+            gaps = self.place(self.x[indices[part]])
+            gaps -= queries[rows[part]]
+            squares[part] = np.vecdot(gaps, gaps if weights is None else gaps * weights[rows[part]])
         return squares
-
-    def prepare(self, width: int) -> None:
-        """Build the tree or the matrix once, before several threads ask for it."""
-        _ = self._tree if self.uses_tree(width) else self._single
 
     @cached_property
     def _tree(self) -> Any:
@@ -85,11 +92,18 @@ class NeighbourSearch:
 
     def _margin(self, dtype: type[np.floating[Any]]) -> float:
         """A bound on a product's rounding error, as a share of the two squared lengths."""
-        return 2 * (self.points.shape[1] + 4) * float(np.finfo(dtype).eps)
+        return 2 * (self.x.shape[1] + 4) * float(np.finfo(dtype).eps)
 
     def _with_lengths(self, dtype: type[np.floating[Any]]) -> Floats:
-        lengths = np.vecdot(self.points, self.points) * (1 - self._margin(dtype))
-        return np.hstack([self.points, lengths[:, None]], dtype=dtype)
+        """The points, and in a last column their squared lengths less the margin."""
+        matrix = np.empty((len(self.x), self.x.shape[1] + 1), dtype, order="F")
+
+        def fill(rows: slice) -> None:
+            matrix[rows, :-1] = points = self.place(self.x[rows])
+            matrix[rows, -1] = np.einsum("ij,ij->i", points, points) * (1 - self._margin(dtype))
+
+        for_each(fill, row_blocks(len(matrix), matrix.shape[1], min_rows=1))
+        return matrix
 
     @cached_property
     def _single(self) -> Floats:
@@ -99,32 +113,14 @@ class NeighbourSearch:
     def _double(self) -> Floats:
         return self._with_lengths(np.float64)
 
-    def _candidates(self, queries: Floats, width: int, precise: bool) -> tuple[Ints, Floats]:
-        """The `width` groups of points that may come nearest, and the floor for all the rest.
-
-        Products give lower bounds on the distances. Keeping only each group's least makes the
-        selection cheap beside the products.
-        """
-        count, dimension = self.points.shape
-        size = int(np.clip(np.sqrt(4 * count / (width * (dimension + 8))), 1, 64))
-        n_groups = -(-count // size)
-        if width >= n_groups:
-            everything = np.broadcast_to(np.arange(count), (len(queries), count))
-            return everything, np.full(len(queries), np.inf)
-        points = self._double if precise else self._single
-        pulls = np.vstack([-2 * queries.T, np.ones(len(queries))]).astype(points.dtype)
-        step = max(TILE_CELLS // (len(queries) * size), 1)
-        tile = np.empty((step * size, len(queries)), points.dtype)
-        least = np.empty((n_groups + step, len(queries)), points.dtype)
-        for group in range(0, n_groups, step):
-            part = points[group * size : (group + step) * size]
-            np.matmul(part, pulls, out=tile[: len(part)])
-            tile[len(part) :] = np.inf
-            tile.reshape(step, size, -1).min(axis=1, out=least[group : group + step])
-        least = np.ascontiguousarray(least[:n_groups].T)
-        groups = np.argpartition(least, width, axis=1)[:, : width + 1]
-        lengths = np.vecdot(queries, queries) * (1 - self._margin(points.dtype.type))
-        underflow = dimension * float(np.finfo(points.dtype).tiny)
-        floor = least[np.arange(len(queries)), groups[:, -1]] + lengths - underflow
-        indices = groups[:, :-1, None] * size + np.arange(size)
-        return indices.reshape(len(queries), -1), floor
+    def _by_products(self, queries: Floats, width: int, points: Floats) -> Nearest:
+        """Two squared lengths less twice a product: lower bounds, once the margin is taken off."""
+        pulls = np.ones((points.shape[1], len(queries)), points.dtype)
+        np.multiply(queries.T, -2, out=pulls[:-1])
+        values, indices = least_products(points, pulls, min(width + 1, len(points)))
+        margin, lengths = self._margin(points.dtype.type), np.einsum("ij,ij->i", queries, queries)
+        underflow = len(pulls) * float(np.finfo(points.dtype).tiny)
+        squares = np.maximum(values + (lengths * (1 - margin) - underflow)[:, None], 0)
+        slack = 2 * (margin * (lengths + points[indices, -1].max(axis=1)) + underflow)
+        floor = squares[:, width] if width < len(points) else np.full(len(queries), np.inf)
+        return Nearest(squares[:, :width], indices[:, :width], floor, slack)
