@@ -20,6 +20,7 @@ from classipy.formula.frames.table import GIVE_DATA, as_table
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.integrations.dask import is_dask_frame, without_rows
 from classipy.numerics.arrays import Floats
+from classipy.numerics.blocks import kept_workers
 from classipy.numerics.scoring import posteriors
 
 
@@ -90,14 +91,16 @@ def fit_call(
         )
     options = {name: value for name, value in call.options.items() if name not in ROW_CHOICES}
     options |= method.design_options
-    design, rows, n_rows, n_dropped = read_rows(formula, data, choice, **options)
-    if design.has_offset and not method.takes_offset:
-        raise ClassipyError(
-            f"{method.name} has no use for an offset. Remove offset() from the formula, or use "
-            f"{_fitters(lambda kind: kind.takes_offset)}."
-        )
-    method = method.resolve(design, rows)
-    return Model(call, design, method, method.train(rows.training_set()), n_rows, n_dropped), rows
+    with kept_workers():
+        design, rows, n_rows, n_dropped = read_rows(formula, data, choice, **options)
+        if design.has_offset and not method.takes_offset:
+            raise ClassipyError(
+                f"{method.name} has no use for an offset. Remove offset() from the formula, or use "
+                f"{_fitters(lambda kind: kind.takes_offset)}."
+            )
+        method = method.resolve(design, rows)
+        rule = method.train(rows.training_set())
+    return Model(call, design, method, rule, n_rows, n_dropped), rows
 
 
 def _fitters(wanted: Callable[[Any], bool]) -> str:

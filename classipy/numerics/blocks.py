@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -26,7 +26,6 @@ R = TypeVar("R")
 
 BLOCK_CELLS = 2**18
 MIN_BLOCK_ROWS = 512
-LONG_BLOCK_ROWS = 2**14
 MAX_BLOCK_ROWS = 2**15
 
 
@@ -34,8 +33,8 @@ def row_blocks(n_rows: int, width: int, min_rows: int | None = None) -> list[sli
     """Cut rows into blocks. The cuts ignore the thread count, so sums never depend on it."""
     fitting = BLOCK_CELLS // max(width, 1)
     if min_rows is None:
-        # Long stretches of a column stream faster, so larger data gets up to four times the block.
-        min_rows = max(MIN_BLOCK_ROWS, min(4 * fitting, LONG_BLOCK_ROWS, n_rows // 24))
+        # Threads take turns between numpy's calls, so larger data gets up to four times the block.
+        min_rows = max(MIN_BLOCK_ROWS, min(4 * fitting, -(-n_rows // 16)))
     return even_cuts(n_rows, min(max(fitting, min_rows), MAX_BLOCK_ROWS))
 
 
@@ -62,12 +61,11 @@ def _set_threads(counts: dict[LibController, int]) -> None:
 
 
 class _Hold:
-    """Keeps BLAS libraries at one thread until the last holder leaves. Holders share workers."""
+    """Keeps BLAS libraries at one thread until the last holder leaves."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._holders = 0
-        self._pool: ThreadPoolExecutor | None = None
         self.lowered: dict[LibController, int] = {}
 
     @contextmanager
@@ -84,17 +82,36 @@ class _Hold:
                 self._holders -= 1
                 if self._holders == 0:
                     self.restore()
-                    pool, self._pool = self._pool, None
-                    if pool is not None:
-                        pool.shutdown()
 
     def restore(self) -> None:
         # A count other than one was set by someone else meanwhile, and stands.
         _set_threads({lib: n for lib, n in self.lowered.items() if lib.num_threads == 1})
         self.lowered = {}
 
-    def workers(self, count: int) -> ThreadPoolExecutor | None:
-        """The holders' pool, or None where no thread can start, as in a browser."""
+
+class _Workers:
+    """One pool of threads, which starts when it is needed and ends when the last keeper leaves."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._keepers = 0
+        self._pool: ThreadPoolExecutor | None = None
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                self._keepers += 1
+            yield
+        finally:
+            with self._lock:
+                self._keepers -= 1
+                if self._keepers == 0 and (pool := self._pool) is not None:
+                    self._pool = None
+                    pool.shutdown()
+
+    def pool(self, count: int) -> ThreadPoolExecutor | None:
+        """None where no thread can start, as in a browser."""
         with self._lock, suppress(RuntimeError):
             if self._pool is None:
                 pool = ThreadPoolExecutor(count)
@@ -108,7 +125,7 @@ class _ThisThread(threading.local):
         self.hold = _Hold()
 
 
-_process, _thread = _Hold(), _ThisThread()
+_process, _thread, _workers = _Hold(), _ThisThread(), _Workers()
 
 # Set while an item of `in_threads` runs. It holds each thread's scratch space.
 _rooms: ContextVar[threading.local | None] = ContextVar("rooms", default=None)
@@ -116,9 +133,9 @@ _rooms: ContextVar[threading.local | None] = ContextVar("rooms", default=None)
 
 def _start_afresh() -> None:
     """A forked child inherits the hold, but not the threads that would have ended it."""
-    global _process
+    global _process, _workers
     _process.restore()
-    _process = _Hold()
+    _process, _workers = _Hold(), _Workers()
 
 
 if hasattr(os, "register_at_fork"):
@@ -139,7 +156,18 @@ def single_threaded_blas() -> Iterator[None]:
         return
     libraries = _blas().lib_controllers
     # The thread's own hold lowers whatever the process's hold has left above one.
-    with _process.on([*filter(_has_one_count, libraries)]), _thread.hold.on(libraries):
+    with (
+        _process.on([*filter(_has_one_count, libraries)]),
+        _thread.hold.on(libraries),
+        _workers.kept(),
+    ):
+        yield
+
+
+@contextmanager
+def kept_workers() -> Iterator[None]:
+    """Let several passes use the same threads, while BLAS has its own between them."""
+    with _workers.kept():
         yield
 
 
@@ -189,16 +217,17 @@ def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         yield from map(work, items)
         return
     rooms = threading.local()
+    by_thread = [library for library in _blas().lib_controllers if not _has_one_count(library)]
 
     def run(item: T) -> R:
         _rooms.set(rooms)
         still_working()
-        with _thread.hold.on(_blas().lib_controllers):
+        with _thread.hold.on(by_thread) if by_thread else nullcontext():
             return work(item)
 
     with single_threaded_blas():
         threads = _allowed_threads()
-        pool = _process.workers(threads) if threads > 1 else None
+        pool = _workers.pool(threads) if threads > 1 else None
         if pool is None:
             yield from (copy_context().run(run, item) for item in items)
             return

@@ -36,6 +36,8 @@ class CodedMatrix:
 
 
 DesignMatrix: TypeAlias = Floats | CodedMatrix
+Ranges: TypeAlias = tuple[Floats, Floats]
+"""Each column's least and greatest value."""
 
 
 def some_rows(matrix: DesignMatrix, rows: Ints | slice) -> DesignMatrix:
@@ -86,8 +88,8 @@ def are_equal(one: DesignMatrix, other: DesignMatrix) -> bool:
     )
 
 
-def column_ranges(matrix: DesignMatrix) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value. A coded column's range always takes in zero."""
+def column_ranges(matrix: DesignMatrix) -> Ranges:
+    """A coded column's range always takes in zero."""
     if not isinstance(matrix, CodedMatrix):
         return matrix.min(0, initial=np.inf), matrix.max(0, initial=-np.inf)
     low, high = np.zeros((2, len(matrix.is_coded)))

@@ -23,6 +23,8 @@ from classipy.numerics.cases import Cases, count_cases
 from classipy.numerics.coded_matrix import (
     CodedMatrix,
     DesignMatrix,
+    Ranges,
+    column_ranges,
     some_columns,
     some_rows,
     stacked_rows,
@@ -118,8 +120,19 @@ class Sample:
         """All the columns written out. Ask a block for them, where a block will do."""
         return self.matrix[:]
 
+    @cached_property
+    def ranges(self) -> Ranges:
+        parts = in_threads(lambda rows: column_ranges(some_rows(self.matrix, rows)), self.blocks())
+        lows, highs = zip(*parts, strict=True)
+        return reduce(np.minimum, lows), reduce(np.maximum, highs)
+
+    def remember(self, ranges: Ranges | None) -> None:
+        """Take the `ranges` from whoever has just found them. A changed copy forgets them."""
+        if ranges is not None:
+            vars(self)["ranges"] = ranges
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "x"}
+        return {name: value for name, value in vars(self).items() if name not in ("x", "ranges")}
 
     @property
     def width(self) -> int:
@@ -197,13 +210,16 @@ class Sample:
         layout = replace(self.layout, names=tuple(self.layout.names[j] for j in columns))
         return replace(self, layout=layout, matrix=some_columns(self.matrix, columns))
 
+    def blocks(self) -> list[slice]:
+        # A wide factor makes each block's result large, so there should be few blocks.
+        fewest = 12 * MIN_BLOCK_ROWS if isinstance(self.matrix, CodedMatrix) else None
+        return row_blocks(len(self), self.width, fewest)
+
     def total(
         self, statistic: Callable[["Sample"], Statistic], blocks: list[slice] | None = None
     ) -> Statistic:
         """Add up `statistic(block)` over row blocks, in row order whatever the threads do."""
-        # A wide factor makes each block's result large, so there should be few blocks.
-        fewest = 12 * MIN_BLOCK_ROWS if isinstance(self.matrix, CodedMatrix) else None
-        blocks = blocks or row_blocks(len(self), self.width, fewest)
+        blocks = blocks or self.blocks()
         if len(blocks) == 1:
             # BLAS's threads gain nothing at this size, and stall if another process has a core.
             middling = BLOCK_CELLS // 32 < len(self) * self.width <= BLOCK_CELLS

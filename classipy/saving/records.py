@@ -97,7 +97,7 @@ def _regression(of: type, own: str = "") -> Kind:
 def _estimate(of: type, own: str = "") -> Kind:
     stored = "basis solution information deviance null_deviance totals deviances converged"
     stored += f" dispersion n_at_edge quasi_newton=is_large {own}"
-    return record(of, stored, "stalled last_step weighted_at")
+    return record(of, stored, "stalled last_step weighted_at pearson")
 
 
 def _totals(of: type, own: str = "") -> Kind:

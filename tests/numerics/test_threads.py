@@ -199,7 +199,7 @@ def test_everything_works_where_no_thread_can_start(monkeypatch, capsys):
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
     with warnings.catch_warnings(action="error"):
         np.testing.assert_equal(results(), expected)
-    assert "1/10" in capsys.readouterr().err
+    assert "/10 " in capsys.readouterr().err
 
 
 def test_workers_inherit_the_collection_of_warnings_and_numpys_error_settings(blas):

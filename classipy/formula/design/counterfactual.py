@@ -290,9 +290,9 @@ def _product(coding: Coding, terms: Terms, variables: Variables, count: int) -> 
     starts = np.cumsum([0, *(prod(len(piece.suffixes) for piece in term) for term in terms)])
     products = tuple(zip(starts.tolist(), terms, strict=False))
     part = replace(coding, names=("",) * starts[-1], copies=(), products=products)
-    matrix = build(part, variables, count, None, None)
-    assert matrix is not None
-    return matrix
+    built = build(part, variables, count, None, None)
+    assert built is not None
+    return built.matrix
 
 
 def _column(positions: Ints, widths: Ints) -> Ints:

@@ -1,8 +1,11 @@
-"""Write the design matrix: one threaded pass over row blocks, straight into its final place."""
+"""Write the design matrix, on threads and straight into its final place."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -12,16 +15,29 @@ from classipy.formula.frames.panel import LONG_COLUMN, as_slice
 from classipy.formula.functions.variables import Variables
 from classipy.formula.values import ALL, Factor, MatrixVariable, RowIndex, Variable
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.blocks import in_threads, row_blocks
-from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix
+from classipy.numerics.blocks import (
+    BLOCK_CELLS,
+    even_cuts,
+    for_each,
+    in_threads,
+    row_blocks,
+    single_threaded_blas,
+)
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, Ranges, column_ranges
 
 FEWEST_CODED = 32
 """A term with this many indicator columns or more is kept as codes."""
 
 
+class Built(NamedTuple):
+    matrix: DesignMatrix
+    ranges: Ranges | None
+    """Where checking the columns has found them."""
+
+
 def build(
     coding: Coding, variables: Variables, n_rows: int, rows: Ints | None, largest: float | None
-) -> DesignMatrix | None:
+) -> Built | None:
     """The design on some rows, or on all; None unless every size is below `largest`, if given."""
     is_coded = np.zeros(len(coding.names), dtype=bool)
     for start, pieces in coding.products:
@@ -29,42 +45,72 @@ def build(
         is_coded[start : start + _width(pieces)] = _width(indicators) >= FEWEST_CODED
     place = np.append(0, np.cumsum(~is_coded))
     products = [(start, pieces) for start, pieces in coding.products if _width(pieces)]
-    variable_in = np.full(place[-1], -1)
-    for start, run in coding.copies:
-        variable_in[place[start] : place[start] + len(run)] = run
-    copied = np.flatnonzero(variable_in >= 0)
-    places = variables.places[variable_in[copied]]
-    bulk_to, bulk_from = as_slice(copied[places >= 0]), as_slice(places[places >= 0])
-    singly: list[Any] = [variables[i] for i in variable_in[copied[places < 0]].tolist()]
-    singly = [each.codes if type(each) is Factor else each for each in singly]
-    singly_to = copied[places < 0].tolist()
     count = n_rows if rows is None else len(rows)
     out = np.empty((place[-1], count))
 
-    def write(block: slice) -> bool:
-        source, target = block if rows is None else rows[block], out[:, block]
-        if len(variables.cells):
-            cells = variables.cells
-            target[bulk_to] = (cells[:, block] if rows is None else cells.take(rows[block], 1))[
-                bulk_from
-            ]
-        for j, column in zip(singly_to, singly, strict=True):
-            target[j] = column[source]
-        for start, pieces in products:
-            if not is_coded[start]:
-                _multiply(pieces, variables, source, target[place[start] :])
-        return _within(target, largest)
+    def multiply(block: slice) -> None:
+        for start, pieces in written_out:
+            source = block if rows is None else rows[block]
+            _multiply(pieces, variables, source, out[place[start] :, block])
 
-    if not all(in_threads(write, row_blocks(count, len(out)))):
+    if written_out := [(start, pieces) for start, pieces in products if not is_coded[start]]:
+        for_each(multiply, row_blocks(count, len(out)))
+    variable_in = np.full(len(out), -1)
+    for start, run in coding.copies:
+        variable_in[place[start] : place[start] + len(run)] = run
+    ranges = _copy_columns(variables, variable_in, rows, out, checks=largest is not None)
+    if not _within(ranges, largest):
         return None
     if not is_coded.any():
-        return out.T
+        has_ranges = largest is not None and count >= LONG_COLUMN
+        return Built(out.T, (ranges[0], ranges[1]) if has_ranges else None)
     from scipy import sparse
 
     chosen = ALL if rows is None else rows
     terms = [_as_codes(p, variables, chosen, count) for start, p in products if is_coded[start]]
     coded = sparse.hstack(terms, format="csr")
-    return CodedMatrix(out.T, coded, is_coded) if _within(coded.data, largest) else None
+    matrix = CodedMatrix(out.T, coded, is_coded)
+    return Built(matrix, None) if _within(coded.data, largest) else None
+
+
+def _tiles(columns: Iterable[Any], width: int, n_rows: int) -> list[tuple[slice, slice]]:
+    """Cuts of columns and of rows. Whole columns stream fastest, unless they are stored by rows."""
+    if n_rows >= LONG_COLUMN and not all(column.flags.contiguous for column in columns):
+        return [(slice(0, width), rows) for rows in row_blocks(n_rows, width)]
+    groups = even_cuts(width, 2 * BLOCK_CELLS // max(n_rows, 1) + 1)
+    return list(product(groups, even_cuts(n_rows, 2 * BLOCK_CELLS)))
+
+
+def _copy_columns(
+    variables: Variables, variable_in: Ints, rows: Ints | None, out: Floats, *, checks: bool
+) -> Floats:
+    """Fill the columns that are a variable as it stands.
+
+    If it `checks`, it gives a lower and an upper bound on each column, found while the copy is in
+    the cache. For long columns they are the least and greatest values.
+    """
+    in_cells = np.append(variables.places, -1)[variable_in]
+    apart = np.flatnonzero((variable_in >= 0) & (in_cells < 0))
+    singly: dict[int, Any] = {j: variables[int(variable_in[j])] for j in apart.tolist()}
+    singly = {j: each.codes if type(each) is Factor else each for j, each in singly.items()}
+
+    def copy(tile: tuple[slice, slice]) -> Any:
+        (some, block), target = tile, out[tile]
+        source = block if rows is None else rows[block]
+        if len(bulk := np.flatnonzero(in_cells[some] >= 0)):
+            cells = variables.cells[as_slice(in_cells[some][bulk])]
+            target[as_slice(bulk)] = cells[:, block] if rows is None else cells.take(rows[block], 1)
+        for j in singly.keys() & range(some.start, some.stop) if singly else ():
+            out[j, block] = singly[j][source]
+        if checks and out.shape[1] >= LONG_COLUMN:
+            return column_ranges(target.T)
+        return (target.min(initial=0), target.max(initial=0)) if checks else (0, 0)
+
+    tiles = _tiles(singly.values(), *out.shape)
+    bounds = np.full((2, len(out)), [[np.inf], [-np.inf]])
+    for (some, _), (low, high) in zip(tiles, in_threads(copy, tiles), strict=True):
+        bounds[:, some] = np.minimum(bounds[0, some], low), np.maximum(bounds[1, some], high)
+    return bounds
 
 
 def _within(values: Floats, largest: float | None) -> bool:
@@ -164,10 +210,15 @@ def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
             missing |= np.isnan(np.concatenate(columns[some]).reshape(-1, n_rows).max(axis=0))
         return missing
 
-    def scan(block: slice) -> Bools:
-        missing = np.empty((len(columns), block.stop - block.start), dtype=bool)
-        for j, column in enumerate(columns):
-            np.isnan(column[block], out=missing[j])
-        return np.logical_or.reduce(missing)
+    def scan(tile: tuple[slice, slice]) -> Bools | None:
+        parts = [column[tile[1]] for column in columns[tile[0]]]
+        # Squares cannot cancel, so only a NaN makes their sum one. No other pass is as quick.
+        suspects = [part for part in parts if np.isnan(np.dot(part, part))]
+        return reduce(operator.ior, map(np.isnan, suspects)) if suspects else None
 
-    return np.concatenate(list(in_threads(scan, row_blocks(n_rows, len(columns) // 8))))
+    missing, tiles = np.zeros(n_rows, dtype=bool), _tiles(columns, len(columns), n_rows)
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        for (_, block), found in zip(tiles, in_threads(scan, tiles), strict=True):
+            if found is not None:
+                missing[block] |= found
+    return missing

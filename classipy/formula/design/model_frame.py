@@ -7,7 +7,7 @@ import numpy as np
 
 from classipy.errors import ClassipyError, listing
 from classipy.formula.design.coding import Coder, Coding, TooLarge
-from classipy.formula.design.matrix import build, missing_numbers
+from classipy.formula.design.matrix import Built, build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Environment
@@ -83,6 +83,13 @@ class ModelFrame:
         self, coding: Coding, rows: Ints | None, *, finite: bool = True
     ) -> tuple[DesignMatrix, Floats | None]:
         """The design matrix and the offset on some rows. With `finite`, Inf is refused."""
+        built, offset = self.built(coding, rows, finite=finite)
+        return built.matrix, offset
+
+    def built(
+        self, coding: Coding, rows: Ints | None, *, finite: bool = True
+    ) -> tuple[Built, Floats | None]:
+        """The same, with the columns' ranges."""
         variables = self.variables.copy()
         for i, factor in self.factors.items():
             variables[i] = factor.onto(coding.levels[i])

@@ -118,9 +118,11 @@ def prepare_parsed(
     design = Design(
         parsed, coding, frame.env.state, left, left_env.state, classes, grouped, *weighing
     )
-    sample = outcome.sample(design, rows, *frame.matrix(coding, rows))
+    built, offset = frame.built(coding, rows)
+    sample = outcome.sample(design, rows, built.matrix, offset)
     if clusters is not None:
         sample = replace(sample, clusters=clusters_among(clusters[kept]))
+    sample.remember(built.ranges)
     _check_not_tiny(sample)
     shares = None if sample.proportion is None else Shares(sample.proportion, sample.trials)
     if shares and response == "classes or shares" and shares.fractional(sample.weights).any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats
-from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, column_ranges
+from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, Ranges, column_ranges
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
 GLIMPSED_ROWS = 256
@@ -31,11 +31,11 @@ class Glimpse:
     n_rows: int
 
     @classmethod
-    def of(cls, matrix: DesignMatrix) -> "Glimpse":
+    def of(cls, matrix: DesignMatrix, ranges: Ranges | None = None) -> "Glimpse":
         none = np.zeros(matrix.shape[1], dtype=bool)
         is_coded = matrix.is_coded if isinstance(matrix, CodedMatrix) else none
         x = matrix[:: len(matrix) // GLIMPSED_ROWS + 1].copy()
-        return cls(x, *column_ranges(matrix), is_coded, len(matrix))
+        return cls(x, *(ranges or column_ranges(matrix)), is_coded, len(matrix))
 
     @classmethod
     def of_offsets(cls, block: Sample) -> "Glimpse":

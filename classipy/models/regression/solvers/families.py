@@ -53,12 +53,17 @@ class Distribution(NamedTuple):
 def _poisson_halves(y: Floats, mu: Floats) -> Floats:
     # Both terms come from one rounded ratio, so a close fit to large counts keeps its digits.
     ratio = y / mu
-    return mu * (ratio * np.log(np.maximum(ratio, 1e-300)) - (ratio - 1))
+    halves = np.log(np.maximum(ratio, 1e-300))
+    halves *= ratio
+    halves -= np.subtract(ratio, 1, out=ratio)
+    return np.multiply(halves, mu, out=halves)
 
 
 def _gamma_halves(y: Floats, mu: Floats) -> Floats:
     ratio = y / mu
-    return (ratio - 1) - np.log(ratio)
+    logs = np.log(ratio)
+    ratio -= 1
+    return np.subtract(ratio, logs, out=ratio)
 
 
 def _stirling_gap(a: Any) -> Any:
@@ -184,13 +189,12 @@ class NumericFamily(Family):
         distribution = self.distribution
 
         def sums(block: Sample) -> Floats:
-            return np.array(
-                [block.row_weights @ block.y, (block.y < 0).sum(), (block.y == 0).sum()]
-            )
+            total = (block.y if block.weights is None else block.y * block.weights).sum()
+            return np.array([total, np.count_nonzero(block.y < 0), np.count_nonzero(block.y == 0)])
 
-        total, n_negative, n_zero = source.total(sums).tolist()
+        basic, summed = Totals.along_with(source, sums)
+        total, n_negative, n_zero = summed.tolist()
         self._check_values(n_negative, n_zero)
-        basic = Totals.of(source)
         mean = total / float(basic.class_weights.sum())
         with np.errstate(all="ignore"):
             is_possible = np.isfinite(self.link.of_mean(np.array(mean)))
@@ -204,10 +208,11 @@ class NumericFamily(Family):
 
         def about_mean(block: Sample) -> Floats:
             y, weights = block.y, block.row_weights
-            halves = distribution.half_deviances(y, np.full(len(y), mean))
-            squares = y * y / mean**distribution.power
+            halves = distribution.half_deviances(y, np.array(mean))
+            scaled = y / mean ** (distribution.power / 2)
+            squares = np.dot(weights * scaled, scaled)
             constant = distribution.constants(y, weights).sum()
-            return np.array([max(2 * weights @ halves, 0), weights @ squares, constant])
+            return np.array([max(2 * np.dot(weights, halves), 0), squares, constant])
 
         return NumericTotals(*vars(basic).values(), mean, *source.total(about_mean).tolist())  # type: ignore[call-arg]
 
@@ -241,17 +246,27 @@ class NumericFamily(Family):
         y = block.y + self.barrier * self.mean if self.barrier else block.y
         with np.errstate(all="ignore"):
             mu = self.means(eta)
-            slope = self.link.slope(eta, mu)
-            gain, halves = slope / mu**variance, self.distribution.half_deviances(y, mu)
-            if block.weights is not None:
-                gain, halves = gain * block.weights, halves * block.weights
-            deviance, weights = 2 * float(halves.sum()), gain * slope
+            halves, slopes = self.distribution.half_deviances(y, mu), y - mu
+            if self.link.power == 0 and variance == 1:
+                weights = mu
+            elif self.link.power == 0 and variance == 2:
+                slopes, weights = np.divide(slopes, mu, out=slopes), np.ones(len(y))
+            else:
+                slope = self.link.slope(eta, mu)
+                gain = slope / mu**variance
+                slopes, weights = gain * slopes, gain * slope
+                if not np.isfinite(weights.sum()):
+                    return RowTerms.impossible(len(eta))
             if observed and shape.concave and (excess := variance + self.link.power - 1):
                 weights *= (1 - excess) + excess * (y / mu)
-            slopes = gain * (y - mu)
-        if not np.isfinite(deviance + weights.sum()):
-            return RowTerms.impossible(len(eta))
-        return RowTerms(deviance, slopes, weights)
+            if block.weights is not None:
+                halves, slopes, weights = (v * block.weights for v in (halves, slopes, weights))
+            deviance = 2 * float(halves.sum())
+        return (
+            RowTerms(deviance, slopes, weights)
+            if deviance < np.inf
+            else RowTerms.impossible(len(eta))
+        )
 
     def n_at_edge(self, block: Sample, eta: Floats) -> int:
         return int(((block.y == 0) & (self.means(eta) < 1e-8 * self.mean)).sum())

@@ -14,6 +14,7 @@ from classipy.models.regression.solvers.edges import RangedLikelihood
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.few_rows import FewRows, totals_and_few_rows
 from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
+from classipy.models.regression.solvers.least_squares import minimise_squares
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
@@ -107,15 +108,32 @@ class GlmDeviance:
 
         def derivatives(block: Sample) -> Derivatives:
             z = working_columns(basis, block.matrix)
-            offset = 0 if block.offset is None else block.offset
-            eta = family.start(block) if coefficients is None else z.combined(coefficients) + offset
-            terms = family.terms(block, eta, observed)
-            if coefficients is None:
-                terms = terms._replace(slopes=terms.slopes + terms.weights * (eta - offset))
+            offset = block.offset
+            if coefficients is not None:
+                eta = z.combined(coefficients)
+                terms = family.terms(block, eta if offset is None else eta + offset, observed)
+            else:
+                terms = family.terms(block, eta := family.start(block), observed)
+                from_zero = terms.weights * (eta if offset is None else eta - offset)
+                terms = terms._replace(slopes=terms.slopes + from_zero)
             return terms.derivatives(z, information)
 
         total = total_products(self.source, basis, derivatives)
         return replace(total, deviance=max(total.deviance - self.totals.entropy, 0.0))
+
+    def closing(self, coefficients: Floats) -> tuple[float, float]:
+        """The deviance and Pearson's statistic, which are all that a last step needs."""
+        basis, family = self.basis, self.family
+
+        def sums(block: Sample) -> Floats:
+            eta = working_columns(basis, block.matrix).combined(coefficients)
+            terms = family.terms(block, eta if block.offset is None else eta + block.offset, False)
+            pearson = np.dot(terms.slopes / terms.weights, terms.slopes) if steady else np.nan
+            return np.array([terms.deviance, pearson])
+
+        steady = family.shape.steady
+        deviance, pearson = total_products(self.source, basis, sums).tolist()
+        return max(deviance - self.totals.entropy, 0.0), pearson
 
     def likelihood(self, maxit: int = RESTART_MAXIT) -> Likelihood:
         def objective_on(rows: Source) -> GlmDeviance:
@@ -173,18 +191,26 @@ def _null_model(objective: GlmDeviance) -> tuple[Floats, float]:
     if basis.intercept and not (shape.concave or shape.has_tails):
         # R's start can lead to a higher peak, as on the other side of a pole.
         followed = _iterate_as_r(bare, bare(None), RESTART_MAXIT, 1e-12)
-        if followed and followed[0].last.deviance < null.last.deviance:
-            null = followed[0]
+        if followed and followed.descent.last.deviance < null.last.deviance:
+            null = followed.descent
         null = bare.likelihood().peaks(null)[0]
     return basis.constant(null.coefficients if basis.intercept else level), null.last.deviance
 
 
+class _Followed(NamedTuple):
+    """Where R's iteration ends."""
+
+    descent: Descent
+    weighted_at: Floats | None
+    """Where its last derivatives were taken."""
+    pearson: float = np.nan
+
+
 def _iterate_as_r(
     objective: GlmDeviance, at: Derivatives, maxit: int, epsilon: float
-) -> tuple[Descent, Floats | None] | None:
-    """R's reweighted least squares, and where its last derivatives were taken; None on a rise."""
+) -> _Followed | None:
+    """R's reweighted least squares; None on a rise."""
     floor, steady = objective.totals.precision.floor, objective.family.shape.steady
-    quadratic = objective.family.shape.is_quadratic
     coefficients, previous = np.zeros(objective.basis.rank), None
     deviances = [at.deviance]
     while True:
@@ -192,30 +218,36 @@ def _iterate_as_r(
         first, last = len(deviances) == 1, len(deviances) == maxit
         previous, coefficients = None if first else coefficients, coefficients + step
         # R reports the information from before its last step, so that step needs no new one.
-        ending = last or (not first and step @ at.gradient < epsilon * (at.deviance + floor))
-        if quadratic and not first and step @ at.gradient < 1e-15 * at.deviance:
-            reached = at  # the step only mends rounding
+        if last or (not first and step @ at.gradient < epsilon * (at.deviance + floor)):
+            reached, (deviance, pearson) = None, objective.closing(coefficients)
         else:
-            reached = objective(coefficients, information=not (ending or steady))
+            reached = objective(coefficients, information=not steady)
+            deviance, pearson = reached.deviance, np.nan
         # As in R, a step that leaves the link's range is halved until it is back inside.
-        for _ in range(0 if previous is None or reached.deviance < np.inf else MAX_HALVINGS):
-            coefficients, ending = coefficients - (step := step / 2), False
-            if (reached := objective(coefficients)).deviance < np.inf:
+        for _ in range(0 if previous is None or deviance < np.inf else MAX_HALVINGS):
+            coefficients, pearson = coefficients - (step := step / 2), np.nan
+            if (deviance := (reached := objective(coefficients)).deviance) < np.inf:
                 break
-        if not reached.deviance < np.inf:
+        if not deviance < np.inf:
             return None
-        deviances.append(reached.deviance)
-        change = (reached.deviance - at.deviance) / (reached.deviance + floor)
+        deviances.append(deviance)
+        change = (deviance - at.deviance) / (deviance + floor)
         converged = abs(change) < epsilon
         if not (converged or change < 1e-13 or (first and np.isfinite(change))):
             return None
         if converged or last:
-            at = replace(at, deviance=reached.deviance)
-            return Descent(coefficients, at, tuple(deviances), converged), previous
-        if steady:
-            at = replace(reached, information=at.information)
-        else:
-            at = objective(coefficients) if ending else reached
+            end = Descent(coefficients, replace(at, deviance=deviance), tuple(deviances), converged)
+            return _Followed(end, previous, pearson)
+        reached = reached or objective(coefficients, information=not steady)
+        at = replace(reached, information=at.information) if steady else reached
+
+
+def _as_iterated(end: Descent, floor: float, epsilon: float) -> _Followed:
+    """Least squares as R counts it: from a perfect start, a step and, unless exact, one more."""
+    left = end.last.deviance
+    is_exact = left < epsilon * (left + floor)
+    steps = replace(end, deviances=(0, left) if is_exact else (0, left, left))
+    return _Followed(steps, None if is_exact else end.coefficients)
 
 
 def _n_at_edge(objective: GlmDeviance, end: Descent) -> int:
@@ -275,15 +307,20 @@ def fit_glm(
     if few is not None and (estimate := _fit_large(source, few, totals, family)):
         return estimate
     objective_in = partial(GlmDeviance, source, totals, family)
-    basis, first = choose_basis(source, totals, lambda basis: objective_in(basis)(None), weigh)
+    followed: _Followed | None
+    if shape.is_quadratic and maxit > 1:
+        basis, end = minimise_squares(source, totals, family.level(totals), weigh)
+        followed = _as_iterated(end, totals.precision.floor, epsilon)
+    else:
+        basis, first = choose_basis(source, totals, lambda basis: objective_in(basis)(None), weigh)
+        followed = _iterate_as_r(objective_in(basis), first, maxit, epsilon)
     objective = objective_in(basis)
     null_coefficients, null_deviance = _null_model(objective)
-    followed = _iterate_as_r(objective, first, maxit, epsilon)
     likelihood = objective.likelihood(maxit * RESTART_MAXIT // 25)
     worst = null_deviance * (1 + epsilon) + 10 * epsilon * totals.precision.floor
-    if not followed or followed[0].last.deviance > worst:
+    if not followed or followed.descent.last.deviance > worst:
         descent = likelihood.climb(_possible_start(objective, null_coefficients))
-    elif _stopped_short(objective, descent := followed[0]):
+    elif _stopped_short(objective, descent := followed.descent):
         rest = likelihood.climb(descent.coefficients)
         # R's digits stand if the optimum lies a small share of a standard error away.
         move = rest.coefficients - descent.coefficients
@@ -295,12 +332,12 @@ def fit_glm(
         highest = likelihood.peaks(descent)[0]
         if highest.last.deviance < descent.last.deviance * (1 - 100 * epsilon) - 100 * epsilon:
             descent = highest
-    if followed and descent is followed[0]:
-        weighted_at, at = followed[1], descent.last
+    if followed and descent is followed.descent:
+        (_, weighted_at, pearson), at = followed, descent.last
     else:
-        weighted_at, at = descent.coefficients, objective(descent.coefficients)
+        weighted_at, pearson, at = descent.coefficients, np.nan, objective(descent.coefficients)
     found = Estimate.of(descent, basis, totals, null_deviance)
-    found = replace(found, n_at_edge=_n_at_edge(objective, descent))
+    found = replace(found, n_at_edge=_n_at_edge(objective, descent), pearson=pearson)
     last_step = None if weighted_at is None else at.pending_step()
     if weighted_at is not None and last_step is None:
         # Very uneven weights spoilt the basis: whiten it, and total the information again.
@@ -327,6 +364,8 @@ def dispersion(source: Source, family: Family, estimate: Estimate) -> float:
     df = estimate.totals.n_rows - estimate.basis.rank or np.nan
     if family.shape.is_quadratic:
         return estimate.deviance / df
+    if np.isfinite(estimate.pearson):
+        return estimate.pearson / df
 
     def squares(block: Sample) -> float:
         gaps, weights = last_residuals(block, family, estimate)

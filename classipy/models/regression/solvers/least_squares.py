@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from classipy.errors import ClassipyError
-from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.products import (
@@ -19,6 +19,9 @@ from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import predicted
+
+MOST_INFLATION = MOST_CANCELLED = 100
+"""Of the mean variance by collinearity, and of the squares over those that are left."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,44 +45,77 @@ def _target(block: Sample) -> Floats:
     return block.y if block.offset is None else block.y - block.offset
 
 
-def _sums(block: Sample, centre: float) -> Floats:
-    """Of the weights, the weighted targets about a centre, and the log weights."""
-    y = _target(block) - centre
-    if block.weights is None:
-        return np.array([len(block), y.sum(), 0])
-    return np.array([block.weights.sum(), block.weights @ y, np.log(block.weights).sum()])
+@dataclass(frozen=True)
+class _Targets:
+    """Their weighted total, their range, and the sum of the log weights."""
+
+    total: float
+    low: float
+    high: float
+    log_weights: float
+
+    @classmethod
+    def of(cls, block: Sample) -> "_Targets":
+        y, weights = _target(block).astype(float, copy=False), block.weights
+        total, logs = (
+            (y.sum(), 0) if weights is None else ((y * weights).sum(), np.log(weights).sum())
+        )
+        return cls(total, y.min(initial=np.inf), y.max(initial=-np.inf), logs)
+
+    def __add__(self, other: "_Targets") -> "_Targets":
+        ends = min(self.low, other.low), max(self.high, other.high)
+        return _Targets(self.total + other.total, *ends, self.log_weights + other.log_weights)
 
 
-def fit_least_squares(source: Source) -> LeastSquaresEstimate:
-    """One Newton step from the null model solves it, and a second mends the rounding."""
-    totals = Totals.of(source, iterates=False)
-    mean = np.zeros(1)
-    for _ in range(2):  # the second pass leaves a constant response no spread from rounding
-        weight, total, log_weights = source.total(partial(_sums, centre=mean[0]))
-        mean += total / weight
+def _squares(block: Sample, basis: Basis, mean: Floats, step: Floats | None) -> Derivatives:
+    """At a step from the null model. The information is that with no step."""
+    z = working_columns(basis, block.matrix)
+    fitted = mean * basis.intercept if step is None else z.combined(basis.constant(mean) + step)
+    errors = _target(block) - fitted
+    slopes = errors if block.weights is None else block.weights * errors
+    terms = RowTerms(float(np.dot(slopes, errors)), slopes, block.row_weights)
+    return terms.derivatives(z, step is None)
+
+
+def _keeps_digits(first: Derivatives, step: Floats, root: Floats) -> bool:
+    """Whether the squares that the step leaves can be had by subtraction, to about 13 digits."""
+    squares = first.information.diagonal()
+    if not squares @ (root**2).sum(axis=1) < MOST_INFLATION * len(squares):
+        return False
+    left = first.deviance - step @ first.gradient
+    return bool(first.deviance + (step * squares) @ step < MOST_CANCELLED * left)
+
+
+def minimise_squares(
+    source: Source, totals: Totals, mean: Floats, weigh: Weigh | None = None
+) -> tuple[Basis, Descent]:
+    """One Newton step from a constant `mean` solves it, and a second mends the rounding."""
 
     def at(basis: Basis, step: Floats | None = None) -> Derivatives:
-        coefficients = basis.constant(mean) + (0 if step is None else step)
+        return total_products(source, basis, partial(_squares, basis=basis, mean=mean, step=step))
 
-        def squares(block: Sample) -> Derivatives:
-            z = working_columns(basis, block.matrix)
-            errors = _target(block) - z.combined(coefficients)
-            weights = block.row_weights
-            slopes = weights * errors
-            return RowTerms(float(slopes @ errors), slopes, weights).derivatives(z, step is None)
-
-        return total_products(source, basis, squares)
-
-    basis, first = choose_basis(source, totals, at)
+    basis, first = choose_basis(source, totals, at, weigh)
     if first.deviance < 1e-290 and first.gradient.any():
         raise ClassipyError("The response is so small that its squares are lost. Rescale it.")
     root = inverse_root(first.information)  # `newton_step` would cap a huge response's slopes
     step = root @ (first.gradient @ root)
-    last = replace(at(basis, step), information=first.information)
+    if basis.in_place and _keeps_digits(first, step, root):
+        last = replace(
+            first, deviance=float(first.deviance - step @ first.gradient), gradient=0 * step
+        )
+    else:
+        last = replace(at(basis, step), information=first.information)
     working = basis.constant(mean) + (step + root @ (last.gradient @ root))
-    end = Descent(working, last, (first.deviance, last.deviance), True)
-    found = Estimate.of(end, basis, totals, first.deviance)
-    return LeastSquaresEstimate(**vars(found), log_weights=log_weights)
+    return basis, Descent(working, last, (first.deviance, last.deviance), True)
+
+
+def fit_least_squares(source: Source) -> LeastSquaresEstimate:
+    totals, targets = Totals.along_with(source, _Targets.of, iterates=False)
+    # The range leaves a constant response no spread from rounding.
+    mean = np.clip([targets.total / totals.class_weights.sum()], targets.low, targets.high)
+    basis, end = minimise_squares(source, totals, mean)
+    found = Estimate.of(end, basis, totals, end.deviances[0])
+    return LeastSquaresEstimate(**vars(found), log_weights=float(targets.log_weights))
 
 
 def least_squares_scores(estimate: Estimate, block: Sample, z: Columns) -> Scores:

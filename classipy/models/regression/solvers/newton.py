@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from classipy.models.regression.solvers.extent import Extent, Glimpse
 from classipy.models.regression.solvers.products import coded_blocks
 from classipy.numerics.arrays import Floats
 from classipy.numerics.coded_matrix import DesignMatrix
-from classipy.numerics.sample import AddsByField, Layout, Sample, Source
+from classipy.numerics.sample import AddsByField, Layout, Sample, Source, Statistic
 from classipy.numerics.scoring import Affine, by_rows
 
 MAX_SLOPES = 10_000
@@ -61,6 +62,12 @@ def _hidden_reach(layout: Layout, extent: Extent) -> float:
     return min(hidden, MAX_HIDDEN_REACH)
 
 
+def _class_weights(y: Any, weights: Floats | None, n_classes: int) -> Floats:
+    if weights is None and n_classes == 2:  # several times as fast
+        return np.array([len(y) - (count := np.count_nonzero(y)), count], dtype=float)
+    return np.bincount(y, weights, n_classes).astype(float)
+
+
 @dataclass(frozen=True, eq=False)
 class _Sums(AddsByField):
     """What `Totals` takes from each block."""
@@ -69,16 +76,18 @@ class _Sums(AddsByField):
     class_weights: Floats
     others: Floats
     """The rows, the blocks with an offset, the entropy and the log ways."""
+    more: Any
 
     @classmethod
-    def of(cls, block: Sample) -> "_Sums":
+    def of(cls, block: Sample, more: Callable[[Sample], Any]) -> "_Sums":
         entropy = log_ways = 0.0
+        by_class: Floats
         if block.class_shares is not None and block.weights is not None:
             by_class = block.observed @ block.weights  # as in nnet, the deviance is the cases'
         elif not block.n_classes:  # a numeric response has one equation, as two classes do
-            by_class = np.bincount(block.y > 0, block.weights, 2).astype(float)
+            by_class = _class_weights(block.y > 0, block.weights, 2)
         elif block.proportion is None:
-            by_class = np.bincount(block.y, block.weights, block.n_classes).astype(float)
+            by_class = _class_weights(block.y, block.weights, block.n_classes)
         else:
             weights = block.row_weights
             trials = weights if block.trials is None else block.trials
@@ -88,7 +97,7 @@ class _Sums(AddsByField):
             ways = special.gammaln(trials + 1) - special.gammaln(shares * trials + 1).sum(axis=0)
             log_ways = float(ways @ (weights / trials))
         others = np.array([len(block), block.offset is not None, entropy, log_ways])
-        return cls(Glimpse.of(block.matrix), by_class, others)
+        return cls(Glimpse.of(block.matrix, block.ranges), by_class, others, more(block))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +116,24 @@ class Totals:
     """The extent's, or more where orthogonal polynomials hide some from an iteration."""
 
     @classmethod
-    def of(cls, source: Source, *, iterates: bool = True) -> "Totals":
-        sums = source.total(_Sums.of)
+    def of(cls, source: Source) -> "Totals":
+        return cls.along_with(source, len)[0]
+
+    @staticmethod
+    def along_with(
+        source: Source, more: Callable[[Sample], Statistic], *, iterates: bool = True
+    ) -> tuple["Totals", Statistic]:
+        """The totals, and from the same pass that of some `more` statistic of the response."""
+        work = partial(_Sums.of, more=more)
+        if isinstance(source, Sample) and not source.is_grouped:
+            sums = source.total(work, [slice(None)])  # it knows its ranges, and the rest is quick
+        else:
+            sums = source.total(work)
         n_rows, offsets, entropy, log_ways = sums.others.tolist()
         extent = Extent.of(sums.glimpse, source.layout.intercept)
         reach = max(extent.reach, _hidden_reach(source.layout, extent) if iterates else 1)
-        return cls(int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways, reach)
+        found = int(n_rows), offsets > 0, extent, sums.class_weights, entropy, log_ways, reach
+        return Totals(*found), sums.more
 
     @property
     def mean_weight(self) -> float:
@@ -206,6 +227,8 @@ class Estimate:
     weighted_at: Floats | None = None
     """Where `information` was taken, if not at `solution`: R's is one iteration old."""
     dispersion: float = 1.0
+    pearson: float = np.nan
+    """Pearson's statistic, if the solver's last pass could give it."""
     n_at_edge: int = 0
     """The rows whose mean lies on the edge of its range, as a link such as the identity allows."""
     is_large: bool = False

@@ -14,6 +14,10 @@ from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_colum
 from classipy.numerics.sample import Sample, Source, Statistic
 
 
+def _are_ones(values: Floats) -> bool:
+    return bool((values[:1] == 1).all() and (values == 1).all())
+
+
 class Columns:
     """Working columns by rows, written out."""
 
@@ -35,10 +39,14 @@ class Columns:
 
     def crossed(self, roots: Floats, *, last: bool = False) -> Floats:
         """The cross-products under the weights `roots**2`. The `last` may spoil the columns."""
-        if (roots[:1] == 1).all() and (roots == 1).all():
+        if _are_ones(roots):
             return np.dot(self.z, self.z.T)
         self._scaled = np.multiply(self.z, roots, out=self.z if last else self._scaled)
         return np.dot(self._scaled, self._scaled.T)
+
+    def summed_and_crossed(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Both at once, which may spoil the columns."""
+        return self.summed(values), self.crossed(np.sqrt(weights), last=True)
 
 
 class _ColumnsInPlace(Columns):
@@ -65,6 +73,15 @@ class _ColumnsInPlace(Columns):
             return sums
         totals = values.sum(axis=-1, keepdims=True)
         return np.concatenate([totals, sums - totals * self.basis.centre], axis=-1)
+
+    def summed_and_crossed(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        if not _are_ones(weights):
+            return super().summed_and_crossed(values, weights)
+        room = scratch(self.rank + 1, len(values))  # the values are one more column
+        self.basis.columns(self.x.T, room[:-1])
+        room[-1] = values
+        products = np.dot(room, room.T)
+        return products[-1, :-1], products[:-1, :-1]
 
 
 class _CodedColumns(Columns):
@@ -120,9 +137,9 @@ class RowTerms(NamedTuple):
 
     def derivatives(self, z: Columns, information: bool) -> Derivatives:
         """With respect to the coefficients of `z`, which this may spoil."""
-        gradient = z.summed(self.slopes)
-        products = z.crossed(np.sqrt(self.weights), last=True) if information else NO_INFORMATION
-        return Derivatives(self.deviance, gradient, products)
+        if information:
+            return Derivatives(self.deviance, *z.summed_and_crossed(self.slopes, self.weights))
+        return Derivatives(self.deviance, z.summed(self.slopes), NO_INFORMATION)
 
 
 def _keeps_codes(matrix: DesignMatrix, basis: Basis) -> TypeGuard[CodedMatrix]:
