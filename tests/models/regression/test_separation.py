@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from scipy.optimize import linprog
 
 import classipy as cp
@@ -254,3 +255,40 @@ def test_a_separated_level_leaves_the_others_alone_whatever_the_origin(fitter, s
     data["y"] = np.where(g == "b", 0, np.arange(30) % 2)
     near, far = (fitter("y ~ x * g + z", data.assign(x=data["x"] + shift)) for shift in (0, 1e4))
     np.testing.assert_allclose(far.fitted, near.fitted, atol=1e-5)
+
+
+def level_at_one_end(seed, n_classes):
+    """A few rows, of which those with g = 1 are all in the first class, or all in the last."""
+    rng = np.random.default_rng(seed)
+    x, g = rng.normal(size=20).round(2), np.arange(20) % 4 == 0
+    latent = x + rng.logistic(size=20)
+    y = np.searchsorted(np.quantile(latent[~g], np.arange(1, n_classes) / n_classes), latent)
+    return pd.DataFrame({"y": np.where(g, seed % 2 * (n_classes - 1), y), "x": x, "g": 1 * g})
+
+
+@pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    ("model", "link"),
+    [(cp.polr, "loglog"), (cp.polr, "cloglog"), (cp.polr, "probit"), (cp.glm_binomial, "cloglog")],
+)
+def test_a_profile_is_followed_out_of_a_thin_tail(model, link, seed):
+    data = level_at_one_end(seed, 4 if model is cp.polr else 2)
+    fit = model("y ~ x + g", data, link=link)
+    ends = fit.confint(list(fit.std_errors.index), method="profile").to_frame()
+    assert np.isfinite(ends.drop("g")).all(axis=None)
+    finite, infinite = ends.loc["g"].to_numpy()[:: 1 if seed % 2 else -1]
+    assert infinite == (np.inf if seed % 2 else -np.inf)
+    held = model("y ~ x + offset(o)", data.assign(o=finite * data.g), link=link)
+    assert_close(held.deviance - fit.deviance, special.chdtri(1, 0.05), 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_far_row_on_its_own_side_leaves_a_separated_profile_alone(seed, far):
+    data = level_at_one_end(seed, 2)
+    more = pd.concat([data, pd.DataFrame({"y": [1], "x": far, "g": 0})])
+    ends = [cp.glm_binomial("y ~ x + g", each).confint(method="profile") for each in (data, more)]
+    expected, found = (each.to_frame().loc["x"].to_numpy() for each in ends)
+    assert_close(found, np.maximum(expected, 0), 1e-4, 20 / far)

@@ -56,6 +56,7 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     insides = [p.coefficients for p in likelihood.peaks(best) if p.last.deviance < least + rise]
     unbounded = np.zeros(ends.shape, dtype=bool)
     if separated:
+        likelihood = likelihood.with_short_steps()
         insides = [point_within(likelihood, likelihood.origin, least + rise / 4)]
         unbounded[estimated] = fit.method.unbounded_sides(source, estimate, chosen[estimated])
     contrasts = estimate.to_original(estimate.to_working(np.eye(len(estimate.solution))))

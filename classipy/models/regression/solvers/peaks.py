@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 
@@ -89,6 +90,8 @@ class Likelihood:
     convex: bool
     """If so there is one peak, and the objective's information is its true curvature."""
     maxit: int = MAX_STEPS
+    metric: Floats | None = None
+    """If given, it measures the steps of a climb, which are kept short. See `with_short_steps`."""
 
     @cached_property
     def objective(self) -> Objective:
@@ -104,9 +107,18 @@ class Likelihood:
         """Rows whose linear predictors are their working columns times the coefficients."""
         return self.source, self.basis
 
+    def with_short_steps(self) -> Self:
+        """For separated rows, whose information vanishes in some directions.
+
+        A plain Newton step along those goes so far that rounding hides the other coefficients.
+        """
+        near = Clipped(self.source, self.totals.extent, HARMLESS_REACH)
+        return replace(self, metric=self.objective_on(near)(self.origin).information)
+
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
         """The peak above `start`, by moves along `axes` if they are given."""
-        negligible = (1e-7 if self.convex else 1e-10) * self.totals.precision.floor
+        is_rough = self.convex or self.metric is not None
+        negligible = (1e-7 if is_rough else 1e-10) * self.totals.precision.floor
         return self._descend(self.objective, start, axes, self.convex, negligible)
 
     def _descend(
@@ -120,10 +132,18 @@ class Likelihood:
         run = partial(descend, maxit=self.maxit, precision=self.totals.precision, exact=exact)
         if axes is None:
             return run(objective, start)
+        if self.metric is not None:
+            metric = axes.T @ self.metric @ axes
+            root, unit = inverse_root(metric), np.sqrt(self.totals.class_weights.sum())
 
         def plane(u: Floats, /, information: bool = True) -> Derivatives:
-            at = objective(start + axes @ u)
-            return _OnPlane(at.deviance, at.gradient @ axes, axes.T @ at.information @ axes, at)
+            at = objective(point := start + axes @ u)
+            gradient, curvature = at.gradient @ axes, axes.T @ at.information @ axes
+            if self.metric is not None:
+                # Levenberg's damping, by which a step at most doubles the coefficients' size.
+                size = np.sqrt(point @ self.metric @ point) + unit
+                curvature += metric * (np.linalg.norm(gradient @ root) / size)
+            return _OnPlane(at.deviance, gradient, curvature, at)
 
         end = run(plane, np.zeros(axes.shape[1]), negligible=negligible)
         assert isinstance(end.last, _OnPlane)

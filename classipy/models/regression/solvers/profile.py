@@ -1,11 +1,11 @@
 """The least deviance with some coefficients held fixed, and the intervals that follow from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classipy.models.regression.solvers.descent import Descent, descend, inverse_root
+from classipy.models.regression.solvers.descent import Descent, inverse_root
 from classipy.models.regression.solvers.peaks import MAX_ROUNDS, MAX_STEPS, Likelihood
 from classipy.numerics.arrays import Floats
 
@@ -37,12 +37,11 @@ def point_within(likelihood: Likelihood, start: Floats, bound: float) -> Floats:
 
     Under separation this stands in for the estimate, at which the likelihood is flat.
     """
-    at = likelihood.objective(start)
+    briefly, axes = replace(likelihood, maxit=1), np.eye(len(start))
     for _ in range(MAX_STEPS):
-        if at.deviance < bound:
+        if likelihood.objective(start, False).deviance < bound:
             break
-        descent = descend(likelihood.objective, start, 1, likelihood.totals.precision, at)
-        start, at = descent.coefficients, descent.last
+        start = briefly.climb(start, axes).coefficients
     return start
 
 
@@ -75,23 +74,22 @@ class Profile:
         """`end` for the peak that holds `inside`, and the last point on the way.
 
         Newton's method on the root of the rise, which is nearly linear, within a bracket that
-        starts at `inside`. A trial starts from the last, unless separation sent that to infinity.
+        starts at `inside`. A trial starts from the last that was not far above the rise.
         """
         likelihood, contrast, rise = self.likelihood, self.contrast, self.rise
-        at = likelihood.objective(inside)
-        moves, axes = _split(at.information, contrast[None])
+        information = likelihood.objective(inside).information
+        if likelihood.metric is not None:  # in a thin tail the information gives no scale
+            information = information + 1e-4 * likelihood.metric
+        moves, axes = _split(information, contrast[None])
         move, anchor = moves[:, 0], inside
         first = low = float(contrast @ inside)
-        error = 1 / float(np.sqrt(move @ at.information @ move))
-        if self.separated:  # in a thin tail the information at `inside` gives no scale
-            root = inverse_root(likelihood.objective(likelihood.origin).information)
-            error = min(error, 100 * float(np.linalg.norm(contrast @ root)))
+        error = 1 / float(np.sqrt(move @ information @ move))
         high, value = np.inf, low + error * np.sqrt(rise)
         followed = True
         for _ in range(MAX_TRIALS):
             start = anchor + move * (value - contrast @ anchor)
-            if likelihood.totals.extent.has_far_values:
-                # That move can put a far row so far on the wrong side that no climb recovers.
+            if self.separated or likelihood.totals.extent.has_far_values:
+                # That move can put a row so far on the wrong side that no climb recovers.
                 scaled = anchor * (value / (float(contrast @ anchor) or np.inf))
                 bases = scaled, anchor, 0 * anchor
                 others = [p + self.alone * (value - contrast @ p) for p in bases]
@@ -106,16 +104,20 @@ class Profile:
             else:  # the start was too far out to tell
                 value = (low + value) / 2
                 continue
-            if not self.separated and risen**2 < 4 * rise:
-                moves, axes = _split(held.last.information, contrast[None])
-                move, anchor = moves[:, 0], held.coefficients
+            if risen**2 < 4 * rise:
+                anchor = held.coefficients
+                if not self.separated:
+                    moves, axes = _split(held.last.information, contrast[None])
+                    move = moves[:, 0]
             slope = -float(held.last.gradient @ move)
             # Far above the target the rise can be exponential, and halving is quicker.
             usable = 0 < risen**2 < 100 * rise and slope > 0
             step = (np.sqrt(rise) - risen) * risen / slope if usable else np.inf
-            if held.converged and abs(step) < 1e-5 * min(error, value - first):
+            # A far row makes a wall, at whose foot a step is tiny however far the rise has to go.
+            is_near = held.converged and abs(risen**2 - rise) < 1e-3 * rise
+            if is_near and abs(step) < 1e-5 * min(error, value - first):
                 return float(value + step), held
-            if high - low < 1e-10 * error:
+            if high - low < 1e-10 * error / likelihood.totals.reach + 1e-15 * abs(value):
                 return value if followed else np.nan, held
             limit = min(high, first + 4 * (value - first))
             value = value + step if low < value + step < limit else (low + limit) / 2
