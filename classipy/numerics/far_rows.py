@@ -37,6 +37,24 @@ def nearest_kernel(
     return nearest, np.log(np.average(np.exp(logs - logs.max()), weights=counts))
 
 
+def against_the_best(
+    row: Floats, logs: Floats, log_prior: Floats, kernels: tuple[Floats, Floats, Floats]
+) -> Floats:
+    """A row's log posteriors, from rough ones and what `KernelRule.nearest_kernels` gives."""
+    centres, precisions, log_heights = kernels
+    sizes = np.sqrt(precisions.diagonal(axis1=2, axis2=3))
+    rounding = SAME_PRECISION * sizes[..., None] * sizes[..., None, :]
+    for _ in range(3):  # each pass measures from a likelier class
+        best = logs.argmax()
+        gap, steps = row.reshape(centres[best].shape) - centres[best], centres[best] - centres
+        changes = precisions - precisions[best]
+        changes[np.abs(changes) <= rounding] = 0
+        excess = np.einsum("bi,kbij,bj->k", gap, changes, gap)
+        excess += np.einsum("kbi,kbij,kbj->k", steps, precisions, 2 * gap + steps)
+        logs = log_prior + log_heights - excess / 2
+    return logs
+
+
 class KernelRule(GenerativeRule):
     """A rule whose densities are made of Gaussian kernels."""
 
@@ -51,19 +69,5 @@ class KernelRule(GenerativeRule):
     def log_posteriors(self, x: Floats) -> Floats:
         logs = super().log_posteriors(x)
         for i in in_doubt(logs):
-            logs[i] = self._against_the_best(x[i], logs[i])
-        return logs
-
-    def _against_the_best(self, row: Floats, logs: Floats) -> Floats:
-        centres, precisions, log_heights = self.nearest_kernels(row)
-        sizes = np.sqrt(precisions.diagonal(axis1=2, axis2=3))
-        rounding = SAME_PRECISION * sizes[..., None] * sizes[..., None, :]
-        for _ in range(3):  # each pass measures from a likelier class
-            best = logs.argmax()
-            gap, steps = row.reshape(centres[best].shape) - centres[best], centres[best] - centres
-            changes = precisions - precisions[best]
-            changes[np.abs(changes) <= rounding] = 0
-            excess = np.einsum("bi,kbij,bj->k", gap, changes, gap)
-            excess += np.einsum("kbi,kbij,kbj->k", steps, precisions, 2 * gap + steps)
-            logs = self.log_prior + log_heights - excess / 2
+            logs[i] = against_the_best(x[i], logs[i], self.log_prior, self.nearest_kernels(x[i]))
         return logs

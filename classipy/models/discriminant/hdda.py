@@ -12,6 +12,7 @@ import pandas as pd
 
 from classipy.arguments import Data, Label, NaAction, Prior, Subset, documented
 from classipy.assessment.folds import TrainingSet
+from classipy.caching import cached_property
 from classipy.display import Block, Report, Table, Tables, matrix_table
 from classipy.display.leading_rows import leading_rows
 from classipy.errors import ClassipyError, check_number
@@ -22,6 +23,7 @@ from classipy.formula import Design
 from classipy.models.discriminant.gaussian import MeansFit
 from classipy.numerics.arrays import Floats
 from classipy.numerics.components import oriented
+from classipy.numerics.far_rows import SAME_PRECISION, against_the_best, in_doubt
 from classipy.numerics.generative import LOG_2PI, GaussianRule, check_class_sizes
 from classipy.numerics.moments import class_moments, columns_by_class
 from classipy.numerics.roots import cholesky_root, qr_root, scatter_roots
@@ -67,14 +69,29 @@ class Subspace:
         b = float(eigenvalues[kept.stop :].sum() / (len(mean) - kept.stop))
         return cls(eigenvalues, oriented(axes), eigenvalues[kept], b)
 
+    @property
+    def log_determinant(self) -> float:
+        return float(np.log(self.a).sum() + (len(self.axes) - len(self.a)) * np.log(self.b))
+
+    def is_like(self, other: "Subspace") -> bool:
+        """Whether they differ only by rounding."""
+        return (
+            len(self.a) == len(other.a)
+            and np.allclose([*self.a, self.b], [*other.a, other.b], SAME_PRECISION, 0)
+            and np.allclose(self.axes, other.axes, 0, SAME_PRECISION)
+        )
+
+    def precision(self, axes: Floats) -> Floats:
+        """In orthonormal coordinates that span the axes, which are given in them."""
+        outside = np.eye(len(axes)) - axes @ axes.T  # squared, so that its rounding is too
+        return outside @ outside / self.b + axes / self.a @ axes.T
+
     def log_density(self, centred: Floats) -> Floats:
         """For columns by rows, measured from the class mean. The input is overwritten."""
-        (width, dimension), a, b = self.axes.shape, self.a, self.b
         along = self.axes.T @ centred
         centred -= np.dot(self.axes, along)
-        distances = (1 / a) @ along**2 + np.einsum("ji,ji->i", centred, centred) / b
-        log_determinant = np.log(a).sum() + (width - dimension) * np.log(b)
-        return -(distances + log_determinant + width * LOG_2PI) / 2
+        distances = (1 / self.a) @ along**2 + np.einsum("ji,ji->i", centred, centred) / self.b
+        return -(distances + self.log_determinant + len(centred) * LOG_2PI) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +102,30 @@ class HddaRule(GaussianRule):
         classes = zip(self.subspaces, self.means, strict=True)
         return np.array([each.log_density(x.T - mean[:, None]) for each, mean in classes]).T
 
+    def log_posteriors(self, x: Floats) -> Floats:
+        logs = super().log_posteriors(x)
+        for i in in_doubt(logs):
+            logs[i] = self._far_log_posteriors(x[i], logs[i])
+        return logs
+
+    @cached_property
+    def _first_alike(self) -> list[int]:
+        return [list(map(each.is_like, self.subspaces)).index(True) for each in self.subspaces]
+
+    def _far_log_posteriors(self, row: Floats, logs: Floats) -> Floats:
+        """In the span of the axes, the means and the row, where the precisions are small."""
+        parts = [each.axes for each in self.subspaces]
+        parts += [(self.means - self.means[0]).T, (row - self.means[0])[:, None]]
+        ends = np.cumsum([part.shape[1] for part in parts])
+        *axes, means, place = np.hsplit(np.linalg.qr(np.hstack(parts), mode="r"), ends[:-1])
+        precisions = np.array(list(map(Subspace.precision, self.subspaces, axes)))
+        precisions = precisions[self._first_alike]
+        log_heights = -np.array([each.log_determinant for each in self.subspaces]) / 2
+        kernels = means.T[:, None], precisions[:, None], log_heights
+        return against_the_best(place, logs, self.log_prior, kernels)
+
     def discriminants(self, x: Floats) -> Floats:
-        return self.log_posteriors(x) + x.shape[1] * LOG_2PI / 2
+        return super().discriminants(x) + x.shape[1] * LOG_2PI / 2
 
 
 def _means_and_roots(sample: Sample) -> tuple[Floats, list[Floats]]:

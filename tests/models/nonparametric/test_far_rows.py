@@ -58,6 +58,49 @@ def test_known_normals_ignore_a_far_value_that_favours_no_class():
     assert_close(posterior[1:], posterior[[0, 0]])
 
 
+@pytest.mark.parametrize(("n", "width"), [(20, 1), (20, 2), (50, 6), (8, 3000)])
+@pytest.mark.parametrize("origin", [0, 1000])
+def test_hdda_gives_a_far_row_to_the_class_that_it_would_nearer_in(n, width, origin):
+    rng = np.random.default_rng(0)
+    one, shifts = rng.normal(size=(n, width)), rng.normal(size=(3, width)) * 5
+    data = pd.DataFrame(np.vstack([one + origin + each for each in shifts])).add_prefix("x")
+    fit = cp.hdda("y ~ .", data.assign(y=np.repeat([0, 1, 2], n)))
+    ways = pd.DataFrame(np.vstack([np.eye(1, width), rng.normal(size=(9, width))])).add_prefix("x")
+    expected = fit.predict(ways * 1e6, "probs")
+    assert expected.idxmax(axis=1).nunique() > 1
+    for far in (1e12, 1e17, 1e60):
+        assert_close(fit.predict(ways * far, "probs"), expected)
+
+
+def test_hdda_keeps_the_odds_of_a_far_row_that_favours_no_class():
+    cross = np.array([[3, 0], [-3, 0], [0, 1], [0, -1]])
+    data = pd.DataFrame(np.vstack([cross, cross * [2, 1] + [1, 0]]), columns=["x", "z"])
+    fit = cp.hdda("y ~ .", data.assign(y=np.repeat([0, 1], 4)))
+    posterior = fit.predict({"x": [0.5] * 3, "z": [0, 1e7, 1e17]}, type="probs").to_numpy()
+    assert_close(posterior[1:], posterior[[0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("densities", "log_odds"),
+    [
+        ([stats.expon(0), stats.expon(1)], 1),
+        ([stats.logistic(0), stats.logistic(-2), stats.norm(9)], -2),
+        ([stats.gamma(2), stats.gamma(3)], np.inf),
+        ([stats.norm(0), stats.norm(1), stats.uniform(0, 1)], np.inf),
+        ([stats.skewnorm(2, 0), stats.skewnorm(2, 1)], np.inf),
+        ([stats.geom(0.5), stats.geom(0.5, loc=1)], np.log(2)),
+    ],
+)
+def test_other_known_densities_give_a_far_row_the_limit_of_their_odds(densities, log_odds):
+    posterior = cp.bayes_classifier(densities).predict([1e13, 1e17, 1e60]).posterior
+    assert_close(posterior.iloc[:, 1], [stats.logistic.cdf(log_odds)] * 3, 1e-4)
+
+
+def test_a_row_midway_between_distant_classes_is_not_moved():
+    rule = cp.bayes_classifier([stats.logistic(0), stats.logistic(1e12)])
+    assert_close(rule.predict([5e11]).posterior, [[0.5, 0.5]])
+
+
 def test_kernels_that_differ_only_across_the_far_direction_keep_their_odds():
     data = pd.DataFrame({"y": [0, 0, 1], "x": [0, 1, 2], "z": 0})
     fit = cp.kda("y ~ .", data, H=[np.diag([1, 3]), np.diag([4, 3])])

@@ -18,6 +18,8 @@ from classipy.numerics.far_rows import KernelRule
 
 # Stands in for the log of a density's pole, so that the posterior there is its limit.
 POLE = 1e300
+# Below this log density, rounding reaches a posterior's fifth digit.
+HIDING_LOG_DENSITY = -1e11
 PROBE_ROWS = 7
 MOST_VALUES = 2**20
 """On each side of a discrete distribution's middle."""
@@ -268,7 +270,33 @@ class KnownRule(KernelRule):
     def log_posteriors(self, x: Floats) -> Floats:
         if all(each.moments_if_normal for each in self.densities):
             return super().log_posteriors(x)
-        return self.log_densities(x) + self.log_prior
+        return self._drawn_in(x) + self.log_prior
+
+    def _drawn_in(self, x: Floats) -> Floats:
+        """Log densities. A row whose leading classes differ only by rounding is brought nearer.
+
+        scipy gives no way to subtract the part that they share, and so far out the odds of two
+        tails have all but reached their limit.
+        """
+        logs, possible = self.log_densities(x), self.prior > 0
+        rows = np.flatnonzero(logs.min(axis=1) < HIDING_LOG_DENSITY)
+        x = x[rows]
+        while True:
+            best = logs[rows].max(axis=1, keepdims=True, where=possible, initial=-np.inf)
+            leading = possible & (logs[rows] > best * (1 + 1e-14) - 50)
+            hidden = (best[:, 0] < HIDING_LOG_DENSITY) & (leading.sum(axis=1) > 1)
+            if hidden.any():
+                inner = self._inner_rows
+                hidden &= np.abs(x - inner[0]).max(axis=1) > 100 * np.ptp(inner, axis=0).max()
+            if not hidden.any():
+                return logs
+            rows, x = rows[hidden], inner[0] + (x[hidden] - inner[0]) / 8
+            x = x.round() if self.densities[0].discrete else x
+            logs[rows] = np.where(leading[hidden], self.log_densities(x), -np.inf)
+
+    @cached_property
+    def _inner_rows(self) -> Floats:
+        return np.vstack([each.draw(1, np.random.default_rng(0)) for each in self.densities])
 
     def nearest_kernels(self, row: Floats) -> tuple[Floats, Floats, Floats]:
         moments = [each.moments_if_normal for each in self.densities]
