@@ -16,9 +16,12 @@ from classipy.fit.base import parts_of
 from classipy.fit.classifier import Classifier
 from classipy.fit.figures.groups import design_columns, groups_of
 from classipy.fit.figures.section import Section
-from classipy.formula import Design, ModelData, prepare
-from classipy.formula.language.syntax import names_in, quoted
+from classipy.formula import Design, ModelData, as_frame, prepare
+from classipy.formula.language.column_lists import is_pca
+from classipy.formula.language.syntax import deparse, names_in, quoted
+from classipy.formula.values import ALL
 from classipy.models.discriminant.lda import lda
+from classipy.numerics.components import component_names
 from classipy.numerics.scoring import most_probable
 from classipy.plots.distributions import draw_qq
 from classipy.plots.panel import Panels
@@ -102,6 +105,27 @@ def _formula_of(design: Design, pair: tuple[str, str]) -> str:
     return design.parsed.updated(f". ~ {' + '.join([*kept, *unread])}")
 
 
+def _with_components(prepared: ModelData, data: Data) -> tuple[list[str], pd.DataFrame]:
+    """The names of a lone `pca()` term's scores, and the data with a column for each."""
+    design, count = prepared.design, prepared.sample.width
+    first, *others = design.parsed.terms.variables
+    if others or design.has_offset or not is_pca(first):
+        raise ClassipyError(
+            "partimat draws the components of pca() only if it is the whole right side, as in "
+            '"y ~ pca(., k = 3)". To pair them with other predictors, join prcomp\'s scores to '
+            "the data."
+        )
+    if not 2 <= count <= MOST_IN_PARTIMAT:
+        raise ClassipyError(
+            f"partimat draws from 2 to {MOST_IN_PARTIMAT} components, and pca() gives {count:,}. "
+            "Choose their number with k, as in pca(., k = 3)."
+        )
+    frame, names = as_frame(data), component_names(count)
+    scores = np.full((count, len(frame)), np.nan)
+    scores[:, ALL if prepared.rows is None else prepared.rows] = prepared.sample.x.T
+    return names, frame.assign(**dict(zip(names, scores, strict=True)))
+
+
 @documented(ax=AX_HELP)
 def partimat(
     formula: str,
@@ -116,7 +140,8 @@ def partimat(
     """Fit `method` to each pair of up to 9 predictors and draw its regions, as `klaR::partimat`.
 
     Each title is that fit's training error, and its mistakes are ringed if they are few. Returns
-    the axes of a single pair, or an array of them.
+    the axes of a single pair, or an array of them. With `pca()` as the only term, the predictors
+    are its components.
 
     Parameters
     ----------
@@ -133,14 +158,21 @@ def partimat(
     if not callable(method):
         raise ClassipyError(f"method must be a fitter, such as cp.lda or cp.qda, not {method!r}.")
     prepared = prepare(formula, data, subset=subset)
-    names = prepared.design.predictors
-    _check_count("partimat", len(names), 2, MOST_IN_PARTIMAT, "predictors")
+    design = prepared.design
+    if design.parsed.has_pca:
+        if weighing := {
+            name: options[name] for name in options.keys() & {"weights", "weight_type"}
+        }:
+            prepared = prepare(formula, data, subset=subset, **weighing)
+        names, data = _with_components(prepared, data)
+        left = deparse(design.response)
+        formulas = {pair: f"{left} ~ {' + '.join(pair)}" for pair in combinations(names, 2)}
+    else:
+        _check_count("partimat", len(design.predictors), 2, MOST_IN_PARTIMAT, "predictors")
+        formulas = {pair: _formula_of(design, pair) for pair in combinations(design.predictors, 2)}
     # As a Series, they are not mistaken for R's row numbers if only the first row was dropped.
     rows = None if prepared.rows is None else pd.Series(prepared.rows)
-    fits = {
-        pair: method(_formula_of(prepared.design, pair), data, subset=rows, **options)
-        for pair in combinations(names, 2)
-    }
+    fits = {pair: method(text, data, subset=rows, **options) for pair, text in formulas.items()}
     if not all(isinstance(fit, Classifier) for fit in fits.values()):
         raise ClassipyError("method must return a fit, as cp.lda and cp.qda do.")
     grid = _grid(ax, len(fits))

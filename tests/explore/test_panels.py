@@ -52,3 +52,39 @@ def test_partimat_passes_options_on_and_keeps_to_the_same_rows(wines):
     axes = cp.partimat("Class ~ Alcohol + Flav + Hue", wines, cp.knn, k=9, subset="Class < 3")
     fit = cp.knn("Class ~ Alcohol + Flav", wines.dropna(), k=9, subset="Class < 3")
     assert axes[0].get_title() == f"Training error {fit.predict().error_rate:.3f}"
+
+
+def test_partimat_draws_the_components_of_pca(wines):
+    wines.loc[:9, "Hue"] = np.nan
+    used = wines.dropna().query("Class < 3")
+    scores = cp.prcomp(used.drop(columns="Class"), scale=True).x.assign(Class=used["Class"])
+    axes = cp.partimat("Class ~ pca(., k = 3, scale = TRUE)", wines, cp.qda, subset="Class < 3")
+    pairs = [("PC1", "PC2"), ("PC1", "PC3"), ("PC2", "PC3")]
+    assert [(ax.get_xlabel(), ax.get_ylabel()) for ax in axes] == pairs
+    for ax, pair in zip(axes, pairs, strict=True):
+        fit = cp.qda(f"Class ~ {' + '.join(pair)}", scores)
+        assert ax.get_title() == f"Training error {fit.predict().error_rate:.3f}"
+        assert_close(points(ax)["1"].get_offsets(), scores.query("Class == 1")[list(pair)])
+        assert agreement(ax, fit) == 1
+
+
+def test_partimat_weighs_the_components_as_the_fit_does(iris):
+    iris["w"] = np.arange(150) % 4
+    ax = cp.partimat("Species ~ pca(., k = 2)", iris, weights="w")
+    rows = iris.loc[iris.index.repeat(iris["w"])].reset_index(drop=True)
+    scores = cp.prcomp(rows.drop(columns=["Species", "w"])).x.assign(Species=rows["Species"])
+    assert agreement(ax, cp.lda("Species ~ PC1 + PC2", scores)) == 1
+
+
+@pytest.mark.parametrize(
+    ("right", "message"),
+    [
+        ("pca(., k = 2) + Hue", "only if it is the whole right side"),
+        ("I(pca(Hue, Ash, k = 1)^2)", "only if it is the whole right side"),
+        ("pca(., k = 1)", "from 2 to 9 components, and pca.. gives 1"),
+        ("pca(.)", "from 2 to 9 components, and pca.. gives 13"),
+    ],
+)
+def test_partimat_refuses_components_that_it_cannot_pair(wines, right, message):
+    with pytest.raises(cp.ClassipyError, match=message):
+        cp.partimat(f"Class ~ {right}", wines)
