@@ -21,20 +21,22 @@ class LinearScores:
     whitening: Floats
     """A matrix; or, for a diagonal covariance, one over each standard deviation."""
 
-    def _against(self, k: int) -> Affine:
-        """The log densities less that of class k."""
-        gaps, whitening = self.gaps - self.gaps[k], self.whitening
+    def _against(self, k: int, first: int = 0) -> Affine:
+        """The log densities of the classes from `first` on, less that of class k."""
+        gaps, whitening = self.gaps[first:] - self.gaps[k], self.whitening
         white = gaps * whitening if whitening.ndim == 1 else gaps @ whitening
         slopes = (white * whitening).T if whitening.ndim == 1 else whitening @ white.T
         return Affine.of(self.centre + self.gaps[k], slopes, -np.vecdot(white, white) / 2)
 
     @cached_property
     def _against_first(self) -> Affine:
-        return self._against(0)
+        """Without its own zeros, two classes take a product with a vector, at twice the speed."""
+        return self._against(0, first=1)
 
     def __call__(self, x: Floats) -> Floats:
         """Rows by classes. A row far from the first class is measured from its best one."""
-        scores = self._against_first(x)
+        scores = np.zeros((len(self.gaps), len(x))).T
+        self._against_first(x, out=scores[:, 1:])
         if not scores.max(initial=0) < LARGE:
             best = np.where(scores.max(axis=1) > LARGE, scores.argmax(axis=1), 0)
             for k in np.unique(best[best > 0]).tolist():

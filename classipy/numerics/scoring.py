@@ -46,8 +46,9 @@ class Affine:
             return cls(None, slopes, shift - centre @ slopes)
         return cls(centre, slopes, shift)
 
-    def __call__(self, x: Floats) -> Floats:
-        by_output = self.slopes.T @ (x if self.centre is None else x - self.centre).T
+    def __call__(self, x: Floats, out: Floats | None = None) -> Floats:
+        rows = x if self.centre is None else x - self.centre
+        by_output = np.matmul(self.slopes.T, rows.T, out=None if out is None else out.T)
         by_output += self.shift[:, None]
         return by_output.T
 
