@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from classipy.errors import ClassipyError, listing
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import for_each, row_blocks
 from classipy.numerics.generative import constant_columns
+from classipy.numerics.leading_eigen import leading_eigen
 from classipy.numerics.moments import class_moments
 from classipy.numerics.roots import qr_root, scatter_roots
 from classipy.numerics.sample import Layout, Sample
@@ -70,8 +70,11 @@ def _mean_and_root(x: Floats, names: tuple[str, ...], center: bool) -> tuple[Flo
     n, width = x.shape
     with np.errstate(over="ignore", invalid="ignore"):
         if n <= width:
-            mean = x[0] + (x - x[0]).mean(axis=0) if center else np.zeros(width)
+            mean = x[0].copy() if center else np.zeros(width)
             root = x - mean
+            if center:
+                root -= (shift := root.mean(axis=0))
+                mean += shift
             _check_finite(np.einsum("ij,ij->j", root, root), x, names)
             return mean, root
         one_class = Sample(Layout(names, ("",)), x, np.zeros(n, dtype=np.int8))
@@ -126,8 +129,7 @@ def leading_components(
     centre, units, root, constant = _covariance_root(x, names, center, scale, weights)
     rank = min(rank or len(x), len(x) - center, x.shape[1])
     if 1e-280 < np.einsum("ij,ij", root, root) < np.inf:  # so the products stay in range
-        leading = len(root) - rank, len(root) - 1
-        variances, along_rows = eigh(root @ root.T, subset_by_index=leading)
+        variances, along_rows = leading_eigen(root, rank)
         if variances[0] > LEAST_SHARE * variances[-1]:
             axes = root.T @ (along_rows / np.sqrt(variances))[:, ::-1]
             return Projection(centre, units, oriented(axes)), constant

@@ -23,6 +23,8 @@ LOWERED = {
     "classipy.models.nonparametric.solvers.neighbour_search.MOST_FROM_TREE": 2,
     "classipy.models.nonparametric.solvers.least_products.FEWEST_TO_GROUP": 1,
     "classipy.models.nonparametric.solvers.least_products.TILE_CELLS": 256,
+    "classipy.numerics.leading_eigen.FEWEST_FOR_LANCZOS": 2,
+    "classipy.numerics.leading_eigen.ROWS_FOR_EACH_VALUE": 2,
     "classipy.numerics.scoring.OWN_THREADS_CELLS": 64,
     "classipy.models.regression.solvers.logit_loo.EXPANDS_FROM_ROWS": 0,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,

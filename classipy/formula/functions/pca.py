@@ -11,8 +11,9 @@ from classipy.formula.functions.operators import flag, whole_number
 from classipy.formula.language.syntax import Call, ColumnList
 from classipy.formula.limits import MAX_COLUMNS
 from classipy.formula.values import ArgumentError, MatrixVariable, Option, Value
-from classipy.numerics.arrays import Floats
+from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.components import Projection, component_names, leading_components
+from classipy.numerics.scoring import by_rows
 
 
 def _pca(
@@ -37,17 +38,26 @@ def _pca(
     return scores[:, 0] if width == 1 else MatrixVariable(scores.T, tuple(component_names(width)))
 
 
+def _suspect_rows(x: Floats) -> Ints:
+    """The rows whose total is not finite: among them, all with a missing or infinite value."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = by_rows(lambda rows: x[rows] @ np.ones(x.shape[1]), (len(x),), x.shape[1])
+    return np.flatnonzero(~np.isfinite(totals))
+
+
 def _learn(
     env: Environment, columns: MatrixVariable, count: int | None, center: bool, scale: bool
 ) -> Projection:
     names, weights = columns.names, env.case_weights()
-    used = (weights > 0) & ~np.isnan(columns.columns).any(axis=0)
+    used, suspect = weights > 0, _suspect_rows(columns.columns.T)
+    used[suspect] &= ~np.isnan(columns.columns[:, suspect]).any(axis=0)
     x = columns.columns.T if used.all() else columns.columns.compress(used, axis=1).T
     if len(x) < 2:
         gaps = [names[j] for j in np.flatnonzero(np.isnan(columns.columns).any(axis=1))]
         advice = f" Values are missing in {listing(gaps)}: fill them in, or leave those out."
         raise ArgumentError(f"two complete rows are needed.{advice * bool(gaps)}")
-    if infinite := [names[j] for j in np.flatnonzero(np.isinf(x).any(axis=0))]:
+    has_infinite = np.isinf(columns.columns[:, suspect[used[suspect]]]).any(axis=1)
+    if infinite := [names[j] for j in np.flatnonzero(has_infinite)]:
         raise ArgumentError(
             f"there are infinite values in {listing(infinite)}. Drop those rows, or make the "
             "values missing."
