@@ -82,7 +82,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _predicted(self, X: Any, kind: str) -> Any:
         check_is_fitted(self)
         result = self.fit_.predict(self._frame(X, reset=False), type=kind)
-        if len(missing := result.index[pd.DataFrame(result).isna().any(axis=1)]):
+        if np.isnan(result.to_numpy()).any():
+            missing = result.index[pd.DataFrame(result).isna().any(axis=1)]
             raise ClassipyError(
                 f"X has missing values (NaN) in the rows {listing(missing)}. Impute or drop them."
             )
@@ -120,8 +121,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def _response(self, y: Any) -> Any:
         labels = super()._response(y)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.classes_, codes = _classes_and_codes(labels)
         if len(self.classes_) > 2 and type(self).__name__ in _TWO_CLASS_FITTERS:
             raise ClassipyError(
                 f"Only binary classification is supported. y has {listing(self.classes_)}: use "
@@ -147,6 +147,22 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """Each row's most probable class."""
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
+
+
+def _classes_and_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """scikit-learn's check and `np.unique`. Both sort, so they see only the distinct labels."""
+    try:
+        codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+        # pandas merges some odd labels, such as text that differs only after a NUL.
+        are_few = 3 * len(distinct) <= len(labels) and (distinct[codes] == labels).all()
+    except (TypeError, ValueError):  # such as lists, which the check refuses in its own words
+        are_few = False
+    # Repeated, or the check would warn that nearly every row is a class.
+    check_classification_targets(np.tile(distinct, 3) if are_few else labels)
+    if not are_few:
+        return np.unique(labels, return_inverse=True)
+    classes, ranks = np.unique(distinct, return_inverse=True)
+    return classes.astype(labels.dtype), ranks[codes]
 
 
 def _sides(formula: object, columns: pd.Index) -> tuple[str, str]:

@@ -198,3 +198,29 @@ def test_log_probabilities():
     logs = model.predict_log_proba(X)
     assert np.isneginf(logs).any()
     np.testing.assert_allclose(np.exp(logs), model.predict_proba(X), rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([7, -1, 3], np.int8),
+        np.array([2.0, 0.0, 1.0], np.float32),
+        np.array([True, False]),
+        np.array(["b", "a", "B"]),
+        np.array(["b", "a", "B"], object),
+    ],
+    ids=lambda classes: str(classes.dtype),
+)
+@pytest.mark.parametrize("copies", [2, 30])
+def test_classes_are_sorted_and_keep_their_type(classes, copies):
+    y = np.tile(classes, copies)
+    x = np.tile(np.arange(len(classes)), copies)[:, None] + np.linspace(0, 0.1, len(y))[:, None]
+    fitted = cp.as_sklearn(cp.knn).fit(x, y)
+    np.testing.assert_array_equal(fitted.classes_, np.unique(y), strict=True)
+    np.testing.assert_array_equal(fitted.predict(x), y, strict=True)
+
+
+@pytest.mark.parametrize("labels", [[0.5, 1.5], np.array([1, 2], object)])
+def test_a_few_values_that_are_not_classes_are_refused(labels):
+    with pytest.raises(ValueError, match="Unknown label type"):
+        cp.as_sklearn(cp.lda).fit(X, np.tile(labels, 45))
