@@ -12,12 +12,11 @@ from typing import Literal
 import numpy as np
 
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.blocks import in_threads, row_blocks
 from classipy.numerics.generative import is_constant
 from classipy.numerics.sample import Sample, Source
 
 Shape = Literal["by_class", "pooled", "diagonal"]
-WIDEST_PANEL = 512
-"""Columns that need no cross-products are taken this many at a time, to stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +90,16 @@ def counts_by_class(block: Sample) -> list[Floats]:
 
 
 def _block_moments(block: Sample, shape: Shape) -> Moments:
-    if shape == "diagonal" and block.width > WIDEST_PANEL:
-        starts = range(0, block.width, WIDEST_PANEL)
-        panels = (replace(block, matrix=block.x[:, j : j + WIDEST_PANEL]) for j in starts)
-        found = [_block_moments(panel, shape) for panel in panels]
-        means, squares = (
-            np.hstack(c) for c in zip(*((m.means, m.scatter) for m in found), strict=True)
-        )
-        return Moments(shape, block.case_counts, means, squares)
+    """Columns that need no cross-products go to the threads in panels that stay in the cache."""
+    if shape != "diagonal" or len(cuts := row_blocks(block.width, len(block))) == 1:
+        return _panel_moments(block, shape)
+    panels = [replace(block, matrix=block.x[:, cut]) for cut in cuts]
+    found = list(in_threads(partial(_panel_moments, shape=shape), panels))
+    means, squares = np.hstack([m.means for m in found]), np.hstack([m.scatter for m in found])
+    return Moments(shape, block.case_counts, means, squares)
+
+
+def _panel_moments(block: Sample, shape: Shape) -> Moments:
     (columns, parts), counted = _sorted_by_class(block), block.weights is not None
     weights = counts_by_class(block) if counted else [np.ones(part.shape[1]) for part in parts]
     counts = block.case_counts if counted else np.array([part.shape[1] for part in parts])

@@ -4,9 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import pairwise
 from math import prod
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -80,18 +79,19 @@ class Coder:
         if not as_codes:
             special.update(levels)
         names: list[str] = []
-        widths: list[int] = []
+        widths = np.ones(len(terms.terms), np.intp)
         copies, products = [], []
         n_main = bisect_right(terms.terms, 1, key=len)
-        mains = groupby(map(itemgetter(0), terms.terms[:n_main]), special.__contains__)
-        runs = [([], list(zip(run))) if apart else (list(run), []) for apart, run in mains]
-        for run, group in [*runs, ([], terms.terms[n_main:])]:
-            if run:
+        # Without interactions, the terms are the variables in order, and none asks what came before.
+        crossed = n_main < len(terms.terms)
+        mains = [term[0] for term in terms.terms[:n_main]] if crossed else list(range(n_main))
+        apart = [at for at, i in enumerate(mains) if i in special] if crossed else sorted(special)
+        for last, at in pairwise([-1, *apart, *range(n_main, len(terms.terms) + 1)]):
+            if run := mains[last + 1 : at]:
                 copies.append((len(names), run))
-                names += [labels[i] for i in run]
-                widths += [1] * len(run)
-                self.seen_variables.update(run)
-            for term in group:
+                names += [labels[i] for i in run] if crossed else labels[last + 1 : at]
+                self.seen_variables.update(run if crossed else ())
+            for term in terms.terms[at : at + 1]:
                 pieces = self.pieces(term)
                 products.append((len(names), pieces))
                 columns = [labels[term[0]] + suffix for suffix in pieces[0].suffixes]
@@ -99,7 +99,7 @@ class Coder:
                     label = labels[piece.variable]
                     columns = [f"{c}:{label}{suffix}" for suffix in piece.suffixes for c in columns]
                 names += columns
-                widths.append(len(columns))
+                widths[at] = len(columns)
         coded = {
             start + j: tuple(map(format_label, levels[i]))
             for start, run in (copies if as_codes else ())

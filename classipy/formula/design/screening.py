@@ -110,6 +110,8 @@ def dot_columns(table: InputTable, taken: Iterable[str]) -> list[str]:
 
 def unnamed_columns(names: Collection[str]) -> list[str]:
     # Comparing first spares wide data a match for each name: blanks sort before "!".
+    if min(names, default="") >= "!" and "Unnamed: " not in "".join(names):
+        return []
     return [name for name in names if (name < "!" or "U" < name < "V") and _is_unnamed(name)]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress, repeat
+from operator import countOf, is_not
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -97,8 +99,9 @@ class InputTable:
     @cached_property
     def apart(self) -> list[str]:
         """The columns that are not in the panel."""
-        panel = self.panel
-        return [name for name, array in self.arrays.items() if panel is None or array is not panel]
+        if self.panel is None:
+            return list(self.arrays)
+        return list(compress(self.arrays, map(is_not, self.arrays.values(), repeat(self.panel))))
 
     def exact(self, name: str) -> Column:
         """A column, in which whole numbers that float64 would round may be Python's integers."""
@@ -214,7 +217,9 @@ def as_table(data: Any, wanted: Collection[str] = ()) -> InputTable:
     frame = as_frame(data)
     if isinstance(frame.columns, pd.MultiIndex):
         raise ClassipyError("The data's columns have several levels of names. Flatten them first.")
-    names = list(map(str, np.asarray(frame.columns, dtype=object).tolist()))
+    names = np.asarray(frame.columns, dtype=object).tolist()
+    if countOf(map(type, names), str) < len(names):
+        names = list(map(str, names))
     reader = Reader(names, list(_pandas_bulk(frame)), partial(_pandas_columns, frame))
     # A view, or naming a result's index would rename the caller's.
     return _table(reader, frame.index.view())

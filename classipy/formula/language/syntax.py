@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 Scalar: TypeAlias = float | str | bool | None
@@ -96,7 +97,7 @@ def deparse(expression: Expression) -> str:
 def deparse_each(expressions: Sequence[Expression]) -> list[str]:
     """`deparse` of many. On wide data, one match shows that all are names without back-ticks."""
     names: list[Any] = list(expressions)
-    if set(map(type, names)) == {str}:
+    with suppress(TypeError):  # from joining a call
         lines = "\n".join(names) + "\n"
         if lines.count("\n") == len(names) and _are_names(lines) and _RESERVED.isdisjoint(names):
             return names
