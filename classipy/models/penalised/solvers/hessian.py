@@ -6,8 +6,9 @@ members, one a row, by their inverse Hessian. Its `extend` adds members or raise
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -54,68 +55,81 @@ class Hessian:
 
     def square(self, ids: Ints) -> Floats:
         """The loss's block for coefficients that are sorted by class."""
-        columns, classes = np.divmod(ids, self.width)
-        cuts = [0, *accumulate(np.bincount(classes).tolist())]
-        runs = [(k, slice(*ends)) for k, ends in enumerate(pairwise(cuts)) if ends[0] < ends[1]]
+        columns, runs = ids, [(0, slice(len(ids)))]
+        if self.width > 1:
+            columns, classes = np.divmod(ids, self.width)
+            cuts = pairwise([0, *accumulate(np.bincount(classes).tolist())])
+            runs = [(k, slice(*ends)) for k, ends in enumerate(cuts) if ends[0] < ends[1]]
 
         def part(rows: slice) -> Floats:
             z = self.xt[columns, rows]
             if len(runs) == 1:
-                z *= np.sqrt(self.variances[classes[0], rows], dtype=z.dtype)
+                z *= np.sqrt(self.variances[runs[0][0], rows], dtype=z.dtype)
                 return z @ z.T
-            roots = np.sqrt(self.variances[:, rows], dtype=z.dtype)
-            shares = (self.p[:, rows] * np.sqrt(self.weights[rows])).astype(z.dtype)
-            block = np.empty((len(ids), len(ids)), z.dtype)
-            for k, run in runs:
-                own = z[run] * roots[k]
-                block[run, run] = own @ own.T
-                z[run] *= shares[k]
-                between = -z[run] @ z[: run.start].T
-                block[run, : run.start], block[: run.start, run] = between, between.T
+            shares = (self.p[:, rows] * np.sqrt(self.weights[rows])).astype(z.dtype)[classes]
+            shares *= z
+            block = -(shares @ shares.T)
+            z *= np.sqrt(self.variances[:, rows], dtype=z.dtype)[classes]
+            for _, run in runs:
+                block[run, run] = z[run] @ z[run].T
             return block
 
-        blocks = row_blocks(len(self.weights), len(ids), min_rows=max(1024, 2 * len(ids)))
-        parts = in_threads(part, blocks)
-        total = sum(parts, next(parts))
+        if len(self.weights) <= (fewest := max(1024, 2 * len(ids))):
+            total = part(slice(None))
+        else:
+            parts = in_threads(part, row_blocks(len(self.weights), len(ids), fewest))
+            total = sum(parts, next(parts))
         if len(runs) > 1:
             total.ravel()[:: len(ids) + 1] *= 1 + self.pinned[ids]
         return total
 
     def between(self, ids: Ints, new: Ints) -> Floats:
-        """The loss's block with a row for each of `ids` and a column for each of `new`."""
+        """The loss's block with a row for each of `ids` and a column for the `new` ones."""
         columns, classes = np.divmod(ids, self.width)
         new_columns, new_classes = np.divmod(new, self.width)
-        present, places = np.unique(classes, return_inverse=True)
-        same = np.nonzero(present[:, None] == new_classes)
+        is_present = np.bincount(classes) > 0
+        present, places = is_present.nonzero()[0], is_present.cumsum() - 1
 
         def part(rows: slice) -> Floats:
             # Each new column times its second derivatives with each class: classes by new by rows.
             z = self.xt[new_columns, rows]
-            shares = z * (self.p[new_classes, rows] * -self.weights[rows]).astype(z.dtype)
-            weighted = self.p[present, None, rows].astype(z.dtype) * shares
-            weighted[same] = z[same[1]] * self.variances[new_classes[same[1]], rows].astype(z.dtype)
+            weighted = z * self.variances[new_classes, rows].astype(z.dtype)
+            if len(present) > 1:
+                z *= (self.p[new_classes, rows] * -self.weights[rows]).astype(z.dtype)
+                own, weighted = weighted, self.p[present, None, rows].astype(z.dtype) * z
+                weighted[places[new_classes], np.arange(len(new))] = own
             return self.xt[:, rows] @ weighted.reshape(-1, z.shape[1]).T
 
         parts = map(part, row_blocks(len(self.weights), len(present) * len(new), min_rows=2048))
-        return sum(parts, next(parts)).reshape(-1, len(present), len(new))[columns, places]
+        return sum(parts, next(parts)).reshape(-1, len(present), len(new))[columns, places[classes]]
 
 
-def cholesky(matrix: Floats) -> Floats:
-    """Factor in place. Only the result's lower triangle has a meaning."""
-    potrf = lapack.get_lapack_funcs("potrf", dtype=matrix.dtype)
-    lower, failed = potrf(matrix.T, lower=1, clean=0, overwrite_a=1)
+@cache
+def _routine(name: str, dtype: np.dtype[Any]) -> Any:
+    find = lapack.get_lapack_funcs if name == "potrf" else blas.get_blas_funcs
+    return find(name, dtype=dtype)
+
+
+def cholesky(matrix: Floats, *, clean: bool = False) -> Floats:
+    """Factor in place. Unless `clean`, only the result's lower triangle has a meaning."""
+    lower, failed = _routine("potrf", matrix.dtype)(matrix.T, lower=1, clean=clean, overwrite_a=1)
     if failed:
         raise LinAlgError
     return lower
 
 
 def _solve(lower: Floats, vectors: Floats) -> Floats:
-    trsv, trsm = blas.get_blas_funcs(("trsv", "trsm"), dtype=lower.dtype)
     if len(vectors) == 1:  # trsm is slow for one vector
+        trsv = _routine("trsv", lower.dtype)
         half = trsv(lower, vectors[0], lower=1)
         return trsv(lower, half, lower=1, trans=1, overwrite_x=1)[None]
+    trsm = _routine("trsm", lower.dtype)
     half = trsm(1.0, lower, vectors, side=1, lower=1, trans_a=1)
     return trsm(1.0, lower, half, side=1, lower=1, overwrite_b=1)
+
+
+def _by_class(ids: Ints, width: int) -> Ints:
+    return ids if width == 1 else ids[(ids % width).argsort(kind="stable")]
 
 
 class Cholesky:
@@ -123,7 +137,7 @@ class Cholesky:
 
     def __init__(self, hessian: Hessian, ids: Ints) -> None:
         self._hessian = hessian
-        self.members = ids[np.argsort(ids % hessian.width, kind="stable")]
+        self.members = _by_class(ids, hessian.width)
         matrix = hessian.square(self.members)
         self._lower = self._penalise_and_factor(matrix, self.members, matrix.diagonal())
 
@@ -132,7 +146,7 @@ class Cholesky:
         least_pivots = _FLOAT32_PIVOT * (diagonal + added)
         matrix.ravel()[:: len(ids) + 1] += added
         lower = cholesky(matrix)
-        if lower.dtype == np.float32 and (lower.diagonal() ** 2 < least_pivots).any():
+        if lower.dtype == np.float32 and np.count_nonzero(lower.diagonal() ** 2 < least_pivots):
             raise LinAlgError
         return lower
 
@@ -148,7 +162,7 @@ class Cholesky:
             complete = np.bincount(members // width)[ids // width] == width
             flat = np.flatnonzero(complete & (self._hessian.ridge[ids] == 0))
             border[size + flat, flat] *= 1 + 2 * _FLOAT32_PIVOT
-        side = blas.get_blas_funcs("trsm", dtype=dtype)(1.0, self._lower, border[:size], lower=1)
+        side = _routine("trsm", dtype)(1.0, self._lower, border[:size], lower=1)
         corner = border[size:] - side.T @ side
         corner = self._penalise_and_factor(corner, ids, border[size:].diagonal())
         lower = np.empty((len(members), len(members)), dtype, order="F")
@@ -205,7 +219,7 @@ class LowRank:
 
     def __init__(self, hessian: Hessian, ids: Ints, components: Components) -> None:
         width = hessian.width
-        self.members = ids = ids[np.argsort(ids % width, kind="stable")]
+        self.members = ids = _by_class(ids, width)
         self._scale = hessian.ridge_scale(ids)
         cuts = np.cumsum(np.bincount(ids % width, minlength=width))[:-1]
         scaled = np.split(components.loadings[ids // width] * self._scale[:, None], cuts)
@@ -286,7 +300,7 @@ def cheapest(
     `ridge` is each column's.
     """
     (n_columns, n_rows), width = problem.xt.shape, problem.likelihood.width
-    has_ridge = problem.ridge.any()
+    has_ridge = problem.has_ridge
 
     def cholesky_cost(size: int) -> float:
         return _OVERHEAD + n_rows * size * (100 + size / 2) + size**3 / 4
@@ -300,8 +314,8 @@ def cheapest(
     cost, cells = cholesky_cost(n_active), n_active**2
     if has_ridge and woodbury < cost:
         way, cost, cells = Woodbury, woodbury, 2 * width * n_rows**2
-    least_ridge = ridge[1:].min(initial=1.0, where=problem.usable[1:])
-    if way is Woodbury and width > 2 and cost > _LOW_RANK_FROM_COST and least_ridge > 0:
+    costly = way is Woodbury and width > 2 and cost > _LOW_RANK_FROM_COST
+    if costly and (least_ridge := ridge[1:].min(initial=1.0, where=problem.usable[1:])) > 0:
         components = problem.components_above(_NEGLIGIBLE_CURVATURE * least_ridge)
         rank = len(components.scores)
         low_rank = width * _OVERHEAD + 20 * n_active * rank**2 + cholesky_cost(width * rank)

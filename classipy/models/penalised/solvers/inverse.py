@@ -44,14 +44,15 @@ class InverseHessian:
         units = np.zeros((len(ids), self._corrections.shape[1]))
         units[np.arange(len(ids)), ids] = 1.0
         rows = self._solve(units) - self._corrections[:, ids].T @ self._corrections
-        whitening = np.tril(lapack.dtrtri(cholesky(rows.take(ids, axis=1)), lower=1)[0])
+        whitening = lapack.dtrtri(cholesky(rows.take(ids, axis=1), clean=True), lower=1)[0]
         self.held = np.concatenate([self.held, ids])
         self._corrections = np.concatenate([self._corrections, whitening @ rows])
         return whitening @ moves @ self._corrections[-len(ids) :]
 
     def times(self, vector: Floats) -> Floats:
         """The product with a vector that is zero off the active coefficients."""
-        out = self._solve(vector[None])[0]
+        out, members = np.zeros(len(vector)), self._decomposition.members
+        out[members] = self._decomposition.solve(vector[members][None])[0]
         if self.held.size:
             out -= self._corrections.dot(vector).dot(self._corrections)
             out[self.held] = 0.0

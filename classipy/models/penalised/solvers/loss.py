@@ -112,16 +112,20 @@ class Loss:
         eta, derivatives = np.empty((width, xt.shape[1])), np.empty((width, xt.shape[1]))
 
         def part(rows: slice) -> tuple[float, Floats]:
-            np.add(by_class @ xt[:, rows], base.eta[:, rows] if base else 0.0, out=eta[:, rows])
-            own = derivatives[:, rows]
-            loss = self._likelihood.evaluate(eta[:, rows], rows, out=own)
+            block, linear, own = xt[:, rows], eta[:, rows], derivatives[:, rows]
+            if base:
+                np.add(by_class @ block, base.eta[:, rows], out=linear)
+            else:
+                np.matmul(by_class, block, out=linear)
+            loss = self._likelihood.evaluate(linear, rows, own)
             if base:
                 own = (own - base.derivatives[:, rows]).astype(xt.dtype)
-            return loss, xt[:, rows] @ own.T
+            return loss, (block @ own.T).ravel()
 
-        loss, gradient = 0.0, base.gradient if base else np.zeros(len(coef))
+        loss, gradient = 0.0, base.gradient if base else None
         for share, slopes in self._map(part, self._blocks):
-            loss, gradient = loss + share, gradient + slopes.ravel()
+            loss, gradient = loss + share, slopes if gradient is None else gradient + slopes
+        assert gradient is not None
         if width > 1:
             # A column's gradients sum to zero over the classes. The loss is flat in that
             # direction, so a rounding error left there would cause a long step.

@@ -63,7 +63,7 @@ class Solver:
         self._always_active = problem.usable.repeat(self._width) & ~self.has_lasso
         self._pinned = self._always_active & (self._unit_ridge == 0)
         self._pinned.reshape(-1, self._width)[:, 1:] = False
-        self._is_multinomial_lasso = self._width > 1 and not problem.ridge.any()
+        self._is_multinomial_lasso = self._width > 1 and not problem.has_ridge
         self._loss = Loss(problem.xt, problem.likelihood)
         self._inverse: InverseHessian | None = None
 
@@ -87,7 +87,8 @@ class Solver:
         objective = self._objective(here.coef, here.loss)
         if fallback and objective > 1.000001 * self._objective(*fallback):
             here = self._evaluate(fallback[0])
-        self._move_to(here)
+            objective = self._objective(here.coef, here.loss)
+        self._move_to(here, objective)
         self._activate_nonzero()
         self._secants: list[tuple[Floats, Floats, float]] = []
         self._distance = math.inf  # moved since the Hessian was exact
@@ -128,10 +129,13 @@ class Solver:
         return self._loss.at(coef, self._tolerance if self._float32_is_safe else 0.0)
 
     def _objective(self, coef: Floats, loss: float) -> float:
-        return loss + self._lasso.dot(np.abs(coef)) + (self._ridge * coef).dot(coef) / 2
+        ridge = (self._ridge * coef).dot(coef) / 2 if self._problem.has_ridge else 0.0
+        return float(loss + self._lasso.dot(np.abs(coef)) + ridge)
 
-    def _move_to(self, there: Evaluation) -> None:
-        self._here, self._gradient = there, there.gradient + self._ridge * there.coef
+    def _move_to(self, there: Evaluation, objective: float) -> None:
+        self._here, self._height, self._gradient = there, objective, there.gradient
+        if self._problem.has_ridge:
+            self._gradient = there.gradient + self._ridge * there.coef
 
     def _activate_nonzero(self) -> None:
         self._signs = np.sign(self._here.coef) * self.has_lasso
@@ -164,8 +168,8 @@ class Solver:
             return False, 0.0
         entering = (excess > _GRADIENT_NOISE).nonzero()[0]
         most = max(20, np.count_nonzero(self._active) // 2)  # the active set grows gradually
-        entering = entering[np.argsort(-excess[entering], kind="stable")[:most]]
-        if self._is_multinomial_lasso:  # one class of a column at a time
+        entering = entering[(-excess[entering]).argsort(kind="stable")[:most]]
+        if self._is_multinomial_lasso and len(entering) > 1:  # one class of a column at a time
             entering = entering[np.unique(entering // width, return_index=True)[1]]
         self._active[entering] = True
         self._signs[entering] = -np.sign(self._gradient[entering])
@@ -258,15 +262,15 @@ class Solver:
     def _line_search(self, step: Floats, decrease: float, left: bool) -> None:
         """Take the step, halved until the objective falls, and record it for L-BFGS."""
         before, gradient = self._here, self._gradient
-        allowed = self._objective(before.coef, before.loss) * (1 + 1e-13) + 1e-15
+        allowed = self._height * (1 + 1e-13) + 1e-15
         for halvings in range(60):
             share = 0.5**halvings
             after = self._evaluate(before.coef + share * step)
             # A loss computed again in float64 can rise by the rounding error that it sheds.
             shed = max(before.rounding - after.rounding, 0.0)
             required = allowed + shed - 1e-4 * share * max(decrease, 0.0)
-            if self._objective(after.coef, after.loss) <= required:
-                self._move_to(after)
+            if (objective := self._objective(after.coef, after.loss)) <= required:
+                self._move_to(after, objective)
                 break
         gradient_change = self._gradient - gradient
         product = step.dot(gradient_change)

@@ -184,9 +184,7 @@ def _unscale(
     problem: Problem, scaling: Scaling, lambdas: Floats, points: list[Point], basis: Floats | None
 ) -> tuple[Ints, Floats, Floats, Floats | None]:
     """Gather the solutions on the predictors' own scale, and choose among equivalent ones."""
-    nonzero = [point.columns[point.coef.any(axis=1)] for point in points]
-    columns = np.flatnonzero(np.bincount(np.concatenate([[0], *nonzero])))
-    coef = np.array([point.on_all(len(problem.xt))[columns].T for point in points])
+    columns, coef = _stacked(points)
     if coef.shape[1] > 1:
         _centre_classes(coef, problem.lasso[columns], problem.ridge[columns], lambdas)
     if basis is None:
@@ -197,6 +195,18 @@ def _unscale(
         basis = basis[np.ix_(columns[1:], used + 1)]
         basis *= scaling.scale[used]
     return used, coef[:, :, 0].copy(), np.ascontiguousarray(coef[:, :, 1:]), basis
+
+
+def _stacked(points: list[Point]) -> tuple[Ints, Floats]:
+    """The intercept and the columns that are ever used, and lambdas by classes by those."""
+    solved = np.flatnonzero(np.bincount(np.concatenate([point.columns for point in points])))
+    places = np.zeros(solved[-1] + 1, np.intp)
+    places[solved] = np.arange(len(solved))
+    coef = np.zeros((len(points), len(solved), points[0].coef.shape[1]))
+    for row, point in zip(coef, points, strict=True):
+        row[places[point.columns]] = point.coef
+    kept = np.abs(coef).max(axis=0).any(axis=1) | (solved == 0)
+    return solved[kept], np.ascontiguousarray(coef[:, kept].swapaxes(1, 2))
 
 
 def _centre_classes(coef: Floats, lasso: Floats, ridge: Floats, lambdas: Floats) -> None:

@@ -17,6 +17,8 @@ from classipy.numerics.sample import Sample
 _BULK_ROWS, _SWAMPED = 255, 100.0
 # At a row this many usual gaps away, two classes' slopes can differ by too little to solve for.
 _MOST_REACH = 2e9
+# A column whose standard deviation is over this share of its mean is surely not constant.
+_ROUNDING = 1e-8
 
 
 class Components(NamedTuple):
@@ -41,6 +43,10 @@ class Problem:
     def on_columns(self, which: Ints) -> "Problem":
         penalties = self.lasso[which], self.ridge[which]
         return Problem(self.likelihood, self.xt[which], *penalties, self.usable[which])
+
+    @cached_property
+    def has_ridge(self) -> bool:
+        return bool(self.ridge.any())
 
     @cached_property
     def _components(self) -> tuple[Floats, Components]:
@@ -73,7 +79,8 @@ def standardise(
     among the ordinary rows however far a few others lie. It then takes its units from the former.
     """
     raw, intercept = sample.x.T, sample.layout.intercept
-    mean, sd = _moments(sample, weights)
+    xt = np.empty((len(raw) + 1, len(sample)))
+    mean, sd = _moments(sample, weights, centred=xt[1:])
     centre = mean * intercept
     size = sd.copy() if intercept else np.hypot(sd, mean)
     if len(loose):
@@ -82,9 +89,9 @@ def standardise(
         _check_reach(sample, loose[swamped], middle[swamped], spread[swamped])
         centre[loose[swamped]], size[loose[swamped]] = middle[swamped], spread[swamped]
     scale = np.divide(1, size, out=np.zeros_like(sd), where=(sd > 0) & ~excluded)
-    xt = np.empty((len(raw) + 1, len(sample)))
     xt[0] = intercept
-    np.subtract(raw, centre[:, None], out=xt[1:])
+    if (centre != mean).any():
+        np.subtract(raw, centre[:, None], out=xt[1:])
     xt[1:] *= scale[:, None]
     return xt, Scaling(centre, sd, scale)
 
@@ -108,18 +115,22 @@ def _check_reach(sample: Sample, columns: Ints, middle: Floats, spread: Floats) 
         )
 
 
-def _moments(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:
-    """Each predictor's mean and standard deviation, which is exactly zero for a constant."""
+def _moments(sample: Sample, weights: Floats, centred: Floats) -> tuple[Floats, Floats]:
+    """Each predictor's mean and standard deviation, which is exactly zero for a constant.
+
+    The predictors less their means are left in `centred`.
+    """
     mean, variance = np.empty((2, sample.width))
     with np.errstate(all="ignore"):
         for block in row_blocks(len(mean), 4 * len(sample), min_rows=1):
             raw = sample.x.T[block]
             mean[block] = raw @ weights
-            z = raw - mean[block, None]
-            rounding = z @ weights
-            spread = np.square(z, out=z) @ weights - rounding**2
-            spread[spread <= 0] = np.nan  # if the column varies, its squares have underflowed
-            variance[block] = np.where((raw != raw[:, :1]).any(axis=1), spread, 0.0)
+            z = np.subtract(raw, mean[block, None], out=centred[block])
+            variance[block] = np.square(z) @ weights - (z @ weights) ** 2
+        slight = np.flatnonzero(~(variance > (_ROUNDING * mean) ** 2))
+    variance[variance <= 0] = np.nan  # if the column varies, its squares have underflowed
+    raw = sample.x.T[slight]
+    variance[slight[(raw == raw[:, :1]).all(axis=1)]] = 0.0
     if not np.isfinite(variance).all():
         names = [sample.layout.names[j] for j in np.flatnonzero(~np.isfinite(variance))]
         raise ClassipyError(

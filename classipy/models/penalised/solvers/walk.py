@@ -203,9 +203,12 @@ def _on_screened_columns(
         # The bounds are lowered by the gradients' possible error, so that it hides no column.
         rounding = 1e-5 * np.abs(derivatives).sum(axis=1).max()
         errors = np.array([[solution.gradient_error + rounding] for solution in solutions])
-        bounds = np.outer([stop.lambda_ for stop in batch], problem.lasso) - errors
-        broken = (np.abs(gradients).max(axis=1) > bounds) & outside
-        missed = np.flatnonzero(broken.any(axis=0))
+        sizes = np.abs(gradients).max(axis=1)
+        lowest = batch[-1].lambda_ * problem.lasso - errors.max()
+        near = np.flatnonzero((sizes.max(axis=0) > lowest) & outside)
+        bounds = np.outer([stop.lambda_ for stop in batch], problem.lasso[near]) - errors
+        broken = sizes.take(near, axis=1) > bounds
+        missed = near[broken.any(axis=0)]
         n_good = int(broken.any(axis=1).argmax()) if missed.size else len(batch)
         for stop, solution in zip(batch[:n_good], solutions, strict=False):
             if stop.wanted:
