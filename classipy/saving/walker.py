@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from classipy.errors import ClassipyError
+from classipy.formula.language.terms import MainEffects
 from classipy.saving.archive import ARRAY_KINDS, Array
 from classipy.saving.kinds import PLAIN_KINDS
 from classipy.saving.records import RECORDS
@@ -31,7 +32,7 @@ class Writer:
             return value
         if isinstance(value, str) and not isinstance(value, Enum):
             return str(value)
-        if exact is tuple:
+        if exact in (tuple, MainEffects):
             return list(map(self, value))
         if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
             member = f"arrays/{len(self.arrays)}.npy"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import classipy as cp
+from classipy.formula.design.formula import read_formula
 from classipy.formula.frames import panel
 from classipy.formula.frames.table import as_table
 from tests.support import assert_close
@@ -132,3 +133,32 @@ def test_other_floats_are_fitted_and_refused_alike(dtype):
     x[3, 4] = np.inf
     with pytest.raises(cp.ClassipyError, match="d is infinite"):
         cp.dlda("y ~ .", data)
+
+
+@pytest.mark.parametrize("removed", ["", " - x3", " - g - z - x0", " - y - pi"])
+def test_a_dot_less_some_columns_equals_the_full_algebra(removed):
+    data = stored(STORAGE[0], columns()).drop(columns="large")
+    short, full = f"y ~ .{removed}", f"y ~ 1 + .{removed}"
+    pd.testing.assert_frame_equal(cp.model_matrix(short, data), cp.model_matrix(full, data))
+    terms = [read_formula(formula, as_table(data)).terms for formula in (short, full)]
+    assert terms[0] == terms[1]
+    assert hash(terms[0]) == hash(terms[1])
+
+
+@pytest.mark.parametrize("model", [cp.dlda, cp.dqda])
+@pytest.mark.parametrize("shape", [(64, 4096), (64, 4097), (60, 14_000), (1100, 1100)])
+def test_moments_in_panels_keep_their_digits(model, shape):
+    rng = np.random.default_rng(0)
+    near = rng.integers(-(2**20), 2**20, shape) / 2**20  # exact at an offset of 1e9
+    near[:, -2] = 0.25
+    y = np.arange(shape[0]) % 3
+    data = pd.DataFrame(near + 1e9).add_prefix("x").assign(y=y)
+    fit = model("y ~ .", data)
+    parts = [near[y == k] for k in range(3)]
+    variances = np.array([part.var(axis=0, ddof=1) for part in parts])
+    if model is cp.dlda:
+        variances[:] = np.average(variances, 0, [len(part) - 1 for part in parts])
+    assert_close(fit.means.to_numpy() - 1e9, [part.mean(axis=0) for part in parts], 0, 3e-7)
+    # Several blocks of rows are merged through their means, which are rounded at 1e9.
+    assert_close(fit.variances.to_numpy(), variances, 1e-12 if len(y) < 512 else 1e-7)
+    assert fit.constant_predictors == [f"x{shape[1] - 2}"]

@@ -82,7 +82,7 @@ class Coder:
         widths = np.ones(len(terms.terms), np.intp)
         copies, products = [], []
         n_main = bisect_right(terms.terms, 1, key=len)
-        # Without interactions, the terms are the variables in order, and none asks what came before.
+        # Without interactions no term asks what came before, so a run of columns is just a slice.
         crossed = n_main < len(terms.terms)
         mains = [term[0] for term in terms.terms[:n_main]] if crossed else list(range(n_main))
         apart = [at for at, i in enumerate(mains) if i in special] if crossed else sorted(special)

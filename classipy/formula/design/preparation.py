@@ -145,9 +145,10 @@ def prepare_parsed(
 
 def _check_not_tiny(sample: Sample) -> None:
     """Refuse a column whose squares would underflow. Only those tiny in the first rows are read."""
-    sizes = np.abs(sample.matrix[:8])
-    suspects = (sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)
-    for j in np.flatnonzero(suspects.any(axis=0)):
+    head = sample.matrix[:8]
+    small = np.flatnonzero(np.abs(head[:1]) < 1 / MAX_MAGNITUDE)
+    sizes = np.abs(head[:, small])
+    for j in small[((sizes < 1 / MAX_MAGNITUDE) & (sizes > 0)).any(axis=0)]:
         if np.abs(some_columns(sample.matrix, np.array([j]))[:]).max() < 1 / MAX_MAGNITUDE:
             raise ClassipyError(
                 f"Every value of {sample.layout.names[j]} is below {1 / MAX_MAGNITUDE:g} in size, "
@@ -179,6 +180,8 @@ def _snapshot(
     if not isinstance(x, np.ndarray):
         return table.snapshot(np.empty((0, len(x))), (), rows)
     variables = formula.terms.variables
+    if not coding.products:  # so each variable is a column, in order
+        return table.snapshot(x.T, variables, rows)
     held: list[Any] = [None] * x.shape[1]
     for start, run in coding.copies:
         held[start : start + len(run)] = map(variables.__getitem__, run)

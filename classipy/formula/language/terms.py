@@ -1,9 +1,9 @@
 """R's algebra of model terms: what `+ - * : / ^ %in%` and `.` expand to, and in which order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, filterfalse
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from classipy.errors import ClassipyError, warn
 from classipy.formula.language.syntax import PRECEDENCE, Call, Constant, Expression, Sum, deparse
@@ -14,10 +14,39 @@ Term: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
+class MainEffects(Sequence[Term]):
+    """Each variable as a term of its own. It stands for their tuple, which wide data would spend
+    a tenth of a fit in making.
+
+    >>> MainEffects(3) == ((0,), (1,), (2,))
+    True
+    """
+
+    n_variables: int
+
+    def __len__(self) -> int:
+        return self.n_variables
+
+    def __iter__(self) -> Iterator[Term]:
+        return zip(range(len(self)))
+
+    def __getitem__(self, at: int | slice) -> Any:
+        chosen = range(len(self))[at]
+        return tuple(zip(chosen)) if isinstance(chosen, range) else (chosen,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple | MainEffects) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+
+@dataclass(frozen=True)
 class Terms:
     variables: tuple[Expression, ...]
     """What the terms are made of, in order of first appearance."""
-    terms: tuple[Term, ...]
+    terms: Sequence[Term]
+    """The shortest first. With no interaction, they are the variables in order."""
     offsets: tuple[Expression, ...]
     intercept: bool
 
@@ -36,8 +65,10 @@ def _is_operator(expression: Expression) -> bool:
 
 def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -> Terms:
     """Expand a formula's right side, in which `.` stands for the columns `dot`."""
-    if right == "." and response not in dot:  # wide data's usual formula needs no algebra
-        return Terms(tuple(dot), tuple(zip(range(len(dot)))), (), True)
+    if (removed := _removed_from_dot(right)) is not None and response not in dot:
+        # Wide data's usual formulas need no algebra.
+        columns = tuple(filterfalse(removed.__contains__, dot) if removed else dot)
+        return Terms(columns, MainEffects(len(columns)), (), True)
     algebra = _Algebra(dot)
     own = None if response is None else algebra.variable(response)
     terms = sorted(algebra.terms(right), key=len)
@@ -60,6 +91,13 @@ def expand(response: Expression | None, right: Expression, dot: Sequence[str]) -
         terms = [tuple([renumber[i] for i in term]) for term in terms]
     kept = tuple([variables[i] for i in used])
     return Terms(kept, tuple(terms), tuple(variables[i] for i in offsets), algebra.intercept)
+
+
+def _removed_from_dot(right: Expression) -> set[Expression] | None:
+    """The names after the dot in `. - a - b`, or None for any other form."""
+    (first, *rest), signs = right if isinstance(right, Sum) else ((right,), "+")
+    are_names = all(type(each) is str and each != "." for each in rest)
+    return set(rest) if first == "." and signs == "+" + "-" * len(rest) and are_names else None
 
 
 def _unique(*groups: Iterable[Term]) -> list[Term]:

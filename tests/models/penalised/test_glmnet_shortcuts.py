@@ -137,3 +137,14 @@ def test_leading_components_serve_under_uneven_weights_and_penalties(monkeypatch
     assert calls
     monkeypatch.setattr(hessian, "_LOW_RANK_FROM_COST", np.inf)
     assert_close(fit.coef_path, fit.update().coef_path, 0, 1e-6)
+
+
+def test_only_a_constant_column_is_taken_for_one():
+    x, y = drawn(3, 70, 6, 2)
+    x = (x * 2**10).round() / 2**10
+    x[:, 3:5] = 0.1, 0
+    options = {"weights": np.random.default_rng(3).uniform(0.1, 3, 70), "lambda_": 0.01}
+    expected = cp.glmnet("y ~ . - x3 - x4", framed(x, y), **options).coef.iloc[1:]
+    found = cp.glmnet("y ~ .", framed(x + np.array([1e9, 1e7, 0, 1e9, 0, 0]), y), **options).coef
+    assert_close(found[expected.index], expected, 1e-9)
+    assert found[["x3", "x4"]].tolist() == [0, 0]
