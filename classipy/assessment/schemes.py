@@ -83,9 +83,9 @@ def _strata(y: Any, classes: Sequence[str], n_groups: int) -> tuple[Ints, Sequen
     return np.searchsorted(breaks[1:-1], y), interval_names(breaks, 3, right=True, closed=True)
 
 
-def _labels_of_ids(folds: Any, data: ModelData, n_dealt: int) -> pd.Index:
+def labels_of_ids(folds: Any, data: ModelData) -> pd.Index:
     """Given ids are those of the rows, or of the counted cases, as `fold_ids` gives them."""
-    if n_dealt == len(data.sample):
+    if (n_dealt := _n_dealt(data.sample)) == len(data.sample):
         return data.index
     cases = data.sample.cases()
     by_case = data.index[cases.rows.repeat(cases.weights.astype(np.intp))]
@@ -134,7 +134,7 @@ class FoldPlan:
         elif given.are_splits(folds):
             plan = replace(plan, splits=given.checked_splits(folds, len(sample)))
         else:
-            ids = given.fold_ids_for(folds, _labels_of_ids(folds, data, n_dealt))
+            ids = given.fold_ids_for(folds, labels_of_ids(folds, data))
             plan = replace(plan, ids=ids, n_folds=int(ids.max()), n_repeats=len(ids))
         if repeats not in (1, 1 if plan.ids is None else len(plan.ids)):
             raise ClassipyError(

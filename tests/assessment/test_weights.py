@@ -59,6 +59,8 @@ def test_counts_give_what_expanded_rows_give(model):
     assert "Weights: sampling" in str(sampled)
     if hasattr(fit, "vcov"):  # a regression is solved with sampling weights whose mean is one
         sampled = sampled.update(se="classical")
+    if model.name == "cv_glmnet":  # it deals the cases of counts, and whole sampled rows
+        fit = fit.update(folds=sampled.fold_ids)
     assert_close(sampled.predict().metrics, fit.predict().metrics)
 
 

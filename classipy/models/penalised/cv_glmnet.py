@@ -20,15 +20,15 @@ from classipy.arguments import (
     documented,
 )
 from classipy.assessment.folds import TrainingSet
-from classipy.assessment.given_folds import given_folds
 from classipy.display import Block, Table, anova_table
-from classipy.errors import ClassipyError, check_choice, check_count, listing, warn
+from classipy.errors import ClassipyError, check_choice, warn
 from classipy.fit.aggregates import aggregate
 from classipy.fit.call import ModelCall
 from classipy.fit.model import Model, fit_model
 from classipy.fit.rows import Rows
 from classipy.fit.search import Search
 from classipy.formula import Design
+from classipy.models.penalised.folds import checked_folds, fold_size, labelled_folds, lambda_folds
 from classipy.models.penalised.glmnet import Glmnet, GlmnetFit
 from classipy.models.penalised.path_fit import PenalisedFit, log_lambdas, mark_lambdas
 from classipy.models.penalised.penalty import PATH_HELP, PathRule, Penalised, check_lambdas
@@ -39,7 +39,6 @@ from classipy.plots.kinds import Figure
 from classipy.plots.palette import Style
 from classipy.plots.panel import Panel
 from classipy.plots.points import Variable
-from classipy.rcompat.fold_draws import plain_folds
 
 _FEWEST_ROWS_FOR_AUC = 10
 
@@ -63,31 +62,14 @@ class CvGlmnet(Penalised[CvRule]):
             )
 
     def train(self, rows: TrainingSet) -> CvRule:
-        fold_ids, measure = self._fold_ids(rows), self.type_measure
-        if measure == "auc" and len(fold_ids) < _FEWEST_ROWS_FOR_AUC * fold_ids.max():
+        scheme, measure = lambda_folds(rows, self.folds, self.seed), self.type_measure
+        if measure == "auc" and fold_size(scheme, rows.sample) < _FEWEST_ROWS_FOR_AUC:
             warn(
                 f'type_measure="auc" needs {_FEWEST_ROWS_FOR_AUC} rows a fold, so the deviance '
                 "was used. Ask for fewer folds."
             )
             measure = "deviance"
-        return cross_validate(self, rows, fold_ids, measure)
-
-    def _fold_ids(self, rows: TrainingSet) -> Ints:
-        sample = rows.sample
-        if isinstance(self.folds, int):
-            ids = rows.fold_ids_by(lambda y: plain_folds(len(y), self.folds, self.seed))
-        else:
-            (ids,) = given_folds(self.folds, rows)
-        folds_with_class = np.zeros((ids.max(), sample.n_classes), int)
-        folds_with_class[ids - 1, sample.y] = 1
-        left = folds_with_class.sum(axis=0) > folds_with_class
-        if (too_few := left.sum(axis=1) < 2).any():
-            gone = [sample.layout.classes[k] for k in np.flatnonzero(~left[too_few.argmax()])]
-            raise ClassipyError(
-                f"Every row of class {listing(gone)} is in one fold, which leaves nothing to fit "
-                "when that fold is held out. Give other folds or another seed, or use glmnet."
-            )
-        return ids
+        return cross_validate(self, rows, scheme, measure)
 
     def resolve(self, design: Design, rows: Rows) -> Self:
         data = rows.in_memory()
@@ -96,17 +78,13 @@ class CvGlmnet(Penalised[CvRule]):
                 f'type_measure="auc" is for two classes, and there are {len(design.classes)}. '
                 'Use "deviance" or "class".'
             )
-        if pd.api.types.is_scalar(self.folds):
-            folds = min(check_count("folds", self.folds, 3), len(data.sample))
-        else:
-            folds, *others = given_folds(self.folds, TrainingSet.of(data))
-            if others or np.max(folds) < 3:
-                raise ClassipyError("folds must be one column that names at least three folds.")
+        folds = checked_folds(self.folds, data)
         return replace(super().resolve(design, rows), folds=folds)
 
     def on_rows(self, index: pd.Index) -> Self:
         labelled = isinstance(self.folds, pd.Series | pd.DataFrame)
-        other_rows = labelled and not self.folds.index.equals(index)
+        # Labels that repeat are those of counted cases.
+        other_rows = labelled and self.folds.index.is_unique and not self.folds.index.equals(index)
         return replace(self, folds=self.folds.loc[index].set_axis(index)) if other_rows else self
 
     @property
@@ -203,8 +181,8 @@ class CvGlmnetFit(PenalisedFit[CvGlmnet, CvRule]):
 
     @property
     def fold_ids(self) -> pd.Series:
-        """The fold that held out each row."""
-        return pd.Series(self._rule.fold_ids, self._data.index, name="fold", copy=True)
+        """The fold that held out each row. Counts that were dealt have an entry for each case."""
+        return labelled_folds(self._rule.fold_ids, self._data)
 
     def _named_step(self, name: str) -> int:
         name = name.replace("lambda.", "lambda_")
@@ -273,6 +251,7 @@ def cv_glmnet(
     ----------
     folds
         A number of folds, drawn as R draws them after `set.seed(seed)`, or a fold id for each row.
+        Counts are dealt as their cases would be if they were written out.
     type_measure
         What chooses lambda: "deviance", "class", "auc" (for two classes), "mse" or "mae".
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from classipy.assessment import metrics
 from classipy.assessment.fold_loop import FoldLog, over_folds
-from classipy.assessment.folds import Fold, TrainingSet, resamples_of
+from classipy.assessment.folds import Fold, TrainingSet
 from classipy.assessment.metrics import Metric, row_mean, true_class_probability
+from classipy.assessment.schemes import Scheme
 from classipy.errors import ClassipyError, warn
+from classipy.models.penalised.folds import fold_size
 from classipy.models.penalised.penalty import PathRule, Penalised
 from classipy.models.penalised.solvers.path import Path
 from classipy.numerics.arrays import Floats, Ints
@@ -47,28 +49,32 @@ class CvRule(PathRule):
 
     best: int
     measure: str
-    fold_ids: Ints
+    fold_ids: Ints | None
+    """Of the rows, or of counted cases; None if those are too many to write out."""
     mean: Floats
     error: Floats
 
 
 def cross_validate(
-    method: Penalised[CvRule], rows: TrainingSet, fold_ids: Ints, measure: str
+    method: Penalised[CvRule], rows: TrainingSet, scheme: Scheme, measure: str
 ) -> CvRule:
     """Solve each fold at the whole path's lambdas, and measure it on its held-out rows."""
     whole, metric = method.path(rows.sample), MEASURES[measure]
-    by_row = len(fold_ids) < _FEWEST_GROUPED * fold_ids.max()
+    resamples, n_rows = scheme.resamples, len(rows.sample)
+    by_row = fold_size(scheme, rows.sample) < _FEWEST_GROUPED
 
     def work(fold: Fold, _: FoldLog) -> list[tuple[Floats, float]]:
         path = method.path(fold.train.sample, whole.lambdas, only_to_score=True)
-        return _measured(path, fold, metric, by_row)
+        groups = _measured(path, fold, metric, by_row)
+        if by_row and resamples[0].by_cells:  # each case is a group of its own
+            return [(value, 1.0) for value, count in groups for _ in range(round(count))]
+        return groups
 
     # Unless terms learn from the rows, every column is kept. One that is constant in training
     # gets no coefficient, so a level that only the held-out rows have is scored, as in R.
     cut = partial(rows.fold, same_columns=not rows.whole.relearns)
-    threaded = len(fold_ids) * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
-    threaded &= len(fold_ids) * rows.sample.width <= _LARGEST_THREADED
-    resamples = resamples_of(fold_ids)
+    threaded = n_rows * len(whole.used) * whole.at_centre.shape[1] > _THREADED_CELLS
+    threaded &= n_rows * rows.sample.width <= _LARGEST_THREADED
     with single_threaded_blas():
         folds, logs = over_folds(cut, resamples, work, "choosing lambda", threaded=threaded)
     if failures := [failure for log in logs for failure in log.failures]:
@@ -87,7 +93,7 @@ def cross_validate(
     values, weights = map(np.array, zip(*groups, strict=True))
     mean = np.average(values, 0, weights)
     error = np.sqrt(np.average((values - mean) ** 2, 0, weights) / (len(groups) - 1))
-    best = metric.first_best(mean)
+    best, fold_ids = metric.first_best(mean), None if scheme.ids is None else scheme.ids[0]
     return CvRule(whole, metric.first_best(mean, error[best]), best, measure, fold_ids, mean, error)
 
 

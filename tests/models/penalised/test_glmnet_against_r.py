@@ -44,6 +44,9 @@ def test_paths(case):
 @each_case("glmnet_curves")
 def test_curves(case):
     fit, steps = fitted(cp.cv_glmnet, case), np.array(case["steps"]) - 1
+    if "weights" in case["options"]:  # R deals whole rows, whatever their weights
+        folds = fit.update(weight_type="sampling").fold_ids
+        fit = fit.update(folds=folds)
     assert_close(fit.cvm[steps], case["cvm"], 0, 1e-6)
     assert_close(fit.cvsd[steps], case["cvsd"], 0, 1e-6)
     assert fit.nzero[steps].tolist() == case["nzero"]
