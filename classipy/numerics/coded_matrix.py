@@ -76,6 +76,14 @@ def some_columns(matrix: DesignMatrix, columns: Ints) -> DesignMatrix:
     return CodedMatrix(plain, matrix.coded[:, places], is_coded)
 
 
+def with_columns(matrix: DesignMatrix, more: Floats) -> DesignMatrix:
+    """The matrix in the same form, followed by some plain columns."""
+    if not isinstance(matrix, CodedMatrix):
+        return np.column_stack([matrix, more])
+    is_coded = np.append(matrix.is_coded, np.zeros(more.shape[1], dtype=bool))
+    return CodedMatrix(np.column_stack([matrix.plain, more]), matrix.coded, is_coded)
+
+
 def are_equal(one: DesignMatrix, other: DesignMatrix) -> bool:
     """Whether they hold the same values in the same form."""
     if isinstance(one, CodedMatrix) and isinstance(other, CodedMatrix):

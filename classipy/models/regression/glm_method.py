@@ -12,6 +12,7 @@ from classipy.models.regression.likelihood import LikelihoodMethod
 from classipy.models.regression.record import Covariance, RuleT, column_names
 from classipy.models.regression.reports import Separation, describe_zeros
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.cone import Proof
 from classipy.models.regression.solvers.irls import (
     Family,
     GlmDeviance,
@@ -23,8 +24,7 @@ from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
-from classipy.models.regression.solvers.separation import Proof, with_zeros_apart, zeros_apart
-from classipy.numerics.arrays import Bools, Ints
+from classipy.models.regression.solvers.separation import SeparationSearch
 from classipy.numerics.sample import Sample, Source
 
 
@@ -76,29 +76,8 @@ class GlmMethod(LikelihoodMethod[RuleT]):
         """Whether the estimates go to infinity only to give rows of zeros a mean of zero."""
         return self.link_label == "log"
 
-    @abstractmethod
-    def can_separate(self) -> bool: ...
-
-    def _sides(self, source: Source) -> Source:
-        return with_zeros_apart(source) if self.separates_zeros else source
-
-    def outcomes(self, sample: Sample) -> Bools:
-        return super().outcomes(zeros_apart(sample) if self.separates_zeros else sample)
-
-    def is_separated(self, source: Source, estimate: Estimate) -> bool:
-        return self.can_separate() and super().is_separated(source, estimate)
-
-    def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        return super().prove_separation(source, estimate, groups) if self.can_separate() else None
-
-    def finds_separation(self, source: Source, estimate: Estimate) -> bool:
-        return super().finds_separation(self._sides(source), estimate)
-
-    def search_for_proof(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        return super().search_for_proof(self._sides(source), estimate, groups)
-
-    def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
-        return super().unbounded_sides(self._sides(source), estimate, chosen)
+    def separation(self, source: Source, estimate: Estimate) -> SeparationSearch:
+        return replace(super().separation(source, estimate), of_zeros=self.separates_zeros)
 
     @property
     def separation_outcome(self) -> str:

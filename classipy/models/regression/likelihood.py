@@ -14,19 +14,13 @@ from classipy.models.regression.record import Regression, RegressionMethod, Regr
 from classipy.models.regression.reports import Separation, describe_separation
 from classipy.models.regression.robust import with_robust_errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.cone import Proof
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
 from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
-from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
-from classipy.models.regression.solvers.separation import (
-    Proof,
-    is_separated,
-    prove_separation,
-    unbounded_sides,
-)
-from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.coded_matrix import CodedMatrix
+from classipy.models.regression.solvers.separation import SeparationSearch
+from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Mapped, Sample, Source
 
 Estimator: TypeAlias = Literal["ml", "firth"]
@@ -173,13 +167,14 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         source, whole = training.source, training.is_reported
         rule = self.rule(self.solve(source))
         estimate, design = rule.estimate, training.design
-        if not self.penalised and whole:
-            if proof := self.prove_separation(source, estimate, design.assign):
+        may_separate = not self.penalised and self.can_separate()
+        if may_separate and whole:
+            if proof := self.separation(source, estimate).proof(design.assign):
                 separation = self.describe(proof, design, estimate.totals.n_rows)
                 warn(separation.message, SeparationWarning)
                 rule = replace(rule, separation=separation)
                 return with_robust_errors(self, training, rule, proof.infinite)
-        elif not self.penalised and self.is_separated(source, estimate):
+        elif may_separate and self.separation(source, estimate).exists():
             warn(
                 "The training rows are separated, so the estimates do not exist and some "
                 f"{self.separation_outcome}. {self.separation_remedy}",
@@ -197,46 +192,18 @@ class LikelihoodMethod(RegressionMethod[RuleT]):
         labels = self.coefficient_index(design).tolist()
         return describe_separation(proof, design, labels, n_rows, self.separation_remedy)
 
-    def outcomes(self, sample: Sample) -> Bools:
-        """Outcomes by rows. A level that lacks one of them is separated."""
-        return sample.observed > 0
+    def can_separate(self) -> bool:
+        return True
 
-    def _by_levels(
-        self, source: Source, estimate: Estimate, groups: Ints, overlaps: Overlaps
-    ) -> Proof | None:
-        if not (isinstance(source, Sample) and isinstance(source.matrix, CodedMatrix)):
-            return None
-        return level_proof(source, estimate.basis, self.outcomes(source), groups, overlaps)
+    def separation(self, source: Source, estimate: Estimate) -> SeparationSearch:
+        return SeparationSearch(source, estimate, self.link_function, self._overlaps)
 
     def _overlaps(self, sample: Sample) -> bool:
         if sample.n_classes and not sample.observed.any(axis=1).all():
             return False
         estimate = self.maximise(sample)
-        return not (np.isnan(estimate.coefficients).any() or self.is_separated(sample, estimate))
-
-    def is_separated(self, source: Source, estimate: Estimate) -> bool:
-        terms = np.zeros(len(source.layout.names), np.intp)
-        by_levels = self._by_levels(source, estimate, terms, lambda rest: True)
-        return bool(by_levels) or self.finds_separation(source, estimate)
-
-    def prove_separation(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        if proof := self._by_levels(source, estimate, groups, self._overlaps):
-            return self.in_own_order(proof, len(estimate.working))
-        return self.search_for_proof(source, estimate, groups)
-
-    def in_own_order(self, proof: Proof, n_equations: int) -> Proof:
-        """A proof by levels, with its `infinite` flattened as the coefficients are."""
-        return replace(proof, infinite=proof.infinite.ravel())
-
-    def finds_separation(self, source: Source, estimate: Estimate) -> bool:
-        """By the general search, which needs no particular kind of column."""
-        return is_separated(source, estimate, self.link_function)
-
-    def search_for_proof(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        return prove_separation(source, estimate, self.link_function, groups)
-
-    def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
-        return unbounded_sides(source, estimate, chosen)
+        is_aliased = np.isnan(estimate.coefficients).any()
+        return not (is_aliased or self.separation(sample, estimate).exists())
 
     def warn_unless_converged(self, estimate: Estimate) -> None:
         if not estimate.converged:

@@ -1,7 +1,7 @@
 """Regression for ordered classes: proportional odds, ordered probit and their kin."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -43,8 +43,7 @@ from classipy.models.regression.solvers.ordinal_separation import OrdinalSeparat
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
-from classipy.models.regression.solvers.separation import Proof
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
 
 
@@ -131,24 +130,8 @@ class Polr(LikelihoodMethod[PolrRule], ClassMethod[PolrRule]):
     def rule(self, estimate: Estimate) -> PolrRule:
         return PolrRule(estimate, Covariance(estimate), self.link)
 
-    def outcomes(self, sample: Sample) -> Bools:
-        """Whether a row has a cut above it, and one below."""
-        return np.array([sample.y < sample.n_classes - 1, sample.y > 0])
-
-    def in_own_order(self, proof: Proof, n_equations: int) -> Proof:
-        (intercept, *slopes), size = proof.infinite[0], n_equations + 1
-        neighbours = np.eye(size, k=1, dtype=bool) | np.eye(size, k=-1, dtype=bool)
-        infinite = np.array(slopes + [intercept] * n_equations)
-        return replace(proof, overlapping=neighbours, infinite=infinite)
-
-    def finds_separation(self, source: Source, estimate: Estimate) -> bool:
-        return OrdinalSeparation(source, estimate, self.link).exists()
-
-    def search_for_proof(self, source: Source, estimate: Estimate, groups: Ints) -> Proof | None:
-        return OrdinalSeparation(source, estimate, self.link).proof(groups)
-
-    def unbounded_sides(self, source: Source, estimate: Estimate, chosen: Ints) -> Bools:
-        return OrdinalSeparation(source, estimate, self.link).unbounded_sides(chosen)
+    def separation(self, source: Source, estimate: Estimate) -> OrdinalSeparation:
+        return OrdinalSeparation(source, estimate, None, self._overlaps, link_name=self.link)
 
 
 class PolrFit(ClassEffectsMixin, RegressionClassifier[Polr, PolrRule]):

@@ -11,7 +11,7 @@ import pandas as pd
 from classipy.display import Block, Printable, Report, Table
 from classipy.errors import listing
 from classipy.formula import Design
-from classipy.models.regression.solvers.separation import Proof
+from classipy.models.regression.solvers.cone import Proof
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -58,7 +58,9 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     if separated:
         likelihood = likelihood.with_short_steps()
         insides = [point_within(likelihood, likelihood.origin, least + rise / 4)]
-        unbounded[estimated] = fit.method.unbounded_sides(source, estimate, chosen[estimated])
+        unbounded[estimated] = fit.method.separation(source, estimate).unbounded_sides(
+            chosen[estimated]
+        )
     contrasts = estimate.to_original(estimate.to_working(np.eye(len(estimate.solution))))
     alone = np.zeros_like(contrasts)
     alone[kept] = np.linalg.inv(contrasts[kept]).T

@@ -11,7 +11,6 @@ from classipy.display import Block, Printable, Table, anova_table
 from classipy.errors import ClassipyError, warn
 from classipy.models.regression.likelihood import LikelihoodRegression
 from classipy.models.regression.solvers.brant import SplitAt, brant_statistics
-from classipy.models.regression.solvers.ordinal_separation import OrdinalSeparation
 from classipy.numerics.blocks import single_threaded_blas
 
 
@@ -46,14 +45,14 @@ def parallel_test(fit: LikelihoodRegression, link: str) -> ParallelTest:
         fit.refuse_robust(
             "Brant's parallel_test", "Compare the slopes of glm_binomial at each cut."
         )
-    source, kept = fit.rows.training_set().source, fit.estimate.basis.kept[1:] - 1
+    source, kept = fit.rows.training_set().source, fit.estimate.basis.slopes
     if len(kept) == 0:
         raise ClassipyError("This model has no slopes to compare. Add a predictor.")
     binary = []
     for cut, name in enumerate(fit.columns[len(fit.names) :]):
         split = SplitAt(source, cut)
         binary.append(estimate := fit.method.solve(split))
-        if OrdinalSeparation(split, estimate, link).exists():
+        if fit.method.separation(split, estimate).exists():
             raise ClassipyError(
                 f"Brant's test fits a binary model at each cut, and at {name} the predictors "
                 "separate the rows, so that it has no estimates. Merge sparse classes or levels, "

@@ -25,6 +25,20 @@ FEWEST_CUTS = 400
 
 
 @dataclass(frozen=True, eq=False)
+class Proof:
+    """How far the classes are separated."""
+
+    overlapping: Bools
+    """Classes by classes: whether some row of one cannot be told from the other."""
+    n_rows: int
+    """The number of rows whose class is predicted without error."""
+    infinite: Bools
+    """The flattened coefficients that have no finite estimate."""
+    groups: tuple[int, ...]
+    """Groups of columns that are enough to separate as much as all do."""
+
+
+@dataclass(frozen=True, eq=False)
 class Coordinates:
     """Rows of unit length, from columns scaled by medians so that no outlier squashes the rest."""
 
@@ -181,6 +195,14 @@ class Cone:
         work = partial(_block_census, coordinates=self.coordinates, found=self.found)
         return self.source.total(work)
 
+    @property
+    def counts(self) -> Ints:
+        return self.census.counts
+
+    @property
+    def n_rows_decided(self) -> int:
+        return self.census.n_rows_decided
+
     @cached_property
     def _axes(self) -> tuple[Floats, Floats]:
         """The open pairs' spreads relative to the largest, and their axes, as rows."""
@@ -250,3 +272,9 @@ class Cone:
         while (direction := cone.direction()) is not None:
             cone = replace(cone, found=(*cone.found, direction))
         return cone
+
+    def suffices(self, coordinates: Bools) -> bool:
+        """Whether some of the coordinates, with any intercept, decide as many pairs as all do."""
+        at = self.coordinates
+        fewer = replace(at, columns=at.columns[coordinates[int(at.intercept) :]])
+        return bool(Cone(self.source, fewer).exhausted().counts.sum() == self.counts.sum())

@@ -27,6 +27,7 @@ from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Floats, Ints
+from classipy.numerics.coded_matrix import with_columns
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
 
@@ -193,7 +194,7 @@ class AtCuts:
         sides = np.array([block.y < block.n_classes - 1, block.y > 0])
         above, rows = np.nonzero(sides)
         cuts, taken = block.y[rows] - above, block.take(rows)
-        x = np.column_stack([taken.x, -1.0 * (cuts[:, None] == np.arange(1, block.n_classes - 1))])
+        x = with_columns(taken.matrix, -1.0 * (cuts[:, None] == np.arange(1, block.n_classes - 1)))
         stack = replace(taken, layout=cls._layout(block.layout), matrix=x, y=above)
         return stack, np.array([rows, cuts])
 

@@ -1,41 +1,47 @@
 """Separation of ordered classes, which is that of two classes among the rows at their cuts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, open_pairs
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.caching import cached_property
+from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, Proof, open_pairs
 from classipy.models.regression.solvers.ordinal import AtCuts, step_proves_overlap
-from classipy.models.regression.solvers.separation import ALWAYS, Proof, enough_groups
+from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
+from classipy.models.regression.solvers.separation import SeparationSearch
+from classipy.models.regression.solvers.sparse_cone import SparseCone
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Sample
 
 
-def _tally(block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]) -> Ints:
+def _tally(places: Ints, is_open: Bools, n_classes: int) -> Ints:
     """How many rows are undecided at each cut, and then at either of their own."""
-    stack, (rows, cuts) = AtCuts.stacked(block)
-    is_open = open_pairs(stack, coordinates, found)[2].any(axis=0)
-    by_cut = np.bincount(cuts[is_open], minlength=block.n_classes - 1)
-    return np.append(by_cut, len(np.unique(rows[is_open])))
+    rows, cuts = places[:, is_open]
+    return np.append(np.bincount(cuts, minlength=n_classes - 1), len(np.unique(rows)))
+
+
+def _block_tally(block: Sample, coordinates: Coordinates, found: tuple[Direction, ...]) -> Ints:
+    stack, places = AtCuts.stacked(block)
+    is_open = np.logical_or.reduce(open_pairs(stack, coordinates, found)[2])
+    return _tally(places, is_open, block.n_classes)
 
 
 @dataclass(frozen=True, eq=False)
-class OrdinalSeparation:
-    source: Source
-    estimate: Estimate
-    link: str
+class OrdinalSeparation(SeparationSearch):
+    link_name: str = "logit"
 
-    @property
-    def _cone(self) -> Cone:
+    @cached_property
+    def cone(self) -> Cone:
         extent, n_gaps = self.estimate.totals.extent, len(self.estimate.working) - 1
-        columns = np.r_[self.estimate.basis.kept[1:] - 1, len(extent.gaps) + np.arange(n_gaps)]
+        columns = np.r_[self.estimate.basis.slopes, len(extent.gaps) + np.arange(n_gaps)]
         centre, scale = np.r_[extent.medians, np.zeros(n_gaps)], np.r_[extent.gaps, np.ones(n_gaps)]
         return Cone(AtCuts(self.source), Coordinates(True, columns, centre, scale))
 
-    def _contrasts(self, at: Coordinates) -> Floats:
-        """For each slope and cut, the unit vector that reads it off a direction; 0 if aliased."""
+    def contrasts(self) -> Floats:
+        at = self.cone.coordinates
         rank, unit = self.estimate.basis.rank, np.eye(at.width)
         first_cut = np.r_[-1, at.centre[at.columns] / at.scale[at.columns]]
         cuts = np.vstack([first_cut, first_cut + unit[rank:]])
@@ -43,29 +49,39 @@ class OrdinalSeparation:
         slopes[at.columns[: rank - 1]] = unit[1:rank]
         return np.vstack([slopes, cuts / np.linalg.norm(cuts, axis=1, keepdims=True)])
 
-    def exists(self) -> bool:
-        if step_proves_overlap(self.source, self.estimate, self.link):
-            return False
-        return self._cone.direction() is not None
+    def fit_proves_overlap(self) -> bool:
+        return step_proves_overlap(self.source, self.estimate, self.link_name)
 
-    def proof(self, groups: Ints) -> Proof | None:
-        """The separation, if there is any. `groups` gives each column's term."""
-        estimate = self.estimate
-        if step_proves_overlap(self.source, estimate, self.link):
+    def fit_proves_separation(self) -> bool:
+        return False
+
+    def close_calls_overlap(self) -> bool:
+        return False
+
+    def by_levels(self, groups: Ints, overlaps: Overlaps) -> Proof | None:
+        sample = self.source
+        assert isinstance(sample, Sample)
+        size = sample.n_classes
+        sides = np.array([sample.y < size - 1, sample.y > 0])  # a cut above, and one below
+        if (proof := level_proof(sample, self.estimate.basis, sides, groups, overlaps)) is None:
             return None
-        if not (left := self._cone.exhausted()).found:
-            return None
-        infinite = left.undetermined(self._contrasts(left.coordinates))
-        sizes = np.abs(estimate.coefficients[0, : len(groups)]) * estimate.totals.extent.gaps
-        with_gaps = np.r_[groups, np.full(len(estimate.working) - 1, ALWAYS)]
-        enough = enough_groups(left, estimate, with_gaps, sizes, infinite)
-        tally = self.source.total(partial(_tally, coordinates=left.coordinates, found=left.found))
+        intercept, *slopes = proof.infinite[0]
+        neighbours = np.eye(size, k=1, dtype=bool) | np.eye(size, k=-1, dtype=bool)
+        infinite = np.array(slopes + [intercept] * (size - 1))
+        return replace(proof, overlapping=neighbours, infinite=infinite)
+
+    def sparse_cone(self, sample: Sample) -> SparseCone:
+        return super().sparse_cone(AtCuts.stacked(sample)[0])
+
+    def slopes(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[:, : len(self.estimate.basis.centre)]
+
+    def extent(self, left: Cone | SparseCone) -> tuple[Bools, int]:
+        if isinstance(left, Cone):
+            work = partial(_block_tally, coordinates=left.coordinates, found=left.found)
+            tally = self.source.total(work)
+        else:
+            assert isinstance(self.source, Sample)
+            tally = _tally(AtCuts.stacked(self.source)[1], left.open_rows, self.source.n_classes)
         above = np.diag(tally[:-1] > 0, 1)
-        return Proof(above | above.T, estimate.totals.n_rows - int(tally[-1]), infinite, enough)
-
-    def unbounded_sides(self, chosen: Ints) -> Bools:
-        """For some coefficients: whether separation lets each fall, and rise, for ever."""
-        cone = self._cone
-        contrasts = self._contrasts(cone.coordinates)[chosen]
-        sides = [[cone.project(s * each) is not None for s in (-1, 1)] for each in contrasts]
-        return np.array(sides, dtype=bool).reshape(-1, 2)
+        return above | above.T, self.estimate.totals.n_rows - int(tally[-1])

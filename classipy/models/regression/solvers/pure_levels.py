@@ -1,6 +1,6 @@
 """Separation by those levels of a wide factor that lack an outcome.
 
-Among hundreds of levels that is common, and the general search would take minutes over it.
+Among hundreds of levels that is common, and counting is quicker than any search.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
-from classipy.models.regression.solvers.separation import Proof
+from classipy.models.regression.solvers.cone import Proof
 from classipy.numerics.arrays import Bools, Ints
 from classipy.numerics.coded_matrix import CodedMatrix
 from classipy.numerics.sample import Sample
@@ -98,29 +98,34 @@ def _by_empty_cells(
     )
 
 
+def _set_aside(levels: _Levels, outcomes: Bools, allowed: list[int]) -> tuple[Bools, list[int]]:
+    """The rows outside the pure levels of the terms allowed, and the terms that had such levels."""
+    filled, terms = levels.filled, levels.groups[levels.is_coded]
+    may_decide = levels.is_indicator & np.isin(terms, allowed)
+    left, used = np.ones(filled.shape[0], dtype=bool), set[int]()
+    while True:  # setting rows aside can leave another factor's level pure
+        pure = may_decide & (((outcomes & left) @ filled > 0).sum(axis=0) == 1)
+        decided = (filled @ pure > 0) & left
+        used.update(terms[pure].tolist())
+        for term, rows in levels.first_levels.items():
+            if term in allowed and outcomes[:, rows & left].any(axis=1).sum() == 1:
+                decided |= rows & left
+                used.add(term)
+        if not decided.any():
+            return left, sorted(used)
+        left &= ~decided
+
+
 def _by_pure_levels(
     sample: Sample, levels: _Levels, outcomes: Bools, overlaps: Overlaps
 ) -> Proof | None:
     """With two outcomes, a level that lacks one decides its rows, which are then set aside."""
-    groups, is_coded, filled, is_indicator, first_levels = levels
-    terms = groups[is_coded]
-    left, used = np.ones(len(sample), dtype=bool), set[int]()
-    while True:  # setting rows aside can leave another factor's level pure
-        counts = (outcomes & left) @ filled
-        pure = is_indicator & ((counts > 0).sum(axis=0) == 1)
-        decided = (filled @ pure > 0) & left
-        used.update(terms[pure].tolist())
-        for term, rows in first_levels.items():
-            if outcomes[:, rows & left].any(axis=1).sum() == 1:
-                decided |= rows & left
-                used.add(term)
-        if not decided.any():
-            break
-        left &= ~decided
+    groups, is_coded, filled, _, first_levels = levels
+    left, used = _set_aside(levels, outcomes, np.unique(groups[is_coded]).tolist())
     if left.all() or not outcomes[:, left].any(axis=1).all():
         return None
     kept = np.ones(sample.width, dtype=bool)
-    kept[is_coded] = counts.any(axis=0)
+    kept[is_coded] = left @ filled > 0
     infinite = np.r_[[False] * sample.layout.intercept, ~kept].astype(bool)
     for term, rows in first_levels.items():
         if not (rows & left).any():  # the next level takes its place, and all are infinitely far
@@ -128,4 +133,8 @@ def _by_pure_levels(
             kept[np.flatnonzero(kept & (groups == term))[:1]] = False
     if not overlaps(sample.take(np.flatnonzero(left)).select(np.flatnonzero(kept))):
         return None
-    return Proof(~np.eye(2, dtype=bool), int((~left).sum()), infinite, tuple(sorted(used)))
+    for term in used[::-1]:  # the cells of a pure level are pure too, and need no mention
+        others = [other for other in used if other != term]
+        if others and (_set_aside(levels, outcomes, others)[0] == left).all():
+            used = others
+    return Proof(~np.eye(2, dtype=bool), int((~left).sum()), infinite, tuple(used))

@@ -1,15 +1,22 @@
 """Whether the classes are separated, so that the likelihood has no maximum, and by what."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, outcomes
+from classipy.caching import cached_property
+from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, Proof, outcomes
 from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
+from classipy.models.regression.solvers.sparse_cone import SparseCone, TooCloseError
 from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.coded_matrix import CodedMatrix
 from classipy.numerics.sample import Mapped, Sample, Source
 from classipy.numerics.scoring import Affine, by_rows, predicted
 
@@ -19,17 +26,20 @@ ALWAYS = -1
 """The group of columns that belong to no term, and are never left out."""
 
 
-def zeros_apart(block: Sample) -> Sample:
+def _zeros_apart(block: Sample) -> Sample:
     positive = (block.y if block.proportion is None else block.proportion) > 0
     return replace(block, y=np.zeros(len(block), np.intp), proportion=positive / 2)
 
 
-def with_zeros_apart(source: Source) -> Source:
+def _with_zeros_apart(source: Source) -> Source:
     """Rows that are separated just if a log link can send the means of some zeros to zero.
 
     The means of the other rows must stay finite, as do those of grouped rows with both outcomes.
     """
-    return Mapped(source, replace(source.layout, classes=("0", "1")), zeros_apart)
+    layout = replace(source.layout, classes=("0", "1"))
+    if isinstance(source, Sample):
+        return replace(_zeros_apart(source), layout=layout)
+    return Mapped(source, layout, _zeros_apart)
 
 
 def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | None) -> int:
@@ -42,21 +52,6 @@ def _n_far_moves(block: Sample, step: Affine, predictor: Affine, link: Link | No
         offset = 0 if block.offset is None else block.offset
         sizes *= link.steepness(predicted(predictor, block.matrix)[:, 0] + offset)
     return int(np.count_nonzero(sizes > 0.9))
-
-
-def fit_proves_overlap(source: Source, estimate: Estimate, link: Link | None) -> bool:
-    """The test that ordinary fits pass, at the price of one product with the design.
-
-    By Stiemke's lemma the classes overlap if positive weights can balance the rows. The residuals
-    after a linearised Newton step balance them exactly, and are positive if the step moves every
-    row's predictor by less than one over the link's hazard.
-    """
-    if estimate.last_step is None:
-        return estimate.is_large
-    basis = estimate.basis
-    step = basis.predictor(basis.against_first(estimate.last_step).reshape(estimate.working.shape))
-    work = partial(_n_far_moves, step=step, predictor=estimate.predictor, link=link)
-    return source.total(work) == 0
 
 
 def _margins(x: Floats, y: Ints, predictor: Affine) -> Floats:
@@ -103,90 +98,135 @@ def _whole_cone(source: Source, estimate: Estimate) -> Cone:
     return Cone(source, Coordinates(intercept, estimate.basis.slopes, centre, scale))
 
 
-def is_separated(source: Source, estimate: Estimate, link: Link | None) -> bool:
-    """The bare answer, which is all that a refit needs."""
-    if fit_proves_overlap(source, estimate, link):
-        return False
-    if source.total(partial(_n_unclear_pairs, predictor=estimate.predictor)) == 0:
-        return True
-    if _close_calls_overlap(source, estimate):
-        return False
-    return _whole_cone(source, estimate).direction() is not None
-
-
-@dataclass(frozen=True, eq=False)
-class Proof:
-    """How far the classes are separated."""
-
-    overlapping: Bools
-    """Classes by classes: whether some row of one cannot be told from the other."""
-    n_rows: int
-    """The number of rows whose class is predicted without error."""
-    infinite: Bools
-    """The flattened coefficients that have no finite estimate."""
-    groups: tuple[int, ...]
-    """Groups of columns that are enough to separate as much as all do."""
-
-
-def prove_separation(
-    source: Source, estimate: Estimate, link: Link | None, groups: Ints
-) -> Proof | None:
-    """The separation, if there is any. `groups` gives each column's term."""
-    if fit_proves_overlap(source, estimate, link) or _close_calls_overlap(source, estimate):
-        return None
-    whole = _whole_cone(source, estimate)
-    left, coordinates = whole.exhausted(), whole.coordinates
-    if not left.found:
-        return None
-    undetermined = left.undetermined(coordinates.contrasts(len(estimate.working)))
-    infinite = np.zeros(estimate.coefficients.shape, dtype=bool)
-    infinite[:, estimate.basis.kept] = undetermined.reshape(estimate.working.shape)
-    slopes = np.s_[:, int(coordinates.intercept) :]
-    involved = np.logical_or.reduce(infinite[slopes])
-    sizes = np.abs(estimate.coefficients[slopes]).max(axis=0) * coordinates.scale
-    enough = enough_groups(left, estimate, groups, sizes, involved)
-    overlapping = left.census.counts + left.census.counts.T > 0
-    return Proof(overlapping, left.census.n_rows_decided, infinite.ravel(), enough)
-
-
-def enough_groups(
-    left: Cone, estimate: Estimate, groups: Ints, sizes: Floats, involved: Bools
-) -> tuple[int, ...]:
-    """Few groups that separate as much as all do, from the `involved` columns with large slopes."""
-    ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
-    size = estimate.solution.size
-    trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
-    return tuple(sorted(_fewest_groups(left, groups, list(dict.fromkeys(ranked)), trials)))
-
-
-def _fewest_groups(left: Cone, groups: Ints, ranked: list[int], trials: int) -> Sequence[int]:
+def _fewest(ranked: list[int], suffice: Callable[[list[int]], bool], trials: int) -> list[int]:
     """Try the leading 1, 2, 4... groups, then do without each in turn, for so many trials."""
-    columns = left.coordinates.columns
-
-    def suffice(chosen: Sequence[int]) -> bool:
-        nonlocal trials
-        if (trials := trials - 1) < 0:
-            return False
-        taken = np.isin(groups[columns], [*chosen, ALWAYS])
-        fewer = replace(left.coordinates, columns=columns[taken])
-        census = Cone(left.source, fewer).exhausted().census
-        return bool(census.counts.sum() == left.census.counts.sum())
-
     count = 1
-    while count < len(ranked) and not suffice(ranked[:count]):
+    while count < len(ranked) and not ((trials := trials - 1) >= 0 and suffice(ranked[:count])):
         count *= 2
     kept = ranked[:count]
     for group in kept[::-1]:
         rest = [other for other in kept if other != group]
-        if rest and suffice(rest):
+        if rest and (trials := trials - 1) >= 0 and suffice(rest):
             kept = rest
     return kept
 
 
-def unbounded_sides(source: Source, estimate: Estimate, chosen: Ints) -> Bools:
-    """For some flattened coefficients: whether separation lets each fall, and rise, for ever."""
-    cone = _whole_cone(source, estimate)
-    contrasts: Floats = cone.coordinates.contrasts(len(estimate.working))
-    places = np.cumsum(~np.isnan(estimate.coefficients.ravel())) - 1
-    sides = [[cone.project(s * contrasts[places[j]]) is not None for s in (-1, 1)] for j in chosen]
-    return np.array(sides, dtype=bool).reshape(-1, 2)
+@dataclass(frozen=True, eq=False)
+class SeparationSearch:
+    """For a model with an equation of its own for each class after the first."""
+
+    source: Source
+    estimate: Estimate
+    link: Link | None
+    refit_overlaps: Overlaps
+    of_zeros: bool = False
+    """Whether the question is if a log link can send the means of some zeros to zero."""
+
+    @cached_property
+    def _classes(self) -> Source:
+        return _with_zeros_apart(self.source) if self.of_zeros else self.source
+
+    @cached_property
+    def _coded(self) -> Sample | None:
+        rows = self._classes
+        return rows if isinstance(rows, Sample) and isinstance(rows.matrix, CodedMatrix) else None
+
+    @cached_property
+    def cone(self) -> Cone:
+        return _whole_cone(self._classes, self.estimate)
+
+    def contrasts(self) -> Floats:
+        """For each flattened coefficient, the unit vector that reads it off a direction; 0 if it
+        is aliased."""
+        kept = self.cone.coordinates.contrasts(len(self.estimate.working))
+        contrasts = np.zeros((self.estimate.coefficients.size, len(kept)))
+        contrasts[~np.isnan(self.estimate.coefficients.ravel())] = kept
+        return contrasts
+
+    def fit_proves_overlap(self) -> bool:
+        """The test that ordinary fits pass, at the price of one product with the design.
+
+        By Stiemke's lemma the classes overlap if positive weights can balance the rows. The
+        residuals after a linearised Newton step balance them exactly, and are positive if the step
+        moves every row's predictor by less than one over the link's hazard.
+        """
+        estimate, basis = self.estimate, self.estimate.basis
+        if estimate.last_step is None:
+            return estimate.is_large
+        step = basis.against_first(estimate.last_step).reshape(estimate.working.shape)
+        moves, predictor = basis.predictor(step), estimate.predictor
+        work = partial(_n_far_moves, step=moves, predictor=predictor, link=self.link)
+        return self.source.total(work) == 0
+
+    def fit_proves_separation(self) -> bool:
+        work = partial(_n_unclear_pairs, predictor=self.estimate.predictor)
+        return self._classes.total(work) == 0
+
+    def close_calls_overlap(self) -> bool:
+        # A row's lead says nothing of how well a count is fitted.
+        return not self.of_zeros and _close_calls_overlap(self.source, self.estimate)
+
+    def by_levels(self, groups: Ints, overlaps: Overlaps) -> Proof | None:
+        assert isinstance(self.source, Sample) and self._coded is not None
+        observed = self._coded.observed > 0
+        return level_proof(self.source, self.estimate.basis, observed, groups, overlaps)
+
+    def sparse_cone(self, sample: Sample) -> SparseCone:
+        return SparseCone.of(sample, self.cone.coordinates)
+
+    def exists(self) -> bool:
+        """The bare answer, which is all that a refit needs."""
+        if self.fit_proves_overlap():
+            return False
+        if self._coded is not None:
+            if self.by_levels(np.zeros(self._coded.width, np.intp), lambda rest: True):
+                return True
+            with suppress(TooCloseError):
+                return self.sparse_cone(self._coded).found
+        if self.fit_proves_separation():
+            return True
+        return not self.close_calls_overlap() and self.cone.direction() is not None
+
+    def proof(self, groups: Ints) -> Proof | None:
+        """The separation, if there is any. `groups` gives each column's term."""
+        if self.fit_proves_overlap():
+            return None
+        if self._coded is not None:
+            if proof := self.by_levels(groups, self.refit_overlaps):
+                return replace(proof, infinite=proof.infinite.ravel())
+            with suppress(TooCloseError):
+                return self._proof(self.sparse_cone(self._coded), groups)
+        return None if self.close_calls_overlap() else self._proof(self.cone.exhausted(), groups)
+
+    def _proof(self, left: Cone | SparseCone, groups: Ints) -> Proof | None:
+        if not left.found:
+            return None
+        estimate, at = self.estimate, self.cone.coordinates
+        infinite = left.undetermined(self.contrasts())
+        sizes = self.slopes(np.abs(estimate.coefficients)).max(axis=0) * at.scale[: len(groups)]
+        involved = np.logical_or.reduce(self.slopes(infinite.reshape(estimate.coefficients.shape)))
+        ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
+        terms = np.pad(groups, (0, len(at.scale) - len(groups)), constant_values=ALWAYS)
+        terms = np.r_[[ALWAYS] * at.intercept, terms[at.columns]]
+
+        def suffice(chosen: list[int]) -> bool:
+            return left.suffices(np.isin(terms, [*chosen, ALWAYS]))
+
+        size = estimate.solution.size
+        trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
+        enough = _fewest(list(dict.fromkeys(ranked)), suffice, trials)
+        return Proof(*self.extent(left), infinite, tuple(sorted(enough)))
+
+    def slopes(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Equations by the design's columns, from an array shaped as the coefficients are."""
+        return values[:, int(self.estimate.basis.intercept) :]
+
+    def extent(self, left: Cone | SparseCone) -> tuple[Bools, int]:
+        """A proof's `overlapping` and `n_rows`."""
+        return left.counts + left.counts.T > 0, left.n_rows_decided
+
+    def unbounded_sides(self, chosen: Ints) -> Bools:
+        """For some flattened coefficients: whether each can fall, and rise, for ever."""
+        cone, contrasts = self.cone, self.contrasts()[chosen]
+        sides = [[cone.project(s * each) is not None for s in (-1, 1)] for each in contrasts]
+        return np.array(sides, dtype=bool).reshape(-1, 2)
