@@ -26,6 +26,8 @@ LOWERED = {
     "classipy.numerics.leading_eigen.ROWS_FOR_EACH_VALUE": 2,
     "classipy.numerics.scoring.OWN_THREADS_CELLS": 64,
     "classipy.models.regression.solvers.logit_loo.EXPANDS_FROM_ROWS": 0,
+    "classipy.models.regression.solvers.logit_loo.QUADRATIC_FROM_ROWS": 0,
+    "classipy.models.regression.solvers.logit_loo.CHEAP_PAIRS": 1,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
     "classipy.models.regression.solvers.few_rows.LEAST_WORK": 0,
     "classipy.models.regression.solvers.newton.FEWEST_CELLS_IN_PLACE": 0,

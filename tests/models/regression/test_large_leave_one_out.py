@@ -54,3 +54,36 @@ def test_few_rows_of_many_need_a_pass_and_all_equal_their_refits(monkeypatch, fi
     for row in (0, 1, data["a"].idxmax()):
         refit = fit.update(data=data.drop(index=row))
         assert_close(found.loc[row], refit.predict(data.loc[[row]]).posterior)
+
+
+@pytest.mark.parametrize(
+    ("fitter", "formula", "weights"),
+    [
+        (cp.glm_binomial, "y ~ a + b + c + I(2 * c)", None),
+        (cp.glm_binomial, "y ~ b + rare + offset(share)", "count"),
+        (cp.glm_binomial, "cbind(y * count, 2) ~ a + factor(count)", None),
+        (cp.multinom, "y ~ a + b", "share"),
+    ],
+)
+def test_a_quadratic_changes_no_posterior(monkeypatch, fitter, formula, weights):
+    fit = fitter(formula, awkward(8000, 3 if fitter is cp.multinom else 2), weights=weights)
+    expected = fit.loocv().posterior
+    monkeypatch.setattr(logit_loo, "CHEAP_PAIRS", 1)
+    refits = logit_loo._Refits(fit._data.sample, fit._rule.estimate)
+    assert np.isfinite(refits.solve(np.arange(200), refits.expanded(2, 8000))).mean() > 0.3
+    assert_close(fit.loocv().posterior, expected, 2e-9)
+
+
+@pytest.mark.parametrize("n_levels", [0, 80])
+def test_a_quadratic_serves_more_coefficients_than_a_cubic_can(n_levels):
+    random, n = np.random.default_rng(0), 82 * logit_loo.QUADRATIC_FROM_ROWS
+    data = pd.DataFrame(random.normal(size=(n, 2 if n_levels else 81))).add_prefix("x")
+    if n_levels:
+        data["h"] = pd.Categorical(random.integers(n_levels, size=n))
+    fit = cp.glm_binomial("y ~ .", data.assign(y=2 * data["x0"] > random.logistic(size=n)))
+    refits, rows = logit_loo._Refits(fit._data.sample, fit._rule.estimate), np.arange(100)
+    assert refits.expanded(3, n) is refits.expanded(2, n - 1) is None
+    found = refits.solve(rows, refits.expanded(2, n))
+    near = np.isfinite(found)
+    assert near.mean() > 0.2
+    assert_close(found[near], refits.solve(rows, refits.exact())[near], 0, 1e-9)

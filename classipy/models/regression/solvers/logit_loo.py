@@ -2,7 +2,7 @@
 
 Each refit starts at the full estimate and takes Newton steps that reuse the full information less
 the row's own part. One matrix product then gives the exact gradients of a whole batch of refits.
-With many rows, a cubic expansion gives those gradients without a pass over the rows.
+With many rows, an expansion gives those gradients without a pass over the rows.
 """
 
 import operator
@@ -30,7 +30,12 @@ TOLERANCE = 1e-10
 """How far a refit's log odds for its own row may be from their limit."""
 LEAST_INFORMATION_LEFT = 1e-3
 EXPANDS_FROM_ROWS = 2_000
-MOST_EXPANDED_PAIRS = 3_000
+QUADRATIC_FROM_ROWS = 700
+"""For each coefficient. With fewer rows, most refits move too far for a quadratic."""
+CHEAP_PAIRS = 300
+"""Up to so many pairs of coefficients, a cubic costs little more than a quadratic."""
+MOST_EXPANDED_PAIRS = {2: 25_000, 3: 3_000}
+"""By the expansion's degree."""
 EXPANSION_TOLERANCE = 1e-9
 """For a bound that takes every row's design to be parallel to the shift, and so is far too high."""
 
@@ -107,18 +112,23 @@ class _Refits:
             gradient = gradients(rows[active], shifts[active])
         return result
 
-    def expanded(self) -> Gradients | None:
+    def expanded(self, degree: int, n_refits: int) -> Gradients | None:
         """Gradients from the expansion, if it is worth its cost."""
-        n_rows, pairs = len(self.sample), self.root.shape[2] * (self.root.shape[2] + 1) // 2
-        if pairs > MOST_EXPANDED_PAIRS or n_rows < EXPANDS_FROM_ROWS * max(1, (pairs / 300) ** 2):
+        n_rows, size = len(self.sample), self.root.shape[2]
+        pairs = size * (size + 1) // 2
+        if degree == 2:
+            pays = pairs > CHEAP_PAIRS and n_refits >= QUADRATIC_FROM_ROWS * size
+        else:
+            pays = n_refits >= EXPANDS_FROM_ROWS * (pairs / CHEAP_PAIRS) ** 2
+        if not pays or n_rows < EXPANDS_FROM_ROWS or pairs > MOST_EXPANDED_PAIRS[degree]:
             return None
 
         def expand(rows: slice) -> Expansion:
             fitted = _to_probabilities(self.log_odds[:, rows].copy())
             design = self._whitened(rows)
-            return Expansion.of(design, fitted, self.observed[:, rows], self.weights[rows])
+            return Expansion.of(design, fitted, self.observed[:, rows], self.weights[rows], degree)
 
-        blocks = row_blocks(n_rows, 4 * pairs, min_rows=512)
+        blocks = row_blocks(n_rows, 4 * pairs, min_rows=256 if degree == 2 else 512)
         return partial(self._from_expansion, reduce(operator.add, in_threads(expand, blocks)))
 
     def _from_expansion(self, expansion: Expansion, rows: Ints, shifts: Floats) -> Floats:
@@ -162,10 +172,12 @@ def logit_leave_one_out(sample: Sample, estimate: Estimate) -> Floats | None:
         return None
     refits = _Refits(sample, estimate)
     log_odds = np.full((len(sample), len(refits.root)), np.nan)
-    for prepare, size in ((refits.expanded, 4 * BATCH), (refits.exact, BATCH)):
+    for degree in (2, 3, None):
         rows = np.flatnonzero(np.isnan(log_odds[:, 0]))
-        if len(rows) and (gradients := prepare()):
-            batches = np.array_split(rows, -(-len(rows) // size))
+        if len(rows) == 0:
+            break
+        if gradients := refits.expanded(degree, len(rows)) if degree else refits.exact():
+            batches = np.array_split(rows, -(-len(rows) // (4 * BATCH if degree == 3 else BATCH)))
             solved = in_threads(partial(refits.solve, gradients=gradients), batches)
             log_odds[rows] = np.vstack(list(with_progress(solved, len(batches), "leave one out")))
     return np.hstack([0 * log_odds[:, :1], log_odds])
