@@ -33,7 +33,7 @@ def _thinned(block: Sample, share: float) -> Sample:
     """A random row from each stretch. The stream is fixed, so a fit is the same on every run."""
     count = int(len(block) * share) + 1
     rows = ((np.arange(count) + np.random.default_rng(0).random(count)) / share).astype(np.intp)
-    return block.take(np.unique(rows[rows < len(block)]))
+    return block.take(rows[(rows < len(block)) & (np.diff(rows, prepend=-1) > 0)])
 
 
 def _departures(matrix: DesignMatrix, usual: Floats) -> DesignMatrix:
@@ -44,11 +44,12 @@ def _departures(matrix: DesignMatrix, usual: Floats) -> DesignMatrix:
     return CodedMatrix(plain, (matrix.coded != 0).astype(float), matrix.is_coded)
 
 
-def _counts(departures: DesignMatrix) -> Floats:
-    if not isinstance(departures, CodedMatrix):
-        return departures.sum(axis=0)
-    counts, is_coded = np.zeros(departures.shape[1]), departures.is_coded
-    counts[~is_coded], counts[is_coded] = departures.plain.sum(0), departures.coded.sum(0)
+def _n_departures(matrix: DesignMatrix, usual: Floats) -> Floats:
+    if not isinstance(matrix, CodedMatrix):
+        return np.array([np.count_nonzero(column) for column in (matrix != usual).T], dtype=float)
+    counts, is_coded = np.zeros(matrix.shape[1]), matrix.is_coded
+    counts[~is_coded] = _n_departures(matrix.plain, usual[~is_coded])
+    counts[is_coded] = (matrix.coded != 0).sum(0)
     return counts
 
 
@@ -60,7 +61,7 @@ def _boosts(counts: Floats, wanted: float, share: float) -> Floats:
 def _with_rare_rows(whole: Sample, few: Sample, share: float, usual: Floats) -> Sample:
     """Take more rows of the classes and levels of which `few` has too few, with less weight."""
     wanted = ROWS_PER_COEFFICIENT * max(whole.n_classes, 2)
-    by_column = _boosts(_counts(_departures(few.matrix, usual)), wanted, share)
+    by_column = _boosts(_n_departures(few.matrix, usual), wanted, share)
     by_class: Floats = np.zeros(0)
     if whole.n_classes and not whole.is_grouped:
         each = min(ROWS_PER_COEFFICIENT * whole.width / 2, len(few) / whole.n_classes)

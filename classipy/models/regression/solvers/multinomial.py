@@ -105,7 +105,7 @@ def _kronecker_factors(
 
     total = total_products(rows, basis, factors)
     classes = np.diag(shares) - np.outer(shares, shares) if at_least else total.classes
-    return classes[1:, 1:] / (1 if at_least else classes.trace()), total.columns
+    return total.columns, classes[1:, 1:] / (1 if at_least else classes.trace())
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +126,11 @@ def fit_multinomial(source: Source, maxit: int, weigh: Weigh | None) -> Estimate
     totals, few = totals_and_few_rows(source, Totals.of, n_classes - 1)
     log_odds = np.log(totals.shares[1:] / totals.shares[0])
     if few is not None and weigh is None and maxit >= FULL_MAXIT:
-        factors = partial(_kronecker_factors, shares=totals.shares)
-        large = LargeRegression(MultinomialDeviance, source, few, totals, factors)
+        near, below = (
+            partial(_kronecker_factors, at_least=at_least, shares=totals.shares)
+            for at_least in (False, True)
+        )
+        large = LargeRegression(MultinomialDeviance, source, few, totals, near, below)
         shares = totals.shares if source.layout.intercept else 1 / n_classes
         null_deviance = -2 * float((totals.class_weights * np.log(shares)).sum())
         if found := large.solve(large.basis.constant(log_odds), null_deviance):
