@@ -88,6 +88,14 @@ class LargeRegression:
             return Curvature.of(self.basis, self.objective_in(rows, self.basis)(point).information)
         return Curvature.of(self.basis, *factors(rows, self.basis, point))
 
+    def _bent(self, point: Floats, step: Floats, curvature: Curvature, promise: float) -> Floats:
+        """A Newton step, mended by how the few rows' gradient bends along it. It saves a pass."""
+        objective = self.objective_in(self.few.sample, self.basis)
+        start, end = objective(point), objective(point + step, False)
+        bend = (end.gradient - start.gradient + start.information @ step) / self.few.share
+        mend = curvature.solve(bend)
+        return step + mend if mend @ bend < promise / 10 else step
+
     def _descend(
         self,
         rows: Source,
@@ -118,6 +126,8 @@ class LargeRegression:
             # The last step is taken unchecked, and should gain about as much as the one before.
             if promises[-1] * max(promises[-1] / max(*promises[-2:], 1e-300), 1e-3) <= enough:
                 return Descent(point + step, at, (*deviances, at.deviance), True)
+            if as_newton:
+                step = self._bent(point, step, curvature, promises[-1])
             informed = as_newton or _is_slow(promises, enough, len(point))
             if (informations := informations - informed) < 0:
                 return None
