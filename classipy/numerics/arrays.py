@@ -1,15 +1,39 @@
 """Names for the three kinds of array, and small operations on them."""
 
+from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from classipy.numerics.blocks import BLOCK_CELLS, for_each, row_blocks
+from classipy.numerics.blocks import BLOCK_CELLS, MIN_BLOCK_ROWS, even_cuts, for_each, row_blocks
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def tiles_of(columns: Iterable[NDArray[Any]], width: int, n_rows: int) -> list[tuple[slice, slice]]:
+    """Cuts of columns and of rows. Whole columns stream fastest, unless they are stored by rows."""
+    if n_rows > MIN_BLOCK_ROWS and not all(column.flags.contiguous for column in columns):
+        return [(slice(0, width), rows) for rows in row_blocks(n_rows, width)]
+    cells = 4 * BLOCK_CELLS
+    return list(product(even_cuts(width, cells // max(n_rows, 1) or 1), even_cuts(n_rows, cells)))
+
+
+def stack_columns(
+    columns: Sequence[NDArray[Any]], n_rows: int, dtype: DTypeLike = float
+) -> NDArray[Any]:
+    """A copy as columns by rows. One large array gets its memory far faster than many small."""
+    out = np.empty((len(columns), n_rows), dtype)
+
+    def copy(tile: tuple[slice, slice]) -> None:
+        for target, column in zip(out[tile], columns[tile[0]], strict=True):
+            target[:] = column[tile[1]]
+
+    for_each(copy, tiles_of(columns, *out.shape))
+    return out
 
 
 def take_rows(x: Floats, rows: Ints) -> Floats:

@@ -1,9 +1,8 @@
 """Write the design matrix, on threads and straight into its final place."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from classipy.formula.design.coding import Coding, Piece
 from classipy.formula.frames.panel import LONG_COLUMN, as_slice
 from classipy.formula.functions.variables import Variables
 from classipy.formula.values import ALL, Factor, MatrixVariable, RowIndex, Variable
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints, tiles_of
 from classipy.numerics.blocks import (
     BLOCK_CELLS,
     even_cuts,
@@ -73,14 +72,6 @@ def build(
     return Built(matrix, None) if _within(coded.data, largest) else None
 
 
-def _tiles(columns: Iterable[Any], width: int, n_rows: int) -> list[tuple[slice, slice]]:
-    """Cuts of columns and of rows. Whole columns stream fastest, unless they are stored by rows."""
-    if n_rows >= LONG_COLUMN and not all(column.flags.contiguous for column in columns):
-        return [(slice(0, width), rows) for rows in row_blocks(n_rows, width)]
-    groups = even_cuts(width, 2 * BLOCK_CELLS // max(n_rows, 1) + 1)
-    return list(product(groups, even_cuts(n_rows, 2 * BLOCK_CELLS)))
-
-
 def _copy_columns(
     variables: Variables, variable_in: Ints, rows: Ints | None, out: Floats, *, checks: bool
 ) -> Floats:
@@ -106,7 +97,7 @@ def _copy_columns(
             return column_ranges(target.T)
         return (target.min(initial=0), target.max(initial=0)) if checks else (0, 0)
 
-    tiles = _tiles(singly.values(), *out.shape)
+    tiles = tiles_of(singly.values(), *out.shape)
     bounds = np.full((2, len(out)), [[np.inf], [-np.inf]])
     for (some, _), (low, high) in zip(tiles, in_threads(copy, tiles), strict=True):
         bounds[:, some] = np.minimum(bounds[0, some], low), np.maximum(bounds[1, some], high)
@@ -148,7 +139,7 @@ def _as_codes(term: Sequence[Piece], variables: Variables, rows: RowIndex, count
 def as_view(columns: Sequence[Variable], largest: float | None = None) -> Floats | None:
     """The columns as a read-only matrix with no copy, if they lie side by side in one buffer.
 
-    None also unless every size is below `largest`, if given.
+    None also unless the root of the sum of squares is below `largest`, if given.
     """
     arrays = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == np.float64]
     if not arrays or len(arrays) < len(columns) or len(first := arrays[0]) < LONG_COLUMN:
@@ -160,8 +151,14 @@ def as_view(columns: Sequence[Variable], largest: float | None = None) -> Floats
         for j, c in enumerate(arrays)
     ):
         return None
-    x = as_strided(first, (len(first), len(arrays)), (8, first.nbytes), writeable=False)
-    return x if all(in_threads(lambda b: _within(x[b], largest), row_blocks(*x.shape))) else None
+    cells = as_strided(first, (len(first) * len(arrays),), (8,), writeable=False)
+    if largest is not None:
+        parts = even_cuts(len(cells), 4 * BLOCK_CELLS)
+        with single_threaded_blas(), np.errstate(all="ignore"):
+            squares = sum(in_threads(lambda part: np.dot(cells[part], cells[part]), parts))
+        if not np.sqrt(squares) < largest:
+            return None
+    return cells.reshape(len(arrays), -1).T
 
 
 def in_place(variables: Variables, largest: float) -> Floats | None:
@@ -216,7 +213,7 @@ def missing_numbers(variables: Sequence[Variable], n_rows: int) -> Bools:
         suspects = [part for part in parts if np.isnan(np.dot(part, part))]
         return reduce(operator.ior, map(np.isnan, suspects)) if suspects else None
 
-    missing, tiles = np.zeros(n_rows, dtype=bool), _tiles(columns, len(columns), n_rows)
+    missing, tiles = np.zeros(n_rows, dtype=bool), tiles_of(columns, len(columns), n_rows)
     with single_threaded_blas(), np.errstate(all="ignore"):
         for (_, block), found in zip(tiles, in_threads(scan, tiles), strict=True):
             if found is not None:

@@ -8,8 +8,7 @@ from classipy.errors import ClassipyError, listing
 from classipy.formula.design.matrix import as_view
 from classipy.formula.frames.table import InputTable
 from classipy.formula.values import Factor, is_categorical, numbers
-from classipy.numerics.arrays import Floats
-from classipy.numerics.blocks import for_each, row_blocks
+from classipy.numerics.arrays import Floats, stack_columns
 
 
 def columns_by_name(table: InputTable, names: Sequence[str], *, copy: bool = False) -> Floats:
@@ -26,14 +25,7 @@ def columns_by_name(table: InputTable, names: Sequence[str], *, copy: bool = Fal
     arrays = [numbers(column) if isinstance(column, Factor) else column for column in columns]
     if not copy and (view := as_view(arrays)) is not None:
         return view
-    out = np.empty((len(columns), len(table)))
-
-    def write(rows: slice) -> None:
-        for j, column in enumerate(arrays):
-            out[j, rows] = column[rows]
-
-    for_each(write, row_blocks(*out.T.shape))
-    return out.T
+    return stack_columns(arrays, len(table)).T
 
 
 def refuse_infinite(x: Floats, names: Sequence[str]) -> None:

@@ -15,10 +15,17 @@ from classipy.caching import cached_property
 from classipy.errors import ClassipyError, entry_point, listing, suggestion
 from classipy.formula.frames.columnar import columnar_frame, columnar_series
 from classipy.formula.frames.columns import is_text_array, read_column
-from classipy.formula.frames.panel import FEWEST_COLUMNS, Panel, Reader, alike_columns, as_slice
+from classipy.formula.frames.panel import (
+    FEWEST_COLUMNS,
+    LONG_COLUMN,
+    Panel,
+    Reader,
+    alike_columns,
+    as_slice,
+)
 from classipy.formula.language.syntax import Expression, quoted
 from classipy.formula.values import ALL, LARGEST_EXACT, Column, Factor, is_missing, rounded
-from classipy.numerics.arrays import Bools, Floats, Ints
+from classipy.numerics.arrays import Bools, Floats, Ints, stack_columns
 
 Learnt: TypeAlias = Mapping[Expression, Any]
 """What each call learnt from the training rows, such as the centre and scale of `scale(x)`."""
@@ -159,10 +166,20 @@ class InputTable:
                 for j in np.delete(np.arange(len(old.names)), places[shared]).tolist():
                     arrays[old.names[j]] = old.cells[j].copy()
         in_x = {held[j]: j for j in np.flatnonzero(places < 0).tolist()}
+        long_numbers: dict[Any, list[str]] = {}
         for name in self.apart:
-            array = self.arrays[name]
-            is_held = name in in_x and getattr(array, "dtype", None) is x.dtype
-            arrays[name] = whole(x[in_x[name]], array[rest]) if is_held else _copy(array)
+            array = arrays[name] = self.arrays[name]
+            if name in in_x and getattr(array, "dtype", None) is x.dtype:
+                arrays[name] = whole(x[in_x[name]], array[rest])
+            elif (
+                type(array) is np.ndarray and array.dtype.kind in "fi" and len(self) >= LONG_COLUMN
+            ):
+                long_numbers.setdefault(array.dtype, []).append(name)
+            else:
+                arrays[name] = _copy(array)
+        for dtype, alike in long_numbers.items():
+            copies = stack_columns([arrays[name] for name in alike], len(self), dtype)
+            arrays.update(zip(alike, copies, strict=True))
         return InputTable(arrays, self.index.copy(deep=True), panel=panel)
 
 

@@ -36,6 +36,7 @@ from classipy.formula.values import (
     numbers,
     rounded,
 )
+from classipy.numerics.arrays import stack_columns
 
 FUNCTIONS = operators.FUNCTIONS | factors.FUNCTIONS | contrasts.FUNCTIONS | bases.FUNCTIONS
 FUNCTIONS |= pca.FUNCTIONS
@@ -200,9 +201,9 @@ def _side_by_side(listed: ColumnList, env: Environment) -> MatrixVariable:
                 f"pca(.) + {labelled[0]}."
             )
         names = [name + end for name, column in named for end in getattr(column, "names", [""])]
-        columns = [c.columns if type(c) is MatrixVariable else numbers(c) for c in columns]
-    cells = np.concatenate(columns, axis=None, dtype=np.float64)
-    return MatrixVariable(cells.reshape(len(names), len(env.table)), tuple(names))
+        parts = [c.columns if type(c) is MatrixVariable else [numbers(c)] for c in columns]
+        columns = [column for part in parts for column in part]
+    return MatrixVariable(stack_columns(columns, len(env.table)), tuple(names))
 
 
 def _operand(expression: Expression, env: Environment) -> Value:
