@@ -18,8 +18,8 @@ def tiles_of(columns: Iterable[NDArray[Any]], width: int, n_rows: int) -> list[t
     """Cuts of columns and of rows. Whole columns stream fastest, unless they are stored by rows."""
     if n_rows > MIN_BLOCK_ROWS and not all(column.flags.contiguous for column in columns):
         return [(slice(0, width), rows) for rows in row_blocks(n_rows, width)]
-    cells = 4 * BLOCK_CELLS
-    return list(product(even_cuts(width, cells // max(n_rows, 1) or 1), even_cuts(n_rows, cells)))
+    cells = 2 * BLOCK_CELLS
+    return list(product(even_cuts(width, cells // max(n_rows, 1) + 1), even_cuts(n_rows, cells)))
 
 
 def stack_columns(

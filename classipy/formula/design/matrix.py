@@ -57,8 +57,7 @@ def build(
     variable_in = np.full(len(out), -1)
     for start, run in coding.copies:
         variable_in[place[start] : place[start] + len(run)] = run
-    ranges = _copy_columns(variables, variable_in, rows, out, checks=largest is not None)
-    if not _within(ranges, largest):
+    if (ranges := _copy_columns(variables, variable_in, rows, out, largest)) is None:
         return None
     if not is_coded.any():
         has_ranges = largest is not None and count >= LONG_COLUMN
@@ -73,13 +72,14 @@ def build(
 
 
 def _copy_columns(
-    variables: Variables, variable_in: Ints, rows: Ints | None, out: Floats, *, checks: bool
-) -> Floats:
-    """Fill the columns that are a variable as it stands.
+    variables: Variables, variable_in: Ints, rows: Ints | None, out: Floats, largest: float | None
+) -> Floats | None:
+    """Fill the columns that are a variable as it stands, and check all while they are in the cache.
 
-    If it `checks`, it gives a lower and an upper bound on each column, found while the copy is in
-    the cache. For long columns they are the least and greatest values.
+    None at the first that reaches `largest`, if given. Otherwise a lower and an upper bound on
+    each, which for long columns are the least and greatest values.
     """
+    checks = largest is not None
     in_cells = np.append(variables.places, -1)[variable_in]
     apart = np.flatnonzero((variable_in >= 0) & (in_cells < 0))
     singly: dict[int, Any] = {j: variables[int(variable_in[j])] for j in apart.tolist()}
@@ -101,6 +101,8 @@ def _copy_columns(
     bounds = np.full((2, len(out)), [[np.inf], [-np.inf]])
     for (some, _), (low, high) in zip(tiles, in_threads(copy, tiles), strict=True):
         bounds[:, some] = np.minimum(bounds[0, some], low), np.maximum(bounds[1, some], high)
+        if not _within(bounds[:, some], largest):
+            return None
     return bounds
 
 

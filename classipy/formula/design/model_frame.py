@@ -9,6 +9,7 @@ from classipy.errors import ClassipyError, listing
 from classipy.formula.design.coding import Coder, Coding, TooLarge
 from classipy.formula.design.matrix import Built, build, missing_numbers
 from classipy.formula.design.screening import check_not_identifier, check_text
+from classipy.formula.frames.panel import LONG_COLUMN
 from classipy.formula.frames.table import InputTable
 from classipy.formula.functions.environment import Environment
 from classipy.formula.functions.evaluate import evaluate_in_bulk, evaluate_variables
@@ -99,6 +100,23 @@ class ModelFrame:
         if x is None or (finite and offset is not None and not np.isfinite(offset).all()):
             raise self._infinite(rows)
         return x, offset
+
+    def built_if_complete(self) -> Built | None:
+        """The design on all the rows, if it is just long columns of numbers and none is missing.
+
+        Its own check then saves a search for missing values.
+        """
+        terms, others = self.terms.terms, self.variables.others.values()
+        if (
+            self.n_rows < LONG_COLUMN
+            or self.offset is not None
+            or max(map(len, terms), default=0) != 1
+        ):
+            return None
+        if any(type(variable) is not np.ndarray for variable in others):
+            return None
+        coding = self.code({}, None, as_codes=False)
+        return build(coding, self.variables, self.n_rows, None, self.env.largest)
 
     def conform(self, levels: Mapping[int, Levels]) -> None:
         """Put every factor on its training levels."""

@@ -103,7 +103,8 @@ def prepare_parsed(
     if clusters is not None:
         known = without(known, clusters.min(axis=1) < 0)
     frame = evaluated(known, quiet=False)
-    rows = without(known, frame.incomplete())
+    whole = frame.built_if_complete() if known is None else None
+    rows = None if whole else without(known, frame.incomplete())
     if parsed.has_pca and 0 < frame.count(rows) < frame.count(known):
         frame = evaluated(rows, quiet=True)  # components learn nothing from the rows dropped
     n_dropped, n_used = n_wanted - frame.count(rows), n_represented or frame.count(rows)
@@ -118,7 +119,7 @@ def prepare_parsed(
     design = Design(
         parsed, coding, frame.env.state, left, left_env.state, classes, grouped, *weighing
     )
-    built, offset = frame.built(coding, rows)
+    built, offset = (whole, None) if whole else frame.built(coding, rows)
     sample = outcome.sample(design, rows, built.matrix, offset)
     if clusters is not None:
         sample = replace(sample, clusters=clusters_among(clusters[kept]))
