@@ -9,6 +9,8 @@ from classipy.models.regression.solvers.basis import Basis
 from classipy.models.regression.solvers.newton import sound_inverse_root
 from classipy.numerics.arrays import Floats
 
+LEAST_SHRINKAGE = 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
@@ -55,7 +57,7 @@ class Curvature:
         # One nearly collinear pair hardly shows in that sum, but inflates the variances.
         inflated = spreads**2 @ (root[1:] ** 2).sum(axis=1) - width
         by_chance = width * (width - 1) * (1 - share) / n_few
-        if not (part := min(by_chance / max(correlated, inflated, 1e-300), 1)) > 0.2:
+        if not (part := min(by_chance / max(correlated, inflated, 1e-300), 1)) > LEAST_SHRINKAGE:
             return scaled
         uncorrelated = np.diag(1 / np.r_[np.sqrt(within[0, 0]), spreads])
         uncorrelated[0, 1:] = -means / spreads

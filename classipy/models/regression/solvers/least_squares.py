@@ -99,7 +99,7 @@ def minimise_squares(
         raise ClassipyError("The response is so small that its squares are lost. Rescale it.")
     root = inverse_root(first.information)  # `newton_step` would cap a huge response's slopes
     step = root @ (first.gradient @ root)
-    if basis.in_place and _keeps_digits(first, step, root):
+    if basis.in_place and basis.transform is None and _keeps_digits(first, step, root):
         last = replace(
             first, deviance=float(first.deviance - step @ first.gradient), gradient=0 * step
         )
