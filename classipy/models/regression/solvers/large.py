@@ -26,7 +26,7 @@ from classipy.numerics.sample import Sample, Source
 FULL_MAXIT = 25
 """A lower limit on the iterations than R's may be meant to stop a fit short."""
 ROUGH, FINE = 0.1, 1e-16
-"""Where a descent stops: the squared distance to go, in standard errors, for each coefficient."""
+"""Where a descent stops: the squared distance to go, in standard errors. ROUGH is per column."""
 MOST_STEPS = 150
 MOST_INFORMATIONS, MOST_ROUGH_INFORMATIONS = 2, 6
 EASY_STEPS = 3
@@ -114,7 +114,7 @@ class LargeRegression:
         at, history = objective(point, as_newton), deque[tuple[Floats, Floats]](maxlen=MEMORY)
         deviances, promises = [at.deviance], list[float]()
         while np.isfinite(at.deviance) and len(deviances) < MOST_STEPS:
-            enough = tolerance * len(point) * at.deviance / n_rows
+            enough = tolerance * at.deviance / n_rows
             if at.information.size:
                 if (curvature := Curvature.of(self.basis, at.information)) is None:
                     return None
@@ -146,7 +146,8 @@ class LargeRegression:
     def _optimum(self, null: Floats) -> Descent | None:
         few, share = self.few
         curvature = self._curvature(few, null, self.factors)
-        if (rough := self._descend(few, null, curvature, ROUGH, MOST_ROUGH_INFORMATIONS)) is None:
+        rough = self._descend(few, null, curvature, ROUGH * len(null), MOST_ROUGH_INFORMATIONS)
+        if rough is None:
             return None
         start, cost = rough.coefficients, share * len(null) / COEFFICIENTS_A_PASS
         if share < 1 and cost < (3 if self.factors else 0.25):
