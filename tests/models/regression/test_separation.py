@@ -292,3 +292,21 @@ def test_a_far_row_on_its_own_side_leaves_a_separated_profile_alone(seed, far):
     ends = [cp.glm_binomial("y ~ x + g", each).confint(method="profile") for each in (data, more)]
     expected, found = (each.to_frame().loc["x"].to_numpy() for each in ends)
     assert_close(found, np.maximum(expected, 0), 1e-4, 20 / far)
+
+
+@pytest.mark.parametrize("seed", [367, 1501])
+def test_a_level_of_zeros_is_found_among_many_opposite_pairs(seed):
+    rng, level = np.random.default_rng(seed), np.arange(24) % 4
+    x = rng.normal(size=24)
+    data = {"g": level, "year": 2000 + x, "y": rng.poisson(np.exp(1.5 * x)) * (level != 2)}
+    with pytest.warns(cp.SeparationWarning, match="sets apart 6 of the 24 rows"):
+        cp.glm("y ~ factor(g) + year - 1", data, "poisson")
+
+
+@pytest.mark.filterwarnings("ignore::classipy.SeparationWarning")
+@pytest.mark.parametrize("origin", [0, 100, 2000])
+def test_a_pure_level_has_no_slope_on_the_year(origin):
+    rng, level = np.random.default_rng(0), np.arange(300) % 4
+    data = {"g": pd.Categorical(level), "year": origin + rng.normal(size=300)}
+    fit = cp.glm_binomial("y ~ g * year", data | {"y": rng.integers(2, size=300) * (level != 2)})
+    assert fit.separation.infinite == ("g2", "g2:year")

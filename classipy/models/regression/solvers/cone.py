@@ -173,6 +173,17 @@ def _block_cuts(
     return _Cuts(margins[kept], pairs, margins.max(initial=-np.inf), most)
 
 
+def _non_negative_fit(system: Floats, target: Floats) -> Floats:
+    from scipy.optimize import lsq_linear, nnls
+
+    multipliers = nnls(system, target, maxiter=100 * sum(system.shape))[0]
+    fitted = system @ multipliers
+    if abs(fitted @ (target - fitted)) <= 1e-4 * (target @ target):
+        return np.asarray(multipliers)
+    # The opposite pairs of a row with both outcomes can lead nnls far from the least squares.
+    return np.asarray(lsq_linear(system, target, (0, np.inf), "bvls").x)
+
+
 def _orthogonal_part(vector: Floats, rows: Floats, negligible: float) -> Floats:
     """Take the rows' span out of a vector, with none of the rounding that multipliers carry."""
     _, spreads, axes = np.linalg.svd(rows, full_matrices=False)
@@ -229,12 +240,12 @@ class Cone:
         for direction in self.found:
             flat = direction.scores[1:].ravel()
             rest = np.maximum(rest, np.abs(contrasts @ flat) / np.linalg.norm(flat) / 100)
-        return rest > max(100 * TIE, 10 * self.coordinates.noise / spreads.min(initial=1))
+        # Rounding tilts the free directions towards each axis, the more the less its spread.
+        tilts = np.linalg.norm(contrasts @ axes.T / spreads, axis=1)
+        return rest > np.maximum(100 * TIE, 10 * self.coordinates.noise * np.maximum(tilts, 1))
 
     def project(self, target: Floats) -> Direction | None:
         """A separating direction along which `target` grows, checked on every row; or None."""
-        from scipy.optimize import nnls
-
         spreads, axes = self._axes
         if len(spreads) == 0:
             return None
@@ -259,7 +270,7 @@ class Cone:
                 return trial if cuts.greatest > trial.clear else None
             pairs = np.vstack([pairs, cuts.pairs @ whitening])
             system = np.vstack([pairs.T, np.full(len(pairs), charge)])
-            multipliers = nnls(system, np.r_[-aim, 0], maxiter=100 * sum(system.shape))[0]
+            multipliers = _non_negative_fit(system, np.r_[-aim, 0])
             white = _orthogonal_part(aim, pairs[multipliers > 0], charge)
 
     def direction(self) -> Direction | None:
