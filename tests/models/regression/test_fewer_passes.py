@@ -95,6 +95,27 @@ def test_shrunk_correlations_save_steps_and_change_no_estimate(monkeypatch, kind
     assert_close((fit.coef - plain.coef) / plain.std_errors, 0, 0, 2e-7)
 
 
+@pytest.mark.parametrize("n", [5000, 20_000])
+@pytest.mark.parametrize(("right", "weights"), [(". - w - g", None), (". - w + x0:x1", "w")])
+def test_curvature_along_the_predictors_saves_steps_and_changes_no_estimate(
+    monkeypatch, n, right, weights
+):
+    data, rng = made_up(n, 50)
+    scores = data.to_numpy() @ rng.standard_normal((50, 6)) / 7 + rng.gumbel(size=(n, 6))
+    data = (data * 100 + 2000).assign(
+        y=scores.argmax(axis=1), w=rng.integers(1, 4, n), g=pd.Categorical(np.arange(n) % 35)
+    )
+    data[["x0", "x1"]] -= 2000
+    fit_again = partial(cp.multinom, f"y ~ {right}", data, weights=weights)
+    fit = fit_again()
+    monkeypatch.setattr(curvature.Curvature, "exact_along", lambda self, *_: self)
+    assert fit._rule.estimate.is_large
+    assert fit.iterations < fit_again().iterations
+    monkeypatch.setattr(few_rows, "LEAST_WORK", np.inf)
+    plain = fit_again()
+    assert_close((fit.coef - plain.coef) / plain.std_errors, 0, 0, 2e-7)
+
+
 def test_a_large_fit_to_partitions_takes_three_newton_steps(monkeypatch):
     dd = pytest.importorskip("dask.dataframe")
     data, rng = made_up(300_000, 12)

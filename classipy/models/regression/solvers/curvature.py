@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.descent import accurate_inverse_root, inverse_root
 from classipy.models.regression.solvers.newton import sound_inverse_root
 from classipy.numerics.arrays import Floats
 
@@ -22,6 +23,8 @@ class Curvature:
     within: Floats
     root: Any
     """Of the inverse of the second. Dense or sparse."""
+    correction: tuple[Floats, Floats] | None = None
+    """A few directions among an equation's coefficients, and what to add to the inverse there."""
 
     @classmethod
     def of(cls, basis: Basis, within: Floats, between: Floats | None = None) -> "Curvature | None":
@@ -34,7 +37,20 @@ class Curvature:
 
     def solve(self, gradient: Floats) -> Floats:
         by_equation = gradient.reshape(len(self.between), -1)
-        return (self.between @ (by_equation @ self.root) @ self.root.T).ravel()
+        step = self.between @ (by_equation @ self.root) @ self.root.T
+        if self.correction is not None:
+            directions, change = self.correction
+            along = change @ (by_equation @ directions.T).ravel()
+            step += along.reshape(len(step), -1) @ directions
+        return step.ravel()
+
+    def exact_along(self, directions: Floats, information: Floats) -> "Curvature":
+        """Given some rows of `directions`, and the `information` of steps along them."""
+        assumed = accurate_inverse_root(directions @ self.within @ directions.T)
+        if assumed is None or (true := accurate_inverse_root(information)) is None:
+            return self
+        change = true @ true.T - np.kron(self.between, assumed @ assumed.T)
+        return replace(self, correction=(directions, change))
 
     @property
     def errors(self) -> Floats:
@@ -59,7 +75,6 @@ class Curvature:
         by_chance = width * (width - 1) * (1 - share) / n_few
         if not (part := min(by_chance / max(correlated, inflated, 1e-300), 1)) > LEAST_SHRINKAGE:
             return scaled
-        uncorrelated = np.diag(1 / np.r_[np.sqrt(within[0, 0]), spreads])
-        uncorrelated[0, 1:] = -means / spreads
-        mixed = np.hstack([np.sqrt(1 - part) * root, np.sqrt(part) * uncorrelated])
-        return replace(scaled, root=mixed)
+        shrunk = within.copy()
+        shrunk[1:, 1:] -= part * (products - np.diag(spreads**2))
+        return replace(scaled, within=shrunk, root=inverse_root(shrunk))

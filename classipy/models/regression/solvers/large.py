@@ -22,14 +22,17 @@ from classipy.models.regression.solvers.newton import Estimate, Totals, centred_
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Sample, Source
+from classipy.numerics.scoring import predicted
 
 FULL_MAXIT = 25
 """A lower limit on the iterations than R's may be meant to stop a fit short."""
 ROUGH, FINE = 0.1, 1e-16
 """Where a descent stops: the squared distance to go, in standard errors. ROUGH is per column."""
 MOST_STEPS = 150
-MOST_INFORMATIONS, MOST_ROUGH_INFORMATIONS = 2, 6
+MOST_INFORMATIONS = 2
 EASY_STEPS = 3
+PASSES_FOR_ONE, PASSES_FOR_SEVERAL = 0.25, 3
+"""What a better curvature may cost, in gradients of all the rows, by the number of equations."""
 COEFFICIENTS_A_PASS = 20
 """An information costs about one gradient for each so many coefficients."""
 MOST_NEWTON_STEPS = 6
@@ -88,13 +91,30 @@ class LargeRegression:
             return Curvature.of(self.basis, self.objective_in(rows, self.basis)(point).information)
         return Curvature.of(self.basis, *factors(rows, self.basis, point))
 
+    def _along_predictors(self, curvature: Curvature, point: Floats) -> Curvature:
+        """A Kronecker product, made exact along the linear predictors.
+
+        A row's weights depend on nothing else, so that is where the product is furthest out.
+        """
+        basis, (few, share), n_equations = self.basis, self.few, len(curvature.between)
+        cost = share * n_equations**3 / basis.rank / COEFFICIENTS_A_PASS
+        if not (basis.intercept and 1 < n_equations < basis.rank - 1 and cost < PASSES_FOR_SEVERAL):
+            return curvature
+        by_equation = point.reshape(n_equations, basis.rank)
+        directions = np.vstack([np.eye(1, basis.rank), by_equation])
+        directions[1:, 0] = 0
+        etas = predicted(basis.predictor(directions[1:]), few.matrix)
+        on_etas = self.objective_in(replace(few, matrix=etas), Basis.centred(True, 0 * etas[0]))
+        same_point = np.column_stack([by_equation[:, 0], np.eye(n_equations)]).ravel()
+        return curvature.exact_along(directions, on_etas(same_point).information / share)
+
     def _bent(self, point: Floats, step: Floats, curvature: Curvature, promise: float) -> Floats:
-        """A Newton step, mended by how the few rows' gradient bends along it. It saves a pass."""
+        """A Newton step, corrected by how the few rows' gradient bends on it. That saves a pass."""
         objective = self.objective_in(self.few.sample, self.basis)
         start, end = objective(point), objective(point + step, False)
         bend = (end.gradient - start.gradient + start.information @ step) / self.few.share
-        mend = curvature.solve(bend)
-        return step + mend if mend @ bend < promise / 10 else step
+        change = curvature.solve(bend)
+        return step + change if change @ bend < promise / 10 else step
 
     def _descend(
         self,
@@ -146,15 +166,17 @@ class LargeRegression:
     def _optimum(self, null: Floats) -> Descent | None:
         few, share = self.few
         curvature = self._curvature(few, null, self.factors)
-        rough = self._descend(few, null, curvature, ROUGH * len(null), MOST_ROUGH_INFORMATIONS)
-        if rough is None:
+        informations = MOST_NEWTON_STEPS if share < 1 else MOST_INFORMATIONS
+        if (rough := self._descend(few, null, curvature, ROUGH * len(null), informations)) is None:
             return None
         start, cost = rough.coefficients, share * len(null) / COEFFICIENTS_A_PASS
-        if share < 1 and cost < (3 if self.factors else 0.25):
+        if share < 1 and cost < (PASSES_FOR_SEVERAL if self.factors else PASSES_FOR_ONE):
             curvature = self._curvature(few, start, None)
         elif len(rough.deviances) > EASY_STEPS + 1:  # or else the null model's curvature will do
             curvature = self._curvature(few, start, self.factors)
-        curvature = curvature and curvature.of_all_rows(self.basis, len(few), share)
+        if curvature is not None:
+            curvature = curvature.of_all_rows(self.basis, len(few), share)
+            curvature = self._along_predictors(curvature, start)
         if not isinstance(self.source, Sample):  # reading it costs more than its information
             return self._descend(
                 self.source, start, curvature, FINE, MOST_NEWTON_STEPS, as_newton=True
