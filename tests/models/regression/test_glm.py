@@ -172,6 +172,14 @@ def test_counts_whose_best_line_starts_at_zero():
     assert_close(fit.confint("(Intercept)", method="profile").to_numpy()[0, 0], 0, atol=1e-7)
 
 
+@pytest.mark.parametrize("kind", ["deviance", "pearson", "working", "response"])
+@pytest.mark.parametrize("link", ["identity", "sqrt"])
+def test_a_zero_whose_mean_is_rounded_to_zero_has_no_residual(link, kind):
+    fit = cp.glm("y ~ 1", {"y": [0, 2, 1]}, "poisson", link=link)
+    found = fit._rule.family.residuals(fit._data.sample, np.array([0.0, 1, 1]), kind)
+    assert_close(found, [0, fit.residuals(kind).iloc[1], 0], 1e-4)
+
+
 @pytest.mark.parametrize("link", ["log", "identity"])
 def test_risks_that_reach_one(link):
     x, y = np.arange(12.0), np.array([0, 1, 0, 0, 1, 0, 1, 1, 1, 1, 1, 1])

@@ -274,6 +274,12 @@ class NumericFamily(Family):
     def residuals(self, block: Sample, eta: Floats, kind: str) -> Floats:
         """R's "deviance", "pearson", "working" or "response" residuals."""
         mu = self.means(eta)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scaled = self._scaled_gaps(block, eta, mu, kind)
+        # On the edge of the range, a count of zero with a mean of zero gives 0 / 0.
+        return np.where(block.y == mu, 0.0, scaled)
+
+    def _scaled_gaps(self, block: Sample, eta: Floats, mu: Floats, kind: str) -> Floats:
         gaps = block.y - mu
         if kind == "response":
             return gaps
