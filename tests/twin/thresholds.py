@@ -32,6 +32,7 @@ LOWERED = {
     "classipy.formula.design.matrix.LONG_COLUMN": 2,
     "classipy.formula.design.model_frame.LONG_COLUMN": 2,
     "classipy.formula.frames.table.LONG_COLUMN": 2,
+    "classipy.models.regression.solvers.extent.LONGEST_STRIDE": 0,
     "classipy.models.regression.solvers.few_rows.LEAST_WORK": 0,
     "classipy.models.regression.solvers.newton.FEWEST_CELLS_IN_PLACE": 0,
     "classipy.models.regression.solvers.sparse_root.FEWEST_COLUMNS": 0,

@@ -7,7 +7,14 @@ import pandas as pd
 import pytest
 
 import classipy as cp
-from classipy.models.regression.solvers import curvature, few_rows, irls, least_squares, newton
+from classipy.models.regression.solvers import (
+    curvature,
+    extent,
+    few_rows,
+    irls,
+    least_squares,
+    newton,
+)
 from tests.support import assert_close
 
 N = 20_000
@@ -132,3 +139,13 @@ def test_a_large_fit_to_partitions_takes_three_newton_steps(monkeypatch):
     in_memory = cp.glm_binomial("y ~ .", data)
     assert_close(lazy.coef, in_memory.coef, 1e-9, 1e-9)
     assert_close(lazy.std_errors, in_memory.std_errors, 1e-9)
+
+
+@pytest.mark.parametrize("stride", [extent.LONGEST_STRIDE + 1, 24, 120])
+def test_a_cycle_in_the_rows_is_not_taken_for_far_values(stride):
+    data, rng = made_up(stride * extent.GLIMPSED_ROWS - 1)
+    phase = np.arange(len(data)) % stride
+    data = data.assign(sales=(phase > 0) * rng.uniform(1e4, 2e4, len(data)), cube=phase**3)
+    found = cp.lm("x0 ~ .", data)._rule.estimate.totals.extent
+    assert found.reach < 20
+    assert_close(found.medians[-2], data["sales"].median(), 0.1)

@@ -5,15 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classipy.numerics.arrays import Bools, Floats
+from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, Ranges, column_ranges
 from classipy.numerics.sample import Layout, Sample, Source, Statistic
 
 GLIMPSED_ROWS = 256
+LONGEST_STRIDE = 16
+"""In longer data, a stride that met a cycle such as the months would cost much time."""
 NO_SPREAD = 1e-300
 """The typical gap of a column of zeros."""
 FAR_REACH = 1000
 """Values within this many typical gaps of their median trouble no solver."""
+
+
+def scattered_rows(n_rows: int, share: float) -> Ints:
+    """A random row from each stretch. The stream is fixed, so a fit is the same on every run."""
+    count = int(n_rows * share) + 1
+    rows = ((np.arange(count) + np.random.default_rng(0).random(count)) / share).astype(np.intp)
+    return rows[(rows < n_rows) & (np.diff(rows, prepend=-1) > 0)]
 
 
 def _evenly_spaced(x: Floats, count: int) -> Floats:
@@ -34,7 +43,10 @@ class Glimpse:
     def of(cls, matrix: DesignMatrix, ranges: Ranges | None = None) -> "Glimpse":
         none = np.zeros(matrix.shape[1], dtype=bool)
         is_coded = matrix.is_coded if isinstance(matrix, CodedMatrix) else none
-        x = matrix[:: len(matrix) // GLIMPSED_ROWS + 1].copy()
+        if (stride := len(matrix) // GLIMPSED_ROWS + 1) > LONGEST_STRIDE:
+            x = matrix[scattered_rows(len(matrix), 1 / stride)]
+        else:
+            x = matrix[::stride].copy()
         return cls(x, *(ranges or column_ranges(matrix)), is_coded, len(matrix))
 
     @classmethod

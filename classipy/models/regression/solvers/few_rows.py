@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from classipy.models.regression.solvers.extent import scattered_rows
 from classipy.models.regression.solvers.newton import Totals
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
@@ -30,10 +31,7 @@ class FewRows(NamedTuple):
 
 
 def _thinned(block: Sample, share: float) -> Sample:
-    """A random row from each stretch. The stream is fixed, so a fit is the same on every run."""
-    count = int(len(block) * share) + 1
-    rows = ((np.arange(count) + np.random.default_rng(0).random(count)) / share).astype(np.intp)
-    return block.take(rows[(rows < len(block)) & (np.diff(rows, prepend=-1) > 0)])
+    return block.take(scattered_rows(len(block), share))
 
 
 def _departures(matrix: DesignMatrix, usual: Floats) -> DesignMatrix:
