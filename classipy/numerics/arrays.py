@@ -13,11 +13,15 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+WIDEST_TILE = 64
+"""Of data stored by rows. A wider tile is short, and each of its columns costs a call."""
+
 
 def tiles_of(columns: Iterable[NDArray[Any]], width: int, n_rows: int) -> list[tuple[slice, slice]]:
     """Cuts of columns and of rows. Whole columns stream fastest, unless they are stored by rows."""
     if n_rows > MIN_BLOCK_ROWS and not all(column.flags.contiguous for column in columns):
-        return [(slice(0, width), rows) for rows in row_blocks(n_rows, width)]
+        blocks = row_blocks(n_rows, min(width, WIDEST_TILE))
+        return [(some, rows) for rows in blocks for some in even_cuts(width, WIDEST_TILE)]
     cells = 2 * BLOCK_CELLS
     return list(product(even_cuts(width, cells // max(n_rows, 1) + 1), even_cuts(n_rows, cells)))
 

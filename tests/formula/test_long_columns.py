@@ -7,6 +7,7 @@ import pytest
 import classipy as cp
 from classipy.formula import prepare
 from classipy.formula.frames.panel import LONG_COLUMN
+from classipy.numerics.arrays import WIDEST_TILE
 from tests.support import assert_close
 
 NAMES = [f"x{j}" for j in range(12)]
@@ -83,3 +84,17 @@ def test_new_rows_read_in_place_are_checked_too(n):
     x[-1, -1] = np.inf
     with pytest.raises(cp.ClassipyError, match="x11 is infinite"):
         fit.predict(as_frame(x))
+
+
+@pytest.mark.parametrize("width", [WIDEST_TILE, WIDEST_TILE + 1, 3 * WIDEST_TILE])
+@pytest.mark.parametrize("gaps", [[], [(0, 0), (-1, -1), (17, WIDEST_TILE - 1)]])
+def test_wide_rows_are_copied_and_checked_in_every_tile(width, gaps):
+    x = np.random.default_rng(0).standard_normal((2 * LONG_COLUMN, width))
+    for cell in gaps:
+        x[cell] = np.nan
+    frame = {f"x{j}": column for j, column in enumerate(x.T)} | {"y": np.arange(len(x)) % 2}
+    sample, complete = prepare("y ~ .", frame).sample, x[~np.isnan(x).any(axis=1)]
+    assert np.array_equal(sample.x, complete)
+    assert np.array_equal(sample.ranges, [complete.min(axis=0), complete.max(axis=0)])
+    unused = prepare("y ~ x1", frame).table
+    assert np.array_equal(unused.array(f"x{width - 1}"), x[:, -1], equal_nan=True)

@@ -11,6 +11,7 @@ import pytest
 LOWERED = {
     "classipy.models.discriminant.qda.PANEL": 2,
     "classipy.formula.design.model_frame._TRIAL_ROWS": 10,
+    "classipy.numerics.arrays.WIDEST_TILE": 2,
     "classipy.numerics.blocks.MAX_BLOCK_ROWS": 25,
     "classipy.models.penalised.solvers.hessian._LARGEST_JOINT_CELLS": 9,
     "classipy.models.penalised.solvers.loss._THREADED_CELLS": 0,
