@@ -148,11 +148,12 @@ def measure(row):
     return f"| {row.work} | {'; '.join(map(show_time, ours))} | {listed} | {ratio} | {memory} |"
 
 
-def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False):
+def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False, shared=0.0):
     """A frame with the response `y` and normal predictors `x0`, `x1`, ..., and the same as arrays.
 
     `signal` is about the distance between class means. `rare` makes the last class 1% of the
-    rows. `awkward` correlates the predictors and gives them scales from 1e-3 to 1e3.
+    rows. `awkward` correlates the predictors and gives them scales from 1e-3 to 1e3. `shared` is
+    the size of a factor that all predictors have in common.
     """
     rng = np.random.default_rng(seed)
     shares = np.ones(n_classes)
@@ -160,6 +161,8 @@ def made_up(n, p, n_classes=2, *, seed=0, signal=1.0, rare=False, awkward=False)
     y = rng.choice(n_classes, n, p=shares / shares.sum())
     x = rng.standard_normal((n, p))
     x += (rng.standard_normal((n_classes, p)) * signal / np.sqrt(p))[y]
+    if shared:
+        x += shared * rng.standard_normal((n, 1))
     if awkward:
         x += 2 * x[:, :1]
         x = (x + 5) * np.logspace(-3, 3, p)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from glum import GeneralizedLinearRegressor
+from glum import GeneralizedLinearRegressor, TweedieLink
 from sklearn.linear_model import GammaRegressor, LinearRegression, PoissonRegressor, Ridge
 
 import classipy as cp
@@ -27,6 +27,7 @@ def made_up_responses(n, p):
         "counts": rng.poisson(np.exp(eta)),
         "amounts": rng.gamma(3, np.exp(eta) / 3),
         "grades": np.digitize(eta + rng.logistic(size=n), [-0.5, 0.5, 1.5, 2.5]),
+        "waits": rng.gamma(3, 1 / (3 + eta) / 3),
     }
 
 
@@ -85,6 +86,17 @@ def log_link_peers(x, y, frame, fit, family):
     }
 
 
+def inverse_link_peers(x, y, frame, fit):
+    """scikit-learn has only the log link."""
+    options = {"family": "gamma", "link": TweedieLink(2), "alpha": 0}
+    glum = {"glum": lambda tol: GeneralizedLinearRegressor(gradient_tol=tol, **options)}
+    ones = sm.add_constant(x)
+    return at_loosest_tolerances(glum, x, y, means(fit, frame)) | {
+        "statsmodels": lambda: with_errors(sm.GLM(y, ones, sm.families.Gamma())),
+        "R": R("glm.fit(x, y, family = Gamma())", frame, R_ARRAYS),
+    }
+
+
 def ordinal_peers(x, y, frame, fit):
     """MASS's polr and statsmodels' OrderedModel take over twice as long as clm."""
     return {"R's clm": R("clm(y ~ ., data = d)", frame, "d$y <- ordered(d$y); library(ordinal)")}
@@ -98,6 +110,7 @@ MODELS = {
         "counts",
         partial(log_link_peers, family="poisson"),
     ),
+    "glm, Gamma": (partial(cp.glm, family="Gamma"), "waits", inverse_link_peers),
     "glm, Gamma with a log link": (
         partial(cp.glm, family="Gamma", link="log"),
         "amounts",
