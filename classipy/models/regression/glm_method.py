@@ -13,8 +13,8 @@ from classipy.models.regression.record import Covariance, RuleT, column_names
 from classipy.models.regression.reports import Separation, describe_zeros
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.cone import Proof
+from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.irls import (
-    Family,
     GlmDeviance,
     dispersion,
     fit_glm,

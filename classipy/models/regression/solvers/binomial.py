@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from classipy.models.regression.solvers.irls import Family, Shape
+from classipy.models.regression.solvers.family import Family, Shape
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
 from classipy.models.regression.solvers.newton import Totals
 from classipy.models.regression.solvers.products import RowTerms

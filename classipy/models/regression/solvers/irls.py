@@ -1,9 +1,8 @@
 """Reweighted least squares: R's iteration while that descends, and otherwise a guarded one."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.edges import RangedLikelihood
 from classipy.models.regression.solvers.extent import FAR_REACH
+from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.few_rows import FewRows, totals_and_few_rows
 from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.least_squares import minimise_squares
@@ -26,70 +26,6 @@ from classipy.numerics.scoring import Affine, predicted
 # A restart is not R's iteration, so R's limit of 25 would only cut it short.
 RESTART_MAXIT = 100
 MAX_HALVINGS = 60
-
-
-class Shape(NamedTuple):
-    """What the solver must know of a family's log-likelihood under its link."""
-
-    concave: bool
-    crawls: bool
-    """Whether R's iteration can be slow, as the information may be far from the curvature."""
-    edges: tuple[float, float]
-    """The linear predictors between which the mean is one that the family can have."""
-    reaches_edge: bool
-    """Whether the peak can lie on an edge."""
-    has_tails: bool = False
-    """Whether the link is a distribution function, for which `Likelihood` finds every peak."""
-    steady: bool = False
-    """Whether the working weights, and so the information, are the same at every step."""
-    is_quadratic: bool = False
-    """Whether the deviance is a sum of squared errors, so that one step solves it."""
-    steep: bool = False
-    """Whether the link has a thin tail, as the probit does. R's information is then not the
-    curvature, and a row's weight can change far more than e-fold in a unit of linear predictor."""
-
-    @property
-    def has_edges(self) -> bool:
-        return self.edges != (-np.inf, np.inf)
-
-    def admits(self, eta: Floats) -> bool:
-        low, high = self.edges
-        return not self.has_edges or bool(((eta > low) & (eta < high)).all())
-
-
-class Family(ABC):
-    """A link, a deviance and a variance, as a frozen dataclass that Dask's workers can unpickle."""
-
-    barrier: float
-    """The share of a case added to every row, which keeps the peak off the edges."""
-
-    @property
-    @abstractmethod
-    def shape(self) -> Shape: ...
-
-    def totals(self, source: Source) -> Totals:
-        """They refuse a response that the family cannot have."""
-        return Totals.of(source)
-
-    def given(self, totals: Totals) -> Self:
-        """This family with what it needs to know of the whole response."""
-        return self
-
-    @abstractmethod
-    def level(self, totals: Totals) -> Floats:
-        """The best linear predictor for all rows to share, as an array of one."""
-
-    @abstractmethod
-    def start(self, block: Sample) -> Floats:
-        """The linear predictors from which R's iteration starts."""
-
-    @abstractmethod
-    def terms(self, block: Sample, eta: Floats, observed: bool) -> RowTerms:
-        """With `observed`, the weights are the true curvature if the likelihood is concave."""
-
-    @abstractmethod
-    def n_at_edge(self, block: Sample, eta: Floats) -> int:
-        """The number of rows whose mean has reached an edge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +58,8 @@ class GlmDeviance:
         return replace(total, deviance=max(total.deviance - self.totals.entropy, 0.0))
 
     def closing(self, coefficients: Floats) -> tuple[float, float]:
-        """The deviance and Pearson's statistic, which are all that a last step needs."""
-        basis, family = self.basis, self.family
+        """All that a last step needs: the deviance and, if the weights are steady, Pearson's."""
+        basis, family, steady = self.basis, self.family, self.family.shape.steady
 
         def sums(block: Sample) -> Floats:
             eta = working_columns(basis, block.matrix).combined(coefficients)
@@ -131,7 +67,6 @@ class GlmDeviance:
             pearson = np.dot(terms.slopes / terms.weights, terms.slopes) if steady else np.nan
             return np.array([terms.deviance, pearson])
 
-        steady = family.shape.steady
         deviance, pearson = total_products(self.source, basis, sums).tolist()
         return max(deviance - self.totals.entropy, 0.0), pearson
 
