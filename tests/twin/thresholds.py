@@ -28,6 +28,7 @@ LOWERED = {
     "classipy.numerics.scoring.OWN_THREADS_CELLS": 64,
     "classipy.models.regression.solvers.logit_loo.EXPANDS_FROM_ROWS": 0,
     "classipy.models.regression.solvers.logit_loo.QUADRATIC_FROM_ROWS": 0,
+    "classipy.models.regression.solvers.logit_loo.BEATS_CUBIC_FROM_ROWS": 0,
     "classipy.models.regression.solvers.logit_loo.CHEAP_PAIRS": 1,
     "classipy.formula.design.matrix.FEWEST_CODED": 2,
     "classipy.formula.design.matrix.LONG_COLUMN": 2,

@@ -87,3 +87,14 @@ def test_a_quadratic_serves_more_coefficients_than_a_cubic_can(n_levels):
     near = np.isfinite(found)
     assert near.mean() > 0.2
     assert_close(found[near], refits.solve(rows, refits.exact())[near], 0, 1e-9)
+
+
+@pytest.mark.parametrize("fitter", [cp.glm_binomial, cp.multinom])
+def test_a_quadratic_is_not_tried_where_the_cubic_would_follow_it(fitter):
+    random, n, n_equations = np.random.default_rng(0), 3000, 1 + (fitter is cp.multinom)
+    data = pd.DataFrame(random.normal(size=(n, 26 // n_equations - 1))).add_prefix("x")
+    fit = fitter("y ~ .", data.assign(y=random.integers(n_equations + 1, size=n)))
+    refits = logit_loo._Refits(fit._data.sample, fit._rule.estimate)
+    enough = 26 * n_equations * logit_loo.BEATS_CUBIC_FROM_ROWS
+    assert refits.expanded(2, enough - 1) is None
+    assert refits.expanded(2, enough) is not None

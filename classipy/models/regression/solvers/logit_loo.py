@@ -32,6 +32,8 @@ LEAST_INFORMATION_LEFT = 1e-3
 EXPANDS_FROM_ROWS = 2_000
 QUADRATIC_FROM_ROWS = 700
 """For each coefficient. With fewer rows, most refits move too far for a quadratic."""
+BEATS_CUBIC_FROM_ROWS = 2_500
+"""For each coefficient and equation. With fewer, a quadratic leaves enough to need the cubic."""
 CHEAP_PAIRS = 300
 """Up to so many pairs of coefficients, a cubic costs little more than a quadratic."""
 MOST_EXPANDED_PAIRS = {2: 25_000, 3: 3_000}
@@ -116,10 +118,11 @@ class _Refits:
         """Gradients from the expansion, if it is worth its cost."""
         n_rows, size = len(self.sample), self.root.shape[2]
         pairs = size * (size + 1) // 2
+        pays = n_refits >= EXPANDS_FROM_ROWS * (pairs / CHEAP_PAIRS) ** 2
         if degree == 2:
-            pays = pairs > CHEAP_PAIRS and n_refits >= QUADRATIC_FROM_ROWS * size
-        else:
-            pays = n_refits >= EXPANDS_FROM_ROWS * (pairs / CHEAP_PAIRS) ** 2
+            has_cubic = pays and pairs <= MOST_EXPANDED_PAIRS[3]
+            each = BEATS_CUBIC_FROM_ROWS * len(self.root) if has_cubic else QUADRATIC_FROM_ROWS
+            pays = pairs > CHEAP_PAIRS and n_refits >= each * size
         if not pays or n_rows < EXPANDS_FROM_ROWS or pairs > MOST_EXPANDED_PAIRS[degree]:
             return None
 
