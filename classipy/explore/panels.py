@@ -121,6 +121,10 @@ def _with_components(prepared: ModelData, data: Data) -> tuple[list[str], pd.Dat
             "Choose their number with k, as in pca(., k = 3)."
         )
     frame, names = as_frame(data), component_names(count)
+    if taken := [name for name in names if name in names_in(design.response)]:
+        raise ClassipyError(
+            f"The response uses the column {taken[0]}, and a component has that name. Rename it."
+        )
     scores = np.full((count, len(frame)), np.nan)
     scores[:, ALL if prepared.rows is None else prepared.rows] = prepared.sample.x.T
     return names, frame.assign(**dict(zip(names, scores, strict=True)))

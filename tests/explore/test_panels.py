@@ -88,3 +88,9 @@ def test_partimat_weighs_the_components_as_the_fit_does(iris):
 def test_partimat_refuses_components_that_it_cannot_pair(wines, right, message):
     with pytest.raises(cp.ClassipyError, match=message):
         cp.partimat(f"Class ~ {right}", wines)
+
+
+def test_partimat_keeps_a_component_from_replacing_the_response(iris):
+    data = iris.rename(columns={"Sepal.Width": "PC1"})
+    with pytest.raises(cp.ClassipyError, match="uses the column PC1"):
+        cp.partimat("I(PC1 > 3) ~ pca(Petal.Length, Petal.Width, k = 2)", data)
