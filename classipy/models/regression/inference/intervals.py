@@ -57,7 +57,7 @@ def _profile_ends(fit: LikelihoodRegression, chosen: Ints, level: float) -> Floa
     unbounded = np.zeros(ends.shape, dtype=bool)
     if separated:
         likelihood = likelihood.with_short_steps()
-        insides = [point_within(likelihood, likelihood.origin, least + rise / 4)]
+        insides = [point_within(likelihood, best.coefficients, least + rise / 4)]
         unbounded[estimated] = fit.method.separation(source, estimate).unbounded_sides(
             chosen[estimated]
         )

@@ -24,10 +24,10 @@ from classipy.models.regression.solvers.descent import (
     descend,
     inverse_root,
 )
-from classipy.models.regression.solvers.extent import Clipped, Glimpse
+from classipy.models.regression.solvers.extent import FAR_REACH, Clipped, Glimpse
 from classipy.models.regression.solvers.newton import Totals
 from classipy.numerics.arrays import Bools, Floats
-from classipy.numerics.sample import Sample, Source
+from classipy.numerics.sample import Mapped, Sample, Source
 
 MAX_STEPS = 200
 MAX_ROUNDS = 20
@@ -112,14 +112,28 @@ class Likelihood:
 
         A plain Newton step along those goes so far that rounding hides the other coefficients.
         """
-        near = Clipped(self.source, self.totals.extent, HARMLESS_REACH)
+        bare = Mapped(self.source, self.source.layout, partial(replace, offset=None))
+        # Only far values are clipped, and not the zeros of a year outside its level.
+        extent = self.totals.extent
+        gaps = np.where(extent.reaches > FAR_REACH, extent.gaps, np.inf)
+        near = Clipped(bare, replace(extent, gaps=gaps), HARMLESS_REACH)
         return replace(self, metric=self.objective_on(near)(self.origin).information)
 
     def climb(self, start: Floats, axes: Floats | None = None) -> Descent:
         """The peak above `start`, by moves along `axes` if they are given."""
         is_rough = self.convex or self.metric is not None
         negligible = (1e-7 if is_rough else 1e-10) * self.totals.precision.floor
-        return self._descend(self.objective, start, axes, self.convex, negligible)
+        run = partial(self._descend, self.objective, exact=self.convex, negligible=negligible)
+        end = run(start, axes)
+        is_lost = end.stalled and np.isfinite(end.last.deviance) and self.totals.has_offset
+        if is_lost and self.convex and self.metric is None:
+            # Widely spread offsets leave nearly every row in a tail, where it has no information.
+            free = np.eye(len(start)) if axes is None else axes
+            nearer = self.with_short_steps().climb(end.coefficients, free)
+            if nearer.last.deviance < end.last.deviance:
+                end, steps = run(nearer.coefficients, axes), end.deviances + nearer.deviances[1:]
+                return replace(end, deviances=steps + end.deviances[1:])
+        return end
 
     def _descend(
         self,

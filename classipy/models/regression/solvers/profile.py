@@ -10,6 +10,8 @@ from classipy.models.regression.solvers.peaks import MAX_ROUNDS, MAX_STEPS, Like
 from classipy.numerics.arrays import Floats
 
 MAX_TRIALS = 100
+RETRY_EVERY = 6
+N_HALVINGS = 30
 
 
 def _split(information: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
@@ -32,11 +34,18 @@ def least_at_zero(likelihood: Likelihood, start: Floats, contrasts: Floats) -> D
     return likelihood.peaks(likelihood.climb(origin, axes), axes)[0]
 
 
-def point_within(likelihood: Likelihood, start: Floats, bound: float) -> Floats:
-    """The first Newton iterate whose deviance is below `bound`.
+def point_within(likelihood: Likelihood, best: Floats, bound: float) -> Floats:
+    """An early point on the way from the origin to `best` whose deviance is below `bound`.
 
     Under separation this stands in for the estimate, at which the likelihood is flat.
     """
+    start = likelihood.origin
+    if likelihood.totals.has_offset:  # which can put the origin too deep in a tail for Newton
+        for _ in range(N_HALVINGS):
+            middle = (start + best) / 2
+            is_within = likelihood.objective(middle, False).deviance < bound
+            start, best = (start, middle) if is_within else (middle, best)
+        return best
     briefly, axes = replace(likelihood, maxit=1), np.eye(len(start))
     for _ in range(MAX_STEPS):
         if likelihood.objective(start, False).deviance < bound:
@@ -85,8 +94,8 @@ class Profile:
         first = low = float(contrast @ inside)
         error = 1 / float(np.sqrt(move @ information @ move))
         high, value = np.inf, low + error * np.sqrt(rise)
-        followed = True
-        for _ in range(MAX_TRIALS):
+        followed, last_gap = True, np.inf
+        for trial in range(MAX_TRIALS):
             start = anchor + move * (value - contrast @ anchor)
             if self.separated or likelihood.totals.extent.has_far_values:
                 # That move can put a row so far on the wrong side that no climb recovers.
@@ -120,5 +129,10 @@ class Profile:
             if high - low < 1e-10 * error / likelihood.totals.reach + 1e-15 * abs(value):
                 return value if followed else np.nan, held
             limit = min(high, first + 4 * (value - first))
-            value = value + step if low < value + step < limit else (low + limit) / 2
+            # Beside a far value the slope can be all rounding, and its steps get nowhere.
+            gap = abs(risen - np.sqrt(rise))
+            is_useful, last_gap = low < value + step < limit and gap < 0.9 * last_gap, gap
+            value = value + step if is_useful else (low + limit) / 2
+            if self.separated and high < np.inf and (trial + 1) % RETRY_EVERY == 0:
+                value, high = high, np.inf  # from a worse start, that climb may have stopped short
         return np.nan, held
