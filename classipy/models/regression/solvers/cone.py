@@ -14,6 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from classipy.caching import cached_property
+from classipy.models.regression.solvers.level_origins import LevelOrigins
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, qr_root
 from classipy.numerics.sample import AddsByField, Sample, Source
@@ -47,6 +48,19 @@ class Coordinates:
     centre: Floats
     scale: Floats
     """Like `centre`, for every column of the design."""
+    within: Floats
+    """Likewise: what is subtracted only from the values that are not zero."""
+    origins: LevelOrigins
+
+    @classmethod
+    def of(
+        cls, source: Source, intercept: bool, columns: Ints, centre: Floats, scale: Floats
+    ) -> "Coordinates":
+        found = LevelOrigins.of(source, intercept, columns)
+        centre, scale, within = centre.copy(), scale.copy(), np.zeros(len(centre))
+        far = found.columns
+        centre[far], scale[far], within[far] = 0, found.ranges, found.origins
+        return cls(intercept, columns, centre, scale, within, found)
 
     @property
     def width(self) -> int:
@@ -55,25 +69,39 @@ class Coordinates:
     @property
     def noise(self) -> float:
         """How far the rounding of the data's own values can move a unit row."""
-        offsets = np.abs(self.centre[self.columns]) / self.scale[self.columns]
+        offsets = (self.centre + self.within)[self.columns] / self.scale[self.columns]
         return ROUNDING * (1 + float(np.linalg.norm(offsets)))
 
     def rows(self, x: Floats) -> Floats:
         """One block, as columns by rows."""
         z = np.ones((self.width, len(x)))
-        slopes = z[int(self.intercept) :]
+        slopes, within = z[int(self.intercept) :], self.within[self.columns, None]
         np.subtract(x.T[self.columns], self.centre[self.columns, None], out=slopes)
+        if within.any():
+            slopes -= within * (slopes != 0)
         slopes /= self.scale[self.columns, None]
         z /= np.maximum(np.sqrt(np.einsum("ji,ji->i", z, z)), 1e-300)
         return z
 
-    def contrasts(self, n_equations: int) -> Floats:
-        """For each of the model's coefficients, the unit vector that reads it off a direction."""
-        one = np.eye(self.width)
-        if self.intercept:
-            one[0, 1:] = -self.centre[self.columns] / self.scale[self.columns]
-            one[0] /= np.linalg.norm(one[0])
-        return np.kron(np.eye(n_equations), one)
+    def contrasts(self) -> Floats:
+        """For each coefficient of an equation, the vector that reads it off a direction.
+
+        A slope comes out times its column's scale.
+        """
+        first, far, scale = int(self.intercept), self.origins.columns, self.scale
+        contrasts = np.eye(self.width)
+        contrasts[:first, first:] = -self.centre[self.columns] / scale[self.columns]
+        shifts = self.origins.levels * np.r_[1, scale][:, None] * (self.within / scale)[far]
+        places = first + np.searchsorted(self.columns, far)
+        contrasts[:, places] -= shifts[np.r_[0, 1 + self.columns][1 - first :]]
+        return contrasts
+
+    def self_contained(self, chosen: Bools) -> Bools:
+        """Some coordinates, less each that was centred by a column which is not among them."""
+        first, chosen = int(self.intercept), chosen.copy()
+        lacking = self.origins.levels[1 + self.columns[~chosen[first:]]].any(axis=0)
+        chosen[first + np.searchsorted(self.columns, self.origins.columns[lacking])] = False
+        return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,14 +282,18 @@ class Cone:
         # A small charge on the multipliers keeps huge ones from turning rounding into overlap.
         charge = max(tie, noise / spreads[-1])
         aim: Floats = target @ whitening
-        white = aim
+        white, held = aim, np.zeros(0, dtype=bool)
         pairs, doubt = np.empty((0, len(aim))), ROUNDING * np.linalg.norm(aim) / spreads[-1]
         while True:
             flat = whitening @ white
             slack = float(tie * np.linalg.norm(flat) + doubt)
-            vanished = np.linalg.norm(white) <= 1e-9 * np.linalg.norm(aim)
-            if vanished or (pairs @ white).min(initial=0) < -slack / 2:
+            violated = pairs @ white < -slack / 2
+            if np.linalg.norm(white) <= 1e-9 * np.linalg.norm(aim) or (violated & held).any():
                 return None
+            if violated.any():  # as a far row can be, whose multiplier the charge rules out
+                held |= violated
+                white = _orthogonal_part(aim, pairs[held], charge)
+                continue
             width = self.coordinates.width
             trial = Direction(np.r_[np.zeros(width), flat].reshape(-1, width), 10 * slack)
             work = partial(_block_cuts, coordinates=self.coordinates, found=self.found, trial=trial)
@@ -270,8 +302,8 @@ class Cone:
                 return trial if cuts.greatest > trial.clear else None
             pairs = np.vstack([pairs, cuts.pairs @ whitening])
             system = np.vstack([pairs.T, np.full(len(pairs), charge)])
-            multipliers = _non_negative_fit(system, np.r_[-aim, 0])
-            white = _orthogonal_part(aim, pairs[multipliers > 0], charge)
+            held = _non_negative_fit(system, np.r_[-aim, 0]) > 0
+            white = _orthogonal_part(aim, pairs[held], charge)
 
     def direction(self) -> Direction | None:
         """A direction that decides some of the open pairs, if there is one."""

@@ -38,16 +38,15 @@ class OrdinalSeparation(SeparationSearch):
         extent, n_gaps = self.estimate.totals.extent, len(self.estimate.working) - 1
         columns = np.r_[self.estimate.basis.slopes, len(extent.gaps) + np.arange(n_gaps)]
         centre, scale = np.r_[extent.medians, np.zeros(n_gaps)], np.r_[extent.gaps, np.ones(n_gaps)]
-        return Cone(AtCuts(self.source), Coordinates(True, columns, centre, scale))
+        rows = AtCuts(self.source)
+        return Cone(rows, Coordinates.of(rows, True, columns, centre, scale))
 
     def contrasts(self) -> Floats:
         at = self.cone.coordinates
-        rank, unit = self.estimate.basis.rank, np.eye(at.width)
-        first_cut = np.r_[-1, at.centre[at.columns] / at.scale[at.columns]]
-        cuts = np.vstack([first_cut, first_cut + unit[rank:]])
+        rank, each = self.estimate.basis.rank, at.contrasts()
         slopes = np.zeros((len(self.estimate.basis.centre), at.width))
-        slopes[at.columns[: rank - 1]] = unit[1:rank]
-        return np.vstack([slopes, cuts / np.linalg.norm(cuts, axis=1, keepdims=True)])
+        slopes[at.columns[: rank - 1]] = each[1:rank]
+        return np.vstack([slopes, -each[0], each[rank:] - each[0]])
 
     def fit_proves_overlap(self) -> bool:
         return step_proves_overlap(self.source, self.estimate, self.link_name)

@@ -120,7 +120,7 @@ def _by_pure_levels(
     sample: Sample, levels: _Levels, outcomes: Bools, overlaps: Overlaps
 ) -> Proof | None:
     """With two outcomes, a level that lacks one decides its rows, which are then set aside."""
-    groups, is_coded, filled, _, first_levels = levels
+    groups, is_coded, filled, is_indicator, first_levels = levels
     left, used = _set_aside(levels, outcomes, np.unique(groups[is_coded]).tolist())
     if left.all() or not outcomes[:, left].any(axis=1).all():
         return None
@@ -129,6 +129,8 @@ def _by_pure_levels(
     infinite = np.r_[[False] * sample.layout.intercept, ~kept].astype(bool)
     for term, rows in first_levels.items():
         if not (rows & left).any():  # the next level takes its place, and all are infinitely far
+            if not is_indicator.all():  # its slope is lost too, which a far value can hide
+                return None
             infinite |= np.r_[True, groups == term]
             kept[np.flatnonzero(kept & (groups == term))[:1]] = False
     if not overlaps(sample.take(np.flatnonzero(left)).select(np.flatnonzero(kept))):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from classipy.caching import cached_property
 from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, Proof, outcomes
+from classipy.models.regression.solvers.level_origins import FAR_ORIGIN
 from classipy.models.regression.solvers.links import Link
 from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
@@ -95,7 +96,16 @@ def _n_unclear_pairs(block: Sample, predictor: Affine) -> int:
 def _whole_cone(source: Source, estimate: Estimate) -> Cone:
     intercept, extent = estimate.basis.intercept, estimate.totals.extent
     centre, scale = (extent.medians, extent.gaps) if intercept else (extent.centre, extent.scale)
-    return Cone(source, Coordinates(intercept, estimate.basis.slopes, centre, scale))
+    return Cone(source, Coordinates.of(source, intercept, estimate.basis.slopes, centre, scale))
+
+
+def _free_parts(left: Cone | SparseCone, contrasts: Floats) -> Floats:
+    """Contrasts as unit vectors, without the coordinates that the open pairs hold still.
+
+    Beside a predictor far from zero, an intercept's contrast is nearly all that predictor's slope.
+    """
+    parts = contrasts * left.undetermined(np.eye(contrasts.shape[1]))
+    return parts / np.maximum(np.linalg.norm(parts, axis=1, keepdims=True), 1e-300)
 
 
 def _fewest(ranked: list[int], suffice: Callable[[list[int]], bool], trials: int) -> list[int]:
@@ -136,9 +146,8 @@ class SeparationSearch:
         return _whole_cone(self._classes, self.estimate)
 
     def contrasts(self) -> Floats:
-        """For each flattened coefficient, the unit vector that reads it off a direction; 0 if it
-        is aliased."""
-        kept = self.cone.coordinates.contrasts(len(self.estimate.working))
+        """For each flattened coefficient, a vector that reads it off a direction; 0 if aliased."""
+        kept = np.kron(np.eye(len(self.estimate.working)), self.cone.coordinates.contrasts())
         contrasts = np.zeros((self.estimate.coefficients.size, len(kept)))
         contrasts[~np.isnan(self.estimate.coefficients.ravel())] = kept
         return contrasts
@@ -202,7 +211,7 @@ class SeparationSearch:
         if not left.found:
             return None
         estimate, at = self.estimate, self.cone.coordinates
-        infinite = left.undetermined(self.contrasts())
+        infinite = left.undetermined(_free_parts(left, self.contrasts()))
         sizes = self.slopes(np.abs(estimate.coefficients)).max(axis=0) * at.scale[: len(groups)]
         involved = np.logical_or.reduce(self.slopes(infinite.reshape(estimate.coefficients.shape)))
         ranked = [int(groups[j]) for j in np.argsort(-sizes, kind="stable") if involved[j]]
@@ -210,7 +219,7 @@ class SeparationSearch:
         terms = np.r_[[ALWAYS] * at.intercept, terms[at.columns]]
 
         def suffice(chosen: list[int]) -> bool:
-            return left.suffices(np.isin(terms, [*chosen, ALWAYS]))
+            return left.suffices(at.self_contained(np.isin(terms, [*chosen, ALWAYS])))
 
         size = estimate.solution.size
         trials = int(np.clip(NAMING_WORK / (estimate.totals.n_rows * size + 20 * size**3), 3, 40))
@@ -228,5 +237,7 @@ class SeparationSearch:
     def unbounded_sides(self, chosen: Ints) -> Bools:
         """For some flattened coefficients: whether each can fall, and rise, for ever."""
         cone, contrasts = self.cone, self.contrasts()[chosen]
+        if np.abs(contrasts).max() > FAR_ORIGIN:
+            contrasts = _free_parts(cone.exhausted(), contrasts)
         sides = [[cone.project(s * each) is not None for s in (-1, 1)] for each in contrasts]
         return np.array(sides, dtype=bool).reshape(-1, 2)

@@ -18,6 +18,7 @@ from scipy import linalg, special
 from classipy.caching import cached_property
 from classipy.models.regression.solvers.cone import Coordinates
 from classipy.models.regression.solvers.descent import Derivatives, Precision, descend
+from classipy.models.regression.solvers.level_origins import as_sparse
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample
 
@@ -48,8 +49,8 @@ def _unit_rows(matrix: Any, at: Coordinates) -> Any:
     from scipy import sparse
 
     ones = sparse.csr_array(np.ones((len(matrix), 1)))
-    x = sparse.hstack([sparse.csr_array(matrix.plain), matrix.coded], format="csr")
-    x = x[:, np.argsort(np.argsort(matrix.is_coded, kind="stable"))[at.columns]]
+    x = as_sparse(matrix)[:, at.columns]
+    x.data -= at.within[at.columns][x.indices]
     x = x - ones @ sparse.csr_array(at.centre[None, at.columns])
     x.data /= at.scale[at.columns][x.indices]
     z = sparse.hstack([ones] * at.intercept + [x], format="csr")
