@@ -79,18 +79,25 @@ def scatter_roots(source: Source, moments: Moments) -> tuple[Floats, ...]:
     return residual_roots(source, moments.means, pooled=moments.shape == "pooled")
 
 
-def independent_columns(root: Floats, noise: Floats) -> Ints:
-    """The columns that the earlier ones do not explain to within each one's `noise`."""
-    spanned = np.empty((len(root), min(root.shape)), order="F")
+def independent_columns(root: Floats, noise: Floats, rounding: Floats | None = None) -> Ints:
+    """The columns that the earlier ones do not explain to within each one's `noise`.
+
+    Where large columns explain a small one by cancelling, their `rounding` adds to its noise.
+    """
+    spanned = np.empty((len(root), most := min(root.shape)), order="F")
+    carried = np.zeros((most, most), order="F")  # each kept column's rounding in `spanned`
+    rounding = np.zeros(len(noise)) if rounding is None else rounding
     kept: list[int] = []
     for j, column in enumerate(root.T):
-        if len(kept) == len(root):
+        if (count := len(kept)) == len(root):
             break
-        known = spanned[:, : len(kept)]
+        known, along = spanned[:, :count], np.zeros(count)
         for _ in range(2):  # Gram-Schmidt needs a second sweep to stay orthogonal
-            column = column - known @ (column @ known)
-        length = np.linalg.norm(column)
-        if length > noise[j]:
-            spanned[:, len(kept)] = column / length
+            along += (part := column @ known)
+            column = column - known @ part
+        length, inherited = np.linalg.norm(column), carried[:count, :count] @ along
+        if length > noise[j] + np.abs(inherited).sum():
+            spanned[:, count] = column / length
+            carried[: count + 1, count] = np.append(-inherited, rounding[j]) / length
             kept.append(j)
     return np.array(kept, dtype=np.intp)

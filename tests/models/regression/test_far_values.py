@@ -183,6 +183,20 @@ def test_a_polynomial_that_rounds_the_curve_away_is_refused(model):
     assert model("y ~ poly(x, 2, raw = TRUE)", curved(1, 99999999)).converged
 
 
+@pytest.mark.parametrize("model", [cp.lm, cp.glm_binomial])
+@pytest.mark.parametrize("far", [1e6, 1e8, 1e10])
+@pytest.mark.parametrize("n_far", [1, 200], ids=["one value", "an offset"])
+def test_a_small_part_of_a_large_total_is_aliased(model, far, n_far):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.standard_normal((200, 4)), columns=["a", "b", "c", "other"])
+    data.loc[: n_far - 1, "a"] += far
+    data = data.assign(total=data["a"] + data["b"] + data["c"], y=rng.integers(2, size=200))
+    fit = model("y ~ total + a + b + c", data)
+    assert fit.coef.index[fit.coef.isna()].tolist() == ["c"]
+    assert_close(fit.deviance, model("y ~ a + b + c", data).deviance, 1e-6)
+    assert model("y ~ I(total + other / 10) + a + b + c", data).coef.notna().all()
+
+
 def test_an_estimate_holds_no_rows():
     data = curved(0, 0) | {"o": np.arange(100) / 7}
     saved = pickle.dumps(cp.glm_binomial("y ~ x + offset(o)", data)._rule.estimate)

@@ -180,4 +180,5 @@ class Basis:
     def _independent(self, root: Floats) -> Ints:
         spread = np.linalg.norm(root, axis=0)
         size = np.abs(np.r_[0, self.centre]) * spread[0] if self.intercept else spread
-        return independent_columns(root, rounding_left(spread, size))
+        rounding = np.finfo(float).eps * (10 * spread + size)
+        return independent_columns(root, rounding_left(spread, size), rounding)
