@@ -25,7 +25,8 @@ while (runs < {most} && (spent < {budget} || (runs < 3 && spent < 5 * {budget}))
   started <- Sys.time()
   suppressWarnings({{ {code} }})
   took <- as.numeric(Sys.time() - started, units = "secs")
-  best <- min(best, took); spent <- spent + took; runs <- runs + 1
+  warming <- runs == 0 && took < 5 * {budget}  # the first run loads and compiles
+  best <- min(best, took); spent <- spent + took * !warming; runs <- runs + 1
 }}
 cat("\\n", best, "\\n")
 """
