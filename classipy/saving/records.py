@@ -52,10 +52,11 @@ from classipy.models.regression.polr import PolrRule
 from classipy.models.regression.record import Covariance, RegressionRule
 from classipy.models.regression.reports import Separation
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.families import NumericFamily, NumericTotals
 from classipy.models.regression.solvers.least_squares import LeastSquaresEstimate
-from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.ordinal import OrdinalEstimate
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.components import Projection
 from classipy.numerics.diagonal import DiagonalNormal
 from classipy.numerics.sample import Layout, Sample

@@ -36,7 +36,7 @@ LOWERED = {
     "classipy.formula.frames.table.LONG_COLUMN": 2,
     "classipy.models.regression.solvers.extent.LONGEST_STRIDE": 0,
     "classipy.models.regression.solvers.few_rows.LEAST_WORK": 0,
-    "classipy.models.regression.solvers.newton.FEWEST_CELLS_IN_PLACE": 0,
+    "classipy.models.regression.solvers.basis_choice.FEWEST_CELLS_IN_PLACE": 0,
     "classipy.models.regression.solvers.sparse_root.FEWEST_COLUMNS": 0,
     "classipy.models.regression.solvers.few_rows.FEWEST_ROWS": 0,
     "classipy.assessment.shared_totals.BLOCK_CELLS": 0,

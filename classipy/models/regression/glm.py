@@ -29,6 +29,7 @@ from classipy.models.regression.numeric_fit import NumericFit
 from classipy.models.regression.record import GlmRule
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Weigh
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.families import (
     DISTRIBUTIONS,
     GAUSSIAN,
@@ -36,7 +37,6 @@ from classipy.models.regression.solvers.families import (
     NumericFamily,
     NumericTotals,
 )
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 

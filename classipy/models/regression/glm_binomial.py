@@ -31,10 +31,10 @@ from classipy.models.regression.probability_mixin import ProbabilityMixin
 from classipy.models.regression.record import GlmRule
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.binomial import BinomialFamily, residuals
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.logit_replicates import logit_replicates
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.cases import Cases
 from classipy.numerics.sample import Sample

@@ -13,6 +13,7 @@ from classipy.models.regression.record import Covariance, RuleT, column_names
 from classipy.models.regression.reports import Separation, describe_zeros
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.cone import Proof
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.irls import (
     GlmDeviance,
@@ -20,11 +21,11 @@ from classipy.models.regression.solvers.irls import (
     fit_glm,
     last_residuals,
 )
-from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.models.regression.solvers.separation import SeparationSearch
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.sample import Sample, Source
 
 

@@ -17,14 +17,15 @@ from classipy.models.regression.influence import InfluenceMixin, row_residuals
 from classipy.models.regression.record import Covariance, GlmRule, RegressionMethod
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.robust import with_robust_errors
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.least_squares import (
     LeastSquaresEstimate,
     fit_least_squares,
     least_squares_scores,
 )
-from classipy.models.regression.solvers.newton import Estimate, check_size
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.solvers.totals import check_size
 from classipy.models.regression.terms_mixin import TermsMixin
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source

@@ -15,11 +15,12 @@ from classipy.models.regression.reports import Separation, describe_separation
 from classipy.models.regression.robust import with_robust_errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
 from classipy.models.regression.solvers.cone import Proof
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.firth import fit_firth, penalised_likelihood
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
-from classipy.models.regression.solvers.newton import Estimate, Totals, check_size
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.separation import SeparationSearch
+from classipy.models.regression.solvers.totals import Totals, check_size
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Mapped, Sample, Source
 

@@ -36,16 +36,17 @@ from classipy.models.regression.record import Covariance, RegressionRule, column
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.logit_loo import logit_leave_one_out
 from classipy.models.regression.solvers.multinomial import (
     MultinomialDeviance,
     fit_multinomial,
     multinomial_scores,
 )
-from classipy.models.regression.solvers.newton import Estimate, Totals
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import softmax

@@ -31,7 +31,7 @@ from classipy.models.regression.record import Covariance, Parm, RegressionRule
 from classipy.models.regression.reports import RegressionSummary
 from classipy.models.regression.robust import Errors
 from classipy.models.regression.solvers.basis import Basis, Weigh
-from classipy.models.regression.solvers.newton import Estimate, Totals
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.ordinal import (
     CUMULATIVE_LINKS,
     fit_ordinal,
@@ -43,6 +43,7 @@ from classipy.models.regression.solvers.ordinal_separation import OrdinalSeparat
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample, Source
 

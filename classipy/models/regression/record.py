@@ -19,7 +19,7 @@ from classipy.fit.rows import Rows
 from classipy.formula import Design, ModelData
 from classipy.formula.design.row_arguments import column_names_in
 from classipy.models.regression.reports import Separation
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.products import Columns
 from classipy.models.regression.solvers.sandwich import Scores
 from classipy.numerics.arrays import Bools, Floats, Ints

@@ -9,7 +9,7 @@ import pandas as pd
 from classipy.assessment.folds import TrainingSet
 from classipy.errors import ClassipyError, warn
 from classipy.models.regression.record import Covariance, RegressionMethod, RuleT
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.sandwich import Sandwich, cases_in
 from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.sample import Sample

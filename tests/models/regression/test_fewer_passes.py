@@ -8,12 +8,12 @@ import pytest
 
 import classipy as cp
 from classipy.models.regression.solvers import (
+    basis_choice,
     curvature,
     extent,
     few_rows,
     irls,
     least_squares,
-    newton,
 )
 from tests.support import assert_close
 
@@ -57,7 +57,7 @@ def test_least_squares_in_one_pass_equals_that_in_two(monkeypatch, model, weight
         mended.append(step is not None)
         return squares(block, basis, mean, step)
 
-    monkeypatch.setattr(newton, "FEWEST_CELLS_IN_PLACE", 0)
+    monkeypatch.setattr(basis_choice, "FEWEST_CELLS_IN_PLACE", 0)
     monkeypatch.setattr(least_squares, "_squares", watched)
     fit = model(formula, data, weights=weights)
     assert weights or any(mended) != SQUARES[formula]

@@ -13,7 +13,7 @@ import pytest
 from scipy.special import expit
 
 import classipy as cp
-from classipy.models.regression.solvers import few_rows, newton, sparse_root
+from classipy.models.regression.solvers import basis_choice, few_rows, sparse_root
 from tests.support import assert_close
 
 N = 12_000
@@ -23,7 +23,7 @@ N = 12_000
 def lower_thresholds(monkeypatch):
     monkeypatch.setattr(few_rows, "LEAST_WORK", 0)
     monkeypatch.setattr(few_rows, "FEWEST_ROWS", 1500)
-    monkeypatch.setattr(newton, "FEWEST_CELLS_IN_PLACE", 0)
+    monkeypatch.setattr(basis_choice, "FEWEST_CELLS_IN_PLACE", 0)
 
 
 def made_up(signal=1.0, n=N):
@@ -58,7 +58,7 @@ def fitted(model, formula, data):
 def plainly(model, formula, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(few_rows, "LEAST_WORK", np.inf)
-        patch.setattr(newton, "FEWEST_CELLS_IN_PLACE", np.inf)
+        patch.setattr(basis_choice, "FEWEST_CELLS_IN_PLACE", np.inf)
         patch.setattr(sparse_root, "FEWEST_COLUMNS", np.inf)
         return fitted(model, formula, data)
 

@@ -262,7 +262,7 @@ def test_refusals(formula, options, message):
 
 
 def test_the_size_limit_counts_shared_slopes_once(monkeypatch):
-    monkeypatch.setattr("classipy.models.regression.solvers.newton.MAX_SLOPES", 2)
+    monkeypatch.setattr("classipy.models.regression.solvers.totals.MAX_SLOPES", 2)
     assert len(cp.polr("y ~ x + z", made_up()).std_errors) == 5
     with pytest.raises(cp.ClassipyError, match="has 4 slopes"):
         cp.polr("y ~ x + z + g", made_up())

@@ -17,7 +17,7 @@ from classipy.formula.design.marginality import Moves, NamedTerm
 from classipy.formula.language.parser import GeneratedFormula
 from classipy.models.regression.likelihood import LikelihoodMethod, LikelihoodRegression, way_out
 from classipy.models.regression.solvers.descent import Descent
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.profile import least_at_zero
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Sample

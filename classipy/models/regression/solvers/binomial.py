@@ -8,8 +8,8 @@ from scipy import special
 
 from classipy.models.regression.solvers.family import Family, Shape
 from classipy.models.regression.solvers.links import BINOMIAL_LINKS, Link
-from classipy.models.regression.solvers.newton import Totals
 from classipy.models.regression.solvers.products import RowTerms
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy import linalg
 
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.ordinal import CUMULATIVE_LINKS
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample, Source, Statistic

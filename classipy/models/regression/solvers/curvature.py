@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.basis_choice import sound_inverse_root
 from classipy.models.regression.solvers.descent import accurate_inverse_root, inverse_root
-from classipy.models.regression.solvers.newton import sound_inverse_root
 from classipy.numerics.arrays import Floats
 
 LEAST_SHRINKAGE = 0.2

@@ -10,8 +10,8 @@ from scipy import special
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.descent import Precision
 from classipy.models.regression.solvers.family import Family, Shape
-from classipy.models.regression.solvers.newton import Totals
 from classipy.models.regression.solvers.products import RowTerms
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 

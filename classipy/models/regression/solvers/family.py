@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from classipy.models.regression.solvers.newton import Totals
 from classipy.models.regression.solvers.products import RowTerms
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classipy.models.regression.solvers.extent import scattered_rows
-from classipy.models.regression.solvers.newton import Totals
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns, some_rows
 from classipy.numerics.sample import AddsByField, Layout, Sample, Source, Statistic

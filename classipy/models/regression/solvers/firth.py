@@ -9,13 +9,15 @@ import numpy as np
 from scipy.linalg import lapack
 
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.basis_choice import choose_basis
 from classipy.models.regression.solvers.binomial import BinomialFamily
 from classipy.models.regression.solvers.descent import Derivatives
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.irls import GlmDeviance
 from classipy.models.regression.solvers.links import LINKS
 from classipy.models.regression.solvers.multinomial import MultinomialDeviance
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.roots import cholesky_root, invert_root
 from classipy.numerics.sample import Sample, Source

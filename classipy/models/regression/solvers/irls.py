@@ -8,16 +8,18 @@ import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.basis_choice import choose_basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
 from classipy.models.regression.solvers.edges import RangedLikelihood
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.family import Family
 from classipy.models.regression.solvers.few_rows import FewRows, totals_and_few_rows
 from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.least_squares import minimise_squares
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import RowTerms, total_products, working_columns
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.roots import qr_root
 from classipy.numerics.sample import Sample, Source

@@ -13,12 +13,14 @@ import numpy as np
 
 from classipy.caching import cached_property
 from classipy.models.regression.solvers.basis import Basis
+from classipy.models.regression.solvers.basis_choice import centred_basis
 from classipy.models.regression.solvers.curvature import Curvature
 from classipy.models.regression.solvers.deferred import Deferred
 from classipy.models.regression.solvers.descent import Descent, Objective
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.few_rows import FewRows
-from classipy.models.regression.solvers.newton import Estimate, Totals, centred_basis
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import single_threaded_blas
 from classipy.numerics.sample import Sample, Source

@@ -7,8 +7,9 @@ import numpy as np
 
 from classipy.errors import ClassipyError
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.basis_choice import choose_basis
 from classipy.models.regression.solvers.descent import Derivatives, Descent, inverse_root
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.products import (
     Columns,
     RowTerms,
@@ -16,6 +17,7 @@ from classipy.models.regression.solvers.products import (
     working_columns,
 )
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import predicted

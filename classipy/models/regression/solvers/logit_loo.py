@@ -13,10 +13,10 @@ from typing import TypeAlias
 import numpy as np
 
 from classipy.models.regression.solvers.descent import inverse_root
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.extent import FAR_REACH
 from classipy.models.regression.solvers.firth import plain_deviance
 from classipy.models.regression.solvers.logit_expansion import Expansion
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.products import Columns, working_columns
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.blocks import in_threads, row_blocks

@@ -6,8 +6,8 @@ of all of them, and another their information.
 
 import numpy as np
 
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.extent import FAR_REACH
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Sample
 

@@ -12,20 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from classipy.models.regression.solvers.basis import Basis, Weigh
+from classipy.models.regression.solvers.basis_choice import choose_basis
 from classipy.models.regression.solvers.descent import (
     NO_INFORMATION,
     Derivatives,
     Descent,
     descend,
 )
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.extent import Glimpse
 from classipy.models.regression.solvers.few_rows import totals_and_few_rows
 from classipy.models.regression.solvers.large import FULL_MAXIT, LargeRegression
 from classipy.models.regression.solvers.links import LINKS, Link
-from classipy.models.regression.solvers.newton import Estimate, Totals, choose_basis
 from classipy.models.regression.solvers.peaks import Likelihood
 from classipy.models.regression.solvers.products import Columns, total_products, working_columns
 from classipy.models.regression.solvers.sandwich import Scores
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Floats, Ints
 from classipy.numerics.coded_matrix import with_columns
 from classipy.numerics.sample import Layout, Sample, Source, Statistic

@@ -25,7 +25,7 @@ from classipy.models.regression.solvers.descent import (
     inverse_root,
 )
 from classipy.models.regression.solvers.extent import FAR_REACH, Clipped, Glimpse
-from classipy.models.regression.solvers.newton import Totals
+from classipy.models.regression.solvers.totals import Totals
 from classipy.numerics.arrays import Bools, Floats
 from classipy.numerics.sample import Mapped, Sample, Source
 

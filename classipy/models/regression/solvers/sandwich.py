@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from classipy.models.regression.solvers.descent import inverse_root
-from classipy.models.regression.solvers.newton import Estimate
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.products import (
     Columns,
     coded_blocks,

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from classipy.caching import cached_property
 from classipy.models.regression.solvers.cone import Cone, Coordinates, Direction, Proof, outcomes
+from classipy.models.regression.solvers.estimate import Estimate
 from classipy.models.regression.solvers.level_origins import FAR_ORIGIN
 from classipy.models.regression.solvers.links import Link
-from classipy.models.regression.solvers.newton import Estimate
 from classipy.models.regression.solvers.pure_levels import Overlaps, level_proof
 from classipy.models.regression.solvers.sparse_cone import SparseCone, TooCloseError
 from classipy.numerics.arrays import Bools, Floats, Ints
