@@ -302,7 +302,9 @@ class Cone:
                 return trial if cuts.greatest > trial.clear else None
             pairs = np.vstack([pairs, cuts.pairs @ whitening])
             system = np.vstack([pairs.T, np.full(len(pairs), charge)])
-            held = _non_negative_fit(system, np.r_[-aim, 0]) > 0
+            multipliers = _non_negative_fit(system, np.r_[-aim, 0])
+            # A pair that the solver has let go can keep a multiplier of mere rounding.
+            held = multipliers > 1e-12 * multipliers.max()
             white = _orthogonal_part(aim, pairs[held], charge)
 
     def direction(self) -> Direction | None:
