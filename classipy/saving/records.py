@@ -193,7 +193,7 @@ RECORDS = {
     "estimate": _estimate(Estimate),
     "ordinal_estimate": _estimate(OrdinalEstimate),
     "least_squares": _estimate(LeastSquaresEstimate, "log_weights"),
-    "basis": record(Basis, "intercept centre kept transform references in_place"),
+    "basis": record(Basis, "intercept centre kept transform references in_place", "splits"),
     "totals": _totals(Totals),
     "numeric_totals": _totals(NumericTotals, "mean spread size constant"),
     "covariance": record(

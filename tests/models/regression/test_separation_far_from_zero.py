@@ -48,6 +48,27 @@ def test_a_pure_level_beside_a_time(model, right, pure, origin):
     assert (found.infinite, found.n_rows) == (expected.infinite, 50)
 
 
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("seed", range(110, 120))
+@pytest.mark.parametrize(("origin", "code"), [(1e6, 9), (1.7e9, 9), (20, 1e7), (2e4, 1e7)])
+def test_a_separated_fit_gains_nothing_from_rounding(model, seed, origin, code):
+    data = table(seed % 3, seed, 30)
+    data = data.assign(x=(10 * data.x).round())  # so that the origin rounds no value
+    data.loc[seed % 5, "z"] = code
+    expected = MODELS[model]("g * x + z", data)
+    found = MODELS[model]("g * x + z", data.assign(x=data.x + origin))
+    assert_close(found.deviance, expected.deviance, 0, 1e-4)
+
+
+@pytest.mark.parametrize(("seed", "unit", "origin"), [(20, 5, 0), (235, 30, 2e4)])
+def test_a_pure_first_level_leaves_every_slope_unbounded(seed, unit, origin):
+    data = table(0, seed, 60)
+    data = data.assign(x=(unit * data.x).round() + origin)
+    ends = profile(cp.glm_binomial("y ~ g * x", data), None)
+    assert not np.isnan(ends).any()
+    assert ends[3:].tolist() == [[-np.inf, np.inf]] * 3
+
+
 @pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("origin", [10, 1e3, 1e6, 1e7])
 def test_a_level_that_changes_class_at_some_time(origin):

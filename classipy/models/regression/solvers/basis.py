@@ -11,6 +11,7 @@ from classipy.numerics.arrays import Bools, Floats, Ints
 from classipy.numerics.roots import Triangles, independent_columns, invert_root
 from classipy.numerics.sample import Sample, Source
 from classipy.numerics.scoring import Affine
+from classipy.numerics.split_product import split_product
 
 DRAWN_IN = 1e3
 """The most typical gaps that a row counts for, in the search for aliased columns."""
@@ -23,6 +24,12 @@ Weigh = Callable[[Sample], Floats]
 def rounding_left(spread: Floats, size: Floats) -> Floats:
     """What is left of an aliased column: the rounding of its values, offset included."""
     return 1e-10 * spread + 1e-14 * size
+
+
+def _cancellation(root: Floats, transform: Floats) -> float:
+    """The most times that a transformed column is smaller than the terms that add up to it."""
+    terms = np.linalg.norm(root, axis=0) @ np.abs(transform)
+    return float((terms / np.linalg.norm(root @ transform, axis=0)).max(initial=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,8 @@ class Basis:
     """The class whose coefficient the solver holds at zero in each column, if not the first."""
     in_place: bool = False
     """Whether products are taken with the design as it stands, and centred afterwards."""
+    splits: bool = False
+    """Whether the transform is applied by `split_product`, at several times the cost."""
 
     @classmethod
     def centred(cls, intercept: bool, centre: Floats, *, in_place: bool = False) -> "Basis":
@@ -76,7 +85,9 @@ class Basis:
         np.subtract(x.T, self.centre[:, None], out=z[int(self.intercept) :])
         if self.transform is None:
             return z
-        return z[self.kept] if self.only_selects else self.transform.T @ z
+        if self.only_selects:
+            return z[self.kept]
+        return split_product(self.transform, z) if self.splits else self.transform.T @ z
 
     def free(self, n_classes: int) -> Bools:
         """Classes by working columns: the coefficients that the solver works on."""
@@ -147,10 +158,13 @@ class Basis:
         """This basis with its working columns multiplied by an upper triangle."""
         return replace(self, transform=self._to_centred(triangle))
 
-    def orthogonalised(self, source: Source, gaps: Floats, weigh: Weigh | None) -> "Basis":
+    def orthogonalised(
+        self, source: Source, gaps: Floats, weigh: Weigh | None, harmless: float = np.inf
+    ) -> "Basis":
         """Orthonormal columns by QR of the rows, less each that the earlier ones explain.
 
-        `gaps` are the columns' typical distances from the centre.
+        `gaps` are the columns' typical distances from the centre. The basis `splits` if its
+        transform cancels by more than a `harmless` factor.
         """
         first = int(self.intercept)
 
@@ -175,7 +189,8 @@ class Basis:
             rows = np.vstack([*(weighted or [whole]), near])
             root, order = linalg.qr(rows @ slopes, mode="r", pivoting=True)
             transform[:, first:] = slopes[:, order] @ invert_root(root[: len(order)])
-        return replace(self, kept=kept, transform=transform)
+        splits = max(_cancellation(root, transform) for root in (whole, near)) > harmless
+        return replace(self, kept=kept, transform=transform, splits=splits)
 
     def _independent(self, root: Floats) -> Ints:
         spread = np.linalg.norm(root, axis=0)

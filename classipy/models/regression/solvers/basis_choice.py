@@ -14,6 +14,10 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.sample import Layout, Sample, Source
 
 FEWEST_CELLS_IN_PLACE = 2**19
+HARMLESS_CANCELLATION = 1e7
+"""Beyond this, a descent along a separating direction would come to fit a transform's rounding."""
+HARMLESS_BESIDE_FAR_VALUES = 100
+"""Where a far row may hide a fall, the descent goes on much further."""
 
 
 def centred_basis(layout: Layout, totals: Totals) -> Basis:
@@ -57,11 +61,14 @@ def choose_basis(
     Given a way to `weigh` the rows, always orthogonalise them, under those weights.
     """
     basis = centred_basis(source.layout, totals)
+    is_far = totals.extent.has_far_values
     first = first_pass(basis) if weigh is None and basis.rank <= totals.n_rows else None
     products = None if first is None else first.information[: basis.rank, : basis.rank]
     if products is None or sound_inverse_root(basis, products) is None:
         fewer = None if products is None else _still_coded(source, totals, basis, products)
-        basis, first = fewer or basis.orthogonalised(source, totals.extent.scale, weigh), None
-    if totals.extent.has_far_values and len(source.layout.classes) > 2:
+        harmless = HARMLESS_BESIDE_FAR_VALUES if is_far else HARMLESS_CANCELLATION
+        basis = fewer or basis.orthogonalised(source, totals.extent.scale, weigh, harmless)
+        first = None
+    if is_far and len(source.layout.classes) > 2:
         basis, first = basis.with_references(source), None
     return basis, first or first_pass(basis)

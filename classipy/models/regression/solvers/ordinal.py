@@ -231,7 +231,7 @@ class OrdinalLikelihood(Likelihood):
             np.r_[basis.centre, np.zeros(n_gaps)],
             np.r_[basis.kept, width : width + n_gaps],
         )
-        return AtCuts(self.source), Basis(True, centre, kept, transform)
+        return AtCuts(self.source), Basis(True, centre, kept, transform, splits=basis.splits)
 
 
 def ordinal_likelihood(source: Source, link: str, totals: Totals, basis: Basis) -> Likelihood:
