@@ -69,6 +69,15 @@ def test_a_pure_first_level_leaves_every_slope_unbounded(seed, unit, origin):
     assert ends[3:].tolist() == [[-np.inf, np.inf]] * 3
 
 
+@pytest.mark.parametrize(
+    ("seed", "n_rows", "origin", "code"), [(490, 30, 0, 99999), (130, 60, 2000, 9999999)]
+)
+def test_a_far_row_in_a_pure_first_level_bounds_no_slope(seed, n_rows, origin, code):
+    data = table(0, seed, n_rows)
+    data = data.assign(x=(5 * data.x).round() + origin, z=data.z.mask(data.index == 0, code))
+    assert profile(cp.multinom("k ~ g * x + z", data), ["x"]).tolist() == [[-np.inf, np.inf]] * 2
+
+
 @pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("origin", [10, 1e3, 1e6, 1e7])
 def test_a_level_that_changes_class_at_some_time(origin):

@@ -205,11 +205,14 @@ def _non_negative_fit(system: Floats, target: Floats) -> Floats:
     from scipy.optimize import lsq_linear, nnls
 
     multipliers = nnls(system, target, maxiter=100 * sum(system.shape))[0]
-    fitted = system @ multipliers
-    if abs(fitted @ (target - fitted)) <= 1e-4 * (target @ target):
+    fitted, size = system @ multipliers, np.linalg.norm(target)
+    rest = target - fitted
+    could_gain = rest @ system > 1e-9 * size * np.linalg.norm(system, axis=0)
+    if abs(fitted @ rest) <= 1e-4 * size**2 and not could_gain.any():
         return np.asarray(multipliers)
-    # The opposite pairs of a row with both outcomes can lead nnls far from the least squares.
-    return np.asarray(lsq_linear(system, target, (0, np.inf), "bvls").x)
+    # Opposite or dependent pairs, as of a row with both outcomes, can lead nnls astray.
+    other = lsq_linear(system, target, (0, np.inf), "bvls", tol=1e-15)
+    return np.asarray(other.x if 2 * other.cost < rest @ rest else multipliers)
 
 
 def _orthogonal_part(vector: Floats, rows: Floats, negligible: float) -> Floats:
