@@ -173,6 +173,20 @@ def test_simulations_and_comparisons(tmp_path):
         cp.compare({"small": small, "large": loaded})
 
 
+@pytest.mark.parametrize(
+    ("fitter", "response"),
+    [(cp.glm_binomial, "flag"), (cp.lm, "amount"), (cp.multinom, "y"), (cp.polr, "o")],
+)
+@pytest.mark.parametrize(("origin", "code"), [(1.7e9, 1), (2e4, 1e7)])
+def test_columns_that_cancel(fitter, response, origin, code, tmp_path):
+    data = rows()
+    data = data.assign(x=data["x"] + origin, z=np.r_[code, data["z"][1:]])
+    fit = fitter(f"{response} ~ g * x + z", data)
+    loaded, at = reloaded(fit, tmp_path), fit.setx()
+    assert_predicts_alike(loaded, fit, data)
+    assert_same(loaded.sim(at, seed=1).ev, fit.sim(at, seed=1).ev)
+
+
 def test_a_factor_with_hundreds_of_levels(tmp_path):
     data = rows(n=2400).assign(g=[f"level {i % 300}" for i in range(2400)])
     for fit in (cp.lm("amount ~ x + g", data), cp.knn("y ~ x + g", data[:900], k=3)):

@@ -42,7 +42,7 @@ def mean_interval(rule: InverseLink, eta: Floats, ends: Floats) -> Floats:
 
 def _linear(rule: RegressionRule, rows: Encoded, part: slice) -> tuple[Floats, Floats]:
     """Some rows' linear predictors, and a root of their covariance: equations by axes by rows."""
-    z = working_columns(rule.estimate.basis, x := some_rows(rows.matrix, part))
+    z = working_columns(rule.estimate.basis.for_new_rows, x := some_rows(rows.matrix, part))
     roots = np.split(rule.covariance.root, len(rule.estimate.working))
     white = np.array([z.combined(root.T) for root in roots])
     white[..., rule.without_errors(x).any(axis=1)] = np.nan

@@ -101,7 +101,7 @@ def simulate(fit: AnyRegression, x: Data, x1: Data | None, n: int, seed: int | N
     draws = _draw_coefficients(fit, n, stream)
 
     def scenario(data: Data, rows: Encoded) -> Scenario:
-        eta = fit.estimate.basis.columns(rows.matrix[:]).T @ draws
+        eta = fit.estimate.basis.for_new_rows.columns(rows.matrix[:]).T @ draws
         eta = eta if rows.offset is None else eta + rows.offset[:, None]
         means = fit.rule.means(eta.reshape(len(eta), -1)).T.reshape(len(rows.index), n, -1)
         if means.shape[-1] < len(classes):  # the linear probability model has only the event's

@@ -78,6 +78,11 @@ class Basis:
             return False
         return bool((self.transform[self.kept, np.arange(self.rank)] == 1).all())
 
+    @cached_property
+    def for_new_rows(self) -> "Basis":
+        """Only a descent needs `splits`. A saved fit lacks it, and must predict the same bits."""
+        return replace(self, splits=False)
+
     def columns(self, x: Floats, room: Floats | None = None) -> Floats:
         """A fresh copy of one block in working coordinates, as columns by rows."""
         z = np.empty((self.intercept + x.shape[1], len(x))) if room is None else room
