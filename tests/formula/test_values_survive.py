@@ -147,6 +147,17 @@ def test_a_write_through_numpy_changes_no_fit(form):
     assert pca.x.equals(before[1])
 
 
+@pytest.mark.parametrize("subset", [None, [5, 1, 1, 2, 3, 8, 7], "a > 1.5"])
+@pytest.mark.parametrize("formula", ["y ~ a", "y ~ log(a)", "log(y) ~ a", "y ~ factor(g)"])
+def test_a_fit_keeps_every_row_of_its_numeric_response(formula, subset):
+    x = np.random.default_rng(0).uniform(1, 2, (3, 6000))
+    x[1, 100] = np.nan
+    data = pd.DataFrame({"a": x[0], "y": x[1], "g": np.arange(6000) % 40}, copy=False)
+    fit, expected = cp.lm(formula, data, subset=subset), cp.lm("a ~ y", data).fitted
+    x *= 100
+    assert fit.update("a ~ y", subset=None).fitted.equals(expected)
+
+
 def test_an_ordered_column_is_coded_against_its_first_level():
     mroz = cp.load_dataset("mroz")
     mroz["old"] = pd.cut(mroz["age"], [29, 45, 60])

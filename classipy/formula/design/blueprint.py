@@ -301,7 +301,7 @@ class Outcome:
             y = self.response.onto(design.classes.levels).codes[kept].astype(np.intp)
         else:
             y = self.response[kept].copy()
-            if not (np.abs(y) < MAX_MAGNITUDE).all():
+            if not -MAX_MAGNITUDE < y.min(initial=0) <= y.max(initial=0) < MAX_MAGNITUDE:
                 raise ClassipyError(
                     f"The response {deparse(design.response)} has values that are infinite or "
                     f"beyond {MAX_MAGNITUDE:g}. Drop those rows, or rescale it."

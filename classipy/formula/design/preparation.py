@@ -30,7 +30,7 @@ from classipy.formula.language.syntax import Expression, deparse
 from classipy.formula.limits import MAX_MAGNITUDE
 from classipy.formula.values import ALL, Variable, is_missing
 from classipy.numerics.arrays import Bools, Floats, Ints
-from classipy.numerics.coded_matrix import DesignMatrix, some_columns
+from classipy.numerics.coded_matrix import some_columns
 from classipy.numerics.sample import Sample
 
 
@@ -133,7 +133,7 @@ def prepare_parsed(
         )
 
     if not private:
-        table = _snapshot(table, parsed, coding, sample.matrix, rows)
+        table = _snapshot(table, parsed, coding, sample, rows)
     if stored and stored.n_dropped:
         rows, n_dropped = np.arange(n_rows)[kept], n_dropped + stored.n_dropped
     n_sampled = count_sampled(row_weights, clusters)
@@ -175,18 +175,19 @@ def _learn_coding(
 
 
 def _snapshot(
-    table: InputTable, formula: Formula, coding: Coding, x: DesignMatrix, rows: Ints | None
+    table: InputTable, formula: Formula, coding: Coding, sample: Sample, rows: Ints | None
 ) -> InputTable:
-    """A private copy of the table, which shares the columns that `x` holds unchanged."""
+    """A private copy of the table, which shares the columns that `sample` holds unchanged."""
+    x, response = sample.matrix, {} if sample.n_classes else {formula.left: sample.y}
     if not isinstance(x, np.ndarray):
-        return table.snapshot(np.empty((0, len(x))), (), rows)
+        return table.snapshot(np.empty((0, len(x))), (), rows, response)
     variables = formula.terms.variables
     if not coding.products:  # so each variable is a column, in order
-        return table.snapshot(x.T, variables, rows)
+        return table.snapshot(x.T, variables, rows, response)
     held: list[Any] = [None] * x.shape[1]
     for start, run in coding.copies:
         held[start : start + len(run)] = map(variables.__getitem__, run)
-    return table.snapshot(x.T, tuple(held), rows)
+    return table.snapshot(x.T, tuple(held), rows, response)
 
 
 @documented()

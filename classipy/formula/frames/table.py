@@ -24,7 +24,7 @@ from classipy.formula.frames.panel import (
     as_slice,
 )
 from classipy.formula.language.syntax import Expression, quoted
-from classipy.formula.values import ALL, LARGEST_EXACT, Column, Factor, is_missing, rounded
+from classipy.formula.values import LARGEST_EXACT, Column, Factor, is_missing, rounded
 from classipy.numerics.arrays import Bools, Floats, Ints, stack_columns
 
 Learnt: TypeAlias = Mapping[Expression, Any]
@@ -136,15 +136,17 @@ class InputTable:
         empty[rows] = True
         return empty
 
-    def snapshot(self, x: Floats, held: tuple[Any, ...], rows: Ints | None) -> "InputTable":
+    def snapshot(
+        self, x: Floats, held: tuple[Any, ...], rows: Ints | None, more: Mapping[Any, Floats]
+    ) -> "InputTable":
         """A table that no later write to the caller's data can change.
 
         `x` is a private matrix on `rows`, as columns by rows. `held` names those of its columns
-        that are the table's own. Only their other rows are copied here, and the two parts are
-        joined if they are ever read. pandas' copy-on-write is no guard, since a write through
-        numpy goes round it.
+        that are the table's own, and `more` has others like them. Only their other rows are copied
+        here, and the two parts are joined if they are ever read. pandas' copy-on-write is no
+        guard, since a write through numpy goes round it.
         """
-        rest = np.delete(np.arange(len(self)), ALL if rows is None else rows)
+        rest = np.arange(0) if rows is None else np.delete(np.arange(len(self)), rows)
 
         def whole(used: Floats, unused: Floats) -> Any:
             return used if rows is None else partial(_joined, rows, used, rest, unused)
@@ -165,12 +167,12 @@ class InputTable:
                 arrays = dict.fromkeys(self.arrays, panel)
                 for j in np.delete(np.arange(len(old.names)), places[shared]).tolist():
                     arrays[old.names[j]] = old.cells[j].copy()
-        in_x = {held[j]: j for j in np.flatnonzero(places < 0).tolist()}
+        private = {**more, **{held[j]: x[j] for j in np.flatnonzero(places < 0).tolist()}}
         long_numbers: dict[Any, list[str]] = {}
         for name in self.apart:
             array = arrays[name] = self.arrays[name]
-            if name in in_x and getattr(array, "dtype", None) is x.dtype:
-                arrays[name] = whole(x[in_x[name]], array[rest])
+            if name in private and getattr(array, "dtype", None) is x.dtype:
+                arrays[name] = whole(private[name], array[rest])
             elif (
                 type(array) is np.ndarray and array.dtype.kind in "fi" and len(self) >= LONG_COLUMN
             ):
