@@ -23,7 +23,7 @@ def tiles_of(columns: Iterable[NDArray[Any]], width: int, n_rows: int) -> list[t
         blocks = row_blocks(n_rows, min(width, WIDEST_TILE))
         return [(some, rows) for rows in blocks for some in even_cuts(width, WIDEST_TILE)]
     cells = 2 * BLOCK_CELLS
-    return list(product(even_cuts(width, cells // max(n_rows, 1) + 1), even_cuts(n_rows, cells)))
+    return list(product(even_cuts(width, cells // max(n_rows, 1) or 1), even_cuts(n_rows, cells)))
 
 
 def stack_columns(
