@@ -53,17 +53,18 @@ class Distribution(NamedTuple):
 def _poisson_halves(y: Floats, mu: Floats) -> Floats:
     # Both terms come from one rounded ratio, so a close fit to large counts keeps its digits.
     ratio = y / mu
-    halves = np.log(np.maximum(ratio, 1e-300))
+    halves = np.log(ratio + 1e-300)
     halves *= ratio
     halves -= np.subtract(ratio, 1, out=ratio)
     return np.multiply(halves, mu, out=halves)
 
 
-def _gamma_halves(y: Floats, mu: Floats) -> Floats:
+def _gamma_halves_and_gaps(y: Floats, mu: Floats) -> tuple[Floats, Floats]:
+    """The gaps are (y - mu) / mu."""
     ratio = y / mu
     logs = np.log(ratio)
-    ratio -= 1
-    return np.subtract(ratio, logs, out=ratio)
+    gaps = np.subtract(ratio, 1, out=ratio)
+    return np.subtract(gaps, logs, out=logs), gaps
 
 
 def _stirling_gap(a: Any) -> Any:
@@ -75,7 +76,7 @@ def _stirling_gap(a: Any) -> Any:
 
 def _poisson_constants(y: Floats, weights: Floats) -> Floats:
     counts = np.round(y)
-    if (np.abs(y - counts) > 1e-7 * np.maximum(y, 1)).any():
+    if (y != counts).any() and (np.abs(y - counts) > 1e-7 * np.maximum(y, 1)).any():
         return np.full(len(y), -np.inf)
     if (largest := counts.max(initial=0)) < len(y):  # each distinct count is worked out once
         return weights * _stirling_gap(np.arange(largest + 1))[counts.astype(np.intp)]
@@ -112,7 +113,7 @@ GAMMA = Distribution(
     "Gamma",
     2,
     ("inverse", "identity", "log"),
-    _gamma_halves,
+    lambda y, mu: _gamma_halves_and_gaps(y, mu)[0],
     lambda y, weights: -weights * np.log(y),
     _gamma_loglik,
 )
@@ -228,7 +229,8 @@ class NumericFamily(Family):
         added = min(0.1, 100 * self.mean) if self.distribution is POISSON else 0
         with np.errstate(all="ignore"):
             eta = self.link.of_mean(block.y + added)
-        return np.where(np.isfinite(eta), eta, self.link.of_mean(np.array(self.mean)))
+        eta[~np.isfinite(eta)] = self.link.of_mean(np.array(self.mean))
+        return eta
 
     def means(self, eta: Floats) -> Floats:
         """Those of rows in the likelihood, which stay within the range of the arithmetic."""
@@ -246,15 +248,14 @@ class NumericFamily(Family):
         y = block.y + self.barrier * self.mean if self.barrier else block.y
         with np.errstate(all="ignore"):
             mu = self.means(eta)
-            halves, slopes = self.distribution.half_deviances(y, mu), y - mu
             if self.link.power == 0 and variance == 1:
-                weights = mu
+                halves, slopes, weights = _poisson_halves(y, mu), y - mu, mu
             elif self.link.power == 0 and variance == 2:
-                slopes, weights = np.divide(slopes, mu, out=slopes), np.ones(len(y))
+                (halves, slopes), weights = _gamma_halves_and_gaps(y, mu), np.ones(len(y))
             else:
-                slope = self.link.slope(eta, mu)
+                halves, slope = self.distribution.half_deviances(y, mu), self.link.slope(eta, mu)
                 gain = slope / mu**variance
-                slopes, weights = gain * slopes, gain * slope
+                slopes, weights = gain * (y - mu), gain * slope
                 if not np.isfinite(weights.sum()):
                     return RowTerms.impossible(len(eta))
             if observed and shape.concave and (excess := variance + self.link.power - 1):
