@@ -14,6 +14,7 @@ from classipy.models.regression.solvers import (
     few_rows,
     irls,
     least_squares,
+    products,
 )
 from tests.support import assert_close
 
@@ -77,6 +78,25 @@ def test_the_last_pass_gives_pearsons_statistic(family, link, weights):
     assert np.isfinite(fit._rule.estimate.pearson)
     squares = (fit.residuals("pearson") ** 2).sum()
     assert_close(fit.dispersion, squares / (N - 2), 1e-12)
+
+
+@pytest.mark.parametrize("n", [products.CACHED_ROWS, products.CACHED_ROWS + 1, N])
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("right", ["I(x0 + 50) + x1 + offset(x2 / 9)", "x0 + x1 - 1"])
+@pytest.mark.parametrize(
+    ("family", "link"), [("gaussian", "identity"), ("Gamma", "log"), ("quasipoisson", "log")]
+)
+def test_cross_products_by_stretches_equal_those_of_a_block(
+    monkeypatch, family, link, right, weights, n
+):
+    formula = f"exp(x0 / 9 + e / 3) ~ {right}"
+    fit_again = partial(cp.glm, formula, with_noise()[:n], family, link=link, weights=weights)
+    plain = fit_again()
+    monkeypatch.setattr(basis_choice, "FEWEST_CELLS_IN_PLACE", 0)
+    fit = fit_again()
+    assert fit._rule.estimate.basis.in_place
+    assert_close(fit.coef, plain.coef, 1e-10)
+    assert_close(fit.vcov, plain.vcov, 1e-10)
 
 
 def logit_data(kind):

@@ -1,6 +1,7 @@
 """The products that a regression takes of a block's columns. Wide factors stay as codes."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -12,6 +13,9 @@ from classipy.numerics.arrays import Floats
 from classipy.numerics.blocks import MAX_BLOCK_ROWS, even_cuts, row_products, scratch
 from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_columns
 from classipy.numerics.sample import Sample, Source, Statistic
+
+CACHED_ROWS = 2**13
+"""So many stay in the cache while they are centred, weighted and multiplied."""
 
 
 def _are_ones(values: Floats) -> bool:
@@ -75,13 +79,22 @@ class _ColumnsInPlace(Columns):
         return np.concatenate([totals, sums - totals * self.basis.centre], axis=-1)
 
     def summed_and_crossed(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        if not _are_ones(weights):
-            return super().summed_and_crossed(values, weights)
-        room = scratch(self.rank + 1, len(values))  # the values are one more column
-        self.basis.columns(self.x.T, room[:-1])
-        room[-1] = values
-        products = np.dot(room, room.T)
-        return products[-1, :-1], products[:-1, :-1]
+        roots = None if _are_ones(weights) else np.sqrt(weights)
+        size = self.rank + (roots is None)  # with no weights, the values are one more column
+
+        def crossed(rows: slice) -> Floats:
+            room = scratch(size, rows.stop - rows.start)
+            self.basis.columns(self.x.T[rows], room[: self.rank])
+            if roots is None:
+                room[-1] = values[rows]
+            else:
+                room *= roots[rows]
+            return np.dot(room, room.T)
+
+        products = reduce(np.add, map(crossed, even_cuts(len(values), CACHED_ROWS)))
+        if roots is None:
+            return products[-1, :-1], products[:-1, :-1]
+        return self.summed(values), products
 
 
 class _CodedColumns(Columns):
