@@ -15,7 +15,7 @@ from classipy.numerics.coded_matrix import CodedMatrix, DesignMatrix, some_colum
 from classipy.numerics.sample import Sample, Source, Statistic
 
 CACHED_ROWS = 2**13
-"""So many stay in the cache while they are centred, weighted and multiplied."""
+"""So many stay in the cache while they are centred and multiplied."""
 
 
 def _are_ones(values: Floats) -> bool:
@@ -79,22 +79,17 @@ class _ColumnsInPlace(Columns):
         return np.concatenate([totals, sums - totals * self.basis.centre], axis=-1)
 
     def summed_and_crossed(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        roots = None if _are_ones(weights) else np.sqrt(weights)
-        size = self.rank + (roots is None)  # with no weights, the values are one more column
+        if not _are_ones(weights):
+            return super().summed_and_crossed(values, weights)
 
         def crossed(rows: slice) -> Floats:
-            room = scratch(size, rows.stop - rows.start)
-            self.basis.columns(self.x.T[rows], room[: self.rank])
-            if roots is None:
-                room[-1] = values[rows]
-            else:
-                room *= roots[rows]
+            room = scratch(self.rank + 1, rows.stop - rows.start)  # the values are one more column
+            self.basis.columns(self.x.T[rows], room[:-1])
+            room[-1] = values[rows]
             return np.dot(room, room.T)
 
         products = reduce(np.add, map(crossed, even_cuts(len(values), CACHED_ROWS)))
-        if roots is None:
-            return products[-1, :-1], products[:-1, :-1]
-        return self.summed(values), products
+        return products[-1, :-1], products[:-1, :-1]
 
 
 class _CodedColumns(Columns):
